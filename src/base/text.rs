@@ -1,0 +1,85 @@
+//! Keeps other people's text harmless, and phrases counts and times.
+
+use std::fmt::Display;
+
+/// Compiles a regular expression that is a constant of this program.
+#[expect(clippy::expect_used, reason = "never given input")]
+pub fn regex(constant: &str) -> regex::Regex {
+    regex::Regex::new(constant).expect("a constant regular expression is valid")
+}
+
+/// Text for a terminal or a log: escape sequences are dropped, and other control characters made visible.
+pub fn harmless(text: &str) -> String {
+    let visible = |piece: &str| -> String {
+        let piece = if piece.contains('\x1b') { strip_ansi_escapes::strip_str(piece) } else { piece.to_owned() };
+        piece.chars().map(visible_char).collect()
+    };
+    // Piece by piece, so that a sequence without an end swallows no later line, and tabs survive.
+    let line = |line: &str| line.trim_end_matches('\r').split('\t').map(visible).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The picture of a control character, or the character itself.
+pub fn visible_char(character: char) -> char {
+    match character {
+        '\0'..='\x1f' => char::from_u32(0x2400 + character as u32).unwrap_or('\u{fffd}'),
+        // The last two ranges reorder text, and could make a diff read other than it compiles.
+        '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        other => other,
+    }
+}
+
+/// Harmless text on one line.
+pub fn one_line(text: &str) -> String {
+    harmless(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The text without a byte-order mark, and with `\n` ending each line.
+pub fn normalised(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// At most `limit` characters, with an ellipsis where some were cut.
+pub fn shortened(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few items, and how many more there are.
+pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        0 => format!("{millis} ms"),
+        seconds @ 1..60 => format!("{seconds} s"),
+        seconds @ 60..3600 => format!("{} min", seconds / 60),
+        seconds @ 3600..86_400 => format!("{} h", seconds / 3600),
+        seconds => format!("{} d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_codes_are_dropped_and_the_words_kept() {
+        assert_eq!(harmless("\x1b]2;title\x07\x1b[2J\x1b[31mred\x1b[0m\tend\r\n"), "red\tend\n");
+        assert_eq!(harmless("\x1b]2;never ended\nnext"), "\nnext");
+        assert_eq!(harmless("a\x07b\u{202e}"), "a␇b\u{fffd}");
+    }
+}

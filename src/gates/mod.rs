@@ -1,0 +1,6 @@
+//! The gates: each turns part of a contract and the state of the code into checks.
+
+pub mod dependencies;
+pub mod patterns;
+pub mod runners;
+pub mod tests;
