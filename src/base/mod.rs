@@ -1,11 +1,12 @@
 //! What every layer needs: errors, paths, text and supervised processes.
 
 mod error;
+pub mod journal;
 mod parallel;
 mod path;
 pub mod process;
 pub mod text;
 
 pub use error::{Context, Error, ErrorKind, Result};
-pub use parallel::{cores, parallel_map};
+pub use parallel::{cores, locked, parallel_map};
 pub use path::RepoPath;

@@ -1,7 +1,13 @@
 //! Work spread over a few threads.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
+
+/// A panic elsewhere is reported there, and is no reason for a second one here.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)

@@ -104,6 +104,7 @@ impl Job {
     }
 
     async fn supervise(self, cancel: &Cancel, watcher: &mut dyn Watcher) -> io::Result<Finished> {
+        super::journal::note(&self.command);
         let started = Instant::now();
         let mut child = tokio::process::Command::from(self.command)
             .stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
