@@ -1,0 +1,177 @@
+//! The parts of a contract, as plain data.
+
+use serde::Serialize;
+
+use crate::base::RepoPath;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Org,
+    Project,
+    Capability,
+    #[default]
+    Task,
+}
+
+impl Level {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Org => "org",
+            Self::Project => "project",
+            Self::Capability => "capability",
+            Self::Task => "task",
+        }
+    }
+}
+
+/// Lines count from 1. Columns are always 0, and are there for the scripts that read them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Span {
+    pub start_line: usize,
+    pub end_line: usize,
+    start_col: usize,
+    end_col: usize,
+}
+
+impl Span {
+    pub fn lines(start_line: usize, end_line: usize) -> Self {
+        Self { start_line, end_line, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ClauseKind {
+    Must,
+    MustNot,
+    Decision,
+    Allowed,
+    Forbidden,
+    Symbol,
+    OutOfScope,
+    Question,
+}
+
+/// One list item or paragraph of a section that holds rules, with its wrapped lines joined.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Clause {
+    pub kind: ClauseKind,
+    pub text: String,
+    pub line: usize,
+    pub end_line: usize,
+    pub inherited_from: Option<RepoPath>,
+    /// The parent list item, for a nested one.
+    pub lead: Option<String>,
+    /// How many list items it is nested in.
+    pub depth: usize,
+    /// No sub-heading or label gave its kind, so it has its section's default.
+    pub unlabelled: bool,
+}
+
+impl Clause {
+    pub fn new(kind: ClauseKind, text: impl Into<String>, line: usize) -> Self {
+        let text = text.into();
+        Self { kind, text, line, end_line: line, inherited_from: None, lead: None, depth: 0, unlabelled: false }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scenario {
+    pub name: String,
+    pub line: usize,
+    pub end_line: usize,
+    pub steps: Vec<Step>,
+    /// All of them must pass.
+    pub selectors: Vec<Selector>,
+    pub tags: Vec<String>,
+    pub needs_review: bool,
+    pub optimise: bool,
+    pub depends_on: Vec<String>,
+    pub rule: Option<String>,
+    /// Lines inside the scenario that are neither steps nor fields, as they are.
+    pub notes: Vec<String>,
+}
+
+impl Scenario {
+    /// The steps that promise something: each Then, and the And and But steps after it.
+    pub fn outcomes(&self) -> impl Iterator<Item = &Step> {
+        let mut promising = false;
+        self.steps.iter().filter(move |step| {
+            promising = step.kind == StepKind::Then || promising && matches!(step.kind, StepKind::And | StepKind::But);
+            promising
+        })
+    }
+
+    pub fn promised_values(&self) -> Vec<&str> {
+        self.outcomes().flat_map(|step| &step.params).map(String::as_str).collect()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepKind {
+    Given,
+    When,
+    Then,
+    And,
+    But,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Step {
+    pub kind: StepKind,
+    /// As written.
+    pub keyword: String,
+    pub text: String,
+    /// The quoted values in `text`.
+    pub params: Vec<String>,
+    pub table: Vec<Vec<String>>,
+    /// A code fence or doc string beneath the step, line by line.
+    pub block: Vec<String>,
+    pub line: usize,
+    pub end_line: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Selector {
+    pub filter: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_double: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub targets: Option<String>,
+}
+
+impl Selector {
+    /// Whether the filter reads as "a person checks this". A test that really has such a name still counts as one.
+    pub fn is_placeholder(&self) -> bool {
+        let filter = self.filter.trim_start_matches(['(', '（', '<', '[']).to_lowercase().replace(['-', ' '], "_");
+        let starts = ["manual", "review_", "ai_review", "human_review", "人工", "手动", "手工"];
+        let whole = ["review", "human", "none", "n/a", "tbd", "todo", "_", "—", "无", "待定"];
+        starts.iter().any(|start| filter.starts_with(start))
+            || whole.contains(&filter.trim_end_matches([')', '）', '>', ']']))
+    }
+}
+
+/// A `Rule:` line, which groups the scenarios beneath it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rule {
+    /// None if the line does not open with a kebab-case id.
+    pub id: Option<String>,
+    pub name: String,
+    pub line: usize,
+}
+
+/// A piece of a contract, in reading order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Passage {
+    Heading(String),
+    Subheading(String),
+    /// Shown as it is; it may have many lines.
+    Text(String),
+    Clause(Clause),
+    Scenario(Scenario),
+}
