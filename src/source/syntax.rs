@@ -1,0 +1,113 @@
+//! Parses with tree-sitter, and walks the result without recursion.
+
+use tree_sitter::{Node, Parser, Tree};
+
+use crate::base::RepoPath;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grammar {
+    Rust,
+    Python,
+    TypeScript,
+    /// Also reads JavaScript, which may hold JSX whatever its file is called.
+    Tsx,
+    Go,
+}
+
+impl Grammar {
+    pub fn of(path: &RepoPath) -> Option<Self> {
+        Some(match path.extension().to_ascii_lowercase().as_str() {
+            "rs" => Self::Rust,
+            "py" | "pyi" | "pyw" => Self::Python,
+            "ts" | "mts" | "cts" => Self::TypeScript,
+            "tsx" | "js" | "jsx" | "mjs" | "cjs" => Self::Tsx,
+            "go" => Self::Go,
+            _ => return None,
+        })
+    }
+
+    pub fn is_script(self) -> bool {
+        matches!(self, Self::TypeScript | Self::Tsx)
+    }
+
+    pub fn parse(self, text: &str) -> Option<Tree> {
+        let language = match self {
+            Self::Rust => tree_sitter_rust::LANGUAGE,
+            Self::Python => tree_sitter_python::LANGUAGE,
+            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
+            Self::Go => tree_sitter_go::LANGUAGE,
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&language.into()).ok()?;
+        parser.parse(text, None)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Next {
+    Descend,
+    Skip,
+}
+
+/// Visits `root` and what is under it in source order, each node with its ancestors, outermost first.
+pub fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>, &[Node<'t>]) -> Next) {
+    let mut cursor = root.walk();
+    let mut ancestors = vec![];
+    loop {
+        let node = cursor.node();
+        if visit(node, &ancestors) == Next::Descend && cursor.goto_first_child() {
+            ancestors.push(node);
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return;
+            }
+            ancestors.pop();
+        }
+    }
+}
+
+pub fn text_of<'a>(node: Node, text: &'a str) -> &'a str {
+    text.get(node.byte_range()).unwrap_or_default()
+}
+
+/// The text of a node's field, or nothing.
+pub fn field<'a>(node: Node, name: &str, text: &'a str) -> &'a str {
+    node.child_by_field_name(name).map_or("", |child| text_of(child, text))
+}
+
+/// The named children, comments aside.
+pub fn parts(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).filter(|child| !child.kind().ends_with("comment")).collect()
+}
+
+/// A comment, or a string that stands alone as a statement, as Python's docstrings do.
+pub fn is_comment(node: Node, grammar: Grammar) -> bool {
+    match node.kind() {
+        "comment" | "line_comment" | "block_comment" | "html_comment" => true,
+        "expression_statement" if grammar == Grammar::Python && node.child_count() == 1 => {
+            let is_plain = |string| parts(string).iter().all(|part| part.kind() != "interpolation");
+            node.child(0).is_some_and(|child| child.kind() == "string" && is_plain(child))
+        }
+        _ => false,
+    }
+}
+
+pub fn is_string(node: Node) -> bool {
+    // TypeScript's type `string` is an unnamed node of the same kind.
+    node.is_named()
+        && matches!(
+            node.kind(),
+            "string"
+                | "string_literal"
+                | "raw_string_literal"
+                | "interpreted_string_literal"
+                | "char_literal"
+                | "rune_literal"
+                | "template_string"
+                | "regex"
+                | "jsx_text"
+        )
+}
