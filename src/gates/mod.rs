@@ -2,5 +2,6 @@
 
 pub mod dependencies;
 pub mod patterns;
+pub mod runner_files;
 pub mod runners;
 pub mod tests;

@@ -9,6 +9,8 @@ use super::syntax::{Grammar, field, parts};
 use super::tokens::{Kind, Token, tokens};
 use crate::verdict::TestSource;
 
+type Arguments<'t> = Vec<&'t [Token]>;
+
 const TRUE: &[&str] = &["true", "True"];
 const FALSE: &[&str] = &["false", "False", "0"];
 
@@ -70,6 +72,7 @@ fn returns_a_result(test: &[Token]) -> bool {
 fn defined_in(tokens: &[Token]) -> impl Iterator<Item = &str> {
     (0..tokens.len()).filter_map(|at| match &tokens[at..] {
         [keyword, name, ..] if keyword.is_any(&["fn", "def", "func", "function", "as"]) => Some(name.text.as_str()),
+        [keyword, name, ..] if keyword.is("macro_rules!") => Some(name.text.as_str()),
         [keyword, _, name, ..] if keyword.is("macro_rules") => Some(name.text.as_str()),
         [name, equals, value, ..] if equals.is("=") && value.is_any(&["(", "async", "function", "lambda"]) => {
             Some(name.text.as_str())
@@ -160,7 +163,7 @@ fn words(name: &str) -> Vec<String> {
 }
 
 /// Reads `.member(arguments)` or `!(arguments)`: the last name, the arguments, and what follows them.
-fn call<'t>(name: &str, tokens: &'t [Token]) -> Option<(String, Vec<&'t [Token]>, &'t [Token])> {
+fn call<'t>(name: &str, tokens: &'t [Token]) -> Option<(String, Arguments<'t>, &'t [Token])> {
     let (mut name, mut rest) = (name, tokens);
     loop {
         match rest {
@@ -176,7 +179,7 @@ fn call<'t>(name: &str, tokens: &'t [Token]) -> Option<(String, Vec<&'t [Token]>
 }
 
 /// Splits at commas up to the bracket or the end of statement that closes the list.
-fn arguments(tokens: &[Token]) -> (Vec<&[Token]>, &[Token]) {
+fn arguments(tokens: &[Token]) -> (Arguments<'_>, &[Token]) {
     let (mut values, mut start, mut depth) = (vec![], 0, 0);
     for (at, token) in tokens.iter().enumerate() {
         depth += i32::from(token.is_any(&["(", "[", "{"])) - i32::from(token.is_any(&[")", "]", "}"]));

@@ -16,7 +16,7 @@ pub use assertions::asserts_nothing;
 pub use regions::{Place, Regions};
 pub use rust::TestModules;
 use syntax::Grammar;
-pub use tokens::same_code;
+pub use tokens::{same_code, same_text};
 
 use crate::base::{RepoPath, text};
 use crate::verdict::{Location, TestSource};

@@ -5,6 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::syntax::{Grammar, Next, is_comment, is_string, parts, text_of, walk};
+use crate::base::RepoPath;
 use crate::verdict::TestSource;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,6 +92,17 @@ pub fn same_code(a: &TestSource, b: &TestSource) -> bool {
         (essence(grammar, &source.text), helpers)
     };
     (a.text == b.text && a.helpers == b.helpers) || canonical(a) == canonical(b)
+}
+
+/// Whether two versions of a source file differ only in layout and comments.
+pub fn same_text(path: &RepoPath, a: &str, b: &str) -> bool {
+    let code = |text| {
+        let mut tokens = essence(Grammar::of(path), text);
+        // A file without code has no root node to open and close.
+        tokens.retain(|token| token.kind == Kind::Plain || !matches!(token.text.as_str(), "module" | "program"));
+        tokens
+    };
+    code(a) == code(b)
 }
 
 fn essence(grammar: Option<Grammar>, code: &str) -> Vec<Token> {

@@ -1,0 +1,380 @@
+//! Finds the code that a clause bans. What cannot be read with confidence is left to the reviewer, as unchecked.
+
+mod dependencies;
+mod spans;
+mod words;
+
+pub use dependencies::bans_new_dependencies;
+use words::Word;
+
+use super::{Clause, ClauseKind};
+
+/// A clause that the pattern gate can search for.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct CodeRule {
+    pub text: String,
+    pub bans: Vec<Ban>,
+}
+
+/// One piece of banned code, and where it counts.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Ban {
+    pub pattern: String,
+    pub form: Form,
+    pub reach: Reach,
+}
+
+/// Where a pattern is searched for besides code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Form {
+    Code,
+    Comment,
+    Literal,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Reach {
+    /// Paths, folders or globs. None means every source file.
+    pub within: Vec<String>,
+    pub except: Vec<String>,
+    pub tests: TestCode,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum TestCode {
+    #[default]
+    Exempt,
+    Included,
+    Only,
+}
+
+fn may_prohibit(clause: &Clause) -> bool {
+    matches!(clause.kind, ClauseKind::Must | ClauseKind::MustNot | ClauseKind::Forbidden)
+}
+
+/// Under a heading that forbids, an item need not say "do not" again.
+fn negation_is_implied(clause: &Clause) -> bool {
+    clause.kind != ClauseKind::Must && !clause.unlabelled
+}
+
+pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
+    if !may_prohibit(clause) || !words::may_name_code(&clause.text) {
+        return None;
+    }
+    let own = words::read(&clause.text);
+    let words = in_context(clause, own.clone());
+    let (mut bans, mut is_about_tests) = (Vec::<Ban>::new(), false);
+    for sentence in words.split(|word| *word == Word::End) {
+        let found = (0..sentence.len()).filter_map(|at| Statement::at(sentence, at)?.bans());
+        let mut found: Vec<_> = found.flatten().collect();
+        // "Tests use the fake; no `network`"
+        if is_about_tests && sentence.first() == Some(&Word::No) {
+            found.iter_mut().for_each(|ban| ban.reach.tests = TestCode::Only);
+        }
+        is_about_tests = sentence.windows(2).any(|pair| pair == [Word::Tests, Word::Use]);
+        // "…; it is fine in `src/main.rs`"
+        if found.is_empty() && sentence.contains(&Word::Permitted) {
+            for ban in &mut bans {
+                let is_about_it = |word: &Word| !matches!(word, Word::Code(code) if *code != ban.pattern);
+                if sentence.iter().all(is_about_it) {
+                    ban.reach.except.extend(paths(sentence));
+                }
+            }
+        }
+        for ban in found {
+            // What the parent item names is the parent's rule.
+            let is_own =
+                own.iter().any(|word| matches!(word, Word::Code(span) | Word::Path(span) if *span == ban.pattern));
+            if is_own && !bans.contains(&ban) {
+                bans.push(ban);
+            }
+        }
+    }
+    // Only Rust calls its floating-point types so.
+    if clause.text.contains("浮点") {
+        let floats =
+            bans.iter_mut().filter(|ban| words::FLOATS.contains(&ban.pattern.as_str()) && ban.reach.within.is_empty());
+        floats.for_each(|ban| ban.reach.within.push("*.rs".into()));
+    }
+    (!bans.is_empty()).then(|| CodeRule { text: clause.text.clone(), bans })
+}
+
+/// The clause's words with what its parent item or its heading says for it.
+fn in_context(clause: &Clause, own: Vec<Word>) -> Vec<Word> {
+    use Word::{Add, Aside, Code, Colon, Comma, End, Except, Filler, Import, In, Never, Or, Other, Preposition, Use};
+    let start = own.iter().position(|word| *word != Filler).unwrap_or(0);
+    let is_listed = |word: &&Word| {
+        matches!(word, Code(_) | Word::Unsearchable | Or | Word::And | Comma | Filler | Word::Codebase | Word::Comment)
+    };
+    let after_list = own.iter().find(|word| !is_listed(word));
+    let is_bare = matches!(own.get(start), Some(Code(_)))
+        && matches!(after_list, None | Some(End | Colon | In | Except | Preposition));
+    let mut lead = clause.lead.as_deref().map(words::read).unwrap_or_default();
+    let is_label = lead.len() <= 3 && lead.iter().all(|word| matches!(word, Other | Filler | Colon | Word::Codebase));
+    if !is_label && (is_bare || lead.last() == Some(&Colon)) {
+        if negation_is_implied(clause)
+            && is_bare
+            && matches!(lead.first(), Some(Use | Import))
+            && !lead.contains(&Aside)
+        {
+            lead.insert(0, Never);
+        }
+        return [lead, own].concat();
+    }
+    // Under Forbidden, `vendor` is a folder.
+    let is_folder =
+        |word: &Word| matches!(word, Code(name) if spans::is_plain_name(name) && !name.contains(char::is_uppercase));
+    let first_sentence = own.split(|word| *word == End).next().unwrap_or_default();
+    let is_implied = match own.get(start) {
+        Some(Code(_)) => is_bare && !(clause.kind == ClauseKind::Forbidden && is_folder(&own[start])),
+        Some(Use | Import | Add) => {
+            is_label && !first_sentence.iter().any(|word| matches!(word, Aside | Never | Word::Not | Word::Only))
+        }
+        _ => false,
+    };
+    if is_implied && negation_is_implied(clause) { [vec![Never], own].concat() } else { own }
+}
+
+fn paths(words: &[Word]) -> impl Iterator<Item = String> {
+    words.iter().filter_map(|word| if let Word::Path(path) = word { Some(path.clone()) } else { None })
+}
+
+fn is_verb(word: &Word) -> bool {
+    matches!(word, Word::Use | Word::Import | Word::Add | Word::Contain)
+}
+
+/// One prohibition in a sentence, taken apart.
+struct Statement<'w> {
+    verb: &'w Word,
+    /// What is banned.
+    objects: &'w [Word],
+    /// What stands before the negation, between it and the verb, and after the objects.
+    subject: &'w [Word],
+    between: &'w [Word],
+    tail: &'w [Word],
+}
+
+impl<'w> Statement<'w> {
+    fn at(sentence: &'w [Word], at: usize) -> Option<Self> {
+        use Word::{Banned, Colon, Contain, Except, Filler, In, Is, Never, No, Not, Or, Preposition, Use};
+        let (before, marker, after) = (&sentence[..at], &sentence[at], &sentence[at + 1..]);
+        if !matches!(marker, Not | Never | No | Banned) {
+            return None;
+        }
+        // Chinese puts the place before the verb.
+        let skipped = match after.iter().find(|word| **word != Filler) {
+            Some(In | Except) if *marker != Banned => after.iter().position(is_verb)?,
+            Some(Preposition) if *marker == Never => after.iter().position(is_verb)?,
+            _ => after.iter().take_while(|word| matches!(word, Filler | Is | Colon)).count(),
+        };
+        let (between, after) = after.split_at(skipped);
+        let verbs = after.iter().take_while(|word| is_verb(word) || **word == Or).count();
+        let (verb, rest) = (after.first().filter(|word| is_verb(word)), &after[verbs..]);
+        // "Must not `panic!`", but not "…, not `b()`".
+        let is_call = matches!(rest.first(), Some(Word::Code(code)) if code.ends_with(['!', ')']))
+            && !matches!(before.last(), Some(Word::Comma | Is));
+        if between.iter().any(|word| matches!(word, Word::Comma | Word::Handling))
+            || (*marker == Not && verb.is_none() && !is_call && rest.first() != Some(&Word::Literal))
+        {
+            return None;
+        }
+        let leads_to_objects =
+            *marker != Banned || (between.contains(&Colon) && before.iter().all(|word| !matches!(word, Word::Code(_))));
+        if leads_to_objects {
+            let prose = match (marker, verb) {
+                (_, Some(Use | Word::Import)) => Prose::Adjectives,
+                (_, None) if rest.first() == Some(&Word::Literal) => Prose::BeforeExamples,
+                (No, _) | (_, Some(_)) => Prose::BeforeExamples,
+                _ => Prose::None,
+            };
+            let (objects, tail) = rest.split_at(list_length(rest, prose));
+            if !objects.is_empty() {
+                let verb = verb.unwrap_or(if *marker == No { &Contain } else { &Use });
+                return Some(Self { verb, objects, subject: before, between, tail: up_to_aside(tail) });
+            }
+        }
+        // "`x` is banned", "`x` must not be used"
+        let is_passive = *marker != No
+            && matches!(
+                rest.first(),
+                None | Some(
+                    In | Except | Preposition | Word::Comma | Colon | Word::Codebase | Word::Aside | Word::Condition
+                )
+            );
+        let start = before.iter().rposition(|word| matches!(word, Colon | Word::Aside)).map_or(0, |at| at + 1);
+        let start =
+            start + before[start..].iter().take_while(|word| matches!(word, Use | Word::Import | Filler)).count();
+        let (objects, subject) = before[start..].split_at(list_length(&before[start..], Prose::None));
+        let ends_the_phrase = *marker == Banned || verb.is_some() || rest.is_empty();
+        (is_passive && ends_the_phrase && !subject.contains(&Word::Comma)).then(|| Self {
+            verb: verb.unwrap_or(&Use),
+            objects,
+            subject,
+            between,
+            tail: up_to_aside(rest),
+        })
+    }
+
+    fn bans(&self) -> Option<Vec<Ban>> {
+        let mut reader = ReachReader::default();
+        reader.read_subject(self.subject)?;
+        reader.read(self.between)?;
+        reader.read(self.tail)?;
+        let mentions = |word: Word| [self.objects, self.between, self.tail].iter().any(|words| words.contains(&word));
+        // A dependency is added to a manifest, and may stand in no source file.
+        if *self.verb == Word::Add && mentions(Word::Dependency) {
+            return None;
+        }
+        let ban = |pattern: &String| {
+            let form = match () {
+                () if spans::is_comment(pattern) || mentions(Word::Comment) => Form::Comment,
+                () if spans::is_literal(pattern) || mentions(Word::Literal) => Form::Literal,
+                () => Form::Code,
+            };
+            let mut reach = reader.reach.clone();
+            if reach.tests == TestCode::Exempt && spans::belongs_to_tests(pattern) && !reader.exempts_tests {
+                reach.tests = TestCode::Included;
+            }
+            Ban { pattern: pattern.clone(), form, reach }
+        };
+        // "The response must not contain `password`" is about data.
+        let may_be_data = matches!(self.verb, Word::Add | Word::Contain) && reader.has_prose;
+        let patterns = self.objects.iter().filter_map(|word| match word {
+            Word::Code(code) if !(may_be_data && (spans::is_plain_name(code) || spans::is_literal(code))) => Some(code),
+            Word::Path(path) if *self.verb == Word::Import && spans::may_be_a_package(path) => Some(path),
+            _ => None,
+        });
+        Some(patterns.map(ban).collect())
+    }
+}
+
+/// Which unknown words may stand before a banned span.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prose {
+    /// With no verb that we know, the first of them could be any verb.
+    None,
+    /// "debug macros such as `dbg!`", but not "a second `Runtime`".
+    BeforeExamples,
+    Adjectives,
+}
+
+/// How many words the list of spans at the start takes up.
+fn list_length(words: &[Word], allowed: Prose) -> usize {
+    use Word::{And, Code, Colon, Comma, Example, Is, Or, Path, Permitted, Unsearchable};
+    let (mut length, mut prose, mut is_joined) = (0, 0, true);
+    for (at, word) in words.iter().enumerate() {
+        let previous = at.checked_sub(1).map(|previous| &words[previous]);
+        let opens_a_phrase = length > 0 && matches!(previous, Some(Comma | And));
+        match word {
+            Code(_) | Path(_) | Unsearchable => {
+                // "…, `b` is fine"
+                let is_subject = length > 0
+                    && previous == Some(&Comma)
+                    && matches!(words.get(at + 1), Some(Is | Permitted | Word::Aside));
+                if !is_joined || is_subject || prose > if allowed == Prose::Adjectives { 4 } else { 0 } {
+                    break;
+                }
+                (length, prose, is_joined) = (at + 1, 0, false);
+            }
+            Example | Colon if length == 0 && allowed != Prose::None => prose = 0,
+            Example if allowed != Prose::None => (prose, is_joined) = (0, true),
+            Word::Including if matches!(words.get(at + 1), Some(Code(_))) && allowed != Prose::None => {
+                (prose, is_joined) = (0, true)
+            }
+            Comma if length == 0 && prose > 0 && words.get(at + 1) != Some(&Example) => break,
+            Or | And | Comma => (prose, is_joined) = (0, true),
+            Word::Filler
+            | Word::New
+            | Word::Codebase
+            | Word::Library
+            | Word::Dependency
+            | Word::Comment
+            | Word::Literal => {}
+            Word::Use | Word::Import | Word::Add
+                if !opens_a_phrase && previous != Some(&Word::Other) || length == 0 => {}
+            Word::Other if length > 0 && previous == Some(&Or) && allowed == Prose::None => {}
+            Word::Other if !opens_a_phrase && allowed != Prose::None => prose += 1,
+            _ => break,
+        }
+    }
+    length
+}
+
+/// The words up to where advice, a reason or the next statement begins.
+fn up_to_aside(words: &[Word]) -> &[Word] {
+    use Word::{And, Aside, Colon, Comma, Condition, Except, In, Including, Never, No, Not, Or, Path, Tests};
+    let ends_here = |at: &usize| match words[*at] {
+        Aside | Colon | Not | Never | No => true,
+        Or => words.get(at + 1) == Some(&Word::Handling),
+        Comma | And => !matches!(words.get(at + 1), Some(Except | In | Including | Condition | Path(_) | Tests | Or)),
+        _ => false,
+    };
+    &words[..(0..words.len()).find(ends_here).unwrap_or(words.len())]
+}
+
+/// What "library code" leaves out.
+const PROGRAMS: [&str; 7] = ["main.rs", "build.rs", "main.go", "__main__.py", "bin/", "cmd/", "examples/"];
+
+/// Gathers where a ban holds. Reading gives `None` at a place or a condition that no search can follow.
+#[derive(Default)]
+struct ReachReader {
+    reach: Reach,
+    /// The rule says so itself.
+    exempts_tests: bool,
+    /// Its subject or place is named in words that we do not know.
+    has_prose: bool,
+}
+
+impl ReachReader {
+    fn read_subject(&mut self, words: &[Word]) -> Option<()> {
+        use Word::{And, Aside, Colon, Comma, Condition, Except, In, Preposition};
+        let is_list =
+            |at: usize| at > 0 && matches!((&words[at - 1], words.get(at + 1)), (Word::Path(_), Some(Word::Path(_))));
+        let ends: Vec<_> =
+            (0..words.len()).filter(|at| matches!(words[*at], Comma | And | Aside | Colon) && !is_list(*at)).collect();
+        let mut start = 0;
+        for end in ends {
+            // An earlier phrase counts if it sets the scene, or holds the subject.
+            match &words[start..end] {
+                phrase @ [In | Except | Condition | Preposition, ..] => self.read(&[&[In], phrase].concat())?,
+                [Word::Code(_), ..] if start == 0 => return None,
+                [subject @ (Word::Path(_) | Word::Tests), ..] if start == 0 => self.read(&[In, subject.clone()])?,
+                _ => {}
+            }
+            start = end + 1;
+        }
+        self.read(&[&[In], &words[start..]].concat())
+    }
+
+    fn read(&mut self, words: &[Word]) -> Option<()> {
+        let mut opener: Option<&Word> = None;
+        for (at, word) in words.iter().enumerate() {
+            match (word, opener) {
+                (Word::Code(_) | Word::Unsearchable | Word::Condition | Word::Handling, _) => return None,
+                (Word::Except | Word::Including, _) => opener = Some(word),
+                (Word::In | Word::Preposition, Some(Word::Except | Word::Including)) => {}
+                (Word::In | Word::Preposition, _) => opener = Some(word),
+                (Word::Path(path), Some(Word::Except)) => self.reach.except.push(path.clone()),
+                (Word::Path(_), Some(Word::Including)) => self.reach.tests = TestCode::Included,
+                (Word::Path(path), _) => self.reach.within.push(path.clone()),
+                (Word::Tests, Some(Word::Except)) => self.exempts_tests = true,
+                (Word::Tests, Some(Word::In)) => {
+                    let beside = &words[at.saturating_sub(2)..words.len().min(at + 3)];
+                    let is_one_of_several = beside.iter().any(|word| matches!(word, Word::Or | Word::And));
+                    self.reach.tests = if is_one_of_several { TestCode::Included } else { TestCode::Only };
+                }
+                (Word::Tests, _) => self.reach.tests = TestCode::Included,
+                (Word::Other | Word::Comment, Some(Word::Except)) => return None,
+                (Word::Library, Some(Word::In)) if words.get(at + 1) == Some(&Word::Codebase) => {
+                    self.reach.except.extend(PROGRAMS.map(str::to_owned));
+                }
+                (Word::Other, Some(_)) => self.has_prose = true,
+                _ => {}
+            }
+        }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,119 @@
+//! Tells by its looks what a code span is, and where in a source file such a thing would stand.
+
+use super::words::Word;
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
+}
+
+pub fn word(span: &str) -> Word {
+    let programs = "cargo git jj gh npm npx pnpm yarn pip uv docker kubectl sudo rm curl wget rustfmt rustup brew apt";
+    let is_command = match span.split_once(' ') {
+        Some(("go", rest)) => !rest.contains("func") && !rest.contains('('),
+        Some((program, _)) => {
+            is_among(programs, program) || is_among("make just node python python3 pytest bash sh", program)
+        }
+        None => is_among(programs, span),
+    };
+    let is_flag = span.starts_with('-') && span.trim_start_matches('-').starts_with(char::is_alphabetic);
+    let is_sketch = span.split(|c: char| !c.is_alphanumeric()).any(|part| part == "foo") && span.contains('*');
+    let is_blank = span.trim_matches(['.', '…', ' ']).is_empty() || span.starts_with('`');
+    if is_command || is_flag || is_sketch || is_blank || span.len() > 200 {
+        Word::Unsearchable
+    } else if is_path(span) {
+        Word::Path(span.to_owned())
+    } else {
+        Word::Code(span.to_owned())
+    }
+}
+
+pub fn is_path(span: &str) -> bool {
+    if span.contains([' ', '(', '"', '\'', ':', '=', '<', '!'])
+        || span.starts_with(['@', '#'])
+        || span.starts_with("//")
+    {
+        return false;
+    }
+    let endings = "rs py ts tsx js jsx mjs cjs go java kt c h cpp cs rb php swift sh sql css html vue svelte \
+                   md spec toml json yaml yml txt ini cfg xml proto";
+    let names = "Makefile Dockerfile LICENSE README CHANGELOG Cargo.lock yarn.lock uv.lock poetry.lock go.mod go.sum \
+                 .env .git .github .gitignore .cargo";
+    let has_ending = span.rsplit_once('.').is_some_and(|(stem, ending)| !stem.is_empty() && is_among(endings, ending));
+    (span.contains('/') && span.len() > 1 && !span.starts_with("/*")) || has_ending || is_among(names, span)
+}
+
+/// `os/exec` or `lodash/fp` after "import".
+pub fn may_be_a_package(path: &str) -> bool {
+    let last = path.rsplit('/').next().unwrap_or_default();
+    !path.contains('*')
+        && !path.starts_with(['.', '/'])
+        && !path.starts_with("src/")
+        && !last.is_empty()
+        && !last.contains('.')
+}
+
+/// A lone name, which could as well be a folder, a field of some data or a word of output.
+pub fn is_plain_name(span: &str) -> bool {
+    let known = "unsafe unwrap expect panic eval exec any var goto f32 f64 float transmute debugger print global";
+    span.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        && !span.contains('.')
+        && !is_among(known, span)
+        && !is_comment(span)
+}
+
+pub fn is_comment(span: &str) -> bool {
+    let openings = [
+        "//",
+        "/*",
+        "# ",
+        "#!/",
+        "@ts-",
+        "TODO",
+        "FIXME",
+        "XXX",
+        "HACK",
+        "noqa",
+        "nosec",
+        "nolint",
+        "NOLINT",
+        "eslint-",
+        "type: ignore",
+        "pylint:",
+        "pyright:",
+        "pragma: no",
+        "prettier-ignore",
+        "biome-ignore",
+        "istanbul ignore",
+        "go:",
+        "ts-ignore",
+        "ts-expect-error",
+        "ts-nocheck",
+        "#noqa",
+        "#type:",
+        "#nosec",
+    ];
+    openings.iter().any(|opening| span.starts_with(opening))
+}
+
+/// A literal, or what is only ever written inside one: an address, a colour, SQL.
+pub fn is_literal(span: &str) -> bool {
+    let is_colour = span.strip_prefix('#').is_some_and(|hex| hex.chars().all(|c| c.is_ascii_hexdigit()));
+    let is_address = span.contains("://")
+        || span.starts_with("localhost")
+        || span.split('.').filter(|part| part.parse::<u8>().is_ok()).count() >= 3;
+    let is_sql =
+        span.split(' ').next().is_some_and(|verb| is_among("SELECT INSERT UPDATE DELETE DROP ALTER TRUNCATE", verb));
+    span.starts_with(['"', '\'']) || !span.is_ascii() && !span.contains('…') || is_colour || is_address || is_sql
+}
+
+/// What is written in tests, where a search of the other code would never meet it.
+pub fn belongs_to_tests(span: &str) -> bool {
+    let mut parts = span.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty());
+    let marks = "only skip skipif xfail Skip Skipf SkipNow xit xtest xdescribe fit fdescribe should_panic pytest unittest \
+                 jest vi monkeypatch Disabled Ignore";
+    span.starts_with("#[ignore")
+        || ["test.", "it.", "describe.", "assert!(true", "assert True", ".toMatch", "toMatch"]
+            .iter()
+            .any(|start| span.starts_with(start))
+        || parts.any(|part| is_among(marks, part) || part.to_lowercase().contains("mock"))
+}
