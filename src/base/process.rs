@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::signal::unix::{self as signal, SignalKind};
 pub use tokio_util::sync::CancellationToken as Cancel;
 
 /// Bytes kept from the start, and again from the end, of each stream.
@@ -46,6 +47,22 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         command.env_remove(name);
     }
     command
+}
+
+/// The signals that ask this process to end.
+pub struct Termination([signal::Signal; 3]);
+
+impl Termination {
+    /// Needs a runtime.
+    pub fn listen() -> io::Result<Self> {
+        let [a, b, c] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal::signal);
+        Ok(Self([a?, b?, c?]))
+    }
+
+    pub async fn requested(&mut self) {
+        let [a, b, c] = &mut self.0;
+        tokio::select! { _ = a.recv() => {}, _ = b.recv() => {}, _ = c.recv() => {} }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
