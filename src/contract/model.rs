@@ -52,6 +52,29 @@ pub enum ClauseKind {
     Question,
 }
 
+impl ClauseKind {
+    pub(super) fn is_inherited(self) -> bool {
+        matches!(self, Self::Must | Self::MustNot | Self::Decision | Self::Forbidden)
+    }
+
+    pub(super) fn is_constraint(self) -> bool {
+        matches!(self, Self::Must | Self::MustNot)
+    }
+
+    pub(super) fn title(self) -> &'static str {
+        match self {
+            Self::Must => "Must",
+            Self::MustNot => "Must NOT",
+            Self::Decision => "Decisions",
+            Self::Allowed => "Allowed Changes",
+            Self::Forbidden => "Forbidden",
+            Self::Symbol => "Symbols",
+            Self::OutOfScope => "Out of Scope",
+            Self::Question => "Questions",
+        }
+    }
+}
+
 /// One list item or paragraph of a section that holds rules, with its wrapped lines joined.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Clause {
@@ -146,6 +169,13 @@ pub struct Selector {
 }
 
 impl Selector {
+    /// The fields beside the filter that have a value.
+    pub(super) fn details(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let names = ["Package", "Level", "Test Double", "Targets"];
+        let values = [&self.package, &self.level, &self.test_double, &self.targets];
+        names.into_iter().zip(values).filter_map(|(name, value)| Some((name, value.as_deref()?)))
+    }
+
     /// Whether the filter reads as "a person checks this". A test that really has such a name still counts as one.
     pub fn is_placeholder(&self) -> bool {
         let filter = self.filter.trim_start_matches(['(', '（', '<', '[']).to_lowercase().replace(['-', ' '], "_");
@@ -174,4 +204,13 @@ pub enum Passage {
     Text(String),
     Clause(Clause),
     Scenario(Scenario),
+}
+
+impl Rule {
+    pub(super) fn title(&self) -> String {
+        match &self.id {
+            Some(id) if *id != self.name => format!("Rule: {id} — {}", self.name),
+            _ => format!("Rule: {}", self.name),
+        }
+    }
 }

@@ -1,0 +1,51 @@
+//! Finds the contracts among a repository's files, by their content.
+
+use std::path::Path;
+
+use super::files::head;
+use super::markup::is_one_of;
+use super::parser::{FrontMatter, is_telltale};
+use crate::base::text::normalised;
+use crate::base::{RepoPath, cores, parallel_map};
+
+const SET_ASIDE: &str = "archive|archives|archived|fixture|fixtures|testdata|test-data|test_data|template|templates|\
+                         node_modules|vendor|.agent-spec";
+const HEAD_BYTES: usize = 8192;
+
+/// The contracts among `files`, broken ones included. With no `spec_dirs`, every folder is searched.
+pub fn discover(root: &Path, files: &[RepoPath], spec_dirs: &[RepoPath]) -> Vec<RepoPath> {
+    let everywhere = [RepoPath::default()];
+    let folders = if spec_dirs.is_empty() { &everywhere[..] } else { spec_dirs };
+    let is_candidate = |path: &&RepoPath| {
+        is_one_of(path.extension(), "spec|md") && folders.iter().any(|folder| is_searched(path, folder))
+    };
+    let candidates: Vec<_> = files.iter().filter(is_candidate).collect();
+    let verdicts = parallel_map(&candidates, cores(), |path| is_contract(root, path));
+    candidates.into_iter().zip(verdicts).filter(|&(_, found)| found).map(|(path, _)| path.clone()).collect()
+}
+
+/// Only the folders beneath `folder` can set a file aside, so a search can be pointed into an archive.
+fn is_searched(path: &RepoPath, folder: &RepoPath) -> bool {
+    let beneath = Path::new(path.as_str()).strip_prefix(folder).map(|rest| rest.parent().unwrap_or(rest));
+    beneath
+        .is_ok_and(|folders| !folders.iter().any(|name| is_one_of(name.to_string_lossy().trim_matches('_'), SET_ASIDE)))
+}
+
+fn is_contract(root: &Path, path: &RepoPath) -> bool {
+    let name = path.file_name().to_ascii_lowercase();
+    let is_named_so = name.ends_with(".spec") || name.ends_with(".spec.md");
+    let bytes = match head(&root.join(path), HEAD_BYTES) {
+        Ok(Some(bytes)) => bytes,
+        Ok(None) => return false,
+        // It is listed as broken, with the reason. A link to a folder is no file at all.
+        Err(error) => return is_named_so && error.kind() != std::io::ErrorKind::IsADirectory,
+    };
+    // Without these two characters, a contract saved as UTF-16 is still known for one.
+    let text = normalised(&String::from_utf8_lossy(&bytes).replace(['\0', '\u{fffd}'], ""));
+    let front = FrontMatter::scan(&text);
+    if is_named_so {
+        front.has_spec_key() || text.lines().any(is_telltale)
+    } else {
+        front.level().is_some() && front.end.is_some()
+    }
+}

@@ -1,0 +1,90 @@
+//! Advice on how a contract is written. Where a rule cannot be sure, it is silent.
+
+mod cross;
+mod enforcement;
+mod report;
+mod scenarios;
+mod traceability;
+mod wording;
+
+pub use cross::cross_check;
+use report::Score;
+pub use report::{Diagnostic, LintReport, Severity};
+
+use super::document::Document;
+use super::model::Level;
+
+/// A lint rule looks at one file, and says what it finds.
+type Rule = fn(&Document) -> Vec<Diagnostic>;
+
+const RULES: [Rule; 21] = [
+    wording::vague_verb,
+    wording::unquantified,
+    wording::testability,
+    wording::determinism,
+    wording::sycophancy,
+    wording::open_question,
+    traceability::coverage,
+    traceability::decision_coverage,
+    traceability::implicit_dep,
+    scenarios::presence,
+    scenarios::explicit_test_binding,
+    scenarios::error_path,
+    scenarios::shape,
+    scenarios::rule_id,
+    scenarios::unknown_dependency,
+    scenarios::circular_dependency,
+    enforcement::uncheckable_prohibition,
+    enforcement::prose_allow_list,
+    enforcement::unlabelled_boundary,
+    enforcement::test_command,
+    enforcement::mistyped_key,
+];
+
+pub fn lint(document: &Document) -> LintReport {
+    let mut found: Vec<_> = RULES.iter().flat_map(|rule| rule(document)).chain(document.doubts.clone()).collect();
+    found.sort_by_key(Diagnostic::line);
+    let quality_score = score(document, &found);
+    let (acknowledged, diagnostics) = found.into_iter().partition(|found| is_acknowledged(found, document));
+    LintReport { spec_name: document.meta.name.clone(), diagnostics, acknowledged, quality_score }
+}
+
+fn is_acknowledged(found: &Diagnostic, document: &Document) -> bool {
+    found.severity != Severity::Error && document.acks.iter().any(|ack| ack.code == found.rule)
+}
+
+fn is_task(document: &Document) -> bool {
+    document.meta.level == Level::Task
+}
+
+fn score(document: &Document, found: &[Diagnostic]) -> Score {
+    let part = |rule: &str, among: usize| {
+        let faults = found.iter().filter(|found| found.rule == rule).count();
+        (1.0 - faults as f64 / among.max(1) as f64).max(0.0)
+    };
+    let scenarios = document.scenarios().count();
+    let proves = if scenarios == 0 && is_task(document) { 0.0 } else { 1.0 };
+    let determinism = proves * part("determinism", scenarios);
+    let testability = proves * part("testability", document.scenarios().map(|scenario| scenario.steps.len()).sum());
+    let coverage = part("coverage", document.clauses().filter(|clause| clause.kind.is_constraint()).count());
+    // The first warning costs 1%, and all of them together less than 10%.
+    let warnings = found.iter().filter(|found| found.severity >= Severity::Warning).count() as f64;
+    let overall = (determinism + testability + coverage) / 3.0 * (1.0 - 0.1 * warnings / (warnings + 9.0));
+    Score { determinism, testability, coverage, overall }
+}
+
+/// The author's own words in lower case: code and quoted values are data, and no rule judges their style.
+fn prose(text: &str) -> String {
+    let mut closing = None;
+    let own = text.chars().map(|c| match closing {
+        Some(close) => {
+            closing = closing.filter(|_| c != close);
+            '"'
+        }
+        None => {
+            closing = [('`', '`'), ('"', '"'), ('“', '”')].iter().find(|(open, _)| *open == c).map(|(_, close)| *close);
+            c
+        }
+    });
+    own.collect::<String>().to_lowercase()
+}

@@ -1,0 +1,399 @@
+//! Reads one scenario: its fields, steps, tables and notes.
+
+use super::keywords::{self, Field, Opener};
+use super::lines::{Kind, Line, dedented};
+use crate::contract::lint::Diagnostic;
+use crate::contract::markup::{self, bullet, cells, is_one_of, is_table_divider, join, list, quoted_values, unquoted};
+use crate::contract::model::{Scenario, Selector, Step, StepKind};
+use crate::contract::paths;
+use crate::contract::problem::Fault;
+
+/// Tests share the fields of their block, so without a limit reading would not be linear.
+const MOST_TESTS: usize = 200;
+
+/// Where a scenario stands, which decides how much prose may lie between its lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Setting {
+    /// Among others: it reaches to its last step or field.
+    Criteria,
+    /// Among clauses or prose: it ends at the first line that is not its own.
+    Elsewhere,
+}
+
+/// Whether the lines after an opener make it a scenario.
+pub fn has_body(opener: Opener, setting: Setting, following: &[Line]) -> bool {
+    let Some(next) = following.iter().find(|line| !line.is_filler()).filter(|line| line.is_live()) else {
+        return false;
+    };
+    // In prose, `Example:` is often followed by a sentence that opens with "When".
+    let is_certain = |kind| opener != Opener::Example || setting == Setting::Criteria || kind == StepKind::Given;
+    keywords::field(next.text).is_some()
+        || keywords::step(next.text).is_some_and(|(kind, keyword, _)| {
+            is_certain(kind) && (keyword.is_ascii() || !keywords::may_be_prose(next.text))
+        })
+}
+
+/// Reads the scenario that `header` opens, and says how many of the `following` lines it took.
+pub fn read(
+    name: &str,
+    header: Line,
+    following: &[Line],
+    setting: Setting,
+    doubts: &mut Vec<Diagnostic>,
+) -> Result<(Scenario, usize), Fault> {
+    if name.is_empty() {
+        return Err(Fault::new(header.number, "this scenario has no name", "write one after the colon"));
+    }
+    let scenario = Scenario { name: name.into(), line: header.number, end_line: header.number, ..Scenario::default() };
+    let mut reader =
+        Reader { scenario, header, last: Last::Header, margin: None, attached: vec![], awaited: None, doubts };
+    // Lines from `taken` on are the scenario's only if a step or a field still follows.
+    let mut taken = 0;
+    for (at, line) in following.iter().enumerate() {
+        let gap = &following[taken..at];
+        if line.is_filler() {
+            continue;
+        }
+        if ends_scenario(line, &following[at + 1..], setting) {
+            break;
+        }
+        let is_adjacent = gap.is_empty() || reader.scenario.end_line + 1 == line.number;
+        match reader.role(line, is_adjacent) {
+            Role::Loose if setting == Setting::Elsewhere => break,
+            Role::Loose => reader.last = Last::Nothing,
+            role => {
+                reader.note(gap);
+                reader.take(role, line);
+                reader.scenario.end_line = line.number;
+                taken = at + 1;
+            }
+        }
+    }
+    Ok((reader.finish()?, taken))
+}
+
+fn ends_scenario(line: &Line, following: &[Line], setting: Setting) -> bool {
+    match keywords::opener(line.text).filter(|_| line.is_live()) {
+        Some((Opener::Example, _))
+            if line.indent > 0 && following.first().is_some_and(|next| next.indent == line.indent) =>
+        {
+            // A remark among the steps, unless a scenario's own binding follows.
+            following.first().and_then(|next| keywords::field(next.text)).is_some()
+        }
+        Some((Opener::Example, _)) => has_body(Opener::Example, setting, following),
+        Some(_) => true,
+        None => line.kind == Kind::Prose && is_heading(line, setting) && keywords::field(line.text).is_none(),
+    }
+}
+
+/// Among scenarios, a line that opens with one `#` is Gherkin's comment, unless it names a section.
+pub fn is_heading(line: &Line, setting: Setting) -> bool {
+    markup::heading(line.text).is_some_and(|(level, title)| {
+        level > 1 || setting == Setting::Elsewhere || super::titles::section(title, super::titles::Fit::Whole).is_some()
+    })
+}
+
+/// What the line before was, with its indentation: a wrapped line goes on from there.
+#[derive(Clone, Copy)]
+enum Last {
+    Header,
+    Step(usize),
+    Field(Field, usize),
+    Attachment,
+    Nothing,
+}
+
+enum Role<'a> {
+    Step(StepKind, &'a str, &'a str),
+    Field(Field, &'a str),
+    MoreOfStep,
+    MoreOfField(Field),
+    Row(Vec<String>),
+    /// A fence, a doc string or a list beneath a step.
+    Attachment,
+    Note,
+    Loose,
+}
+
+struct Reader<'a, 'd> {
+    scenario: Scenario,
+    header: Line<'a>,
+    last: Last,
+    /// The indentation of the first step.
+    margin: Option<usize>,
+    attached: Vec<Line<'a>>,
+    /// The line of a `Test:` that has no filter yet.
+    awaited: Option<usize>,
+    doubts: &'d mut Vec<Diagnostic>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn role(&self, line: &Line<'a>, is_adjacent: bool) -> Role<'a> {
+        let is_own = is_adjacent || line.indent > self.header.indent;
+        let beneath_step = matches!(self.last, Last::Step(_) | Last::Attachment);
+        if line.kind == Kind::Code {
+            return match (is_own && !matches!(self.last, Last::Nothing), beneath_step) {
+                (true, true) => Role::Attachment,
+                (true, false) => Role::Note,
+                (false, _) => Role::Loose,
+            };
+        }
+        let is_wrapped = is_adjacent
+            && matches!(self.last, Last::Step(indent) if line.indent > indent)
+            && keywords::may_be_prose(line.text);
+        if let Some((field, value)) = keywords::field(line.text)
+            && (!is_wrapped || field == Field::Test && !value.contains(' '))
+        {
+            return Role::Field(field, value);
+        }
+        if let Some((kind, keyword, text)) = keywords::step(line.text)
+            && !is_wrapped
+            && (is_own || self.margin.is_none_or(|margin| line.indent >= margin))
+        {
+            return Role::Step(kind, keyword, text);
+        }
+        if let Some(row) = cells(line.text).filter(|_| beneath_step) {
+            return Role::Row(row);
+        }
+        let is_item = bullet(line.text).is_some();
+        let is_plain = !is_item && !markup::is_divider(line.text) && !line.text.trim_start().starts_with("# ");
+        match self.last {
+            Last::Step(indent) if is_adjacent && is_plain && line.indent >= indent => Role::MoreOfStep,
+            Last::Step(indent) if is_adjacent && is_item && line.indent >= indent.max(1) => Role::Attachment,
+            Last::Attachment if is_adjacent && line.indent > self.margin.unwrap_or(0) => Role::Attachment,
+            Last::Field(field, indent) if is_adjacent && line.indent >= indent + usize::from(!is_item) => {
+                if self.goes_on(field, is_item) { Role::MoreOfField(field) } else { Role::Note }
+            }
+            Last::Nothing => Role::Loose,
+            _ if line.indent > self.header.indent => Role::Note,
+            _ => Role::Loose,
+        }
+    }
+
+    /// Whether a line beneath a field adds to its value. A test's name is wrapped only if it is a title in words.
+    fn goes_on(&self, field: Field, is_item: bool) -> bool {
+        let filter = self.scenario.selectors.last().map_or("", |selector| &selector.filter);
+        match field {
+            Field::Test | Field::Filter => is_item || filter.is_empty() || filter.contains(' '),
+            Field::Level | Field::TestDouble | Field::Targets | Field::Tags | Field::Depends => true,
+            Field::Package | Field::Review | Field::Mode => false,
+        }
+    }
+
+    fn take(&mut self, role: Role, line: &Line<'a>) {
+        match role {
+            Role::Step(kind, keyword, text) => {
+                self.close_step();
+                self.margin.get_or_insert(line.indent);
+                self.last = Last::Step(line.indent);
+                self.scenario.steps.push(Step {
+                    kind,
+                    keyword: keyword.into(),
+                    text: text.into(),
+                    params: vec![],
+                    table: vec![],
+                    block: vec![],
+                    line: line.number,
+                    end_line: line.number,
+                });
+            }
+            Role::Field(field, value) => {
+                self.last = Last::Field(field, line.indent);
+                self.set(field, value, line);
+            }
+            Role::MoreOfField(field) => self.extend(field, line),
+            Role::MoreOfStep => self.with_step(line, |step| join(&mut step.text, line.text)),
+            Role::Row(row) => {
+                self.last = Last::Attachment;
+                self.with_step(line, |step| step.table.extend((!is_table_divider(line.text)).then_some(row)));
+            }
+            Role::Attachment => {
+                self.last = Last::Attachment;
+                self.attached.push(*line);
+                self.with_step(line, |_| ());
+            }
+            Role::Note | Role::Loose => {
+                self.last = Last::Header;
+                self.scenario.notes.push(line.text.trim().into());
+            }
+        }
+    }
+
+    fn with_step(&mut self, line: &Line, change: impl FnOnce(&mut Step)) {
+        if let Some(step) = self.scenario.steps.last_mut() {
+            step.end_line = line.number;
+            change(step);
+        }
+    }
+
+    fn close_step(&mut self) {
+        if let Some(step) = self.scenario.steps.last_mut() {
+            step.params = quoted_values(&step.text);
+            step.block = dedented(&std::mem::take(&mut self.attached)).into_iter().map(str::to_owned).collect();
+        }
+    }
+
+    fn note(&mut self, lines: &[Line]) {
+        let shown = lines.iter().filter(|line| !matches!(line.kind, Kind::Blank | Kind::GherkinFence));
+        self.scenario.notes.extend(shown.map(|line| line.text.trim().to_owned()));
+    }
+
+    fn selector(&mut self) -> &mut Selector {
+        let selectors = &mut self.scenario.selectors;
+        if selectors.is_empty() {
+            selectors.push(Selector::default());
+        }
+        let last = selectors.len() - 1;
+        &mut selectors[last]
+    }
+
+    fn detail(&mut self, field: Field) -> &mut Option<String> {
+        let selector = self.selector();
+        match field {
+            Field::Package => &mut selector.package,
+            Field::Level => &mut selector.level,
+            Field::TestDouble => &mut selector.test_double,
+            _ => &mut selector.targets,
+        }
+    }
+
+    fn set(&mut self, field: Field, value: &str, line: &Line) {
+        let word = unquoted(value).split([' ', '(', '（', ',', '，', '.']).next().unwrap_or_default();
+        match field {
+            Field::Test => {
+                if !self.selector().filter.is_empty() {
+                    self.scenario.selectors.push(Selector::default());
+                }
+                self.awaited = Some(line.number);
+                self.bind(value, line);
+            }
+            Field::Filter => {
+                // After `Test: web/card.test.tsx`, a filter says which of that file's tests is meant.
+                let selector = self.selector();
+                if selector.filter.contains('/')
+                    && !selector.filter.contains([' ', ':'])
+                    && paths::is_file_name(&selector.filter)
+                {
+                    let file = std::mem::take(&mut selector.filter);
+                    self.set(Field::Targets, &file, line);
+                }
+                self.awaited = Some(line.number);
+                self.bind(value, line);
+            }
+            // A second `Package:` in one block opens the next test.
+            Field::Package if self.selector().package.is_some() && !self.selector().filter.is_empty() => {
+                self.awaited = Some(line.number);
+                self.scenario.selectors.push(Selector { package: Some(unquoted(value).into()), ..Selector::default() });
+            }
+            Field::Package | Field::Level | Field::TestDouble | Field::Targets if !value.is_empty() => {
+                let detail = self.detail(field).get_or_insert_default();
+                detail.push_str(if detail.is_empty() { "" } else { ", " });
+                detail.push_str(unquoted(value));
+            }
+            Field::Package | Field::Level | Field::TestDouble | Field::Targets => {}
+            Field::Tags => self.scenario.tags.extend(list(value)),
+            Field::Depends => self.scenario.depends_on.push(value.into()),
+            Field::Review => {
+                let is_auto = is_one_of(word, "auto|automatic|none|no|false|自动|无");
+                self.scenario.needs_review |= !is_auto;
+                if !is_auto && !is_one_of(word, "human|manual|人工") {
+                    let message = format!("`{value}` is no kind of review, so a person is asked");
+                    self.doubt("unknown-field-value", line, message, "write `Review: human` or `Review: auto`");
+                }
+                self.keep_remark(if is_auto { word } else { "human" }, value, line);
+            }
+            Field::Mode => {
+                self.scenario.optimise = is_one_of(word, "optimize|optimise|优化");
+                self.keep_remark(if self.scenario.optimise { word } else { "standard" }, value, line);
+            }
+        }
+    }
+
+    /// Keeps the line as a note if it says more than the value that was understood.
+    fn keep_remark(&mut self, understood: &str, value: &str, line: &Line) {
+        if !unquoted(value).eq_ignore_ascii_case(understood) {
+            self.scenario.notes.push(format!("({})", line.text.trim()));
+        }
+    }
+
+    fn doubt(&mut self, rule: &'static str, line: &Line, message: String, suggestion: &str) {
+        self.doubts.push(Diagnostic::warning(rule, line.number, message).suggesting(suggestion));
+    }
+
+    /// Binds each test that `value` names. They share the fields of their block.
+    fn bind(&mut self, value: &str, line: &Line) {
+        let (filters, remark) = filters(value);
+        for filter in filters.into_iter().take((MOST_TESTS + 1).saturating_sub(self.scenario.selectors.len())) {
+            let shared = Selector { filter: String::new(), ..self.selector().clone() };
+            if !self.selector().filter.is_empty() {
+                self.scenario.selectors.push(shared);
+            }
+            self.selector().filter = filter.into();
+            self.awaited = None;
+        }
+        if !remark.is_empty() {
+            self.keep_remark("", value, line);
+        }
+    }
+
+    fn extend(&mut self, field: Field, line: &Line) {
+        let item = bullet(line.text);
+        let text = item.unwrap_or(line.text.trim());
+        match field {
+            Field::Test | Field::Filter if item.is_some() || self.selector().filter.is_empty() => self.bind(text, line),
+            Field::Test | Field::Filter => join(&mut self.selector().filter, text),
+            Field::Tags => self.scenario.tags.extend(list(text)),
+            Field::Depends => match self.scenario.depends_on.last_mut().filter(|_| item.is_none()) {
+                Some(names) => join(names, text),
+                None => self.scenario.depends_on.push(text.into()),
+            },
+            _ => join(self.detail(field).get_or_insert_default(), text),
+        }
+    }
+
+    fn finish(mut self) -> Result<Scenario, Fault> {
+        self.close_step();
+        if self.scenario.selectors.len() > MOST_TESTS {
+            let cause = format!("this scenario is over the limit of {MOST_TESTS} tests");
+            return Err(Fault::new(self.header.number, cause, "name their module, or a pattern such as `signup_*`"));
+        }
+        if let Some(line) = self.awaited {
+            let mend = "name a test after `Test:` or on a `Filter:` line, or write `Test: manual`";
+            return Err(Fault::new(line, "this binding names no test", mend));
+        }
+        let Scenario { selectors, notes, .. } = &mut self.scenario;
+        // Fields without any `Test:` describe a scenario that a person checks.
+        if let Some(unbound) = selectors.pop_if(|selector| selector.filter.is_empty()) {
+            notes.extend(unbound.details().map(|(name, value)| format!("{name}: {value}")));
+        }
+        Ok(self.scenario)
+    }
+}
+
+/// The tests that a value names, and a remark after them. Commas separate names, but not the words of a title.
+fn filters(value: &str) -> (Vec<&str>, &str) {
+    let is_name =
+        |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_:*./".contains(c));
+    let pieces: Vec<_> = value.split([',', '，', '、']).map(str::trim).collect();
+    let is_listed = |piece: &&str| unquoted(piece) != *piece || is_name(piece) && piece.contains(['_', ':']);
+    if pieces.iter().all(is_listed) {
+        return (pieces.into_iter().map(unquoted).filter(|name| !name.is_empty()).collect(), "");
+    }
+    if value.starts_with('`') && unquoted(value) == value {
+        let (mut names, mut rest) = (vec![], value);
+        while let Some((name, tail)) = rest.strip_prefix('`').and_then(|rest| rest.split_once('`')) {
+            names.extend((!name.is_empty()).then_some(name));
+            rest = tail.trim_start_matches([' ', ',', '，', '、', '+', '&', '和']);
+            rest = rest.strip_prefix("and ").unwrap_or(rest);
+        }
+        if !names.is_empty() {
+            return (names, rest);
+        }
+    }
+    match value.split_once(' ').map(|(name, remark)| (name, remark.trim_start())) {
+        Some((name, remark)) if is_name(name) && name.contains('_') && remark.starts_with(['(', '（', '#', '—']) => {
+            (vec![name], remark)
+        }
+        _ => (Some(unquoted(value)).filter(|name| !name.is_empty()).into_iter().collect(), ""),
+    }
+}

@@ -1,0 +1,151 @@
+//! What headings and labels mean, in English and Chinese.
+
+use crate::contract::document::SectionKind;
+use crate::contract::markup::{any_word, find_word, is_one_of};
+use crate::contract::model::ClauseKind;
+
+/// The names of each section. One that ends in `*` also opens a longer title.
+const SECTIONS: [(SectionKind, &str); 7] = [
+    (SectionKind::Intent, "intent*|意图*"),
+    (SectionKind::Constraints, "constraints*|constraint*|technical constraints|约束*|技术约束"),
+    (
+        SectionKind::Decisions,
+        "decisions*|decision*|key decisions|design decisions|technical decisions|已定决策*|决策*|设计决策|技术决策|关键决策",
+    ),
+    (SectionKind::Boundaries, "boundaries*|boundary*|change boundaries|scope and boundaries|边界*|修改边界|变更边界"),
+    (
+        SectionKind::Criteria,
+        "acceptance criteria*|completion criteria*|acceptance criter*|completion criter*|completion conditions*|\
+         completion condition|acceptance tests|acceptance scenarios|acceptance|success criteria|definition of done|\
+         scenarios|验收标准*|完成条件*|验收条件*|完成标准*|验收场景|验收",
+    ),
+    (SectionKind::OutOfScope, OUT_OF_SCOPE),
+    (
+        SectionKind::Questions,
+        "questions*|open questions*|open question|unresolved questions|问题|待澄清*|待决问题|待定问题|开放问题|未决问题|待确认*",
+    ),
+];
+const OUT_OF_SCOPE: &str = "out of scope*|non goals*|non goal|nongoals|not in scope|排除范围*|非目标|范围外|不在范围*";
+/// Titles that open like a section's and mean something else.
+const LOOK_ALIKES: &str = "boundary case*|boundary condition*|boundary test*|boundary value*|intention*|边界情况|边界条件|\
+                           边界场景|边界测试|边界值";
+
+const ALLOWED: &str = "allowed|allow|allowed changes|allowed change|allowed paths|allowed files|allowed to change|\
+                       allowed to modify|permitted|permitted changes|may change|may modify|can change|can modify|允许|\
+                       允许修改|允许变更|允许改动|允许的变更|允许的修改|可修改|可以修改";
+const FORBIDDEN: &str = "forbidden|forbid|forbidden changes|forbidden paths|forbidden files|disallowed|disallowed changes|\
+                         not allowed|denied|deny|prohibited|off limits|frozen|protected|read only|do not touch|\
+                         do not modify|do not change|do not edit|must not|must not change|must not modify|禁止|禁止做|\
+                         禁止修改|禁止变更|禁止改动|不允许|不允许修改|不得修改|不可修改|不要修改";
+const DENYING: &str = "forbid*|disallow*|not|never|no|don't|cannot|deny|denied|prohibit*|ban|banned|off limits|frozen|\
+                       protected|read only|readonly|untouched|unchanged|exclu*|avoid|restricted|locked|blocked|禁|不|勿|\
+                       只读|冻结|排除|保持";
+const ALLOWING: &str = "allow*|permit*|may|can|in scope|editable|writable|to change|to modify|to create|new files|允许|可修改|\
+                        可以|可改|新增|修改|改动";
+const TOUCHING: &str = "modif*|change*|touch*|edit*|alter*|delet*|remov*|renam*|forbidden|frozen|改|动|变更|删除|碰";
+
+/// A title in lower case, without its number, emphasis, emoji and colon.
+fn plain(title: &str) -> String {
+    let title = title.trim_start_matches(|c: char| !c.is_alphabetic());
+    let title =
+        title.split_once('、').filter(|(number, _)| number.chars().count() == 1).map_or(title, |(_, rest)| rest);
+    let title = title.trim_end_matches(|c: char| !c.is_alphanumeric() && c != ')' && c != '）');
+    title.to_lowercase().replace(['-', '_'], " ").replace('&', "and").replace('*', "")
+}
+
+/// The title without a remark or a translation after it.
+fn core(plain: &str) -> &str {
+    plain.split(['(', '（', '/', '|', '—']).next().unwrap_or(plain).trim()
+}
+
+fn has_name(plain: &str, names: &str, fit: Fit) -> bool {
+    let core = core(plain);
+    names.split('|').any(|name| match name.strip_suffix('*') {
+        Some(start) if fit == Fit::Start => plain.starts_with(start),
+        whole => whole.unwrap_or(name) == core,
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    Whole,
+    Start,
+}
+
+pub fn section(title: &str, fit: Fit) -> Option<SectionKind> {
+    let plain = plain(title);
+    let (kind, _) = SECTIONS.iter().find(|(_, names)| has_name(&plain, names, fit))?;
+    any_word(core(&plain), LOOK_ALIKES).is_none().then_some(*kind)
+}
+
+/// The kind that a label such as `Allowed:` gives in a section. All of the label must say so.
+pub fn label(text: &str, section: SectionKind) -> Option<ClauseKind> {
+    if text.len() > 80 || text.contains('`') {
+        return None;
+    }
+    let plain = plain(text);
+    let names: &[_] = match section {
+        SectionKind::Boundaries => &[
+            (ClauseKind::Allowed, ALLOWED),
+            (ClauseKind::Forbidden, FORBIDDEN),
+            (ClauseKind::Symbol, "symbols|符号"),
+            (ClauseKind::OutOfScope, OUT_OF_SCOPE),
+        ],
+        SectionKind::Constraints => &[
+            (ClauseKind::Must, "must|must do|required|必须|必须做"),
+            (ClauseKind::MustNot, "must not|must not do|forbidden|prohibited|禁止|禁止做|不得"),
+            (ClauseKind::Decision, "decided|已定"),
+        ],
+        _ => &[],
+    };
+    names.iter().find(|(_, names)| has_name(&plain, names, Fit::Whole)).map(|(kind, _)| *kind)
+}
+
+/// The kind that a sub-heading gives. The first telling word decides, so `Not allowed` forbids.
+pub fn subheading(title: &str, section: SectionKind) -> Option<ClauseKind> {
+    if let Some(kind) = label(title, section) {
+        return Some(kind);
+    }
+    let plain = plain(title);
+    let words: &[_] = match section {
+        SectionKind::Boundaries => &[
+            (ClauseKind::OutOfScope, OUT_OF_SCOPE),
+            (ClauseKind::Forbidden, DENYING),
+            (ClauseKind::Allowed, ALLOWING),
+            (ClauseKind::Symbol, "symbols|符号"),
+        ],
+        SectionKind::Constraints => &[
+            (ClauseKind::OutOfScope, OUT_OF_SCOPE),
+            (
+                ClauseKind::MustNot,
+                "must not|must never|mustn't|do not|don't*|never|forbid*|prohibit*|禁止|不得|不要|不允许|严禁",
+            ),
+            (ClauseKind::Must, "must|required|必须"),
+            (ClauseKind::Decision, "decided|decision*|已定|决策"),
+        ],
+        _ => &[],
+    };
+    let first = |words: &str| words.split('|').filter_map(|word| find_word(&plain, word)).min();
+    let found = words.iter().filter_map(|(kind, words)| Some((first(words)?, *kind)));
+    // `Files that may not change` and `修改禁区` forbid, though a permitting word comes first.
+    let reversed = any_word(core(&plain), "may not|can not|not allowed|not permitted|禁").is_some();
+    found.min_by_key(|&(at, kind)| (reversed && kind == ClauseKind::Allowed, at)).map(|(_, kind)| kind)
+}
+
+/// The section that a heading such as `## Allowed Changes` stands for, where the section's own heading is missing.
+pub fn implied_section(title: &str) -> Option<SectionKind> {
+    let plain = plain(title);
+    if is_one_of(core(&plain), "must|must not|必须|必须做") {
+        return Some(SectionKind::Constraints);
+    }
+    [ALLOWED, FORBIDDEN].iter().any(|names| has_name(&plain, names, Fit::Whole)).then_some(SectionKind::Boundaries)
+}
+
+/// Whether a sentence that introduces a list says that what follows must stay as it is.
+pub fn forbids_touching(lead: &str) -> bool {
+    let lead = lead.to_lowercase();
+    let lead = core(&lead);
+    any_word(lead, "not|never|don't|forbidden|frozen|禁止|不|勿").is_some()
+        && any_word(lead, TOUCHING).is_some()
+        && any_word(lead, "only|other*|else|outside|except|只|仅|其他|其它|以外|之外").is_none()
+}

@@ -1,0 +1,227 @@
+//! Tells a list of paths from a sentence. A path is never guessed out of prose.
+
+use crate::contract::markup::{after, any_word, find_word, is_cjk, is_one_of, without_checkbox};
+use crate::contract::model::ClauseKind;
+
+const EXTENSIONS: &str = "rs|toml|lock|md|mdx|txt|json|jsonc|jsonl|yaml|yml|js|jsx|mjs|cjs|ts|tsx|mts|py|pyi|go|mod|sum|sql|sh|\
+                          html|css|scss|vue|svelte|xml|ini|cfg|conf|csv|proto|spec|c|h|cc|cpp|hpp|java|kt|swift|rb|php|\
+                          cs|svg|png|jpg|pdf|pem|nix|tf|gradle|rst|snap|example|sqlite";
+const FILE_NAMES: &str = "Makefile|Dockerfile|Containerfile|Justfile|Gemfile|Procfile|Rakefile|Jenkinsfile|Vagrantfile|Pipfile|\
+                          LICENSE|COPYING|NOTICE|README|CHANGELOG|CODEOWNERS|VERSION";
+const FOLDER_NAMES: &str = "src|lib|tests|docs|specs|vendor|node_modules|migrations|scripts|assets|examples|benches|crates|\
+                            packages|dist|build|target|db|config|fixtures|secrets|golden";
+const NOT_NAMES: &str =
+    "none|nothing|anything|everything|all|any|tbd|todo|n/a|etc|e.g|i.e|and/or|i/o|ci/cd|ui/ux|node.js";
+const METHODS: &str = ".unwrap|.expect|.clone|.await|.then|.ok|.unwrap_or|.innerHTML";
+const COMMANDS: &str = "cargo|git|jj|npm|npx|pnpm|yarn|pip|python|node|go|make|rm|cat|cp|mv|sh|bash|curl|import|from|use|GET|\
+                        POST|PUT|PATCH|DELETE";
+
+/// A clause, read as a path rule.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Listed<'a> {
+    pub paths: Vec<&'a str>,
+    /// False for a word such as `unsafe`, which may be code as well as a folder.
+    pub is_certain: bool,
+    /// What follows the paths.
+    pub comment: &'a str,
+}
+
+impl Listed<'_> {
+    /// Whether the comment takes something out again, which no gate can follow.
+    pub fn has_exception(&self) -> bool {
+        any_word(&self.comment.to_lowercase(), "except|excluding|but not|other than|unless|除了|除外|除非|不含|不包括")
+            .is_some()
+    }
+}
+
+pub fn read(text: &str, kind: ClauseKind) -> Option<Listed<'_>> {
+    let text = without_checkbox(text.trim());
+    match kind {
+        ClauseKind::Allowed => {
+            let labelled = after_label(text).and_then(listed).filter(|rule| rule.is_certain);
+            labelled.or_else(|| listed(text)).filter(|rule| !is_ban(rule.comment))
+        }
+        ClauseKind::Forbidden => listed(text).filter(|rule| is_set_off(rule.comment)),
+        _ => None,
+    }
+}
+
+/// Whether a span in backticks is certainly a path.
+pub fn is_path(span: &str) -> bool {
+    likeness(span, true) == Likeness::Path
+}
+
+/// The text after a short label such as `New file:` or `修改：`.
+fn after_label(text: &str) -> Option<&str> {
+    let verbs = ["new files ", "new file ", "新增", "新建", "修改"];
+    let unlabelled = || verbs.iter().find_map(|verb| after(text, verb)).map(str::trim_start);
+    let Some((label, rest)) = text.split_once([':', '：']).filter(|(label, _)| !label.contains(['`', '/', '.']))
+    else {
+        return unlabelled();
+    };
+    let is_short = label.chars().count() <= 32 && label.split_whitespace().count() <= 4;
+    let other_uses =
+        "not|no|never|don't|except*|exclud*|see|note|read*|reference*|example*|frozen|不|禁|勿|除|参|见|只读|注";
+    let rest = rest.strip_prefix("**").filter(|_| label.starts_with("**") && !label.ends_with("**")).unwrap_or(rest);
+    (is_short && !rest.starts_with("//") && any_word(&label.to_lowercase(), other_uses).is_none())
+        .then(|| rest.trim_start())
+}
+
+/// `db/** must not change` permits nothing, whichever list it has strayed into.
+fn is_ban(comment: &str) -> bool {
+    let bans = "must not|may not|should not|is forbidden|is not allowed|is off limits|is frozen|is read-only|stays unchanged|\
+                remains unchanged|不得修改|禁止修改|不要修改|不可修改|保持不变";
+    let comment = comment.to_lowercase();
+    bans.split('|').any(|ban| find_word(&comment, ban) == Some(0))
+}
+
+fn is_set_off(comment: &str) -> bool {
+    comment.trim_end_matches(['.', '。', ';', '；', ',', '，']).is_empty()
+        || comment.starts_with(['—', '–', ':', '：'])
+        || ["- ", "-- ", "# "].iter().any(|mark| comment.starts_with(mark))
+        || after_brackets(comment).is_some_and(|rest| {
+            rest.is_empty() || rest.starts_with(['.', '。', ';', '；', ',', '，', '—', '–', ':', '：', '-', '(', '（'])
+        })
+}
+
+fn after_brackets(text: &str) -> Option<&str> {
+    let (opening, closing) = (['(', '（', '[', '【'], [')', '）', ']', '】']);
+    let mut depth = 0;
+    for (at, c) in text.strip_prefix(opening).map(|_| text)?.char_indices() {
+        depth += i32::from(opening.contains(&c)) - i32::from(closing.contains(&c));
+        if depth == 0 {
+            return Some(text[at + c.len_utf8()..].trim_start());
+        }
+    }
+    Some("")
+}
+
+fn after_separator(text: &str) -> Option<&str> {
+    let rest = text.trim_start_matches([',', '，', '、', ';', '；', ' ']);
+    let joined =
+        ["and ", "or ", "+", "& ", "/ ", "和", "或", "与", "以及", "及"].iter().find_map(|word| after(rest, word));
+    joined.map(str::trim_start).or((rest.len() < text.len()).then_some(rest))
+}
+
+fn listed(text: &str) -> Option<Listed<'_>> {
+    let mut rule = Listed { paths: vec![], is_certain: true, comment: text };
+    let mut next = text;
+    while let Some(Token { name, is_quoted, rest }) = token(next) {
+        // A remark in brackets may stand between two paths.
+        let separated = after_separator(after_brackets(rest).unwrap_or(rest));
+        let stands_alone = separated.is_some() || is_set_off(rest);
+        match likeness(name, is_quoted) {
+            Likeness::Path => {}
+            Likeness::Plausible if stands_alone || is_quoted && !rule.paths.is_empty() => {}
+            Likeness::Word if stands_alone => rule.is_certain = false,
+            _ => break,
+        }
+        rule.paths.push(name);
+        rule.comment = rest;
+        let is_another =
+            |rest: &&str| token(rest).is_some_and(|next| likeness(next.name, next.is_quoted) == Likeness::Path);
+        let Some(rest) = separated.or(Some(rest).filter(is_another)) else { break };
+        next = rest;
+    }
+    // `docs, as far as needed` may be a path; `logging, metrics and the like` is a sentence.
+    let has_path = || rule.paths.iter().any(|path| likeness(path, true) != Likeness::Word);
+    (!rule.paths.is_empty() && (is_set_off(rule.comment) || has_path())).then_some(rule)
+}
+
+struct Token<'a> {
+    name: &'a str,
+    is_quoted: bool,
+    rest: &'a str,
+}
+
+fn token(text: &str) -> Option<Token<'_>> {
+    let quotes = [("**`", "`**"), ("`", "`"), ("\"", "\""), ("'", "'"), ("“", "”")];
+    if let Some((inside, close)) = quotes.iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close))) {
+        let (name, rest) = inside.split_once(close)?;
+        return Some(Token { name: name.trim(), is_quoted: true, rest: rest.trim_start() });
+    }
+    let (name, rest) = text.split_at(bare_length(text));
+    let name = name.trim_end_matches('.');
+    let is_bold = |inner: &&str| inner.starts_with(char::is_alphanumeric) && !inner.ends_with('/');
+    let name = name.strip_prefix("**").and_then(|name| name.strip_suffix("**")).filter(is_bold).unwrap_or(name);
+    (!name.is_empty()).then(|| Token { name, is_quoted: false, rest: rest.trim_start() })
+}
+
+/// How far a path without backticks reaches. Commas in braces and the brackets of `app/(shop)/page.tsx` are its own.
+fn bare_length(text: &str) -> usize {
+    let mut braces = 0;
+    for (at, c) in text.char_indices() {
+        braces += i32::from(c == '{') - i32::from(c == '}');
+        let is_folder =
+            || text[at..].split_once('/').is_some_and(|(name, _)| name.ends_with(')') && !name.contains(' '));
+        let ends = match c {
+            ',' => braces <= 0,
+            ' ' => braces <= 0 || !text[..at].ends_with(','),
+            '(' => !((at == 0 || text[..at].ends_with('/')) && is_folder()),
+            '和' | '或' | '与' | '及' => text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '*'),
+            _ => c.is_whitespace() || ":;`，、；：（【。—–".contains(c),
+        };
+        if ends {
+            // `https://…` and `std::fs` are one token, and no path.
+            let is_code = text[at..].starts_with("://") || text[at..].starts_with("::") || text[at..].starts_with("()");
+            return if is_code { 0 } else { at };
+        }
+    }
+    text.len()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Likeness {
+    Path,
+    /// A path if it stands alone, such as `docs` or `Sources/App`; else the start of a sentence.
+    Plausible,
+    /// A folder or a piece of code, such as `unsafe` or `console.log`.
+    Word,
+    Prose,
+}
+
+/// Whether the name is a file's, with nothing beneath it.
+pub fn is_file_name(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| is_one_of(extension, EXTENSIONS)) || is_one_of(name, FILE_NAMES)
+}
+
+fn likeness(name: &str, is_quoted: bool) -> Likeness {
+    let separators = ['/', '\\'];
+    let first = name.split(separators).next().unwrap_or(name);
+    let last = name.rsplit(separators).next().unwrap_or(name);
+    let is_nested = first.len() < name.len();
+    let is_marked = name.contains('*') || is_nested && last.is_empty() || last.contains('.') && is_file_name(last);
+    let is_group =
+        |part: &str| !part.contains(['(', ')']) || is_nested && (part.starts_with('(') || part.contains(" ("));
+    let is_code = name.contains(['=', '<', '>', '"', '|', ':', ';', '`'])
+        || name.starts_with(['#', '-', '&', '~', '$'])
+        || name.ends_with(['!', '?'])
+        || !name.split(separators).all(is_group)
+        || is_one_of(name, METHODS);
+    let is_command = name.split_once(' ').is_some_and(|(word, rest)| {
+        is_one_of(word, COMMANDS) || rest.starts_with('-') || !(is_nested || is_file_name(last) || name.contains('{'))
+    });
+    // Chinese has no spaces, so a sentence with a path in it is one token.
+    let is_sentence = !is_quoted
+        && first.contains(is_cjk)
+        && (!is_marked || first.split('.').next().is_some_and(|stem| stem.contains(|c: char| c.is_ascii_alphabetic())));
+    let is_outside = name.split(separators).any(|part| part == "..");
+    if name.is_empty() || is_code || is_command || is_sentence || is_outside || is_one_of(name, NOT_NAMES) {
+        Likeness::Prose
+    } else if !is_quoted && name.contains("**") && !is_nested && !name.contains('.') && name.len() > 2 {
+        // Bold text, not a glob.
+        Likeness::Prose
+    } else if is_marked || is_nested && (is_quoted || name.starts_with(|c: char| !c.is_uppercase())) {
+        Likeness::Path
+    } else if is_nested || is_one_of(name, FILE_NAMES) || FOLDER_NAMES.split('|').any(|folder| folder == name) {
+        if is_quoted { Likeness::Path } else { Likeness::Plausible }
+    } else if name.starts_with('.') && !name.contains(|c: char| c.is_uppercase() && !name.contains('_')) {
+        Likeness::Path
+    } else if name.contains('!') || !name.contains(char::is_alphabetic) {
+        Likeness::Prose
+    } else if is_quoted || name.contains(['.', '{', '_']) || name.starts_with(|c: char| c.is_ascii_lowercase()) {
+        Likeness::Word
+    } else {
+        Likeness::Prose
+    }
+}

@@ -1,0 +1,58 @@
+//! The contracts that `init` starts from.
+
+use super::model::Level;
+use crate::base::text::one_line;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    English,
+    Chinese,
+    Both,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Template {
+    Standard,
+    /// For new code that must behave as the old did.
+    RewriteParity,
+}
+
+macro_rules! bodies {
+    ($name:literal) => {
+        [
+            include_str!(concat!("../../assets/templates/", $name, ".en.md")),
+            include_str!(concat!("../../assets/templates/", $name, ".zh.md")),
+        ]
+    };
+}
+
+pub fn template(level: Level, template: Template, language: Language, name: &str, parent: Option<&str>) -> String {
+    let [english, chinese] = match (level, template) {
+        (Level::Org, _) => bodies!("org"),
+        (Level::Project, _) => bodies!("project"),
+        (Level::Task | Level::Capability, Template::Standard) => bodies!("task"),
+        (Level::Task | Level::Capability, Template::RewriteParity) => bodies!("rewrite-parity"),
+    };
+    let (lang, body) = match language {
+        Language::English => ("en", english.to_owned()),
+        Language::Chinese => ("zh", chinese.to_owned()),
+        Language::Both => ("zh, en", side_by_side(english, chinese)),
+    };
+    let name = one_line(name).replace('"', "\\\"");
+    let inherits = parent.map(|parent| format!("inherits: {}\n", one_line(parent))).unwrap_or_default();
+    format!("spec: {}\nname: \"{name}\"\n{inherits}lang: {lang}\ntags: []\n---\n\n{body}", level.word())
+}
+
+/// The two versions of a template match line for line. Each English line gets the Chinese one's words after it.
+fn side_by_side(english: &str, chinese: &str) -> String {
+    let line = |(english, chinese): (&str, &str)| {
+        let has_keyword = chinese.starts_with(['#', '-', ' ']) || chinese.starts_with("场景");
+        let words = chinese.trim_start().split_once(' ').filter(|_| has_keyword).map_or(chinese, |(_, words)| words);
+        match () {
+            () if words.is_ascii() => format!("{english}\n"),
+            () if chinese.starts_with("<!--") => format!("{english}\n{chinese}\n"),
+            () => format!("{english} / {words}\n"),
+        }
+    };
+    english.lines().zip(chinese.lines()).map(line).collect()
+}
