@@ -189,7 +189,16 @@ fn conclude(rule: &CodeRule, indices: &[usize], scans: &[Scan]) -> Result<Check,
         hits.extend(found.into_iter().map(|(_, hit)| hit));
     }
     let quoted = |ban: &Ban| format!("`{}`", ban.pattern);
+    let unsearched = || {
+        format!(
+            "too large or not UTF-8 text, and not searched: {}",
+            text::listed(unreadable.iter().map(|scan| scan.path))
+        )
+    };
     let (verdict, mut reason) = if hits.is_empty() {
+        if !unreadable.is_empty() {
+            return Err(format!("not found in {}; {}", text::count(read.len(), "file"), unsearched()));
+        }
         let is_unsearched = |index: &usize| !read.iter().any(|scan| scan.searched.contains_key(index));
         if let Some(ban) = indices.iter().position(is_unsearched).map(|at| &rule.bans[at]) {
             let place = if ban.reach.within.is_empty() {
@@ -209,10 +218,7 @@ fn conclude(rule: &CodeRule, indices: &[usize], scans: &[Scan]) -> Result<Check,
         (Verdict::Fail, format!("found {found} {times}: {}", text::listed(hits.iter().map(|hit| &hit.at))))
     };
     if !unreadable.is_empty() {
-        reason += &format!(
-            "; too large or unreadable, and not searched: {}",
-            text::listed(unreadable.iter().map(|scan| scan.path))
-        );
+        reason += &format!("; {}", unsearched());
     }
     Ok(Check::new(CheckKind::Pattern, "", verdict, reason)
         .with(hits.into_iter().take(MOST_HITS).cloned().map(Evidence::Hit)))
@@ -300,6 +306,13 @@ mod tests {
         let unchecked = judge_all(&["Do not use `print` in `lib/`"], &files).remove(0).unwrap_err();
         assert_eq!(unchecked.why, "no source file in lib/ to search for `print`");
         assert!(judge_all(&["Do not use `a`"], &[("README.md", "")])[0].is_err());
+    }
+
+    #[test]
+    fn a_source_file_that_is_not_text_is_named_and_no_pass() {
+        let wide: String = "print(1)".chars().flat_map(|letter| [letter, '\0']).collect();
+        let unchecked = judge_all(&["Do not use `print`"], &[("a.py", &wide), ("b.py", "")]).remove(0).unwrap_err();
+        assert!(unchecked.why.ends_with("not searched: a.py"), "{}", unchecked.why);
     }
 
     #[test]

@@ -32,23 +32,16 @@ pub struct Tree<'a> {
 }
 
 impl Tree<'_> {
-    /// The file's text with `\n` line ends. `None` if it is unreadable, huge or not a regular file.
+    /// The file's text with `\n` line ends. `None` if it is unreadable, huge, not text or not a regular file.
     pub fn text(&self, path: &RepoPath) -> Option<String> {
         let path = self.root.join(path);
         fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= SIZE_LIMIT)?;
-        let text = decoded(fs::read(path).ok()?);
+        let text = String::from_utf8_lossy(&fs::read(path).ok()?).into_owned();
+        // UTF-16 and binary data are full of NULs. A stray one in a string literal is still text.
+        if text.matches('\0').count() * 10 > text.len() {
+            return None;
+        }
         Some(if text.starts_with('\u{feff}') || text.contains('\r') { text::normalised(&text) } else { text })
-    }
-}
-
-fn decoded(bytes: Vec<u8>) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-    };
-    match bytes[..] {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
     }
 }
 
@@ -78,6 +71,11 @@ pub fn tests_in(path: &RepoPath, text: &str) -> Vec<TestItem> {
         expects_failure: test.expects_failure,
     };
     outline.tests.iter().map(item).collect()
+}
+
+/// Whether [`tests_in`] can read the file's language.
+pub fn has_tests_of_known_form(path: &RepoPath) -> bool {
+    Grammar::of(path).is_some()
 }
 
 /// Whether this is a program's source in a language whose comments and strings we can tell.
