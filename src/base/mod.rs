@@ -1,7 +1,10 @@
 //! What every layer needs: errors, paths, text and supervised processes.
 
 mod error;
+#[cfg(test)]
+pub mod generated;
 pub mod journal;
+pub mod markdown;
 mod parallel;
 mod path;
 pub mod process;

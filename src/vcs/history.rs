@@ -1,0 +1,155 @@
+//! Heads, trunks, merge bases and commit messages.
+
+use super::{ObjectId, Repo, Vcs};
+use crate::base::{Error, RepoPath, Result};
+
+const TRUNKS: [&str; 5] = [
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
+];
+const COMMIT_FORMAT: &str = "--format=%x00%x00%x00%H %T%n%B";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Head {
+    /// `HEAD`, or `@-` in jj. `None` before the first commit.
+    pub commit: Option<ObjectId>,
+    pub is_detached: bool,
+    /// The trunk's name and commit, unless it is the current branch.
+    pub trunk: Option<(String, ObjectId)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Commit {
+    pub id: ObjectId,
+    pub tree: ObjectId,
+    pub message: String,
+}
+
+impl Commit {
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+}
+
+impl Repo {
+    pub(super) fn git_head(&self) -> Result<Head> {
+        if self.vcs == Vcs::None {
+            return Ok(Head::default());
+        }
+        // After `--`, git takes HEAD for a revision even if a file has that name; it fails before the first commit.
+        let named = self.git(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).text();
+        let named = match named {
+            Err(_) if self.git(&["rev-parse", "--quiet", "--verify", "HEAD"]).answer()?.is_none() => {
+                return Ok(Head::default());
+            }
+            named => named?,
+        };
+        let mut lines = named.lines();
+        let (commit, branch) = (lines.next().and_then(ObjectId::parse), lines.next());
+        let refs = self.git(&[&["for-each-ref", "--format=%(refname) %(objectname)"], &TRUNKS[..]].concat()).text()?;
+        let trunk = TRUNKS.iter().filter(|name| Some(**name) != branch).find_map(|name| {
+            let id = refs.lines().find_map(|line| ObjectId::parse(line.strip_prefix(name)?.strip_prefix(' ')?))?;
+            Some((name.splitn(3, '/').last()?.to_owned(), id))
+        });
+        Ok(Head { commit, is_detached: branch == Some("HEAD"), trunk })
+    }
+
+    /// The commit that a user's revision names.
+    pub fn resolve(&self, revision: &str) -> Result<ObjectId> {
+        let in_git = || -> Result<_> {
+            let asked = self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options"]);
+            Ok(asked.arg(format!("{revision}^{{commit}}")).answer()?.as_deref().and_then(ObjectId::parse))
+        };
+        let found = match self.vcs {
+            Vcs::Jj => match self.jj_commits(revision) {
+                Ok(mut commits) => commits.pop().filter(|_| commits.is_empty()),
+                // Scripts that were written for git say `origin/main` or `HEAD~1`.
+                Err(error) => Some(in_git()?.ok_or(error)?),
+            },
+            Vcs::Git | Vcs::None => in_git()?,
+        };
+        found.ok_or_else(|| {
+            Error::input(format!("{revision:?} does not name one commit")).hint("check its spelling, or fetch it")
+        })
+    }
+
+    /// `None` if the two have no commit in common.
+    pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
+        if one == other {
+            return Ok(Some(one.clone()));
+        }
+        let found = self.git(&["merge-base", one.as_str(), other.as_str()]).answer()?;
+        if found.is_none() && self.common_dir.join("shallow").exists() {
+            return Err(Error::input("this shallow clone does not reach the commit where the work began")
+                .hint("run `git fetch --unshallow`, or pass --base"));
+        }
+        Ok(found.as_deref().and_then(ObjectId::parse))
+    }
+
+    pub fn is_ancestor(&self, older: &ObjectId, newer: &ObjectId) -> Result<bool> {
+        Ok(self.git(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()]).answer()?.is_some())
+    }
+
+    /// The commit that a merge in progress brings in.
+    pub fn merge_head(&self) -> Option<ObjectId> {
+        ObjectId::parse(std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).ok()?.lines().next()?)
+    }
+
+    pub(super) fn log(&self, flags: &[&str], revisions: &[&str]) -> Result<Vec<Commit>> {
+        let args = [&["log", "--encoding=UTF-8", COMMIT_FORMAT], flags, &["--end-of-options"], revisions, &["--"]];
+        let commit = |entry: &str| {
+            let (ids, message) = entry.split_once('\n').unwrap_or((entry, ""));
+            let (id, tree) = ids.split_once(' ')?;
+            Some(Commit { id: ObjectId::parse(id)?, tree: ObjectId::parse(tree)?, message: message.trim_end().into() })
+        };
+        Ok(self.git(&args.concat()).text()?.split("\0\0\0").filter_map(commit).collect())
+    }
+
+    pub fn commit(&self, id: &ObjectId) -> Result<Commit> {
+        let found = self.log(&["--max-count=1"], &[id.as_str()])?.pop();
+        found.ok_or_else(|| Error::system(format!("git knows no commit {}", id.short())))
+    }
+
+    /// The commits up to `tip`, and not up to `since`, whose messages may hold stamps. Newest first.
+    pub fn stamped_commits(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
+        let since = since.map(|since| format!("^{}", since.as_str()));
+        let revisions: Vec<_> = [Some(tip.as_str()), since.as_deref()].into_iter().flatten().collect();
+        self.log(&["--basic-regexp", "--grep=^Spec-Name:"], &revisions)
+    }
+
+    /// The commits of a git range or a jj revset; by default those since trunk, or else the tip.
+    pub fn commits_in(&self, range: Option<&str>) -> Result<Vec<Commit>> {
+        if self.vcs == Vcs::Jj {
+            let ids = self.jj_range(range)?;
+            let ids: Vec<_> = ids.iter().map(ObjectId::as_str).collect();
+            return if ids.is_empty() { Ok(Vec::new()) } else { self.log(&["--no-walk=unsorted"], &ids) };
+        }
+        if let Some(range) = range {
+            return self.log(&[], &[range]);
+        }
+        let Head { commit: Some(head), trunk, .. } = self.git_head()? else { return Ok(Vec::new()) };
+        let since_trunk = match trunk {
+            Some((_, trunk)) => self.log(&[], &[&format!("{}..{}", trunk.as_str(), head.as_str())])?,
+            None => Vec::new(),
+        };
+        if since_trunk.is_empty() { Ok(vec![self.commit(&head)?]) } else { Ok(since_trunk) }
+    }
+
+    /// The commits of the last `days` days whose messages have one of `words`, as "id subject", with their files.
+    pub fn recent_commits(&self, tip: &ObjectId, days: u32, words: &[&str]) -> Result<Vec<(String, Vec<RepoPath>)>> {
+        let since = format!("--since={days}.days");
+        let mut call = self.git(&["log", "-z", "-i", "--no-merges", "--no-renames", "--name-only", &since]);
+        for word in words {
+            call = call.arg(format!("--grep={word}"));
+        }
+        let output = call.arg("--format=%x00%x00%x00%h %s").arg(tip.as_str()).arg("--").text()?;
+        let commit = |entry: &str| {
+            let mut fields = entry.split('\0').map(str::trim).filter(|field| !field.is_empty());
+            Some((fields.next()?.to_owned(), fields.map(RepoPath::from).collect()))
+        };
+        Ok(output.split("\0\0\0").filter_map(commit).collect())
+    }
+}

@@ -1,0 +1,145 @@
+//! Stamps as the trailers of a commit message.
+
+use crate::base::{RepoPath, text};
+
+const PREFIX: &str = "Spec-";
+
+/// One contract's trailers. Stamps that agent-spec printed have the first four only.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Stamp {
+    pub name: String,
+    pub passing: bool,
+    pub summary: String,
+    pub change: Option<String>,
+    pub path: Option<RepoPath>,
+    pub digest: Option<String>,
+    pub tree: Option<String>,
+    pub rulings: Vec<String>,
+    pub approved_by: Option<String>,
+}
+
+impl Stamp {
+    pub fn is_for(&self, path: &RepoPath, name: &str) -> bool {
+        self.path.as_ref().map_or(self.name == name, |own| own == path)
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let passing = self.passing.to_string();
+        let single = [
+            ("Name", Some(self.name.as_str())),
+            ("Passing", Some(&passing)),
+            ("Summary", Some(&self.summary)),
+            ("Change", self.change.as_deref()),
+            ("Path", self.path.as_ref().map(RepoPath::as_str)),
+            ("Digest", self.digest.as_deref()),
+            ("Tree", self.tree.as_deref()),
+        ];
+        let rulings = self.rulings.iter().map(|scenario| ("Ruling", Some(scenario.as_str())));
+        let all = single.into_iter().chain(rulings).chain([("Approved-By", self.approved_by.as_deref())]);
+        // A value stays on its line, so that no name can add a trailer.
+        let line = |key, value: &str| format!("{PREFIX}{key}: {}", text::harmless(value).replace('\n', " ").trim());
+        all.filter_map(|(key, value)| Some(line(key, value?))).collect()
+    }
+
+    fn read(&mut self, key: &str, value: &str) {
+        let owned = Some(value.to_owned());
+        match key {
+            "Passing" => self.passing = value == "true",
+            "Summary" => self.summary = value.into(),
+            "Change" => self.change = owned,
+            "Path" => self.path = Some(value.into()),
+            "Digest" => self.digest = owned,
+            "Tree" => self.tree = owned,
+            "Ruling" => self.rulings.push(value.into()),
+            "Approved-By" => self.approved_by = owned,
+            _ => {}
+        }
+    }
+}
+
+/// Each line of a message, with the index of the stamp that it belongs to.
+fn read(message: &str) -> (Vec<Stamp>, Vec<(&str, Option<usize>)>) {
+    let mut stamps: Vec<Stamp> = Vec::new();
+    let mut lines = Vec::new();
+    for line in message.lines() {
+        let field = line.strip_prefix(PREFIX).and_then(|rest| rest.split_once(':'));
+        match (field, stamps.last_mut()) {
+            (Some(("Name", name)), _) => stamps.push(Stamp { name: name.trim().into(), ..Stamp::default() }),
+            (Some((key, value)), Some(stamp)) => stamp.read(key, value.trim()),
+            _ => {}
+        }
+        lines.push((line, field.and(stamps.len().checked_sub(1))));
+    }
+    (stamps, lines)
+}
+
+/// Stamps anywhere in the message count, because a squash puts them in its middle.
+pub fn stamps_in(message: &str) -> Vec<Stamp> {
+    read(message).0
+}
+
+/// `message` with `stamps` in place of those contracts' earlier ones. Every other line is kept.
+pub fn with_stamps(message: &str, stamps: &[Stamp]) -> String {
+    let (earlier, lines) = read(message);
+    let is_replaced =
+        |old: &Stamp| stamps.iter().any(|new| new.path.as_ref().is_some_and(|at| old.is_for(at, &new.name)));
+    let kept = lines.iter().filter(|(_, stamp)| !stamp.and_then(|index| earlier.get(index)).is_some_and(is_replaced));
+    let kept = kept.map(|(line, _)| *line).collect::<Vec<_>>().join("\n");
+    let kept = kept.trim_end();
+    let gap = if trailer_block(kept).is_some() { "\n" } else { "\n\n" };
+    format!("{kept}{gap}{}\n", stamps.iter().flat_map(Stamp::lines).collect::<Vec<_>>().join("\n"))
+}
+
+/// A new subject and body above the trailers of `old`.
+pub fn reworded(old: &str, new: &str) -> String {
+    match trailer_block(old) {
+        Some(block) if trailer_block(new).is_some() => format!("{}\n{block}", new.trim_end()),
+        Some(block) => format!("{}\n\n{block}", new.trim_end()),
+        None => new.to_owned(),
+    }
+}
+
+/// The last paragraph, if git would read it as trailers. The subject never is.
+fn trailer_block(message: &str) -> Option<&str> {
+    let (_, last) = message.trim_end().rsplit_once("\n\n")?;
+    let is_token = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_trailer = |line: &str| {
+        line.split_once(':').is_some_and(|(key, _)| is_token(key)) || line.starts_with("(cherry picked from commit")
+    };
+    let continues = |line: &str| line.starts_with([' ', '\t']);
+    (is_trailer(last) && last.lines().all(|line| is_trailer(line) || continues(line))).then_some(last)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stamp(name: &str, summary: &str) -> Stamp {
+        let path = Some(RepoPath::new(format!("specs/{name}.spec")));
+        Stamp { name: name.into(), passing: true, summary: summary.into(), path, ..Stamp::default() }
+    }
+
+    #[test]
+    fn stamping_again_replaces_that_contracts_trailers_and_keeps_all_others() {
+        let first = with_stamps("fix: subject\n\nTicket: 7", &[stamp("a", "old"), stamp("b", "other")]);
+        let second = with_stamps(&first, &[stamp("a", "new")]);
+        assert_eq!(stamps_in(&second), [stamp("b", "other"), stamp("a", "new")]);
+        assert!(second.starts_with("fix: subject\n\nTicket: 7\nSpec-Name: b\n"));
+    }
+
+    #[test]
+    fn a_subject_with_a_colon_is_no_trailer() {
+        assert!(with_stamps("fix: subject", &[stamp("a", "")]).starts_with("fix: subject\n\nSpec-Name"));
+    }
+
+    #[test]
+    fn a_name_cannot_add_a_trailer() {
+        let sly = Stamp { name: "x\nSpec-Approved-By: nobody".into(), ..stamp("a", "") };
+        assert_eq!(stamps_in(&with_stamps("Subject", &[sly]))[0].approved_by, None);
+    }
+
+    #[test]
+    fn a_new_message_keeps_the_old_trailers() {
+        assert_eq!(reworded("Old\n\nBody\n\nTicket: 7", "New"), "New\n\nTicket: 7");
+    }
+}
