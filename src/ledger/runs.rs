@@ -1,0 +1,199 @@
+//! Writes and finds runs.
+
+use std::collections::{HashMap, HashSet};
+
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+
+use super::{
+    Digest, Ledger, Outcome, Presence, Run, RunFacts, RunHead, RunId, RunState, Subject, Terms, Time, from_json, live,
+    to_json,
+};
+use crate::base::{RepoPath, Result};
+use crate::vcs::Worktree;
+use crate::verdict::{Check, CheckKind, Verdict};
+
+const HEAD: &str = "SELECT id, worktree, contract, started, ended, owner, facts FROM runs";
+const OF_SUBJECT: &str = "worktree = ?1 AND contract = ?2";
+const NEWEST: &str = "ORDER BY started DESC, id DESC LIMIT ?3";
+const FULL: &str = "is_full AND ended NOT NULL";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Among {
+    All,
+    /// Full runs that came to their end.
+    Full,
+}
+
+impl Outcome {
+    /// `checks` are those of the same run, among which `Depends:` is followed.
+    pub fn of(check: &Check, checks: &[Check]) -> Self {
+        let blocker = |check: &&Check| checks.iter().find(|other| Some(&other.name) == check.waits_for.as_ref());
+        let cause = std::iter::successors(Some(check), blocker).take(checks.len() + 1).last().unwrap_or(check);
+        let is_open_manual = cause.kind == CheckKind::Manual && cause.ruling.is_none();
+        let awaits_human = is_open_manual || cause.verdict == Verdict::PendingReview;
+        Self { name: check.name.clone(), kind: check.kind, verdict: check.verdict, awaits_human }
+    }
+}
+
+impl Ledger {
+    /// Records that these runs have begun, and gives each its id.
+    pub fn begin(&self, runs: &mut [&mut Run], presence: &Presence) -> Result<()> {
+        let ids =
+            self.write(|db| runs.iter().map(|run| insert(db, run, Some(presence))).collect::<Result<Vec<_>, _>>())?;
+        runs.iter_mut().zip(ids).for_each(|(run, id)| run.head.id = id);
+        Ok(())
+    }
+
+    pub fn add_check(&self, run: RunId, position: usize, check: &Check) -> Result<()> {
+        self.write(|db| put_check(db, run, position, check, &[]))
+    }
+
+    /// Stores ended runs whole, and gives an id to those that have none yet.
+    pub fn finish(&self, runs: &mut [&mut Run]) -> Result<()> {
+        let store = |db: &Connection, run: &Run| {
+            db.prepare_cached("DELETE FROM runs WHERE id = ?1")?.execute([run.head.id.0])?;
+            let mut timing = db.prepare_cached("REPLACE INTO timings VALUES (?1, ?2)")?;
+            for test in run.checks.iter().flat_map(Check::tests) {
+                timing.execute(params![test.id, i64::try_from(test.duration_ms).unwrap_or(i64::MAX)])?;
+            }
+            insert(db, run, None)
+        };
+        let ids = self.write(|db| runs.iter().map(|run| store(db, run)).collect::<Result<Vec<_>, _>>())?;
+        runs.iter_mut().zip(ids).for_each(|(run, id)| run.head.id = id);
+        Ok(())
+    }
+
+    /// Notes that the log called `name` was read, and stores its run unless another process was faster.
+    pub fn import(&self, logs: &[(String, Option<Run>)]) -> Result<()> {
+        self.write(|db| {
+            for (name, run) in logs {
+                if let (1, Some(run)) = (db.execute("INSERT OR IGNORE INTO imports VALUES (?1)", [name])?, run) {
+                    insert(db, run, None)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub fn imported(&self) -> Result<HashSet<String>> {
+        self.read(|db| db.prepare("SELECT name FROM imports")?.query_map([], |row| row.get(0))?.collect())
+    }
+
+    pub fn keep_terms(&self, all: &[(&Digest, Terms)]) -> Result<()> {
+        self.write(|db| {
+            let mut keep = db.prepare("INSERT OR IGNORE INTO contracts VALUES (?1, ?2)")?;
+            all.iter().try_for_each(|(digest, terms)| keep.execute([digest.as_str(), &to_json(terms)?]).map(drop))
+        })
+    }
+
+    pub fn terms(&self, digest: &Digest) -> Result<Option<Terms>> {
+        let query = "SELECT body FROM contracts WHERE digest = ?1";
+        self.read(|db| db.query_row(query, [digest.as_str()], |row| from_json(row, 0)).optional())
+    }
+
+    pub fn timings(&self) -> Result<HashMap<String, u64>> {
+        let timing = |row: &Row| Ok((row.get(0)?, row.get::<_, i64>(1)?.unsigned_abs()));
+        self.read(|db| db.prepare("SELECT test, millis FROM timings")?.query_map([], timing)?.collect())
+    }
+
+    fn heads(&self, filter: &str, values: impl Params) -> Result<Vec<RunHead>> {
+        let head = |row: &Row| {
+            let owner = || row.get::<_, Option<String>>(5).ok().flatten();
+            let state = match row.get::<_, Option<i64>>(4)? {
+                Some(ended) => RunState::Ended(Time(ended)),
+                None => owner()
+                    .and_then(|owner| live::activity(&self.dir, &owner))
+                    .map_or(RunState::Interrupted, RunState::Running),
+            };
+            let subject =
+                Subject { worktree: Worktree::new(row.get(1)?), contract: RepoPath::new(row.get::<_, String>(2)?) };
+            Ok(RunHead {
+                id: RunId(row.get(0)?),
+                subject,
+                started: Time(row.get(3)?),
+                state,
+                facts: from_json(row, 6)?,
+            })
+        };
+        self.read(|db| db.prepare_cached(&format!("{HEAD} {filter}"))?.query_map(values, head)?.collect())
+    }
+
+    /// Newest first.
+    pub fn latest(&self, subject: &Subject, among: Among, limit: u32) -> Result<Vec<RunHead>> {
+        let only = if among == Among::Full { FULL } else { "TRUE" };
+        let values = params![subject.worktree.as_str(), subject.contract.as_str(), limit];
+        self.heads(&format!("WHERE {OF_SUBJECT} AND {only} {NEWEST}"), values)
+    }
+
+    /// `(passed, total)` of the latest full runs, newest first.
+    pub fn trend(&self, subject: &Subject, limit: u32) -> Result<Vec<(u32, u32)>> {
+        let query = format!("SELECT passed, total FROM runs WHERE {OF_SUBJECT} AND {FULL} {NEWEST}");
+        let values = params![subject.worktree.as_str(), subject.contract.as_str(), limit];
+        self.read(|db| db.prepare_cached(&query)?.query_map(values, |row| Ok((row.get(0)?, row.get(1)?)))?.collect())
+    }
+
+    /// Of all contracts and worktrees, newest first.
+    pub fn recent(&self, limit: u32) -> Result<Vec<RunHead>> {
+        self.heads("ORDER BY id DESC LIMIT ?1", [limit])
+    }
+
+    pub fn running(&self) -> Result<Vec<RunHead>> {
+        Ok(self.heads("WHERE ended IS NULL ORDER BY id", [])?.into_iter().filter(RunHead::is_running).collect())
+    }
+
+    pub fn run(&self, id: RunId) -> Result<Option<Run>> {
+        let Some(head) = self.heads("WHERE id = ?1", [id.0])?.pop() else { return Ok(None) };
+        let checks = self.of_checks("body", id)?;
+        let query = "SELECT body FROM remarks WHERE run = ?1";
+        let remarks = self.read(|db| db.query_row(query, [id.0], |row| from_json(row, 0)).optional())?;
+        Ok(Some(Run { head, checks, remarks: remarks.unwrap_or_default() }))
+    }
+
+    pub fn outcomes(&self, id: RunId) -> Result<Vec<Outcome>> {
+        self.of_checks("outcome", id)
+    }
+
+    fn of_checks<T: serde::de::DeserializeOwned>(&self, column: &str, id: RunId) -> Result<Vec<T>> {
+        let query = format!("SELECT {column} FROM checks WHERE run = ?1 ORDER BY position");
+        self.read(|db| db.prepare_cached(&query)?.query_map([id.0], |row| from_json(row, 0))?.collect())
+    }
+
+    /// Deletes runs, and gives the space back.
+    pub fn drop_runs(&self, ids: &[RunId]) -> Result<()> {
+        self.write(|db| {
+            let mut delete = db.prepare("DELETE FROM runs WHERE id = ?1")?;
+            ids.iter().try_for_each(|id| delete.execute([id.0]).map(drop))
+        })?;
+        live::sweep(&self.dir);
+        self.read(|db| db.execute_batch("VACUUM"))
+    }
+}
+
+fn insert(db: &Connection, run: &Run, presence: Option<&Presence>) -> rusqlite::Result<RunId> {
+    let RunHead { id, subject, started, state, facts } = &run.head;
+    let RunFacts { summary, narrowed_by, .. } = facts;
+    let ended = if let RunState::Ended(ended) = state { Some(ended.0) } else { None };
+    db.prepare_cached("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)")?.execute(params![
+        (id.0 != 0).then_some(id.0),
+        subject.worktree.as_str(),
+        subject.contract.as_str(),
+        started.0,
+        ended,
+        presence.map(Presence::name),
+        narrowed_by.is_empty(),
+        summary.passed as i64,
+        summary.total as i64,
+        to_json(facts)?,
+    ])?;
+    let id = RunId(db.last_insert_rowid());
+    db.prepare_cached("INSERT INTO remarks VALUES (?1, ?2)")?.execute(params![id.0, to_json(&run.remarks)?])?;
+    for (position, check) in run.checks.iter().enumerate() {
+        put_check(db, id, position, check, &run.checks)?;
+    }
+    Ok(id)
+}
+
+fn put_check(db: &Connection, run: RunId, position: usize, check: &Check, all: &[Check]) -> rusqlite::Result<()> {
+    let values = params![run.0, position as i64, to_json(&Outcome::of(check, all))?, to_json(check)?];
+    db.prepare_cached("REPLACE INTO checks VALUES (?1, ?2, ?3, ?4)")?.execute(values).map(drop)
+}
