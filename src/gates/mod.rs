@@ -1,5 +1,7 @@
 //! The gates: each turns part of a contract and the state of the code into checks.
 
+pub mod ai;
+pub mod boundaries;
 pub mod dependencies;
 pub mod patterns;
 pub mod runner_files;

@@ -1,0 +1,55 @@
+//! The boundaries gate: which rule judges each changed path.
+
+use crate::base::{RepoPath, text};
+use crate::contract::Contract;
+use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Verdict};
+
+/// Scripts look for this very name.
+const NAME: &str = "[boundaries] explicit change set respects declared paths";
+
+/// A contract claims its own file, and what its allow-list names and it does not forbid.
+pub fn claims(contract: &Contract, path: &RepoPath) -> bool {
+    let rules = contract.path_rules();
+    *path == contract.path || rules.allowing(path).is_some() && rules.forbidding(path).is_none()
+}
+
+/// `others` are the contracts to which this one yields.
+pub fn finding(contract: &Contract, path: &RepoPath, others: &[&Contract]) -> PathFinding {
+    let rules = contract.path_rules();
+    if let Some(rule) = rules.forbidding(path) {
+        PathFinding::Forbidden { rule: rule.into() }
+    } else if *path == contract.path {
+        PathFinding::OwnFile
+    } else if let Some(rule) = rules.allowing(path) {
+        PathFinding::Allowed { rule: rule.into() }
+    } else if let Some(other) = others.iter().find(|other| claims(other, path)) {
+        PathFinding::ClaimedBy { contract: other.path.clone() }
+    } else if rules.has_allow_list() {
+        PathFinding::Outside
+    } else {
+        PathFinding::NotForbidden
+    }
+}
+
+pub fn permits(contract: &Contract, path: &RepoPath) -> bool {
+    finding(contract, path, &[]).verdict() == Verdict::Pass
+}
+
+/// The check for a change set, with violations first.
+pub fn judge(mut judgments: Vec<PathJudgment>) -> Check {
+    judgments.sort_by_key(|judgment| judgment.finding.verdict().rank());
+    let violations: Vec<_> = judgments.iter().filter(|judged| judged.finding.verdict() == Verdict::Fail).collect();
+    let all = text::count(judgments.len(), "changed file");
+    let (verdict, reason) = if violations.is_empty() {
+        (Verdict::Pass, format!("{all}, all within the boundaries"))
+    } else {
+        let named = text::listed(violations.iter().map(|judged| &judged.path));
+        (Verdict::Fail, format!("{} of {all} outside the boundaries: {named}", violations.len()))
+    };
+    Check::new(CheckKind::Boundaries, NAME, verdict, reason).with(judgments.into_iter().map(Evidence::Path))
+}
+
+pub fn without_change_set() -> Check {
+    let reason = "there is no version control here, so the changed files are unknown; run `git init`, or pass --change";
+    Check::new(CheckKind::Boundaries, NAME, Verdict::Uncertain, reason)
+}

@@ -1,0 +1,138 @@
+//! Drives an agent's command line until the contract passes, or a human is needed.
+
+use std::collections::VecDeque;
+
+use super::briefing::{self, Situation};
+use super::run::{self, Request};
+use super::{Ask, Project, Survey, decide};
+use crate::base::process::{self, Ending, Job, Stream, Watcher};
+use crate::base::{Context, Error, RepoPath, Result, text};
+use crate::ledger::{AgentLog, Deed, How, Presence, Run, Subject, Time};
+
+const KEPT_LINES: usize = 200;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Passed,
+    AwaitsHuman,
+    Stalled,
+    Halted,
+    OutOfRounds,
+}
+
+pub struct Outcome {
+    pub end: End,
+    pub rounds: u32,
+    pub run: Run,
+    pub situation: Situation,
+}
+
+pub struct Agent<'a> {
+    pub command: &'a [String],
+    pub max_rounds: u32,
+    /// Told each line that the agent prints, and the result of each run.
+    pub echo: &'a dyn Fn(&str),
+}
+
+pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &Request) -> Result<Outcome> {
+    let subject = project.subject(path);
+    let (mut rounds, mut before) = (0, None);
+    loop {
+        let survey = Survey::around(project, path, None)?;
+        let item = survey.item(path)?;
+        if rounds == 0 && !item.is_as_sealed() {
+            let why = if item.seal.is_some() { "has changed since its seal" } else { "is not sealed" };
+            return Err(
+                Error::refused(format!("{path} {why}")).hint(format!("read it, then run `specdeck seal {path}`"))
+            );
+        }
+        let run = run::execute_one(project, &survey, item, Ask::ByName, request)?;
+        let version = run.head.facts.version.clone();
+        let was_idle = before.as_ref() == Some(&version);
+        if was_idle {
+            let idle = Deed::Idle { version: version.clone() };
+            project.tolerate(project.ledger.record(&subject, &decide::signer(project, How::Command), &idle));
+        }
+        (agent.echo)(&format!("attempt {}: {}", run.head.facts.attempt, run.head.facts.summary));
+        let situation = Situation::after(project, &project.book(), &run);
+        // A new loop is a human's decision to try again, so notes and an old stall get one round.
+        let is_sent_back = rounds == 0 && !situation.notes.is_empty();
+        let end = match () {
+            () if situation.is_halted => Some(End::Halted),
+            () if run.head.is_passing() && !is_sent_back => Some(End::Passed),
+            () if briefing::only_awaits_human(&run) && !is_sent_back => Some(End::AwaitsHuman),
+            () if rounds > 0 && (was_idle || situation.trail.stall.is_some()) => Some(End::Stalled),
+            () if rounds >= agent.max_rounds => Some(End::OutOfRounds),
+            () => None,
+        };
+        if let Some(end) = end {
+            return Ok(Outcome { end, rounds, run, situation });
+        }
+        (rounds, before) = (rounds + 1, Some(version));
+        let prompt = briefing::prompt(&run, &item.contract, &Situation { bundle: Vec::new(), ..situation });
+        take_turn(project, &subject, agent, rounds, prompt, request)?;
+    }
+}
+
+fn take_turn(
+    project: &Project,
+    subject: &Subject,
+    agent: &Agent,
+    round: u32,
+    prompt: String,
+    request: &Request,
+) -> Result<()> {
+    let (program, args) = agent.command.split_first().ok_or_else(|| Error::input("no agent command was given"))?;
+    let mut command = process::command(program);
+    command.args(args);
+    let presence = project.tolerate(project.ledger.appear().map(Some));
+    let mut lane = Lane { project, subject, agent, round, presence, lines: VecDeque::new(), has_news: true };
+    let job = Job { stdin: Some(prompt), ..Job::new(command) };
+    let done = job.run(&request.cancel, &mut lane).cannot(format_args!("start the agent {program}"))?;
+    match done.ending {
+        Ending::Cancelled | Ending::TimedOut => return Err(Error::interrupted()),
+        Ending::Exited(status) if !status.success() => {
+            lane.line(Stream::Err, &format!("the agent ended with {status}"))
+        }
+        Ending::Exited(_) => {}
+    }
+    lane.publish();
+    Ok(())
+}
+
+/// Shows the agent's output to the terminal and to open cockpits.
+struct Lane<'a> {
+    project: &'a Project,
+    subject: &'a Subject,
+    agent: &'a Agent<'a>,
+    round: u32,
+    presence: Option<Presence>,
+    lines: VecDeque<String>,
+    has_news: bool,
+}
+
+impl Lane<'_> {
+    fn publish(&mut self) {
+        let Some(presence) = self.presence.as_ref().filter(|_| self.has_news) else { return };
+        let (command, lines) = (self.agent.command.join(" "), self.lines.iter().cloned().collect());
+        let log = AgentLog { command, round: self.round, lines, at: Time::now(), is_working: true };
+        self.project.tolerate(self.project.ledger.set_agent_log(self.subject, presence, &log));
+        self.has_news = false;
+    }
+}
+
+impl Watcher for Lane<'_> {
+    fn line(&mut self, _: Stream, line: &str) {
+        (self.agent.echo)(line);
+        if self.lines.len() == KEPT_LINES {
+            self.lines.pop_front();
+        }
+        self.lines.push_back(text::shortened(line, 500));
+        self.has_news = true;
+    }
+
+    fn is_overdue(&mut self) -> bool {
+        self.publish();
+        false
+    }
+}

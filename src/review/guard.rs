@@ -1,0 +1,87 @@
+//! All contracts against one change set, for a commit hook or CI.
+
+use super::run::{self, Purpose, Request, Scope, changed_paths};
+use super::{Ask, Item, Project, Survey, SurveyOptions, findings};
+use crate::base::{Error, RepoPath, Result, text};
+use crate::contract::Problem;
+use crate::gates::boundaries;
+use crate::ledger::{Base, Role, Run};
+use crate::vcs::Vcs;
+
+pub struct Outcome {
+    pub scope: Scope,
+    pub base: Base,
+    pub changed: usize,
+    pub runs: Vec<Run>,
+    pub broken: Vec<(RepoPath, Problem)>,
+    /// Changed paths that no contract permits.
+    pub unpermitted: Vec<RepoPath>,
+    pub warnings: Vec<String>,
+}
+
+impl Outcome {
+    pub fn passed(&self) -> bool {
+        self.broken.is_empty() && self.unpermitted.is_empty() && self.runs.iter().all(holds)
+    }
+}
+
+/// A contract with nothing to check, such as one of prose rules only, does not stop a commit.
+pub fn holds(run: &Run) -> bool {
+    run.checks.is_empty() || run.head.facts.summary.is_passing_but_for_review()
+}
+
+pub fn is_not_started(run: &Run) -> bool {
+    run.head.facts.narrowed_by.iter().any(|reason| reason == run::NOT_STARTED)
+}
+
+/// With no `scope`, what is staged is judged while something is, and else the working copy.
+pub fn guard(project: &Project, options: SurveyOptions, scope: Option<Scope>, mut request: Request) -> Result<Outcome> {
+    let repo = &project.repo;
+    let is_git = repo.vcs == Vcs::Git;
+    let scope = match scope {
+        Some(scope) => scope,
+        None if is_git && options.base.is_none() && repo.has_staged_changes()? => Scope::Staged,
+        None => Scope::WorkingCopy,
+    };
+    let survey = match scope {
+        Scope::Staged if repo.root.join(".git").exists() => Survey::of_tree(project, repo.staged_tree()?, options)?,
+        _ => Survey::take(project, options)?,
+    };
+    let head = &survey.snapshot.head;
+    if scope == Scope::WorkingCopy && head.is_detached && head.trunk.is_none() && survey.options.base.is_none() {
+        return Err(Error::input("HEAD is detached and there is no trunk, so it is unknown where the work began")
+            .hint("pass --base REV, or fetch the main branch"));
+    }
+    (request.purpose, request.scope) = (Purpose::Guard, scope.clone());
+    let dirs = &survey.options.spec_dirs;
+    let is_chosen = |path: &RepoPath| dirs.is_empty() || dirs.iter().any(|dir| path.is_within(dir));
+    let orders: Vec<_> =
+        survey.items.iter().filter(|item| is_chosen(item.path())).map(|item| (item, Ask::Unasked)).collect();
+    let (changed, unpermitted, warnings) = judge_change_set(project, &survey, &scope)?;
+    Ok(Outcome {
+        base: survey.span(project, None)?.base.clone(),
+        runs: run::execute(project, &survey, &orders, &request)?,
+        broken: survey.broken.iter().filter(|(path, _)| is_chosen(path)).cloned().collect(),
+        scope,
+        changed,
+        unpermitted,
+        warnings,
+    })
+}
+
+fn judge_change_set(project: &Project, survey: &Survey, scope: &Scope) -> Result<(usize, Vec<RepoPath>, Vec<String>)> {
+    let mut paths = changed_paths(project, survey, None, scope)?.paths;
+    let (changed, in_play) = (paths.len(), survey.tasks(project, Role::InPlay)?);
+    let later = |index: usize| findings::overlaps(&in_play[index].contract, &in_play[index + 1..]);
+    let mut warnings: Vec<_> = (0..in_play.len()).flat_map(later).map(|finding| finding.message).collect();
+    let judges: Vec<&Item> = if in_play.is_empty() { survey.tasks(project, Role::Waiting)? } else { in_play };
+    if judges.is_empty() && changed > 0 {
+        warnings.push(format!("unchecked: no open task answers for the {}", text::count(changed, "changed file")));
+        paths.clear();
+    }
+    // Every contract claims its own file, so that marking one as done is no violation.
+    paths.retain(|path| {
+        survey.item(path).is_err() && !judges.iter().any(|item| boundaries::permits(&item.contract, path))
+    });
+    Ok((changed, paths, warnings))
+}

@@ -1,0 +1,150 @@
+//! Holds a contract's change set against its path rules and its ban on new dependencies.
+
+use std::collections::HashSet;
+
+use super::Scope;
+use super::draft::Draft;
+use crate::base::{Error, RepoPath, Result, text};
+use crate::gates::{boundaries, dependencies};
+use crate::ledger::Role;
+use crate::review::{Item, Project, Survey, play};
+use crate::vcs::{ObjectId, Renames, Vcs};
+use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Unchecked, Verdict};
+
+pub struct ChangeSet {
+    pub paths: Vec<RepoPath>,
+    pub from: ObjectId,
+    pub to: ObjectId,
+}
+
+/// The changes that `scope` selects for a contract or, with `None`, for the repository as a whole.
+pub fn changed_paths(project: &Project, survey: &Survey, item: Option<&Item>, scope: &Scope) -> Result<ChangeSet> {
+    let span = survey.span(project, item)?;
+    let (from, to) = (span.base.tree.clone(), survey.snapshot.tree.clone());
+    let paths = match scope {
+        Scope::Staged => return staged(project, survey),
+        Scope::Nothing => Vec::new(),
+        Scope::Paths(paths) => paths.clone(),
+        Scope::WorkingCopy => {
+            let changed = span.changes.iter().map(|change| change.path.clone()).collect();
+            let mut paths = survey.without_stamped_work(project, item, &to, changed)?;
+            let left_out = survey.snapshot.left_out.iter().map(|left| left.path.clone());
+            paths.extend(left_out.filter(|path| span.change(path).is_none()));
+            paths
+        }
+    };
+    Ok(ChangeSet { paths, from, to })
+}
+
+fn staged(project: &Project, survey: &Survey) -> Result<ChangeSet> {
+    let repo = &project.repo;
+    if !repo.root.join(".git").exists() {
+        return Err(Error::input("only git has staged changes").hint("leave out --change-scope"));
+    }
+    let from = survey.snapshot.head.commit.clone().map_or_else(|| repo.empty_tree(), Ok)?;
+    let to = repo.staged_tree()?;
+    let mut paths = between(project, &from, &to)?;
+    // What a merge brings in unchanged is not this commit's work.
+    if let Some(merged) = repo.merge_head() {
+        let own: HashSet<_> = between(project, &merged, &to)?.into_iter().collect();
+        paths.retain(|path| own.contains(path));
+    }
+    Ok(ChangeSet { paths, from, to })
+}
+
+fn between(project: &Project, from: &ObjectId, to: &ObjectId) -> Result<Vec<RepoPath>> {
+    Ok(project.repo.changes(from, to, Renames::AsBothPaths)?.into_iter().map(|change| change.path).collect())
+}
+
+pub fn judge(project: &Project, survey: &Survey, draft: &mut Draft, in_play: &[&Item], scope: &Scope) -> Result<()> {
+    let Draft { item, run, .. } = draft;
+    let (contract, facts) = (&*item.contract, &mut run.head.facts);
+    let (has_path_rules, dependency_rule) = (!contract.path_rules().is_empty(), contract.dependency_rule());
+    let has_rules = has_path_rules || dependency_rule.is_some();
+    let span = survey.span(project, Some(item))?;
+    let mut not_judged =
+        |why: &str| run.remarks.unchecked.extend(has_rules.then(|| Unchecked::new("The boundaries", why)));
+    let set = match (facts.role, &item.stamp) {
+        (Role::InPlay, _) => changed_paths(project, survey, Some(item), scope)?,
+        (_, Some(stamp)) if span.holds_stamp_of(item) && *scope == Scope::WorkingCopy => {
+            facts.skipped_boundaries = has_rules && stamp.tree != survey.snapshot.tree;
+            let paths = between(project, &span.base.tree, &stamp.tree)?;
+            let paths = survey.without_stamped_work(project, Some(item), &stamp.tree, paths)?;
+            ChangeSet { paths, from: span.base.tree.clone(), to: stamp.tree.clone() }
+        }
+        (role, _) => {
+            facts.skipped_boundaries = has_rules && !(span.changes.is_empty() && facts.left_out.is_empty());
+            not_judged(match role {
+                Role::Finished => "not judged: the contract is finished",
+                _ => "not judged: the contract is waiting; seal it, or run it by name",
+            });
+            return Ok(());
+        }
+    };
+    if project.repo.vcs == Vcs::None && *scope == Scope::WorkingCopy {
+        run.checks.extend(has_rules.then(boundaries::without_change_set));
+        return Ok(());
+    }
+    if set.paths.is_empty() {
+        not_judged(&match scope {
+            Scope::Nothing => "not judged: --change-scope none".into(),
+            Scope::Staged => "no change to judge: nothing is staged".into(),
+            _ => format!("no change to judge since base {}", span.base),
+        });
+        return Ok(());
+    }
+    let others = play::yields_to(item, in_play);
+    let judged =
+        |path: &RepoPath| PathJudgment { path: path.clone(), finding: boundaries::finding(contract, path, &others) };
+    let judgments: Vec<_> = set.paths.iter().map(judged).collect();
+    let partners = judgments.iter().filter_map(|judged| match &judged.finding {
+        PathFinding::ClaimedBy { contract } if *contract != judged.path => Some(contract.clone()),
+        _ => None,
+    });
+    facts.partners = partners.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+    if has_path_rules {
+        run.checks.push(boundaries::judge(judgments));
+    }
+    if let Some(rule) = dependency_rule {
+        run.checks.push(no_new_dependencies(project, &set, &rule.text)?);
+    }
+    Ok(())
+}
+
+impl ChangeSet {
+    /// For each changed manifest, its new dependencies, or why it cannot be read.
+    pub fn added_dependencies(&self, project: &Project) -> Result<Vec<(&RepoPath, Result<Vec<String>, String>)>> {
+        let added = |path| {
+            let (before, after) = self.texts(project, path)?;
+            Ok((path, dependencies::added(path, &before, &after)))
+        };
+        self.paths.iter().filter(|path| dependencies::is_manifest(path)).map(added).collect()
+    }
+
+    /// The file before and after; empty where there is none.
+    pub fn texts(&self, project: &Project, path: &RepoPath) -> Result<(String, String)> {
+        let text = |tree| project.repo.text_at(tree, path).map(Option::unwrap_or_default);
+        Ok((text(&self.from)?, text(&self.to)?))
+    }
+}
+
+fn no_new_dependencies(project: &Project, set: &ChangeSet, rule: &str) -> Result<Check> {
+    let (mut added, mut unreadable) = (Vec::new(), Vec::new());
+    let manifests = set.added_dependencies(project)?;
+    for (path, outcome) in &manifests {
+        match outcome {
+            Ok(names) => added.extend(names.iter().map(|name| format!("{name} in {path}"))),
+            Err(cause) => unreadable.push(format!("{path} cannot be read: {cause}")),
+        }
+    }
+    let (verdict, reason) = match (added.as_slice(), unreadable.first()) {
+        ([], None) => {
+            (Verdict::Pass, format!("{}, no new dependency", text::count(manifests.len(), "changed manifest")))
+        }
+        ([], Some(cause)) => (Verdict::Uncertain, cause.clone()),
+        (added, _) => (Verdict::Fail, format!("new: {}", text::listed(added))),
+    };
+    let name = format!("[dependencies] {}", text::shortened(rule, 60));
+    let remarks = added.into_iter().chain(unreadable).map(|text| Evidence::Remark { text });
+    Ok(Check::new(CheckKind::Dependencies, name, verdict, reason).with(remarks))
+}

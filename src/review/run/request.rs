@@ -1,0 +1,104 @@
+//! What a run is asked to do.
+
+use std::time::Duration;
+
+use crate::base::RepoPath;
+use crate::base::process::Cancel;
+use crate::gates::ai::AiVerifier;
+
+pub const DEFAULT_MIN_SCORE: f64 = 0.6;
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Which changes the boundaries judge.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// From base to the working copy.
+    #[default]
+    WorkingCopy,
+    /// The index against `HEAD`.
+    Staged,
+    Nothing,
+    Paths(Vec<RepoPath>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layer {
+    Lint,
+    Patterns,
+    Boundaries,
+    Tests,
+    Ai,
+}
+
+impl Layer {
+    pub const ALL: [Self; 5] = [Self::Lint, Self::Patterns, Self::Boundaries, Self::Tests, Self::Ai];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Lint => "lint",
+            Self::Patterns => "structural",
+            Self::Boundaries => "boundary",
+            Self::Tests => "test",
+            Self::Ai => "ai",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Model<'a> {
+    #[default]
+    Off,
+    Stub,
+    /// The `[ai]` command of the settings.
+    Command,
+    Host(&'a dyn AiVerifier),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Verify,
+    /// As `Verify`, but scenarios that passed on this very version are not run again.
+    Resume,
+    /// Contracts that are not in play get a regression check only.
+    Guard,
+}
+
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub purpose: Purpose,
+    pub scope: Scope,
+    pub layers: Vec<Layer>,
+    pub min_score: f64,
+    pub timeout: Option<Duration>,
+    pub jobs: Option<usize>,
+    pub code_dir: RepoPath,
+    pub model: Model<'a>,
+    pub adversarial: bool,
+    pub cancel: Cancel,
+    /// Told what is building or running.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+impl Request<'_> {
+    /// A full run.
+    pub fn new(cancel: &Cancel) -> Self {
+        Self {
+            purpose: Purpose::Verify,
+            scope: Scope::WorkingCopy,
+            layers: Layer::ALL.into(),
+            min_score: DEFAULT_MIN_SCORE,
+            timeout: None,
+            jobs: None,
+            code_dir: RepoPath::default(),
+            model: Model::Off,
+            adversarial: false,
+            cancel: cancel.clone(),
+            progress: &|_| {},
+        }
+    }
+
+    pub fn has(&self, layer: Layer) -> bool {
+        self.layers.contains(&layer)
+    }
+}

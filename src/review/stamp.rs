@@ -1,0 +1,159 @@
+//! Writes an approval onto the commit whose tree is the approved snapshot.
+
+use super::book::Approval;
+use super::{Item, Project, Survey, decide, standing};
+use crate::base::{Error, RepoPath, Result, text};
+use crate::ledger::{Deed, How, Run};
+use crate::vcs::trailers::{self, Stamp};
+use crate::vcs::{Change, Commit, Placement, Renames, Snapshot, Target, Vcs};
+
+/// What stamping would do, for a human to read before it is done.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub target: Target,
+    /// The files that a new commit would hold.
+    pub uncommitted: Vec<Change>,
+    /// The message, before stamps are added.
+    pub message: String,
+    /// This contract's, then those whose work the snapshot holds too.
+    pub stamps: Vec<Stamp>,
+    approvals: Vec<(RepoPath, Approval)>,
+    snapshot: Snapshot,
+}
+
+impl Plan {
+    pub fn action(&self) -> String {
+        match (&self.target, self.uncommitted.len()) {
+            (Target::Reword { change: Some(change), .. }, _) => format!("describe change {change}"),
+            (Target::Reword { commit, .. }, _) => format!("rewrite the message of commit {}", commit.id.short()),
+            (Target::Create, 0) => "make an empty commit that carries the stamp".into(),
+            (Target::Create, files) => format!("commit {}", text::count(files, "changed file")),
+        }
+    }
+
+    /// Whether both would write the same stamps to the same place.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let without_change =
+            |plan: &Self| plan.stamps.iter().map(|s| Stamp { change: None, ..s.clone() }).collect::<Vec<_>>();
+        let place = |plan: &Self| match &plan.target {
+            Target::Reword { change: Some(change), .. } => Some(change.clone()),
+            Target::Reword { commit, .. } => Some(commit.id.as_str().to_owned()),
+            Target::Create => None,
+        };
+        without_change(self) == without_change(other) && place(self) == place(other)
+    }
+}
+
+pub fn trailers_of(run: &Run, approval: Option<&Approval>) -> Stamp {
+    let facts = &run.head.facts;
+    Stamp {
+        name: facts.name.clone(),
+        passing: run.head.is_passing() && facts.moved.is_empty(),
+        summary: facts.summary.to_string(),
+        change: facts.jj.as_ref().map(|jj| jj.change.clone()),
+        path: Some(run.head.subject.contract.clone()),
+        digest: Some(facts.version.digest.as_str().into()),
+        tree: Some(facts.version.snapshot.as_str().into()),
+        rulings: run.checks.iter().filter(|check| check.ruling.is_some()).map(|check| check.name.clone()).collect(),
+        approved_by: approval.map(|approval| approval.signer.who.clone()),
+    }
+}
+
+pub fn holding_approval(project: &Project, survey: &Survey, item: &Item) -> Result<Approval> {
+    let path = item.path();
+    let refused =
+        |why: String| Err(Error::refused(format!("cannot stamp: {why}")).hint(format!("approve {path} first")));
+    if let Some(reason) = survey.book.halt(path, &item.digest) {
+        return refused(format!("the agent halted ({reason})"));
+    }
+    if let Some(approval) = standing::approval(project, survey, item, standing::latest_full(project, item).as_ref()) {
+        return Ok(approval);
+    }
+    let Some(earlier) = survey.book.approvals(&project.subject(path)).into_iter().next() else {
+        return refused(format!("\"{}\" has no approval", item.contract.name));
+    };
+    let since = project.repo.changes(&earlier.version.snapshot, &survey.snapshot.tree, Renames::AsBothPaths)?;
+    match (since.as_slice(), earlier.version.digest == item.digest) {
+        ([], true) => refused("a run after the approval did not pass".into()),
+        ([], false) => refused("the contract has changed since the approval".into()),
+        (files, _) => {
+            refused(format!("changed since the approval: {}", text::listed(files.iter().map(|file| &file.path))))
+        }
+    }
+}
+
+pub fn plan(project: &Project, survey: &Survey, item: &Item, placement: Placement) -> Result<Plan> {
+    if let Some(trouble) = project.ledger.trouble() {
+        return Err(trouble.clone());
+    }
+    let mut approvals = vec![(item.path().clone(), holding_approval(project, survey, item)?)];
+    let mut stamps = Vec::new();
+    while let Some((_, approval)) = approvals.get(stamps.len()) {
+        let run = project.run(approval.run)?;
+        stamps.push(trailers_of(&run, Some(approval)));
+        for path in &run.head.facts.partners {
+            let partner = survey.item(path)?;
+            if partner.stamp.is_some() || approvals.iter().any(|(known, _)| known == path) {
+                continue;
+            }
+            let approval = holding_approval(project, survey, partner).map_err(|_| {
+                Error::refused(format!(
+                    "cannot stamp: the snapshot also holds the work of {path}, which is not approved"
+                ))
+                .hint("approve that too, or set its files aside")
+            })?;
+            approvals.push((path.clone(), approval));
+        }
+    }
+    let (repo, snapshot) = (&project.repo, survey.snapshot.clone());
+    let target = repo.stamp_target(&snapshot, placement)?;
+    let (mut uncommitted, mut message) = (Vec::new(), text::one_line(&item.contract.name));
+    match &target {
+        Target::Reword { commit, change } => {
+            stamps.iter_mut().for_each(|stamp| stamp.change.clone_from(change));
+            if !commit.message.trim().is_empty() {
+                message.clone_from(&commit.message);
+            }
+        }
+        Target::Create => {
+            stamps.iter_mut().for_each(|stamp| stamp.change = None);
+            if repo.vcs == Vcs::Git {
+                let head = snapshot.head.commit.clone().map_or_else(|| repo.empty_tree(), Ok)?;
+                uncommitted = repo.changes(&head, &snapshot.tree, Renames::Detected)?;
+            }
+        }
+    }
+    Ok(Plan { target, uncommitted, message, stamps, approvals, snapshot })
+}
+
+/// Gives a sentence on what was stamped, and how to undo it.
+pub fn write(project: &Project, plan: &Plan, message: Option<&str>, how: How) -> Result<String> {
+    let message = match message.map(str::trim).filter(|message| !message.is_empty()) {
+        Some(message) => trailers::reworded(&plan.message, message),
+        None => plan.message.clone(),
+    };
+    let message_for = |change: Option<&str>| {
+        let stamps: Vec<_> =
+            plan.stamps.iter().map(|stamp| Stamp { change: change.map(String::from), ..stamp.clone() }).collect();
+        trailers::with_stamps(&message, &stamps)
+    };
+    let commit = project.repo.write_stamp(&plan.snapshot, &plan.target, &message_for)?;
+    let signer = decide::signer(project, how);
+    for (path, approval) in &plan.approvals {
+        let deed = Deed::Stamp { run: approval.run, version: approval.version.clone(), commit: commit.id.clone() };
+        let recorded = project.ledger.record(&project.subject(path), &signer, &deed);
+        recorded.map_err(|error| {
+            error.hint(format!("commit {} has the stamp; stamp again to record it", commit.id.short()))
+        })?;
+    }
+    Ok(report(plan, &commit))
+}
+
+fn report(plan: &Plan, commit: &Commit) -> String {
+    let undo = match (&plan.snapshot.jj, &plan.snapshot.head.commit) {
+        (Some(jj), _) => format!("jj op restore {}", jj.operation.get(..12).unwrap_or(&jj.operation)),
+        (None, Some(before)) => format!("git reset --soft {}", before.short()),
+        (None, None) => "git update-ref -d HEAD".into(),
+    };
+    format!("stamped {} ({}); to undo it: {undo}", commit.id.short(), commit.subject())
+}

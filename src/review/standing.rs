@@ -1,0 +1,212 @@
+//! Turns the ledger into the one word that a list shows. Nothing here is stored: it is derived each time.
+
+use super::book::Approval;
+use super::{Ask, Item, Project, Survey, trail};
+use crate::base::{RepoPath, Result};
+use crate::contract::Problem;
+use crate::ledger::{Among, Origin, Role, RunHead, RunId};
+use crate::verdict::{Summary, Verdict};
+
+const TREND_LENGTH: u32 = 8;
+
+/// In the order in which they need a human.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Halted,
+    Broken,
+    Failing,
+    Undecided,
+    Running,
+    Approved,
+    Passing,
+    New,
+    Stamped,
+}
+
+impl Standing {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Halted => "halted",
+            Self::Broken => "broken",
+            Self::Failing => "failing",
+            Self::Undecided => "undecided",
+            Self::Running => "running",
+            Self::Approved => "approved",
+            Self::Passing => "passing",
+            Self::New => "new",
+            Self::Stamped => "stamped",
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Halted => "■",
+            Self::Broken => "!",
+            Self::Failing => "✗",
+            Self::Undecided => "?",
+            Self::Running => "▶",
+            Self::Approved => "◆",
+            Self::Passing => "✓",
+            Self::New => "·",
+            Self::Stamped => "●",
+        }
+    }
+
+    pub fn of(summary: Summary) -> Self {
+        match summary {
+            Summary { total: 0, .. } => Self::New,
+            Summary { failed: 1.., .. } => Self::Failing,
+            _ if summary.is_passing() => Self::Passing,
+            _ => Self::Undecided,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub path: RepoPath,
+    pub name: String,
+    pub standing: Standing,
+    /// The standing without the run that is going, by which a list keeps its order.
+    pub at_rest: Standing,
+    pub stale: bool,
+    pub sealed: bool,
+    pub stalled: bool,
+    pub summary: Option<Summary>,
+    /// The run that is going, or else the one behind the standing.
+    pub run: Option<RunId>,
+    /// `(passed, total)` of the latest runs, oldest first.
+    pub trend: Vec<(u32, u32)>,
+    pub problem: Option<Problem>,
+}
+
+/// Every contract, by path.
+pub fn rows(project: &Project, survey: &Survey) -> Vec<Row> {
+    let running = project.tolerate(project.ledger.running());
+    let readable = survey.items.iter().map(|item| row(project, survey, item, &running));
+    let mut rows: Vec<_> = readable.chain(survey.broken.iter().map(|(path, problem)| broken(path, problem))).collect();
+    rows.sort_by(|a, b| a.path.cmp(&b.path));
+    rows
+}
+
+pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
+    Row {
+        path: path.clone(),
+        name: path.file_name().into(),
+        standing: Standing::Broken,
+        at_rest: Standing::Broken,
+        stale: false,
+        sealed: false,
+        stalled: false,
+        summary: None,
+        run: None,
+        trend: Vec::new(),
+        problem: Some(problem.clone()),
+    }
+}
+
+pub fn row(project: &Project, survey: &Survey, item: &Item, running: &[RunHead]) -> Row {
+    let subject = project.subject(item.path());
+    let latest = latest_full(project, item);
+    let approval = approval(project, survey, item, latest.as_ref());
+    let is_stamped = is_stamped(project, item, latest.as_ref())
+        && (approval.is_none() || item.stamp.as_ref().is_some_and(|stamp| stamp.tree == survey.snapshot.tree));
+    let at_rest = match &latest {
+        _ if survey.book.halt(item.path(), &item.digest).is_some() => Standing::Halted,
+        _ if is_stamped => Standing::Stamped,
+        _ if approval.is_some() => Standing::Approved,
+        Some(run) => Standing::of(run.facts.summary),
+        None => Standing::New,
+    };
+    // `approve --base` rests on a run that is not a full one.
+    let behind = match approval.filter(|approval| latest.as_ref().is_none_or(|run| run.id < approval.run)) {
+        Some(approval) => project.tolerate(project.ledger.run(approval.run)).map(|run| run.head),
+        None => latest,
+    };
+    let stale = behind.as_ref().is_some_and(|run| match at_rest {
+        Standing::Approved => false,
+        Standing::Stamped => run.facts.version != survey.version(item),
+        _ => is_stale(project, survey, item, run),
+    });
+    let going = running.iter().rfind(|run| run.subject == subject);
+    let mut trend =
+        if behind.is_some() { project.tolerate(project.ledger.trend(&subject, TREND_LENGTH)) } else { Vec::new() };
+    trend.reverse();
+    let is_open = matches!(at_rest, Standing::Failing | Standing::Undecided);
+    Row {
+        path: item.path().clone(),
+        name: item.contract.name.clone(),
+        standing: if going.is_some() { Standing::Running } else { at_rest },
+        at_rest,
+        stale,
+        sealed: item.seal.is_some(),
+        stalled: is_open && trail::is_stalled(project, &survey.book, &subject, behind.as_ref(), &trend),
+        summary: behind.as_ref().map(|run| run.facts.summary),
+        run: going.or(behind.as_ref()).map(|run| run.id),
+        trend,
+        problem: None,
+    }
+}
+
+pub fn latest_full(project: &Project, item: &Item) -> Option<RunHead> {
+    project.tolerate(project.ledger.latest(&project.subject(item.path()), Among::Full, 1)).pop()
+}
+
+/// Trailers that nobody can vouch for do not count, nor does a stamp whose tests have stopped passing.
+fn is_stamped(project: &Project, item: &Item, latest: Option<&RunHead>) -> bool {
+    let Some(stamp) = item.stamp.as_ref().filter(|stamp| stamp.is_intact || stamp.recorded.is_some()) else {
+        return false;
+    };
+    let since = latest.filter(|run| stamp.recorded.map_or(run.facts.role == Role::Finished, |at| run.started > at));
+    since.is_none_or(|run| {
+        let outcomes = || project.tolerate(project.ledger.outcomes(run.id));
+        let only_asks_again =
+            || outcomes().iter().all(|outcome| outcome.verdict == Verdict::Pass || outcome.awaits_human);
+        run.is_passing() || run.facts.summary.failed == 0 && only_asks_again()
+    })
+}
+
+/// The approval of this very contract and code, unless a later run of the same has not passed.
+pub fn approval(project: &Project, survey: &Survey, item: &Item, latest: Option<&RunHead>) -> Option<Approval> {
+    let now = survey.version(item);
+    let approval =
+        survey.book.approvals(&project.subject(item.path())).into_iter().find(|given| given.version == now)?;
+    let is_overtaken = latest.is_some_and(|run| {
+        let is_same = run.facts.version == now && run.facts.base.tree == approval.base.tree;
+        run.id > approval.run
+            && !run.is_passing()
+            && (is_same || run.facts.version == now && fails_beyond_base(project, run))
+    });
+    (!is_overtaken).then_some(approval)
+}
+
+/// Whether something failed that no choice of base could mend.
+fn fails_beyond_base(project: &Project, run: &RunHead) -> bool {
+    let outcomes = project.tolerate(project.ledger.outcomes(run.id));
+    outcomes.iter().any(|outcome| outcome.kind.is_scenario() && outcome.verdict != Verdict::Pass)
+}
+
+pub fn is_stale(project: &Project, survey: &Survey, item: &Item, run: &RunHead) -> bool {
+    let facts = &run.facts;
+    if facts.version != survey.version(item) || !facts.moved.is_empty() {
+        return true;
+    }
+    // Committing what the run saw moves the base up to it, and leaves nothing that the run has not judged.
+    let is_covered = |tree: &_| [&facts.base.tree, &survey.snapshot.tree].contains(&tree);
+    facts.origin != Origin::Imported
+        && (facts.seal != item.seal.as_ref().map(|seal| seal.id)
+            || facts.left_out.iter().map(|left| &left.path).ne(survey.snapshot.left_out.iter().map(|left| &left.path))
+            || !survey.span(project, Some(item)).is_ok_and(|span| is_covered(&span.base.tree)))
+}
+
+/// The recorded run that a new full run, asked for in this way, would only repeat.
+pub fn reusable(project: &Project, survey: &Survey, item: &Item, ask: Ask) -> Result<Option<RunId>> {
+    let Some(run) = latest_full(project, item).filter(|_| survey.options.base.is_none()) else { return Ok(None) };
+    let facts = &run.facts;
+    let holds = facts.origin != Origin::Imported
+        && !is_stale(project, survey, item, &run)
+        && facts.base.tree == survey.span(project, Some(item))?.base.tree
+        && facts.latest_sealing == survey.book.latest_sealing
+        && (facts.role == Role::InPlay || survey.role(project, item, ask)? != Role::InPlay);
+    Ok(holds.then_some(run.id))
+}

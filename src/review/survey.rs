@@ -1,0 +1,276 @@
+//! One look at a repository: its snapshot, and every contract with its seal and its stamp.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::book::Seal;
+use super::play::{Anchor, Span};
+use super::{Book, Project};
+use crate::base::{Error, RepoPath, Result, cores, parallel_map, text};
+use crate::contract::{self, Contract, Disk, Problem};
+use crate::ledger::{Digest, Terms, Time, Version};
+use crate::settings::Settings;
+use crate::source;
+use crate::vcs::{Access, Checkout, Commit, ObjectId, Snapshot, Vcs, trailers};
+
+/// A contract that could be read.
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub contract: Arc<Contract>,
+    pub digest: Digest,
+    /// A seal that no stamp has closed.
+    pub seal: Option<Seal>,
+    /// The stamp that finishes it.
+    pub stamp: Option<Stamped>,
+}
+
+impl Item {
+    pub fn path(&self) -> &RepoPath {
+        &self.contract.path
+    }
+
+    pub fn is_as_sealed(&self) -> bool {
+        self.seal.as_ref().is_some_and(|seal| seal.digest == self.digest)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Stamped {
+    pub commit: ObjectId,
+    pub tree: ObjectId,
+    /// When the ledger recorded it. Anyone can write trailers; only these stamps are known to be a human's.
+    pub recorded: Option<Time>,
+    /// The commit still has the tree that the stamp names.
+    pub is_intact: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct SurveyOptions {
+    /// Contracts to load even if a search would not find them.
+    pub named: Vec<RepoPath>,
+    /// In place of the `spec_dirs` setting.
+    pub spec_dirs: Vec<RepoPath>,
+    pub base: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Survey {
+    pub snapshot: Snapshot,
+    /// Where the snapshot's files are: the worktree, or a scratch checkout.
+    pub dir: PathBuf,
+    pub checkout: Option<Checkout>,
+    pub settings: Settings,
+    pub book: Book,
+    /// Sorted by path.
+    pub items: Vec<Item>,
+    pub broken: Vec<(RepoPath, Problem)>,
+    pub options: SurveyOptions,
+    pub(super) spans: Mutex<HashMap<Anchor, Arc<Span>>>,
+    pub(super) unfinished: OnceLock<usize>,
+}
+
+impl Survey {
+    pub fn take(project: &Project, options: SurveyOptions) -> Result<Self> {
+        Self::of(project, snapshot(project)?, None, options)
+    }
+
+    /// For one contract that the user named.
+    pub fn around(project: &Project, path: &RepoPath, base: Option<String>) -> Result<Self> {
+        Self::take(project, SurveyOptions { named: vec![path.clone()], base, ..SurveyOptions::default() })
+    }
+
+    /// Of `tree`, which is checked out aside if the disk holds something else.
+    pub fn of_tree(project: &Project, tree: ObjectId, options: SurveyOptions) -> Result<Self> {
+        let on_disk = snapshot(project)?;
+        if on_disk.tree == tree {
+            return Self::of(project, on_disk, None, options);
+        }
+        let (checkout, files) = (project.repo.check_out(&tree)?, project.repo.files_in(&tree)?);
+        Self::of(project, Snapshot { tree, files, left_out: Vec::new(), ..on_disk }, Some(checkout), options)
+    }
+
+    pub(super) fn of(
+        project: &Project,
+        snapshot: Snapshot,
+        checkout: Option<Checkout>,
+        options: SurveyOptions,
+    ) -> Result<Self> {
+        let dir = checkout.as_ref().map_or(&project.repo.root, |checkout| &checkout.dir).clone();
+        let (settings, book) = (Settings::load(&dir)?, project.book());
+        let (items, broken, spans, unfinished) = Default::default();
+        let mut survey = Self { snapshot, dir, checkout, settings, book, items, broken, options, spans, unfinished };
+        let stamped = std::thread::scope(|scope| {
+            let tip = survey.tip().cloned();
+            let stamped = scope.spawn(move || tip.map(|tip| project.repo.stamped_commits(&tip, None)).transpose());
+            survey.load_contracts()?;
+            stamped.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        let stamps = index_stamps(stamped.as_deref().unwrap_or_default());
+        survey.attach_seals_and_stamps(project, &stamps)?;
+        survey.find_deleted_seals(project, &stamps)?;
+        Ok(survey)
+    }
+
+    /// The commit from which history is read.
+    pub fn tip(&self) -> Option<&ObjectId> {
+        self.snapshot.jj.as_ref().map(|jj| &jj.commit).or(self.snapshot.head.commit.as_ref())
+    }
+
+    pub fn tree(&self) -> source::Tree<'_> {
+        source::Tree { root: &self.dir, files: &self.snapshot.files }
+    }
+
+    pub fn version(&self, item: &Item) -> Version {
+        Version { digest: item.digest.clone(), snapshot: self.snapshot.tree.clone() }
+    }
+
+    pub fn terms(&self, item: &Item) -> Terms {
+        Terms { sources: item.contract.sources.clone(), runner_settings: self.settings.fingerprint() }
+    }
+
+    pub fn item(&self, path: &RepoPath) -> Result<&Item> {
+        if let Ok(index) = self.items.binary_search_by(|item| item.path().cmp(path)) {
+            return Ok(&self.items[index]);
+        }
+        Err(match self.broken.iter().find(|(broken, _)| broken == path) {
+            Some((_, problem)) => problem.clone().into(),
+            None => Error::input(format!("there is no contract {path}")).hint("`specdeck status` lists them"),
+        })
+    }
+
+    fn load_contracts(&mut self) -> Result<()> {
+        let dirs = if self.options.spec_dirs.is_empty() { &self.settings.spec_dirs } else { &self.options.spec_dirs };
+        let found = match dirs.as_slice() {
+            [] => contract::discover(&self.dir, &self.snapshot.files, &[]),
+            dirs => contract::discover(&self.dir, &files_under(&self.dir, dirs)?, dirs),
+        };
+        // No setting and no `.gitignore` hides a sealed contract.
+        let sealed =
+            self.book.contracts().filter(|path| self.book.seal(path).is_some() && self.dir.join(path).exists());
+        let paths: BTreeSet<_> = found.iter().chain(sealed).chain(&self.options.named).collect();
+        let paths: Vec<_> = paths.into_iter().collect();
+        let runner_settings = self.settings.fingerprint();
+        let loaded = parallel_map(&paths, cores(), |path| {
+            let contract = contract::load(path, &Disk(&self.dir)).map_err(|problem| ((*path).clone(), problem))?;
+            let digest = Digest::of(&contract.sources, &runner_settings);
+            Ok(Item { contract: Arc::new(contract), digest, seal: None, stamp: None })
+        });
+        for one in loaded {
+            match one {
+                Ok(item) => self.items.push(item),
+                Err(broken) => self.broken.push(broken),
+            }
+        }
+        Ok(())
+    }
+
+    /// The contract's open seal, and else the newest commit that carries its stamp.
+    fn seal_or_stamp(
+        &self,
+        project: &Project,
+        path: &RepoPath,
+        name: &str,
+        stamps: &StampIndex,
+    ) -> Result<(Option<Seal>, Option<Stamped>)> {
+        let seal = self.book.seal(path);
+        let own = [path.as_str(), name].into_iter().filter_map(|key| stamps.get(key)).flatten();
+        for (commit, stamp) in own.filter(|(_, stamp)| stamp.is_for(path, name)) {
+            let is_intact = stamp.tree.as_deref() == Some(commit.tree.as_str());
+            let mut recorded = self.book.stamps(path).find(|(_, version)| {
+                stamp.digest.as_deref() == Some(version.digest.as_str())
+                    && stamp.tree.as_deref() == Some(version.snapshot.as_str())
+            });
+            // Landing on trunk may rebase a commit. Anywhere else, a new tree under old trailers is not that stamp.
+            if recorded.is_some() && !is_intact {
+                let trunk = self.snapshot.head.trunk.as_ref();
+                let landed = trunk.map(|(_, trunk)| project.repo.is_ancestor(&commit.id, trunk)).transpose()?;
+                recorded = recorded.filter(|_| landed == Some(true));
+            }
+            if seal.as_ref().is_none_or(|seal| recorded.is_some_and(|(event, _)| event.id > seal.id)) {
+                let recorded = recorded.map(|(event, _)| event.at);
+                return Ok((
+                    None,
+                    Some(Stamped { commit: commit.id.clone(), tree: commit.tree.clone(), recorded, is_intact }),
+                ));
+            }
+        }
+        Ok((seal, None))
+    }
+
+    fn attach_seals_and_stamps(&mut self, project: &Project, stamps: &StampIndex) -> Result<()> {
+        let mut items = std::mem::take(&mut self.items);
+        for item in &mut items {
+            (item.seal, item.stamp) = self.seal_or_stamp(project, item.path(), &item.contract.name, stamps)?;
+        }
+        let wanted: Vec<_> = items.iter().filter_map(|item| Some((&item.stamp.as_ref()?.tree, item.path()))).collect();
+        let as_stamped = project.repo.files_at(&wanted)?;
+        for (item, then) in items.iter_mut().filter(|item| item.stamp.is_some()).zip(as_stamped) {
+            let then = then.map(|bytes| text::normalised(&String::from_utf8_lossy(&bytes)));
+            if then.as_ref() != item.contract.sources.first().map(|own| &own.text) {
+                item.stamp = None;
+            }
+        }
+        self.items = items;
+        Ok(())
+    }
+
+    fn find_deleted_seals(&mut self, project: &Project, stamps: &StampIndex) -> Result<()> {
+        let mut deleted = Vec::new();
+        for path in self.book.contracts().filter(|path| !path.is_outside() && !self.dir.join(path).exists()) {
+            let (Some(seal), _) = self.seal_or_stamp(project, path, "", stamps)? else { continue };
+            let span = self.span_from(project, Anchor::Sealed(seal.began_at))?;
+            let places = self.snapshot.head.commit.iter().chain([&span.base.tree]);
+            if project.repo.files_at(&places.map(|at| (at, path)).collect::<Vec<_>>())?.iter().any(Option::is_some) {
+                let cause = "this contract is sealed, and its file was deleted".into();
+                let mend = format!("restore it, or have a human run `specdeck unseal {path}`");
+                deleted.push((path.clone(), Problem { path: path.clone(), line: 1, text: String::new(), cause, mend }));
+            }
+        }
+        self.broken.retain(|(path, _)| deleted.iter().all(|(gone, _)| gone != path));
+        self.broken.extend(deleted);
+        self.broken.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(())
+    }
+}
+
+pub(super) fn snapshot(project: &Project) -> Result<Snapshot> {
+    let mut declined = Vec::new();
+    if project.repo.vcs == Vcs::Jj && project.repo.access == Access::Look {
+        let recent = project.tolerate(project.ledger.recent(50));
+        let latest = recent.into_iter().find(|run| run.subject.worktree == project.repo.worktree);
+        declined.extend(latest.into_iter().flat_map(|run| run.facts.left_out).map(|left| left.path));
+    }
+    project.repo.snapshot(&declined)
+}
+
+/// Passing stamps, newest first, under their contract's path or, for the old style, its name.
+type StampIndex<'a> = HashMap<String, Vec<(&'a Commit, trailers::Stamp)>>;
+
+fn index_stamps(commits: &[Commit]) -> StampIndex<'_> {
+    let mut index = StampIndex::new();
+    for commit in commits {
+        for stamp in trailers::stamps_in(&commit.message).into_iter().filter(|stamp| stamp.passing) {
+            let key = stamp.path.as_ref().map_or(stamp.name.clone(), RepoPath::to_string);
+            index.entry(key).or_default().push((commit, stamp));
+        }
+    }
+    index
+}
+
+/// Folders that were asked for by name are read even if they are ignored.
+fn files_under(root: &Path, dirs: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    let mut files = Vec::new();
+    for dir in dirs {
+        if !root.join(dir).is_dir() {
+            return Err(
+                Error::input(format!("there is no folder {dir} to read contracts from")).hint("check its spelling")
+            );
+        }
+        let entries = ignore::WalkBuilder::new(root.join(dir)).parents(false).build().flatten();
+        files
+            .extend(entries.filter(|entry| entry.path().is_file()).map(|entry| RepoPath::relative(root, entry.path())));
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,73 @@
+//! A contract's runs and decisions on one line of time.
+
+use super::{Book, Project};
+use crate::base::{Result, text};
+use crate::ledger::{Among, Deed, Event, Origin, Outcome, RunHead, RunState, Subject, Time};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Timeline {
+    /// Oldest first.
+    pub runs: Vec<(RunHead, Vec<Outcome>)>,
+    /// Oldest first.
+    pub marks: Vec<Mark>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mark {
+    pub at: Time,
+    pub symbol: &'static str,
+    pub text: String,
+}
+
+impl Timeline {
+    pub fn read(project: &Project, book: &Book, subject: &Subject, limit: u32) -> Result<Self> {
+        let heads = project.ledger.latest(subject, Among::All, limit)?;
+        let runs = heads
+            .into_iter()
+            .rev()
+            .map(|head| Ok((project.ledger.outcomes(head.id)?, head)).map(|(all, head)| (head, all)));
+        // A seal or a halt concerns the contract in every worktree.
+        let is_shared = |event: &Event| matches!(event.deed, Deed::Seal { .. } | Deed::Unseal | Deed::Halt { .. });
+        let events = book.events(&subject.contract).filter(|event| event.subject == *subject || is_shared(event));
+        let mut marks: Vec<_> = events.filter_map(mark).collect();
+        marks.reverse();
+        Ok(Self { runs: runs.collect::<Result<_>>()?, marks })
+    }
+
+    pub fn first_pass(&self) -> Option<&RunHead> {
+        self.runs.iter().map(|(head, _)| head).find(|head| head.is_passing() && head.facts.narrowed_by.is_empty())
+    }
+}
+
+fn mark(event: &Event) -> Option<Mark> {
+    let by = format!("by {} {}", event.signer.who, event.signer.how.phrase());
+    let with = |note: &str| if note.is_empty() { String::new() } else { format!(": {note}") };
+    let (symbol, text) = match &event.deed {
+        Deed::Seal { .. } => ("§", format!("sealed {by}")),
+        Deed::Unseal => ("§", format!("unsealed {by}")),
+        Deed::Ruling { scenario, verdict, note, .. } => {
+            ("¶", format!("\"{scenario}\" ruled {} {by}{}", verdict.word(), with(note)))
+        }
+        Deed::Approval { run, note, .. } => ("◆", format!("run {run} approved {by}{}", with(note))),
+        Deed::Rejection { notes } => ("↩", format!("sent back {by}: {}", text::listed(notes))),
+        Deed::Stamp { commit, .. } => ("●", format!("stamped on {} {by}", commit.short())),
+        Deed::Halt { reason, .. } => ("■", format!("halted: {reason}")),
+        Deed::Idle { .. } => ("■", "the agent changed nothing".into()),
+        Deed::Opinion { .. } | Deed::Held { .. } => return None,
+    };
+    Some(Mark { at: event.at, symbol, text })
+}
+
+/// What sets a run apart from an ordinary full one; empty if nothing does.
+pub fn caveat(run: &RunHead) -> String {
+    let state = match (&run.state, run.facts.origin) {
+        (RunState::Running(_), _) => Some("running".into()),
+        (RunState::Interrupted, _) => Some("interrupted".into()),
+        (_, Origin::Imported) => Some("summary of an agent-spec run".into()),
+        (_, Origin::Reused(id)) => Some(format!("run {id}, counted again")),
+        (_, Origin::Gates) => None,
+    };
+    let partial = (!run.facts.narrowed_by.is_empty()).then(|| format!("partial: {}", run.facts.narrowed_by.join(", ")));
+    let moved = (!run.facts.moved.is_empty()).then(|| "files changed while it ran".into());
+    [state, partial, moved].into_iter().flatten().collect::<Vec<String>>().join("; ")
+}

@@ -1,0 +1,146 @@
+//! A retry loop's attempts, and what they say: progress, regressions, a stall.
+
+use super::{Book, Project};
+use crate::base::text;
+use crate::ledger::{Among, Deed, Outcome, RunHead, Subject};
+use crate::verdict::Verdict;
+
+/// How many runs back a trail is read.
+const REACH: u32 = 200;
+const FRUITLESS_ATTEMPTS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stall {
+    NoProgress,
+    NoChange,
+}
+
+impl Stall {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NoProgress => "three attempts in a row did not lower the number of checks that do not pass",
+            Self::NoChange => "the agent had its turn and changed nothing",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Trail {
+    /// The last run of each attempt, oldest first.
+    pub attempts: Vec<RunHead>,
+    pub fixed: Vec<String>,
+    pub regressions: Vec<String>,
+    /// The earlier attempt whose code the latest one has again.
+    pub returned_to: Option<u32>,
+    pub stall: Option<Stall>,
+    /// The checks of the latest attempt that do not pass.
+    pub open: Vec<Outcome>,
+}
+
+impl Trail {
+    pub fn read(project: &Project, book: &Book, subject: &Subject) -> Self {
+        let mut attempts = counted_runs(project, subject, REACH);
+        attempts.dedup_by_key(|run| run.facts.attempt);
+        attempts.reverse();
+        let outcomes = |run: Option<&RunHead>| run.map(|run| project.tolerate(project.ledger.outcomes(run.id)));
+        let Some((latest, earlier)) = attempts.split_last() else { return Self::default() };
+        let (now, before) = (outcomes(Some(latest)).unwrap_or_default(), outcomes(earlier.last()).unwrap_or_default());
+        let turned = |to_pass: bool| -> Vec<String> {
+            let was = |name| before.iter().find(|old| old.name == name).map(|old| old.verdict == Verdict::Pass);
+            let turned = now
+                .iter()
+                .filter(|new| (new.verdict == Verdict::Pass) == to_pass && was(new.name.as_str()) == Some(!to_pass));
+            turned.map(|outcome| outcome.name.clone()).collect()
+        };
+        let (fixed, regressions) = (turned(true), turned(false));
+        let returned_to =
+            earlier.iter().find(|run| run.facts.version == latest.facts.version).map(|run| run.facts.attempt);
+        let open: Vec<_> = now.into_iter().filter(|outcome| outcome.verdict != Verdict::Pass).collect();
+        let stall = match open.iter().any(|outcome| !outcome.awaits_human) {
+            true if was_left_alone(book, latest) => Some(Stall::NoChange),
+            true if is_fruitless(&attempts) => Some(Stall::NoProgress),
+            _ => None,
+        };
+        Self { attempts, fixed, regressions, returned_to, stall, open }
+    }
+
+    /// "2/5 → 4/5 → 5/5", for the last `limit` attempts.
+    pub fn scores(&self, limit: usize) -> String {
+        let shown = &self.attempts[self.attempts.len().saturating_sub(limit)..];
+        let score = |run: &RunHead| format!("{}/{}", run.facts.summary.passed, run.facts.summary.total);
+        let cut = (shown.len() < self.attempts.len()).then(|| "…".to_owned());
+        cut.into_iter().chain(shown.iter().map(score)).collect::<Vec<_>>().join(" → ")
+    }
+
+    /// What a human needs when the loop has stopped, in lines; nothing while it has not.
+    pub fn bundle(&self, subject: &Subject, halt: Option<&str>) -> Vec<String> {
+        let path = &subject.contract;
+        let (reason, next) = match (halt, self.stall) {
+            (Some(reason), _) => (
+                format!("Halted by the agent: {reason}"),
+                format!("edit {path}, or confirm it as it is with `specdeck seal {path}`"),
+            ),
+            (None, Some(stall)) => (
+                format!("Stalled: {}", stall.reason()),
+                format!(
+                    "read the evidence, then give a hint with `specdeck reject {path} --note …`, or mend the contract"
+                ),
+            ),
+            (None, None) => return Vec::new(),
+        };
+        let mut lines = vec![reason];
+        lines.extend((!self.attempts.is_empty()).then(|| format!("Attempts: {}", self.scores(12))));
+        lines.extend(self.returned_to.map(|attempt| format!("The code is again that of attempt {attempt}")));
+        lines.extend((!self.regressions.is_empty()).then(|| format!("Regressed: {}", text::listed(&self.regressions))));
+        lines.extend(self.open.iter().map(|open| format!("Not passing ({}): {}", open.verdict.word(), open.name)));
+        lines.push(format!("Next: {next}"));
+        lines
+    }
+}
+
+fn counted_runs(project: &Project, subject: &Subject, reach: u32) -> Vec<RunHead> {
+    let runs = project.tolerate(project.ledger.latest(subject, Among::All, reach));
+    runs.into_iter().filter(|run| run.has_ended() && run.facts.attempt > 0).collect()
+}
+
+/// Running the same code and contract again is no new attempt.
+pub fn attempt_number(project: &Project, run: &RunHead) -> u32 {
+    let previous =
+        [4, REACH].into_iter().find_map(|reach| counted_runs(project, &run.subject, reach).into_iter().next());
+    previous.map_or(1, |previous| previous.facts.attempt + u32::from(previous.facts.version != run.facts.version))
+}
+
+/// For a whole list: reads the trail only where the run and its trend leave room for a stall.
+pub fn is_stalled(
+    project: &Project,
+    book: &Book,
+    subject: &Subject,
+    latest: Option<&RunHead>,
+    trend: &[(u32, u32)],
+) -> bool {
+    let open: Vec<_> = trend.iter().rev().take(FRUITLESS_ATTEMPTS + 1).map(|(passed, total)| total - passed).collect();
+    let may_be_fruitless =
+        open.len() > FRUITLESS_ATTEMPTS && open.is_sorted_by(|newer, older| newer >= older && *older > 0);
+    let is_possible = latest.is_some_and(|run| {
+        may_be_fruitless && run.facts.attempt as usize > FRUITLESS_ATTEMPTS || was_left_alone(book, run)
+    });
+    is_possible && Trail::read(project, book, subject).stall.is_some()
+}
+
+/// A human's note or seal gives the agent a fresh turn.
+fn was_left_alone(book: &Book, latest: &RunHead) -> bool {
+    let mut turn = book
+        .events_of(&latest.subject)
+        .take_while(|event| !matches!(event.deed, Deed::Rejection { .. } | Deed::Seal { .. }));
+    turn.any(|event| matches!(&event.deed, Deed::Idle { version } if *version == latest.facts.version))
+}
+
+/// A pass, or a change of the contract, starts the count anew.
+fn is_fruitless(attempts: &[RunHead]) -> bool {
+    let open = |run: &RunHead| run.facts.summary.total - run.facts.summary.passed;
+    attempts.last_chunk::<{ FRUITLESS_ATTEMPTS + 1 }>().is_some_and(|window| {
+        window.is_sorted_by(|older, newer| {
+            open(older) > 0 && open(newer) >= open(older) && older.facts.version.digest == newer.facts.version.digest
+        })
+    })
+}
