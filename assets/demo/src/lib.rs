@@ -1,0 +1,4 @@
+pub mod limiter;
+pub mod receipt;
+pub mod refund;
+pub mod registration;

@@ -1,0 +1,173 @@
+//! A small real project, and two scripted agents that work on it. The edits are scripted; every verdict is a real run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::base::process::Cancel;
+use crate::base::{Context, Error, ErrorKind, RepoPath, Result};
+use crate::ledger::{AgentLog, Time};
+use crate::review::run::{self, Request};
+use crate::review::{Ask, Project, Survey, SurveyOptions};
+use crate::vcs::{self, Access};
+
+pub const BANNER: &str =
+    "Demo: the agents are scripted, every verdict is a real run. 2 watches them; a accepts what passes.";
+
+const SECOND_WORKTREE: &str = ".worktrees/agent-two";
+const PAUSE: Duration = Duration::from_secs(4);
+const REGISTRATION: &str = "specs/registration.spec.md";
+const LIMITER: &str = "specs/limiter.spec.md";
+
+macro_rules! asset {
+    ($path:literal) => {
+        include_str!(concat!("../assets/demo/", $path))
+    };
+}
+
+macro_rules! assets {
+    ($($path:literal),*) => { [$(($path, asset!($path))),*] };
+}
+
+const FILES: [(&str, &str); 13] = assets!(
+    "deploy/production.toml",
+    "specs/limiter.spec.md",
+    "specs/project.spec.md",
+    "specs/receipt.spec.md",
+    "specs/refund.spec.md",
+    "specs/registration.spec.md",
+    "src/lib.rs",
+    "src/limiter.rs",
+    "src/receipt.rs",
+    "src/refund.rs",
+    "src/registration.rs",
+    "tests/registration.rs",
+    "tests/shop.rs"
+);
+/// Stored under other names, or cargo would leave the folder out of the package.
+const RENAMED_FILES: [(&str, &str); 3] = [
+    ("Cargo.toml", asset!("Cargo.toml.in")),
+    ("Cargo.lock", asset!("Cargo.lock.in")),
+    (".gitignore", "/target\n/.worktrees\n"),
+];
+
+#[derive(Clone, Copy)]
+pub enum Audience<'a> {
+    /// Needs time to look.
+    Cockpit,
+    Log(&'a (dyn Fn(&str) + Sync)),
+}
+
+struct Turn {
+    says: &'static str,
+    writes: Vec<(&'static str, String)>,
+}
+
+fn turn<const N: usize>(says: &'static str, writes: [(&'static str, &str); N]) -> Turn {
+    Turn { says, writes: writes.map(|(path, content)| (path, content.to_owned())).into() }
+}
+
+/// Fails, strays outside its boundaries, then mends both.
+fn registration_script() -> Vec<Turn> {
+    let (code, settings) = ("src/registration.rs", "deploy/production.toml");
+    vec![
+        turn("Checking the password's length.", [(code, asset!("steps/registration-1.rs"))]),
+        turn(
+            "Refusing known emails, and switching that on in production.",
+            [(code, asset!("steps/registration-2.rs")), (settings, asset!("steps/production.toml"))],
+        ),
+        turn(
+            "Production is out of bounds: undoing that. Comparing emails in lower case.",
+            [(code, asset!("steps/registration-3.rs")), (settings, asset!("deploy/production.toml"))],
+        ),
+    ]
+}
+
+/// Rewrites one line over and over, and never finds the cause.
+fn limiter_script() -> Vec<Turn> {
+    let guess = |says, condition| {
+        turn(says, [("src/limiter.rs", &asset!("src/limiter.rs").replace("self.calls.len() <= 3", condition))])
+    };
+    vec![
+        guess("Perhaps the comparison is off by one.", "self.calls.len() < 4"),
+        guess("Counting the calls another way.", "self.calls.iter().count() < 4"),
+        guess("Looking for a fourth call instead.", "self.calls.get(3).is_none()"),
+        guess("Perhaps the comparison is off by one.", "self.calls.len() < 4"),
+    ]
+}
+
+fn write(dir: &Path, path: &str, content: &str) -> Result<()> {
+    let file = dir.join(path);
+    let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(&file, content)).cannot(format_args!("write {}", file.display()))
+}
+
+/// Writes the project into a new or empty folder, and gives that folder.
+pub fn create(dir: Option<&Path>) -> Result<PathBuf> {
+    let dir = match dir {
+        Some(dir) if dir.is_file() || fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some()) => {
+            return Err(Error::refused(format!("{} exists and is not empty", dir.display())).hint("name a new folder"));
+        }
+        Some(dir) => std::path::absolute(dir).cannot("find the folder")?,
+        None => {
+            tempfile::TempDir::with_prefix("specdeck-demo-").cannot("create a folder for the demo")?.keep().join("shop")
+        }
+    };
+    FILES.iter().chain(&RENAMED_FILES).try_for_each(|(path, content)| write(&dir, path, content))?;
+    vcs::create_sample_repository(&dir, "Open the shop")?;
+    vcs::add_worktree(&dir, "agent-two", &dir.join(SECOND_WORKTREE))?;
+    Ok(dir)
+}
+
+/// Plays both scripts to their end, or until cancelled.
+pub fn play(dir: &Path, cancel: &Cancel, audience: Audience) -> Result<()> {
+    let played = std::thread::scope(|scope| {
+        let second = scope.spawn(|| act(&dir.join(SECOND_WORKTREE), LIMITER, limiter_script(), cancel, audience));
+        let first =
+            act(dir, REGISTRATION, registration_script(), cancel, audience).and_then(|()| run_the_rest(dir, cancel));
+        first.and(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    played.or_else(|error| if error.kind == ErrorKind::Interrupted { Ok(()) } else { Err(error) })
+}
+
+fn act(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, audience: Audience) -> Result<()> {
+    let (project, path) = (Project::open(dir, Access::Record)?, RepoPath::from(contract));
+    let presence = project.ledger.appear()?;
+    let mut log = AgentLog { command: "scripted agent".into(), ..AgentLog::default() };
+    let mut say = |round: u32, line: String| {
+        if let Audience::Log(print) = audience {
+            print(&format!("{contract}: {line}"));
+        }
+        log.lines.push(line);
+        (log.round, log.at) = (round, Time::now());
+        project.ledger.set_agent_log(&project.subject(&path), &presence, &log)
+    };
+    for (round, turn) in (1..).zip(script) {
+        if round > 1 && matches!(audience, Audience::Cockpit) {
+            pause(cancel)?;
+        }
+        say(round, turn.says.into())?;
+        turn.writes.iter().try_for_each(|(file, content)| write(dir, file, content))?;
+        let survey = Survey::around(&project, &path, None)?;
+        let run = run::execute_one(&project, &survey, survey.item(&path)?, Ask::ByName, &Request::new(cancel))?;
+        say(round, format!("lifecycle: {}", run.head.facts.summary))?;
+    }
+    Ok(())
+}
+
+fn pause(cancel: &Cancel) -> Result<()> {
+    let timer = tokio::runtime::Builder::new_current_thread().enable_time().build().cannot("start a timer")?;
+    match timer.block_on(async { tokio::time::timeout(PAUSE, cancel.cancelled()).await }) {
+        Ok(()) => Err(Error::interrupted()),
+        Err(_elapsed) => Ok(()),
+    }
+}
+
+/// So that the list ends with something to rule on, and no stale row.
+fn run_the_rest(dir: &Path, cancel: &Cancel) -> Result<()> {
+    let project = Project::open(dir, Access::Record)?;
+    let survey = Survey::take(&project, SurveyOptions::default())?;
+    let rest = survey.items.iter().filter(|item| ![REGISTRATION, LIMITER].contains(&item.path().as_str()));
+    run::execute(&project, &survey, &rest.map(|item| (item, Ask::Unasked)).collect::<Vec<_>>(), &Request::new(cancel))
+        .map(drop)
+}
