@@ -1,0 +1,148 @@
+//! `init`, `parse`, `lint` and `contract`: they read or write contracts, and run nothing.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::args::{Format, Init, LanguageName, LevelName, Lint, TemplateName};
+use super::output::{note, print, print_json};
+use super::session::Open;
+use crate::base::{Context, Error, RepoPath, Result, text};
+use crate::contract::{self, Contract, Disk, Language, Level, Template};
+use crate::ledger::{Note, Role};
+use crate::review::{Ask, Project, Survey, SurveyOptions, briefing};
+use crate::vcs::{self, Access};
+
+/// The root above a file, and the file's path from there.
+fn locate(file: &Path) -> Result<(PathBuf, RepoPath)> {
+    let here = vcs::root_of(Path::new("."))?;
+    let path = vcs::path_in(&here, file)?;
+    match Path::new(path.as_str()).parent().filter(|folder| path.is_outside() && folder.is_dir()) {
+        Some(folder) => vcs::root_of(folder).and_then(|root| Ok((root.clone(), vcs::path_in(&root, file)?))),
+        None => Ok((here, path)),
+    }
+}
+
+fn load(file: &Path) -> Result<Contract> {
+    let (root, path) = locate(file)?;
+    Ok(contract::load(&path, &Disk(&root))?)
+}
+
+pub fn init(args: &Init) -> Result<()> {
+    let (level, usual_name, parent) = match args.level {
+        LevelName::Org => (Level::Org, "org", None),
+        LevelName::Project => (Level::Project, "project", Some("org")),
+        LevelName::Task => (Level::Task, "unnamed", Some("project")),
+    };
+    let language = match args.lang {
+        LanguageName::En => Language::English,
+        LanguageName::Zh => Language::Chinese,
+        LanguageName::Both => Language::Both,
+    };
+    let skeleton = match args.template {
+        TemplateName::Standard => Template::Standard,
+        TemplateName::RewriteParity => Template::RewriteParity,
+    };
+    let name = args.name.as_deref().unwrap_or(usual_name);
+    if name.trim().is_empty() || name.contains(|character: char| character == '/' || character.is_control()) {
+        return Err(Error::input(format!("{name:?} cannot be a file's name")).hint("choose the folder with -C DIR"));
+    }
+    let file = std::path::absolute(format!("{name}.spec.md")).cannot("find the working folder")?;
+    let exists = || Error::refused(format!("{} exists already", file.display())).hint("choose another --name");
+    if file.with_extension("").exists() || file.exists() {
+        return Err(exists());
+    }
+    let mut created = std::fs::File::create_new(&file).cannot(format_args!("create {}", file.display()))?;
+    let written = |created: &mut std::fs::File, parent| {
+        created.write_all(contract::template(level, skeleton, language, name, parent).as_bytes())
+    };
+    written(&mut created, parent).cannot("write the contract")?;
+    // It inherits only from a parent that is there.
+    if load(&file).is_err() {
+        std::fs::File::create(&file).and_then(|mut again| written(&mut again, None)).cannot("write the contract")?;
+    }
+    print(&format!("created {}", file.display()))
+}
+
+pub fn parse(files: &[PathBuf], format: Format) -> Result<()> {
+    files.iter().try_for_each(|file| {
+        let (root, path) = locate(file)?;
+        let document = contract::read(&path, &Disk(&root))?;
+        if format == Format::Json { print_json(&document.to_json()) } else { print(&document.to_text()) }
+    })
+}
+
+pub fn show(file: &Path, format: Format) -> Result<()> {
+    let contract = load(file)?;
+    let notes = reviewers_notes(file)
+        .inspect_err(|error| note(&format!("warning: no reviewer's notes: {error}")))
+        .unwrap_or_default();
+    if format != Format::Json {
+        return print(&format!("{}{}", contract.to_markdown(), briefing::notes_section(&notes)));
+    }
+    let mut shown = contract.to_json();
+    if !notes.is_empty() {
+        shown["notes"] = json!(notes.iter().map(ToString::to_string).collect::<Vec<_>>());
+    }
+    print_json(&shown)
+}
+
+fn reviewers_notes(file: &Path) -> Result<Vec<Note>> {
+    let (root, path) = locate(file)?;
+    let project = Open(Project::open(&root, Access::Look)?);
+    Ok(project.book().notes(&project.subject(&path)))
+}
+
+pub fn lint(args: &Lint) -> Result<()> {
+    let surveyed = (args.files.is_empty() || args.cross_check).then(|| {
+        let project = Open::here(Access::Look)?;
+        Survey::take(&project, SurveyOptions::default()).map(|survey| (project, survey))
+    });
+    let surveyed = surveyed.transpose()?;
+    let mut loaded: Vec<_> = args.files.iter().map(|file| load(file)).collect();
+    if let Some((_, survey)) = surveyed.as_ref().filter(|_| args.files.is_empty()) {
+        loaded.extend(survey.items.iter().map(|item| Ok((*item.contract).clone())));
+        loaded.extend(survey.broken.iter().map(|(_, problem)| Err(problem.clone().into())));
+    }
+    match loaded.as_slice() {
+        [] => return Err(Error::input("there is no contract here").hint("write one with `specdeck init`")),
+        [Err(only)] => return Err(only.clone()),
+        _ => {}
+    }
+    let mut complaints: Vec<_> = loaded.iter().filter_map(|one| one.as_ref().err()).map(ToString::to_string).collect();
+    let contracts: Vec<_> = loaded.iter().flatten().collect();
+    let mut reports: Vec<_> = contracts.iter().map(|contract| contract.lint()).collect();
+    if let Some((project, survey)) = surveyed.as_ref().filter(|_| args.cross_check) {
+        let is_finished = |contract: &Contract| {
+            survey.item(&contract.path).is_ok_and(|item| survey.role(project, item, Ask::Unasked) == Ok(Role::Finished))
+        };
+        // A lone contract is held against all the others.
+        let others = survey
+            .items
+            .iter()
+            .map(|item| &*item.contract)
+            .filter(|other| contracts.len() == 1 && contracts[0].path != other.path);
+        let all = others
+            .map(|other| (None, other))
+            .chain(contracts.iter().enumerate().map(|(index, own)| (Some(index), *own)));
+        let (owners, open): (Vec<_>, Vec<_>) = all.filter(|(_, contract)| !is_finished(contract)).unzip();
+        for (index, diagnostic) in contract::cross_check(&open) {
+            owners[index].into_iter().for_each(|owner| reports[owner].diagnostics.push(diagnostic.clone()));
+        }
+    }
+    for (contract, report) in contracts.iter().zip(&reports) {
+        match args.format.format {
+            Format::Json => print_json(&json!(report)),
+            Format::Text => print(&report.to_text()),
+            Format::Markdown => print(&report.to_markdown()),
+        }?;
+        complaints.extend(report.refusal(args.min_score).map(|why| format!("{}: {why}", contract.path)));
+    }
+    complaints.iter().for_each(|complaint| note(complaint));
+    if complaints.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::refused(format!("quality check failed for {}", text::count(complaints.len(), "contract"))))
+    }
+}

@@ -1,0 +1,106 @@
+//! `guard` and `verify-stamps`: what a commit hook or CI runs.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::args::{Format, Guard};
+use super::output::{self, note, print, print_json};
+use super::session::{self, Host, Open};
+use super::{json, verify};
+use crate::base::{Error, Result, text};
+use crate::ledger::Run;
+use crate::review::guard::{self, Outcome};
+use crate::review::run::{Request, Scope};
+use crate::review::{SurveyOptions, verify_stamps};
+use crate::vcs::{Access, Repo};
+use crate::verdict::Verdict;
+
+pub fn guard(args: &Guard, host: &Host) -> Result<()> {
+    let (project, code_dir) = Open::at(&args.code)?;
+    let spec_dirs = args.spec_dir.iter().map(|dir| project.repo.path_of(dir)).collect::<Result<_>>()?;
+    let options = SurveyOptions { spec_dirs, base: args.code.base.clone(), ..SurveyOptions::default() };
+    let request = Request { code_dir, min_score: args.min_score, ..host.request(&args.code.limits) };
+    let outcome = guard::guard(&project, options, session::scope(&project, &args.changes)?, request)?;
+    output::progress("");
+    if args.format.format == Format::Json {
+        print_json(&as_json(&outcome))?;
+    }
+    let scope = match outcome.scope {
+        Scope::Staged => "staged".into(),
+        Scope::WorkingCopy => format!("since base {}", outcome.base),
+        Scope::Nothing | Scope::Paths(_) => "as given".into(),
+    };
+    note(&format!("specdeck guard: {} {scope}", text::count(outcome.changed, "changed file")));
+    outcome.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    for run in outcome.runs.iter().filter(|run| guard::is_not_started(run)) {
+        note(&format!("  {}: not started", run.head.subject.contract));
+    }
+    if outcome.passed() {
+        let passed = outcome.runs.iter().filter(|run| !run.checks.is_empty()).count();
+        let unchecked: usize = outcome.runs.iter().map(|run| run.remarks.unchecked.len()).sum();
+        let pending: usize = outcome.runs.iter().map(|run| run.head.facts.summary.pending_review).sum();
+        let pending =
+            if pending > 0 { format!(", {} pending review", text::count(pending, "scenario")) } else { String::new() };
+        note(&format!(
+            "specdeck guard: {passed} spec(s) passed, {} unchecked{pending}",
+            text::count(unchecked, "clause")
+        ));
+        return Ok(());
+    }
+    let failures = failures(&outcome);
+    note(&format!("specdeck guard: FAILED\n{}", failures.concat()));
+    Err(Error::refused(format!("{} check(s) failed", failures.len())))
+}
+
+fn failures(outcome: &Outcome) -> Vec<String> {
+    let broken = outcome.broken.iter().map(|(path, problem)| format!("  - {path}: parse error: {problem}\n"));
+    let failed = outcome.runs.iter().filter(|run| !guard::holds(run)).map(|run| {
+        let checks = output::indented(&output::checks(run, |verdict| verdict != Verdict::Pass), 4);
+        format!("  - {}: {}\n{checks}", run.head.subject.contract, verify::counts(run.head.facts.summary))
+    });
+    let stray =
+        outcome.unpermitted.iter().map(|path| format!("  - {path}: changed, and no open contract permits it\n"));
+    broken.chain(failed).chain(stray).collect()
+}
+
+fn as_json(outcome: &Outcome) -> Value {
+    let contract = |run: &Run| {
+        let (facts, open) = (&run.head.facts, run.checks.iter().filter(|check| check.verdict != Verdict::Pass));
+        let open: Vec<_> =
+            open.map(|check| json!({"name": check.name, "verdict": check.verdict, "reason": check.why()})).collect();
+        let own = json!({
+            "path": run.head.subject.contract, "name": facts.name, "role": facts.role, "holds": guard::holds(run),
+            "not_started": guard::is_not_started(run), "summary": facts.summary, "not_passing": open,
+        });
+        json::merged(own, json::additions(run))
+    };
+    let broken = outcome.broken.iter().map(|(path, problem)| json!({"path": path, "problem": problem.to_string()}));
+    json!({
+        "passed": outcome.passed(),
+        "base": json::base(&outcome.base),
+        "contracts": outcome.runs.iter().map(contract).collect::<Vec<_>>(),
+        "broken": broken.collect::<Vec<_>>(),
+        "unpermitted": outcome.unpermitted,
+        "warnings": outcome.warnings,
+    })
+}
+
+pub fn verify_stamps(range: Option<&str>) -> Result<()> {
+    let (stamps, commits) = verify_stamps::verify(&Repo::open(Path::new("."), Access::Record)?, range)?;
+    for stamp in &stamps {
+        let verdict = output::marker(if stamp.fault.is_some() { Verdict::Fail } else { Verdict::Pass });
+        print(&format!(
+            "{verdict} {} {}: {}",
+            stamp.commit.short(),
+            stamp.name,
+            stamp.fault.as_deref().unwrap_or("holds")
+        ))?;
+    }
+    print(&format!("checked {} in {}", text::count(stamps.len(), "stamp"), text::count(commits, "commit")))?;
+    match stamps.iter().filter(|stamp| stamp.fault.is_some()).count() {
+        0 => Ok(()),
+        faulty => Err(Error::refused(format!("{} did not hold", text::count(faulty, "stamp")))
+            .hint("approve and stamp the commit again")),
+    }
+}

@@ -1,0 +1,230 @@
+//! `status`, `history`, `diff` and `gc`: what the ledger holds.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::args::Format;
+use super::json;
+use super::output::{self, note, print, print_json};
+use super::session::Open;
+use crate::base::{Error, RepoPath, Result, text};
+use crate::ledger::{Among, Origin, RunHead, RunId, RunState};
+use crate::review::compare::{self, Comparison};
+use crate::review::diff::{FileDiff, RowKind};
+use crate::review::standing::{self, Row, Standing};
+use crate::review::timeline::{self, Timeline};
+use crate::review::trail::Trail;
+use crate::review::{Project, Survey, SurveyOptions, gc, run_logs};
+use crate::vcs::{Access, ChangeKind};
+
+fn look() -> Result<(Open, Survey)> {
+    let mut project = Open::here(Access::Look)?;
+    let survey = Survey::take(&project, SurveyOptions::default())?;
+    let imported = run_logs::import(&mut project.0, &survey);
+    project.tolerate(imported);
+    Ok((project, survey))
+}
+
+pub fn status(format: Format) -> Result<()> {
+    let (project, survey) = look()?;
+    let rows = standing::rows(&project, &survey);
+    if format == Format::Json {
+        let row = |row: &Row| {
+            json!({
+                "path": row.path, "name": row.name, "standing": row.standing.word(), "stale": row.stale, "sealed": row.sealed,
+                "stalled": row.stalled, "summary": row.summary, "problem": row.problem.as_ref().map(ToString::to_string),
+            })
+        };
+        return print_json(&json!({"contracts": rows.iter().map(row).collect::<Vec<_>>()}));
+    }
+    if rows.is_empty() {
+        note("There is no contract here. Write the first with: specdeck init --lang en --name my-task");
+        return Ok(());
+    }
+    let cells = |row: &Row| {
+        let flags = [(row.stale, "stale"), (row.sealed, "sealed"), (row.stalled, "stalled")];
+        let flags: Vec<_> = flags.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect();
+        let summary = row.summary.map(|summary| summary.to_string()).unwrap_or_default();
+        vec![
+            format!("{} {}", row.standing.symbol(), row.standing.word()),
+            flags.join(" "),
+            row.path.to_string(),
+            text::shortened(&row.name, 40),
+            summary,
+        ]
+    };
+    let mut out = output::table(&rows.iter().map(cells).collect::<Vec<_>>());
+    for row in &rows {
+        if let Some(problem) = &row.problem {
+            out += &format!("\n{problem}\n");
+        } else if row.stalled || row.at_rest == Standing::Halted {
+            let (subject, halt) =
+                (project.subject(&row.path), survey.book.halt(&row.path, &survey.item(&row.path)?.digest));
+            let bundle = Trail::read(&project, &survey.book, &subject).bundle(&subject, halt);
+            out += &format!("\n{}\n{}", row.path, output::indented(&bundle.join("\n"), 2));
+        }
+    }
+    print(&out)
+}
+
+pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
+    let (project, survey) = look()?;
+    let path = spec.map(|spec| project.repo.path_of(spec)).transpose()?;
+    let mut runs = match &path {
+        Some(path) => project.ledger.latest(&project.subject(path), Among::All, u32::MAX)?,
+        None => project.ledger.recent(u32::MAX)?,
+    };
+    runs.retain(|run| run.subject.worktree == project.repo.worktree);
+    runs.sort_by_key(|run| (run.started, run.id));
+    if let Some(path) = path.as_ref().filter(|path| runs.is_empty() && !project.repo.root.join(path).is_file()) {
+        survey.item(path)?;
+    }
+    if format == Format::Json {
+        return print_json(&json!({"runs": runs.iter().map(run_as_json).collect::<Vec<_>>()}));
+    }
+    let cells = |run: &RunHead| {
+        let (id, summary) = (format!("run {}", run.id), run.facts.summary.to_string());
+        (
+            run.started,
+            vec![
+                run.started.to_string(),
+                id,
+                verdict_word(run).into(),
+                run.subject.contract.to_string(),
+                summary,
+                timeline::caveat(run),
+            ],
+        )
+    };
+    let (times, rows): (Vec<_>, Vec<_>) = runs.iter().map(cells).unzip();
+    let mut lines: Vec<_> = times.into_iter().zip(output::table(&rows).lines().map(String::from)).collect();
+    if let Some(path) = &path {
+        let marks = Timeline::read(&project, &survey.book, &project.subject(path), 0)?.marks;
+        lines.extend(
+            marks
+                .into_iter()
+                .map(|mark| (mark.at, format!("{}  {} {}", mark.at, mark.symbol, text::one_line(&mark.text)))),
+        );
+    }
+    lines.sort_by_key(|(at, _)| *at);
+    match lines.is_empty() {
+        true => print("No run history found."),
+        false => print(&lines.into_iter().map(|(_, line)| line + "\n").collect::<String>()),
+    }
+}
+
+fn verdict_word(run: &RunHead) -> &'static str {
+    match run.state {
+        RunState::Ended(_) if run.is_passing() => "PASS",
+        RunState::Ended(_) => "FAIL",
+        RunState::Running(_) | RunState::Interrupted => "----",
+    }
+}
+
+fn run_as_json(run: &RunHead) -> serde_json::Value {
+    let (facts, is_imported) = (&run.facts, run.facts.origin == Origin::Imported);
+    let state = match run.state {
+        RunState::Running(_) => "running",
+        RunState::Ended(_) => "ended",
+        RunState::Interrupted => "interrupted",
+    };
+    json!({
+        "id": run.id, "contract": run.subject.contract, "passing": run.is_passing(), "summary": facts.summary, "state": state,
+        "started": run.started.seconds(), "attempt": facts.attempt, "full": facts.narrowed_by.is_empty(),
+        "left_out": facts.narrowed_by, "imported": is_imported,
+        "digest": (!is_imported).then_some(&facts.version.digest), "snapshot": (!is_imported).then_some(&facts.version.snapshot),
+        "base": (!is_imported).then(|| json::base(&facts.base)),
+    })
+}
+
+/// For `explain --history`: each run, with what changed since the one before.
+pub fn account(project: &Project, path: &RepoPath) -> Result<String> {
+    let timeline = Timeline::read(project, &project.book(), &project.subject(path), 200)?;
+    let runs: Vec<_> = timeline.runs.iter().map(|(head, _)| head).collect();
+    if runs.is_empty() {
+        return Ok("No run history found.".into());
+    }
+    let first_pass = timeline
+        .first_pass()
+        .map_or("none yet".into(), |run| format!("run #{} (attempt {})", run.id, run.facts.attempt));
+    let failed = runs.iter().filter(|run| run.has_ended() && !run.is_passing()).count();
+    let mut out =
+        format!("=== Run History ({} runs) ===\n  First pass: {first_pass}\n  Failed runs: {failed}\n", runs.len());
+    for (index, run) in runs.iter().enumerate() {
+        out += &format!(
+            "  | run #{} | {} | {} | {} |\n",
+            run.id,
+            verdict_word(run),
+            run.facts.summary,
+            timeline::caveat(run)
+        );
+        // A run without code of its own has nothing to compare.
+        let Some(Ok(since)) = runs[..index].last().map(|before| compare::compare(project, before.id, run.id)) else {
+            continue;
+        };
+        out += &output::indented(&turns(&since), 6);
+        if !since.files.is_empty() {
+            out += &format!("      changed: {}\n", text::listed(since.files.iter().map(|file| &file.path)));
+        }
+    }
+    out.extend(
+        timeline.marks.iter().map(|mark| format!("  {} {} {}\n", mark.at, mark.symbol, text::one_line(&mark.text))),
+    );
+    Ok(out)
+}
+
+fn turns(comparison: &Comparison) -> String {
+    let contract = comparison.contract.iter().map(|change| format!("contract: {change}\n"));
+    comparison.verdicts.iter().map(|turn| format!("{turn}\n")).chain(contract).collect()
+}
+
+pub fn diff(older: &str, newer: Option<i64>) -> Result<()> {
+    let project = Open::here(Access::Look)?;
+    let (older, newer) = match (older.parse(), newer) {
+        (Ok(older), Some(newer)) => (RunId(older), RunId(newer)),
+        (Err(_), None) => compare::last_two(&project, &project.subject(&project.repo.path_of(Path::new(older))?))?,
+        _ => {
+            return Err(
+                Error::input("diff takes two run numbers, or one contract").hint("`specdeck history` lists the runs")
+            );
+        }
+    };
+    let comparison = compare::compare(&project, older, newer)?;
+    let (before, after) = (comparison.older.facts.summary, comparison.newer.facts.summary);
+    let unchanged = if comparison.files.is_empty() { "The code is the same.\n" } else { "" };
+    print(&format!(
+        "run {older}: {before}\nrun {newer}: {after}\n{}{unchanged}",
+        output::indented(&turns(&comparison), 2)
+    ))?;
+    for change in &comparison.files {
+        let old_path = if let ChangeKind::Renamed { from } = &change.kind { from } else { &change.path };
+        let (diff, mut out) =
+            (FileDiff::of(&project.repo, change)?, format!("\n--- a/{old_path}\n+++ b/{}\n", change.path));
+        for row in &diff.rows {
+            let sign = match row.kind {
+                RowKind::Heading => "",
+                RowKind::Context => " ",
+                RowKind::Removed => "-",
+                RowKind::Added => "+",
+            };
+            // Shown, not dropped: an escape code in a file is part of the change.
+            out.extend(
+                sign.chars()
+                    .chain(diff.text(row).chars().map(|c| if c == '\t' { c } else { text::visible_char(c) }))
+                    .chain(['\n']),
+            );
+        }
+        print(&out)?;
+    }
+    Ok(())
+}
+
+pub fn gc(keep: usize, days: u32) -> Result<()> {
+    let dropped = gc::collect(&Open::here(Access::Record)?.0, keep, days)?;
+    print(&format!(
+        "dropped {} and released {}",
+        text::count(dropped.runs, "run"),
+        text::count(dropped.snapshots, "snapshot")
+    ))
+}

@@ -1,0 +1,103 @@
+//! All that the command line prints goes through here, where other people's text is made harmless.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use crate::base::{Context, Error, Result, text};
+use crate::ledger::Run;
+use crate::review::briefing;
+use crate::verdict::Verdict;
+
+/// A reader that has left, such as `head`, changes no verdict.
+pub fn print(content: &str) -> Result<()> {
+    match writeln!(std::io::stdout().lock(), "{}", text::harmless(content.trim_end_matches('\n'))) {
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.cannot("write to stdout"),
+    }
+}
+
+pub fn print_json(value: &Value) -> Result<()> {
+    print(&format!("{value:#}"))
+}
+
+pub fn note(content: &str) {
+    writeln!(std::io::stderr().lock(), "{}", text::harmless(content.trim_end_matches('\n'))).ok();
+}
+
+/// The last line starts with `error:`, whatever the length of the cause.
+pub fn report(error: &Error) {
+    let whole = error.to_string();
+    if whole.contains('\n') {
+        note(&whole);
+        return note(&format!("error: {}", whole.lines().next().unwrap_or_default()));
+    }
+    note(&format!("error: {whole}"));
+}
+
+/// One line that is rewritten in place, at a terminal only. An empty one clears it.
+pub fn progress(doing: &str) {
+    if std::io::stderr().is_terminal() {
+        write!(std::io::stderr().lock(), "\r\x1b[K{}", text::shortened(&text::one_line(doing), 70)).ok();
+    }
+}
+
+/// Columns that line up by display width.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| text::one_line(cell)).collect()).collect();
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<_> =
+        (0..columns).map(|at| rows.iter().filter_map(|row| Some(row.get(at)?.width())).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| {
+        let cells =
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.width())));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn indented(content: &str, by: usize) -> String {
+    content.lines().map(|line| format!("{}{line}\n", " ".repeat(by))).collect()
+}
+
+pub fn marker(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "[PASS]",
+        Verdict::Fail => "[FAIL]",
+        Verdict::Skip => "[SKIP]",
+        Verdict::Uncertain => "[????]",
+        Verdict::PendingReview => "[REVIEW]",
+    }
+}
+
+/// Each check, with the cause where it is not a plain pass.
+pub fn checks(run: &Run, keep: impl Fn(Verdict) -> bool) -> String {
+    let mut out = String::new();
+    for check in run.checks.iter().filter(|check| keep(check.verdict)) {
+        out += &format!("{} {}\n", marker(check.verdict), text::one_line(&check.name));
+        if check.verdict != Verdict::Pass || check.ruling.is_some() {
+            out += &indented(&[vec![check.why()], briefing::evidence_lines(check)].concat().join("\n"), 7);
+        }
+    }
+    out
+}
+
+pub fn unchecked(run: &Run) -> String {
+    let all = &run.remarks.unchecked;
+    let lines: String =
+        all.iter().map(|clause| format!("  - {} ({})\n", text::one_line(&clause.text), clause.why)).collect();
+    if all.is_empty() { String::new() } else { format!("Unchecked ({}):\n{lines}", all.len()) }
+}
+
+pub fn findings(run: &Run) -> String {
+    let all = &run.remarks.findings;
+    let lines: String =
+        all.iter().map(|finding| format!("  ! {}: {}\n", finding.kind.word(), finding.message)).collect();
+    if all.is_empty() { String::new() } else { format!("Read first ({}):\n{lines}", all.len()) }
+}
+
+pub fn verdicts(run: &Run) -> String {
+    let facts = &run.head.facts;
+    format!("{}{}{}Base: {}\n{}\n", findings(run), checks(run, |_| true), unchecked(run), facts.base, facts.summary)
+}

@@ -1,0 +1,171 @@
+//! From flags to an open project, a survey and a request.
+
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::Duration;
+
+use super::args::{AiMode, ChangeScope, Changes, Code, Gates, Limits, Target};
+use super::{output, signals};
+use crate::base::process::Cancel;
+use crate::base::{Error, RepoPath, Result};
+use crate::gates::ai::AiVerifier;
+use crate::ledger::Run;
+use crate::review::run::{self, Model, Request, Scope};
+use crate::review::{Ask, Item, Project, Survey, opinions};
+use crate::vcs::{Access, Vcs};
+
+/// What the process brings along.
+pub struct Host<'a> {
+    pub cancel: Cancel,
+    verifier: Option<&'a dyn AiVerifier>,
+    listening: Once,
+}
+
+impl<'a> Host<'a> {
+    pub fn new(verifier: Option<&'a dyn AiVerifier>) -> Self {
+        Self { cancel: Cancel::new(), verifier, listening: Once::new() }
+    }
+
+    pub fn request(&self, limits: &Limits) -> Request<'a> {
+        self.listening.call_once(|| signals::cancel_on_signal(&self.cancel));
+        let (timeout, jobs) = (limits.timeout.map(Duration::from_secs), limits.jobs.map(usize::from));
+        Request { timeout, jobs, progress: &output::progress, ..Request::new(&self.cancel) }
+    }
+}
+
+/// A project whose warnings are printed when the command is done with it, however it ends.
+pub struct Open(pub Project);
+
+impl Open {
+    pub fn here(access: Access) -> Result<Self> {
+        Project::open(Path::new("."), access).map(Self)
+    }
+
+    /// Also gives `--code` as the repository knows it.
+    pub fn at(code: &Code) -> Result<(Self, RepoPath)> {
+        // Hooks that agent-spec installed pass `--code src`, whether or not there is such a folder.
+        let dir = if code.code == Path::new("src") && !code.code.exists() { Path::new(".") } else { &code.code };
+        let mut root = crate::vcs::root_of(dir)?;
+        // With nothing that marks a root, the working folder is one for all beneath it.
+        let here = crate::vcs::root_of(Path::new("."))?;
+        if root.starts_with(&here) && [".git", ".jj", ".specdeck"].iter().all(|mark| !root.join(mark).exists()) {
+            root = here;
+        }
+        let project = Project::open(&root, Access::Record)?;
+        let code_dir = project.repo.path_of(dir)?;
+        Ok((Self(project), code_dir))
+    }
+}
+
+impl std::ops::Deref for Open {
+    type Target = Project;
+
+    fn deref(&self) -> &Project {
+        &self.0
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        output::progress("");
+        self.0.warnings().iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+    }
+}
+
+/// One named contract in its repository.
+pub struct Session {
+    pub project: Open,
+    pub survey: Survey,
+    pub path: RepoPath,
+    code_dir: RepoPath,
+}
+
+impl Session {
+    pub fn open(target: &Target) -> Result<Self> {
+        let (project, code_dir) = Open::at(&target.code)?;
+        Self::of(project, &target.spec.spec, target.code.base.clone(), code_dir)
+    }
+
+    pub fn here(spec: &Path, base: Option<String>) -> Result<Self> {
+        Self::of(Open::here(Access::Record)?, spec, base, RepoPath::default())
+    }
+
+    fn of(project: Open, spec: &Path, base: Option<String>, code_dir: RepoPath) -> Result<Self> {
+        let path = project.repo.path_of(spec)?;
+        let survey = Survey::around(&project, &path, base)?;
+        Ok(Self { project, survey, path, code_dir })
+    }
+
+    pub fn item(&self) -> Result<&Item> {
+        self.survey.item(&self.path)
+    }
+
+    pub fn request<'a>(&self, target: &Target, host: &Host<'a>) -> Request<'a> {
+        Request { code_dir: self.code_dir.clone(), ..host.request(&target.code.limits) }
+    }
+
+    /// A decision is about the whole repository, from whichever folder it is made.
+    pub fn run_to_judge(&self, target: &Target, host: &Host) -> Result<Run> {
+        let run = crate::review::decide::run_to_judge(
+            &self.project,
+            &self.survey,
+            self.item()?,
+            &host.request(&target.code.limits),
+        );
+        output::progress("");
+        run
+    }
+
+    /// The recorded run while it is fresh, or else a new one.
+    pub fn fresh_run(&self, target: &Target, host: &Host) -> Result<Run> {
+        let ask = if target.code.base.is_some() { Ask::Insisted } else { Ask::ByName };
+        let run = run::fresh(&self.project, &self.survey, self.item()?, ask, &self.request(target, host));
+        output::progress("");
+        run
+    }
+
+    pub fn new_run<'a>(&self, gates: &Gates, host: &Host<'a>, mut request: Request<'a>) -> Result<Run> {
+        let scope = scope(&self.project, &gates.changes)?;
+        let ask = if scope.is_some() || self.survey.options.base.is_some() { Ask::Insisted } else { Ask::ByName };
+        request.scope = scope.unwrap_or_default();
+        request.model = match (gates.ai_mode, host.verifier) {
+            (AiMode::Off | AiMode::Caller, _) => Model::Off,
+            (AiMode::Stub, _) => Model::Stub,
+            (AiMode::Command, Some(verifier)) => Model::Host(verifier),
+            (AiMode::Command, None) => opinions::command(&self.survey, &request).map(|_| Model::Command)?,
+        };
+        let run = run::execute_one(&self.project, &self.survey, self.item()?, ask, &request);
+        output::progress("");
+        run
+    }
+}
+
+/// `None` if the flags name no scope.
+pub fn scope(project: &Project, changes: &Changes) -> Result<Option<Scope>> {
+    let inside = |typed: &PathBuf| match project.repo.path_of(typed)? {
+        path if path.is_outside() => Err(Error::input(format!("--change {path} lies outside the repository"))),
+        path if project.repo.root.join(&path).is_dir() => {
+            Err(Error::input(format!("--change {} is a folder", typed.display())).hint("name each file"))
+        }
+        path => Ok(path),
+    };
+    if !changes.change.is_empty() {
+        return Ok(Some(Scope::Paths(changes.change.iter().map(inside).collect::<Result<_>>()?)));
+    }
+    Ok(match (changes.change_scope, project.repo.vcs) {
+        (None, _) => None,
+        (Some(ChangeScope::Jj), Vcs::Git | Vcs::None) => {
+            return Err(
+                Error::input("--change-scope jj needs a jj repository, and this is none").hint("leave the flag out")
+            );
+        }
+        (Some(ChangeScope::Worktree), Vcs::None) => {
+            return Err(
+                Error::input("--change-scope worktree needs git or jj").hint("run `git init`, or pass --change")
+            );
+        }
+        (Some(ChangeScope::Worktree | ChangeScope::Jj), _) => Some(Scope::WorkingCopy),
+        (Some(ChangeScope::Staged), _) => Some(Scope::Staged),
+        (Some(ChangeScope::None), _) => Some(Scope::Nothing),
+    })
+}

@@ -1,0 +1,4 @@
+//! The cockpit.
+pub fn run(_: &std::path::Path, _: Option<&str>) -> crate::base::Result<()> {
+    Ok(())
+}
