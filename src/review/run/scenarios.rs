@@ -38,6 +38,7 @@ pub fn judge(
     let timings = project.tolerate(project.ledger.timings());
     let bench = Bench {
         tree: survey.tree(),
+        home: &project.repo.root,
         settings: &survey.settings,
         code_dir: &request.code_dir,
         timeout: request.timeout.or(survey.settings.timeout).unwrap_or(DEFAULT_TIMEOUT),

@@ -1,0 +1,222 @@
+//! Which tests a selector names.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Answer;
+use crate::base::RepoPath;
+use crate::base::text::regex;
+use crate::contract::Selector;
+use crate::settings::RunnerKind;
+
+static FILE_AND_NAME: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^(?:\./)?(\S+?\.(?:rs|py|go|[cm]?[jt]sx?))(?:(?:\s*(?:::|>|›|:|#)\s*|\s+)(.+))?$"));
+
+/// What `Package:` narrows a selector to.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Within {
+    All,
+    Crate(String),
+    /// A folder or a file, by its whole path or by whole parts of it.
+    Path(String),
+}
+
+/// A selector, ready for matching.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub filter: String,
+    pub within: Within,
+    pub is_placeholder: bool,
+    /// The filter read as `file::name`; the name is empty for a whole file.
+    in_file: Option<(String, String)>,
+}
+
+/// A test, as far as selectors care.
+#[derive(Debug, Clone, Copy)]
+pub struct Subject<'a> {
+    pub kind: RunnerKind,
+    pub file: Option<&'a RepoPath>,
+    /// Cargo's package, where it is known.
+    pub package: Option<&'a str>,
+    /// What a selector may put in front of the parts: a crate, a Go package, a Python module.
+    pub unit: &'a str,
+    /// Modules, classes or groups, then the test's own name.
+    pub parts: &'a [String],
+}
+
+impl Query {
+    pub fn new(selector: &Selector, within: Within) -> Self {
+        let filter = selector.filter.trim().to_owned();
+        let in_file = FILE_AND_NAME
+            .captures(&filter)
+            .map(|found| (found[1].to_owned(), found.get(2).map_or("", |name| name.as_str()).to_owned()));
+        Self { filter, within, is_placeholder: selector.is_placeholder(), in_file }
+    }
+
+    pub fn file(&self) -> Option<&str> {
+        self.in_file.as_ref().map(|(file, _)| file.as_str())
+    }
+
+    /// The filter without its file.
+    pub fn name(&self) -> &str {
+        self.in_file.as_ref().map_or(&self.filter, |(_, name)| name)
+    }
+
+    pub fn needs_file(&self) -> bool {
+        self.in_file.is_some() || matches!(self.within, Within::Path(_))
+    }
+
+    /// Whether a runner of that kind could have a test of such a name.
+    pub fn suits(&self, kind: RunnerKind) -> bool {
+        let is_a_title = self.name().split('[').next().is_some_and(|name| name.contains(' '));
+        let has_other_file = self.file().is_some_and(|file| !is_written_for(kind, &file.into()));
+        match kind {
+            RunnerKind::Cargo | RunnerKind::Pytest => !is_a_title && !has_other_file,
+            RunnerKind::Go => !has_other_file && ["Test", "Example", "Fuzz"].iter().any(|w| self.name().contains(w)),
+            RunnerKind::Vitest | RunnerKind::Jest => !has_other_file || is_a_title,
+            RunnerKind::Junit => true,
+        }
+    }
+
+    /// Whether `Package:` lets the selector reach that test.
+    pub fn reaches(&self, test: Subject) -> bool {
+        match &self.within {
+            Within::All => true,
+            Within::Crate(name) => test.package.is_none_or(|package| same_crate(package, name)),
+            Within::Path(path) => test.file.is_none_or(|file| holds(file, path)),
+        }
+    }
+
+    /// Whether a test in that file may be meant, whatever its name.
+    pub fn may_be_in(&self, file: &RepoPath) -> bool {
+        let is_reached = !matches!(&self.within, Within::Path(path) if !holds(file, path));
+        is_reached && self.file().is_none_or(|named| holds(file, named))
+    }
+
+    pub fn names(&self, test: Subject) -> bool {
+        let by_file = |(file, name): &(String, String)| {
+            test.file.is_some_and(|path| holds(path, file)) && (name.is_empty() || self.spells(name, test))
+        };
+        let by_folder = || {
+            test.kind == RunnerKind::Pytest
+                && self.filter.contains('/')
+                && test.file.is_some_and(|file| holds(file, &self.filter))
+        };
+        (self.spells(&self.filter, test) || self.in_file.as_ref().is_some_and(by_file) || by_folder())
+            && self.reaches(test)
+    }
+
+    fn spells(&self, name: &str, test: Subject) -> bool {
+        let separators = separators(test.kind);
+        let underscored;
+        let name = match test.kind {
+            RunnerKind::Cargo => name.trim_start_matches("crate::").trim_end_matches("()").trim_end_matches("::"),
+            RunnerKind::Go => {
+                underscored = name.replace(' ', "_");
+                &underscored
+            }
+            _ => name,
+        };
+        // A scenario marked `review` or `manual` is not proved by a module that happens to have that name.
+        let is_leaf_only = self.is_placeholder && !name.contains(['_', ':', '/']);
+        let from = |name: &str, start: usize| spelt(name, &test.parts[start..], test.kind);
+        let starts = match test.kind {
+            _ if is_leaf_only => test.parts.len().saturating_sub(1)..test.parts.len(),
+            RunnerKind::Go => 0..test.parts.len().min(1),
+            _ => 0..test.parts.len(),
+        };
+        let after_unit = name.strip_prefix(test.unit).filter(|_| !test.unit.is_empty());
+        starts.into_iter().any(|start| from(name, start))
+            || after_unit.is_some_and(|rest| after(rest, separators).any(|rest| from(rest, 0)))
+    }
+
+    /// The answer where the selector names none of these tests.
+    pub fn missed<'a>(&self, tests: impl IntoIterator<Item = Subject<'a>>) -> Answer {
+        let mut answer = Answer::default();
+        if self.is_placeholder || self.name().is_empty() {
+            return answer;
+        }
+        let mut best = 0.5;
+        for test in tests {
+            let name = test.parts.join(separators(test.kind)[0]);
+            let is_in_reach = self.reaches(test) && test.file.is_none_or(|file| self.may_be_in(file));
+            if is_in_reach && name.contains(self.name()) && !answer.candidates.contains(&name) {
+                answer.candidates.push(name.clone());
+            }
+            let forms = [Some(&name), test.parts.last()].into_iter().flatten();
+            let likeness = forms.map(|form| strsim::normalized_levenshtein(form, self.name())).fold(0.0, f64::max);
+            if likeness > best {
+                best = likeness;
+                let place = test.package.or(test.file.map(RepoPath::as_str)).filter(|_| !is_in_reach);
+                answer.nearest = Some(place.map_or(format!("`{name}`"), |place| format!("`{name}` in {place}")));
+            }
+        }
+        answer
+    }
+}
+
+/// What may stand between the parts of a name. The first is the runner's own.
+pub fn separators(kind: RunnerKind) -> &'static [&'static str] {
+    match kind {
+        RunnerKind::Cargo => &["::"],
+        RunnerKind::Pytest => &["::", "."],
+        RunnerKind::Go => &["/", "."],
+        RunnerKind::Vitest | RunnerKind::Jest => &[" > ", " › ", "::", " "],
+        RunnerKind::Junit => &[".", "#", "::", " > ", " › ", "/", " "],
+    }
+}
+
+/// The kind of runner that reads such a file, with vitest standing for jest too.
+pub fn language_of(path: &RepoPath) -> Option<RunnerKind> {
+    match path.extension() {
+        "rs" => Some(RunnerKind::Cargo),
+        "py" => Some(RunnerKind::Pytest),
+        "go" => Some(RunnerKind::Go),
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(RunnerKind::Vitest),
+        _ => None,
+    }
+}
+
+pub fn is_written_for(kind: RunnerKind, path: &RepoPath) -> bool {
+    language_of(path) == Some(if kind == RunnerKind::Jest { RunnerKind::Vitest } else { kind })
+}
+
+pub fn same_crate(a: &str, b: &str) -> bool {
+    a.replace('-', "_") == b.replace('-', "_")
+}
+
+/// Whether `piece` is made of whole, adjacent parts of the path.
+pub fn holds(path: &RepoPath, piece: &str) -> bool {
+    let piece = piece.trim_start_matches("./").trim_end_matches('/');
+    piece.is_empty() || format!("/{path}/").contains(&format!("/{piece}/"))
+}
+
+fn after<'a>(text: &'a str, separators: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    separators.iter().filter_map(move |separator| text.strip_prefix(separator))
+}
+
+/// Whether `name` spells the first of these parts, or several, each in full unless it ends in `*`.
+fn spelt(name: &str, parts: &[String], kind: RunnerKind) -> bool {
+    let Some((part, later)) = parts.split_first() else { return false };
+    let goes_on = |rest: &str| match (rest, kind) {
+        ("", _) => true,
+        // A slash inside a Go subtest's name splits it as well, and a dot does not.
+        (_, RunnerKind::Go) => rest.strip_prefix('/').is_some_and(|rest| spelt(rest, later, kind)),
+        _ => after(rest, separators(kind)).any(|rest| spelt(rest, later, kind)),
+    };
+    name.strip_prefix(part.as_str()).is_some_and(goes_on)
+        || name.strip_suffix('*').is_some_and(|prefix| part.starts_with(prefix))
+        || without_parameters(part, kind) == name
+}
+
+/// `test_each` for `test_each[1]`, and `adds` for JUnit's `adds(int)[2]`.
+pub fn without_parameters(name: &str, kind: RunnerKind) -> &str {
+    let openers: &[char] = match kind {
+        RunnerKind::Pytest => &['['],
+        RunnerKind::Junit => &['[', '('],
+        _ => &[],
+    };
+    let bare = name.split_once(openers).map(|(bare, _)| bare);
+    bare.filter(|bare| !bare.is_empty() && !bare.contains(' ')).unwrap_or(name)
+}

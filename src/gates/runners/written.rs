@@ -1,0 +1,140 @@
+//! The bound tests as the source files have them, read once and only from files that mention a selector.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use regex::Regex;
+
+use super::query::{language_of, without_parameters};
+use super::{Query, Subject};
+use crate::base::RepoPath;
+use crate::settings::RunnerKind;
+use crate::source::{TestItem, Tree, is_test_file, tests_in};
+
+pub struct Written<'a> {
+    tree: Tree<'a>,
+    /// One for each selector: a word that the text or the path of a file with its tests must hold.
+    words: Vec<String>,
+    index: OnceLock<Index>,
+}
+
+#[derive(Default)]
+struct Index {
+    tests: Vec<WrittenTest>,
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+pub struct WrittenTest {
+    pub item: TestItem,
+    file: RepoPath,
+    kind: RunnerKind,
+    unit: String,
+    parts: Vec<String>,
+}
+
+impl WrittenTest {
+    pub fn new(file: &RepoPath, item: TestItem) -> Option<Self> {
+        let kind = language_of(file)?;
+        let mut folders: Vec<_> = file.as_str().rsplit_once('.')?.0.split('/').map(str::to_owned).collect();
+        let (unit, mut parts) = match kind {
+            RunnerKind::Cargo => {
+                let top = folders.iter().rposition(|folder| folder == "src");
+                let top = top.or_else(|| folders.iter().position(|folder| folder == "tests"));
+                folders.drain(..top.map_or(0, |top| top + 1));
+                folders.pop_if(|stem| matches!(stem.as_str(), "mod" | "lib" | "main"));
+                (String::new(), folders)
+            }
+            RunnerKind::Go => (folders.into_iter().nth_back(1).unwrap_or_default(), vec![]),
+            RunnerKind::Pytest => (folders.pop().unwrap_or_default(), vec![]),
+            _ => (String::new(), vec![]),
+        };
+        parts.extend(item.scope.iter().chain([&item.name]).cloned());
+        Some(Self { item, file: file.clone(), kind, unit, parts })
+    }
+
+    pub fn file(&self) -> &RepoPath {
+        &self.file
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { kind: self.kind, file: Some(&self.file), package: None, unit: &self.unit, parts: &self.parts }
+    }
+
+    /// Also where the selector goes on to a parameter or a subtest, which only a run can show.
+    pub fn is_named_by(&self, query: &Query) -> bool {
+        let tail = query.name().rsplit_once(self.item.name.as_str()).map(|(_, tail)| tail);
+        let parts = match (self.kind, tail) {
+            (RunnerKind::Pytest, Some(tail)) if tail.starts_with('[') => {
+                [self.item.scope.clone(), vec![format!("{}{tail}", self.item.name)]].concat()
+            }
+            (RunnerKind::Go, Some(tail)) if tail.starts_with('/') => {
+                vec![self.item.name.clone(), tail[1..].replace(' ', "_")]
+            }
+            _ => return query.names(self.subject()),
+        };
+        query.names(Subject { parts: &parts, ..self.subject() })
+    }
+}
+
+impl<'a> Written<'a> {
+    pub fn new<'f>(tree: Tree<'a>, filters: impl Iterator<Item = &'f str>) -> Self {
+        Self { tree, words: filters.map(telling_word).collect(), index: OnceLock::new() }
+    }
+
+    /// Reads the files on the first call.
+    pub fn tests(&self) -> &[WrittenTest] {
+        &self.index().tests
+    }
+
+    pub fn named_by(&self, query: &Query) -> impl Iterator<Item = &WrittenTest> {
+        self.tests().iter().filter(move |test| test.is_named_by(query))
+    }
+
+    /// The source of a test that a runner reported. `nearness` ranks the files that may hold it.
+    pub fn find(&self, test: Subject, nearness: impl Fn(&RepoPath) -> Option<usize>) -> Option<&WrittenTest> {
+        let index = self.index();
+        // A case that a macro or a table makes is named after the function above it.
+        (1..=test.parts.len()).rev().find_map(|length| {
+            let (name, scope) = test.parts[..length].split_last()?;
+            let namesakes = index.by_name.get(without_parameters(name, test.kind))?.iter().map(|&at| &index.tests[at]);
+            let ranked = namesakes.filter_map(|written| {
+                let shared = written.parts.iter().rev().skip(1).zip(scope.iter().rev()).take_while(|(a, b)| a == b);
+                let rank = (shared.count(), nearness(&written.file)?, std::cmp::Reverse(written.parts.len()));
+                Some((rank, written))
+            });
+            ranked.max_by_key(|(rank, _)| *rank).map(|(_, written)| written)
+        })
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let words: Vec<_> = self.words.iter().map(|word| regex::escape(word)).collect();
+            let any_word = Regex::new(&words.join("|")).ok();
+            let mentions = |text: &str| any_word.as_ref().is_none_or(|words| words.is_match(text));
+            let mut index = Index::default();
+            for file in self.tree.files {
+                let is_rust = language_of(file) == Some(RunnerKind::Cargo);
+                let text = (is_rust || language_of(file).is_some() && is_test_file(file)).then(|| self.tree.text(file));
+                let Some(text) = text.flatten().filter(|text| !is_rust || text.contains("test")) else { continue };
+                if mentions(file.as_str()) || mentions(&text) {
+                    index.tests.extend(tests_in(file, &text).into_iter().filter_map(|t| WrittenTest::new(file, t)));
+                }
+            }
+            for (at, test) in index.tests.iter().enumerate() {
+                index.by_name.entry(test.item.name.clone()).or_default().push(at);
+            }
+            index
+        })
+    }
+}
+
+/// The longest word of the last part of a name, less its parameters and subtests.
+fn telling_word(filter: &str) -> String {
+    let name = filter.split('[').next().unwrap_or(filter);
+    let name = if name.starts_with("Test") { name.split('/').next().unwrap_or(name) } else { name };
+    let longest = |part: &str| {
+        let words = part.split(|character: char| !character.is_alphanumeric() && character != '_');
+        words.max_by_key(|word| word.len()).filter(|word| !word.is_empty()).map(str::to_owned)
+    };
+    name.rsplit("::").find_map(longest).unwrap_or_default()
+}

@@ -1,0 +1,139 @@
+//! Turns the runners' answers into a scenario's verdict.
+
+use super::Judged;
+use super::routing::{Basis, Route};
+use crate::base::text::{count, listed};
+use crate::contract::Scenario;
+use crate::gates::runners::{Answer, Within, Written};
+use crate::verdict::{Check, CheckKind, Evidence, TestResult, Verdict};
+
+/// Reasons beyond these are only counted; the evidence has them all.
+const REASONS_SHOWN: usize = 5;
+
+pub fn scenario(scenario: &Scenario, answered: &[(&Route, Vec<&Answer>)], written: &Written) -> Judged {
+    let mut scale = Scale::default();
+    for (route, answers) in answered {
+        scale.add(route, answers, written);
+    }
+    let Scale { tests, mut objections, outputs, placeholder, any_test_exists } = scale;
+    objections.sort_by_key(|(verdict, _)| verdict.rank());
+    let (kind, verdict, reason) = match (objections.first(), placeholder) {
+        (Some((worst, _)), _) => {
+            let mut reasons: Vec<_> = objections.iter().take(REASONS_SHOWN).map(|(_, why)| why.clone()).collect();
+            if objections.len() > REASONS_SHOWN {
+                reasons.push(format!("and {} more", objections.len() - REASONS_SHOWN));
+            }
+            (CheckKind::Scenario, *worst, reasons.join("\n"))
+        }
+        (None, Some(filter)) => {
+            let reason = format!("not covered by a test: `{filter}` stands for a manual check, which awaits a ruling");
+            (CheckKind::Manual, Verdict::Skip, reason)
+        }
+        (None, None) if tests.is_empty() => {
+            (CheckKind::Manual, Verdict::Skip, "not covered by a test: add a `Test:` line, or rule on it".into())
+        }
+        (None, None) => {
+            let passed = match tests[..] {
+                [only] => format!("{} passed", only.name),
+                _ => format!("{} passed", count(tests.len(), "test")),
+            };
+            if scenario.needs_review {
+                (CheckKind::Scenario, Verdict::PendingReview, format!("{passed}; awaits a person's review"))
+            } else {
+                (CheckKind::Scenario, Verdict::Pass, passed)
+            }
+        }
+    };
+    let mut results: Vec<_> = tests.into_iter().cloned().collect();
+    results.sort_by_key(|test| test.verdict.rank());
+    let duration_ms = results.iter().map(|test| test.duration_ms).sum();
+    let outputs = outputs.into_iter().map(|text| Evidence::Output { text: text.to_owned() });
+    let evidence = results.into_iter().map(Evidence::Test).chain(outputs);
+    let check = Check { duration_ms, ..Check::new(kind, &scenario.name, verdict, reason).with(evidence) };
+    Judged { check, any_test_exists }
+}
+
+#[derive(Default)]
+struct Scale<'a> {
+    tests: Vec<&'a TestResult>,
+    /// All that speaks against a pass.
+    objections: Vec<(Verdict, String)>,
+    outputs: Vec<&'a str>,
+    placeholder: Option<&'a str>,
+    any_test_exists: bool,
+}
+
+impl<'a> Scale<'a> {
+    fn add(&mut self, route: &'a Route, answers: &[&'a Answer], written: &Written) {
+        let is_found = answers.iter().any(|answer| !answer.tests.is_empty());
+        let is_written = || written.named_by(&route.query).next().is_some();
+        if !is_found && route.query.is_placeholder && !is_written() {
+            self.placeholder = Some(&route.query.filter);
+            return;
+        }
+        for test in answers.iter().flat_map(|answer| &answer.tests) {
+            if !self.tests.iter().any(|known| std::ptr::eq(*known, test) || *known == test) {
+                self.tests.push(test);
+                if test.verdict != Verdict::Pass {
+                    let at = test.failed_at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
+                    let how = if test.verdict == Verdict::Fail { " failed" } else { "" };
+                    self.object(test.verdict, format!("{}{how}{at}: {}", test.name, test.message));
+                }
+            }
+        }
+        let counts = |answer: &&&Answer| !is_found || route.basis == Basis::Known || !answer.tests.is_empty();
+        let troubles: Vec<_> = answers.iter().filter(counts).filter_map(|answer| answer.trouble.as_ref()).collect();
+        for trouble in &troubles {
+            self.object(Verdict::Uncertain, trouble.cause.clone());
+            if !trouble.output.is_empty() && !self.outputs.contains(&trouble.output.as_str()) {
+                self.outputs.push(&trouble.output);
+            }
+        }
+        if is_found || !troubles.is_empty() {
+            self.any_test_exists = true;
+        } else {
+            let (verdict, why) = missing(route, answers, written);
+            self.object(verdict, why);
+        }
+    }
+
+    fn object(&mut self, verdict: Verdict, why: String) {
+        let objection = (verdict, why);
+        if !self.objections.contains(&objection) {
+            self.objections.push(objection);
+        }
+    }
+}
+
+fn missing(route: &Route, answers: &[&Answer], written: &Written) -> (Verdict, String) {
+    let filter = &route.query.filter;
+    let candidates: Vec<_> = answers.iter().flat_map(|answer| &answer.candidates).collect();
+    let place = match &route.query.within {
+        Within::Crate(place) | Within::Path(place) if !place.is_empty() => format!(" in {place}"),
+        _ => String::new(),
+    };
+    let none = format!("no test is named `{filter}`{place}");
+    match &route.basis {
+        Basis::NoRunner => (
+            Verdict::Uncertain,
+            format!("no test runner was found for `{filter}`; check `--code`, or name a runner in specdeck.toml"),
+        ),
+        Basis::NoPackage(name) => (
+            Verdict::Skip,
+            format!("`Package: {name}` names no runner, package, folder or file, so `{filter}` did not run"),
+        ),
+        _ if !candidates.is_empty() => (
+            Verdict::Uncertain,
+            format!("{none}; it is only a part of {}. Write the whole name, or end it with `*`", listed(candidates)),
+        ),
+        _ => {
+            let unseen = written.named_by(&route.query).find(|_| place.is_empty());
+            let hint = match (unseen, answers.iter().find_map(|answer| answer.nearest.as_ref())) {
+                (_, Some(nearest)) if unseen.is_none() => format!("; the nearest is {nearest}"),
+                (Some(test), _) => format!("; its runner does not report the one at {}", test.item.source.at),
+                _ => String::new(),
+            };
+            (Verdict::Skip, none + &hint)
+        }
+    }
+}
