@@ -1,7 +1,14 @@
 //! The test tools, behind one trait: each is asked once for a batch of selectors, and answers for each of them.
 
 mod cargo;
+mod feed;
+mod go;
+mod junit;
+mod lanes;
+mod node;
+mod pytest;
 mod query;
+mod report;
 mod sites;
 #[cfg(test)]
 mod tests;
@@ -60,7 +67,10 @@ impl Batch<'_> {
     pub fn run(&self) -> Result<(), Trouble> {
         let runner: &dyn Runner = match self.site.kind {
             RunnerKind::Cargo => &cargo::Cargo,
-            other => return Err(Trouble::new(format!("there is no {} runner", other.word()))),
+            RunnerKind::Pytest => &pytest::Pytest,
+            RunnerKind::Vitest | RunnerKind::Jest => &node::Node,
+            RunnerKind::Go => &go::Go,
+            RunnerKind::Junit => &junit::Junit,
         };
         runner.run(self)
     }

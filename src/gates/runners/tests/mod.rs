@@ -1,6 +1,10 @@
 //! Runs the gate on small projects with the real tools.
 
 mod cargo;
+mod go;
+mod junit;
+mod node;
+mod pytest;
 
 use std::collections::HashMap;
 use std::fs;

@@ -1,0 +1,46 @@
+// A jest reporter that tells specdeck of each test.
+const { emit, places } = require('./events.cjs');
+
+const testOf = (file, result) => ({ file: file.path, parts: [...result.ancestorTitles, result.title] });
+
+function outcome(result) {
+  const output = result.failureMessages.join('\n');
+  if (result.status === 'failed') {
+    return { verdict: 'fail', message: output.split(/\n\s+at /)[0], places: places(output), output };
+  }
+  if (result.failing) return { verdict: 'skip', message: 'marked as expected to fail' };
+  if (result.status === 'passed') return { verdict: 'pass' };
+  return { verdict: 'skip', message: result.status === 'todo' ? 'marked as todo' : 'skipped' };
+}
+
+module.exports = class {
+  onTestFileStart(file) {
+    emit('alive', { lane: file.path });
+  }
+
+  onTestCaseStart(file, start) {
+    if (start.mode !== 'skip' && start.mode !== 'todo') emit('started', { lane: file.path, test: testOf(file, start) });
+  }
+
+  onTestCaseResult(file, result) {
+    emit('left', { lane: file.path, test: testOf(file, result) });
+  }
+
+  // Results wait for the end of the file, since a later hook may still spoil them.
+  onTestFileResult(file, report) {
+    const printed = (report.console ?? []).map((entry) => entry.message).join('\n');
+    for (const result of report.testResults) {
+      const fields = outcome(result);
+      if (fields.verdict === 'fail' && printed) fields.output += `\n--- printed by this file ---\n${printed}`;
+      emit('ended', { test: testOf(file, result), millis: Math.round(result.duration ?? 0), ...fields });
+    }
+    if (report.testExecError) {
+      emit('broken', { file: file.path, output: report.failureMessage ?? report.testExecError.message });
+    }
+    emit('closed', { lane: file.path });
+  }
+
+  onRunComplete(_contexts, results) {
+    if (!results.runExecError && !results.wasInterrupted) emit('finished');
+  }
+};

@@ -1,0 +1,178 @@
+//! vitest and jest: one start for the batch, with a pattern for the titles and a reporter of ours.
+
+mod modules;
+
+use std::collections::BTreeSet;
+
+use super::feed::{self, Round};
+use super::query::is_written_for;
+use super::report::{Key, Report};
+use super::{Batch, Query, Runner, Trouble};
+use crate::base::RepoPath;
+use crate::base::process;
+use crate::settings::RunnerKind;
+use crate::source::is_test_file;
+
+const FILES: [(&str, &str); 3] = [
+    ("events.cjs", include_str!("../../../../assets/runners/events.cjs")),
+    ("jest.cjs", include_str!("../../../../assets/runners/jest.cjs")),
+    ("vitest.mjs", include_str!("../../../../assets/runners/vitest.mjs")),
+];
+/// Linux takes no argument of more than 128 KiB.
+const LONGEST_PATTERN: usize = 100_000;
+const BETWEEN_TITLES: &str = "(?: > | › |::| )";
+
+pub struct Node;
+
+impl Runner for Node {
+    fn run(&self, batch: &Batch) -> Result<(), Trouble> {
+        modules::borrow(batch.bench)?;
+        let mut report = Report::new(batch);
+        let wanted = wanted_titles(&batch.queries);
+        let mut files = files_to_load(batch);
+        let mut culprits = BTreeSet::new();
+        while files.as_ref().is_none_or(|files| !files.is_empty()) {
+            let not_these: String = culprits.iter().map(|test| format!("(?!{})", whole_title(test))).collect();
+            let pattern = format!("^{not_these}[^]*?(?:{wanted})");
+            let round = start(batch, files.as_ref(), &pattern, &mut report, &|test| !culprits.contains(test))?;
+            if round.is_complete {
+                break;
+            }
+            let (mut done, known) = (round.closed.clone(), culprits.len());
+            for (name, lane) in round.lanes.open() {
+                let file = batch.repo_path(&batch.dir(), name);
+                let is_at_fault = round.stalled.iter().any(|stalled| stalled == name)
+                    || round.stalled.is_empty() && round.lanes.open().count() == 1;
+                if !is_at_fault {
+                    done.remove(&file);
+                } else if lane.running.is_empty() {
+                    run_singly(batch, &file, &lane.planned, &round, &mut report)?;
+                    done.insert(file);
+                } else {
+                    lane.running.iter().for_each(|test| report.record(test.clone(), round.blame(batch)));
+                    culprits.extend(lane.running.iter().cloned());
+                }
+            }
+            let mut left = files.unwrap_or_else(|| test_files(batch).cloned().collect());
+            if left.is_disjoint(&done) && culprits.len() == known {
+                report.spoil(batch.site.dir.clone(), round.trouble(batch));
+                break;
+            }
+            left.retain(|file| !done.contains(file));
+            files = Some(left);
+        }
+        report.answer_all();
+        Ok(())
+    }
+}
+
+/// vitest's news lags behind a test that blocks its thread, so only a run of its own shows which one hangs.
+fn run_singly<'a>(
+    batch: &'a Batch<'a>,
+    file: &RepoPath,
+    planned: &[Key],
+    cut_short: &Round,
+    report: &mut Report<'a>,
+) -> Result<(), Trouble> {
+    match planned {
+        [] => report.spoil(file.clone(), cut_short.trouble(batch)),
+        [only] => report.record(only.clone(), cut_short.blame(batch)),
+        _ => {
+            for test in planned.iter().filter(|test| report.is_bound(test)).collect::<BTreeSet<_>>() {
+                let files = BTreeSet::from([file.clone()]);
+                let round =
+                    start(batch, Some(&files), &format!("^{}", whole_title(test)), report, &|ended| ended == test)?;
+                report.list(test.clone());
+                if !round.is_complete {
+                    report.record(test.clone(), round.blame(batch));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn start<'a>(
+    batch: &'a Batch<'a>,
+    files: Option<&BTreeSet<RepoPath>>,
+    pattern: &str,
+    report: &mut Report<'a>,
+    counts: &dyn Fn(&Key) -> bool,
+) -> Result<Round, Trouble> {
+    let folder = feed::folder(&FILES)?;
+    let reporter = |name: &str| folder.path().join(name).display().to_string();
+    let mut command = batch.command(|| Ok(process::command(modules::tool(batch)?)))?;
+    if batch.site.kind == RunnerKind::Vitest {
+        command.args(["--run", "--coverage.enabled=false", &format!("--reporter={}", reporter("vitest.mjs"))]);
+    } else {
+        // `--ci` keeps it from writing the snapshot that it then compares with.
+        command.args([
+            "--ci",
+            "--watchAll=false",
+            "--coverage=false",
+            &format!("--reporters={}", reporter("jest.cjs")),
+        ]);
+    }
+    command.args([&format!("--testNamePattern={pattern}"), "--bail=0", "--passWithNoTests"]);
+    if batch.bench.jobs == 1 && !batch.site.command.iter().any(|word| word == "--runInBand" || word == "-i") {
+        let is_vitest = batch.site.kind == RunnerKind::Vitest;
+        command.arg(if is_vitest { "--fileParallelism=false" } else { "--maxWorkers=1" });
+    }
+    if let Some(files) = files {
+        // vitest would take a word after a switch for its value.
+        command.arg(if batch.site.kind == RunnerKind::Jest { "--runTestsByPath" } else { "--clearScreen=false" });
+        command.args(files.iter().map(|file| batch.bench.tree.root.join(file)));
+    }
+    feed::follow(batch, command, folder.path(), report, &|test| {
+        // vitest takes a path as a filter, which may let in other files.
+        counts(test) && files.zip(test.file.as_ref()).is_none_or(|(files, file)| files.contains(file))
+    })
+}
+
+fn test_files<'a>(batch: &Batch<'a>) -> impl Iterator<Item = &'a RepoPath> {
+    let site = batch.site;
+    let files = batch.bench.tree.files.iter();
+    files.filter(move |file| file.is_within(&site.dir) && is_written_for(site.kind, file) && is_test_file(file))
+}
+
+/// The files that hold the bound tests, or `None` if only loading all of them can tell.
+fn files_to_load(batch: &Batch) -> Option<BTreeSet<RepoPath>> {
+    let mut files = BTreeSet::new();
+    for query in &batch.queries {
+        let mut own: Vec<_> = batch.written.named_by(query).map(|test| test.file()).collect();
+        own.retain(|file| file.is_within(&batch.site.dir) && query.may_be_in(file));
+        // Any other file may be a shared suite, which the test files call.
+        let is_plain = |file: &&RepoPath| [".test.", ".spec."].iter().any(|mark| file.file_name().contains(mark));
+        if query.file().is_some() {
+            own.extend(test_files(batch).filter(|file| query.may_be_in(file)));
+        } else if !own.iter().all(is_plain) {
+            return None;
+        }
+        if own.is_empty() && !query.is_placeholder {
+            return None;
+        }
+        files.extend(own.into_iter().cloned());
+    }
+    Some(files)
+}
+
+/// A pattern for the tools, which match it against all of a test's titles in one string. It may let in too many.
+fn wanted_titles(queries: &[&Query]) -> String {
+    let pattern = |name: &str| {
+        let (name, end) = name.strip_suffix('*').map_or((name, "(?: |$)"), |prefix| (prefix, ""));
+        let spaced = name.replace(" > ", " ").replace(" › ", " ").replace("::", " ");
+        match name {
+            "" => String::new(),
+            _ => {
+                format!("(?:^| ){}{end}", spaced.split(' ').map(regex::escape).collect::<Vec<_>>().join(BETWEEN_TITLES))
+            }
+        }
+    };
+    let names: BTreeSet<_> = queries.iter().flat_map(|query| [query.name(), &query.filter]).collect();
+    let all = names.into_iter().map(pattern).collect::<Vec<_>>().join("|");
+    if all.len() > LONGEST_PATTERN { String::new() } else { all }
+}
+
+fn whole_title(test: &Key) -> String {
+    format!(" ?{}$", test.parts.iter().map(|title| regex::escape(title)).collect::<Vec<_>>().join(BETWEEN_TITLES))
+}

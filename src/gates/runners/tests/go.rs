@@ -1,0 +1,72 @@
+//! The Go runner.
+
+use std::time::Duration;
+
+use super::Project;
+use crate::verdict::Verdict::{Fail, Pass, Skip, Uncertain};
+
+const TESTS: &str = r#"package shop
+import ("os"; "testing"; "time")
+func TestGood(t *testing.T) { f, _ := os.OpenFile("count", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); f.WriteString("x") }
+func TestGoodButLonger(t *testing.T) { t.Fatal("unbound") }
+func TestBad(t *testing.T) { t.Errorf("got-%d", 41) }
+func TestLater(t *testing.T) { t.Skip("not yet") }
+func TestTable(t *testing.T) {
+	t.Run("adds (one) item", func(t *testing.T) {})
+	t.Run("bad", func(t *testing.T) { t.Fail() })
+}
+func TestPanics(t *testing.T) {
+	t.Run("first", func(t *testing.T) { panic("boom") })
+	t.Run("second", func(t *testing.T) {})
+}
+func TestDies(t *testing.T) { os.Exit(3) }
+func TestHangs(t *testing.T) { time.Sleep(time.Hour) }
+func TestLast(t *testing.T) { t.Parallel() }
+"#;
+
+const LEAKS: &str = r#"package leaky
+import ("os"; "testing")
+func TestMain(m *testing.M) { m.Run(); println("a goroutine leaked"); os.Exit(1) }
+func TestLeaks(t *testing.T) {}
+"#;
+
+#[test]
+#[ignore = "needs go"]
+fn go_tests_are_judged_by_their_events() {
+    let mut project = Project::new(&[
+        ("go.mod", "module example.com/shop\ngo 1.21\n"),
+        ("shop_test.go", TESTS),
+        ("leaky/a_test.go", LEAKS),
+        ("cart/a_test.go", "package cart\nimport \"testing\"\nfunc TestBad(t *testing.T) {}"),
+        ("cart/b_test.go", "//go:build never\npackage cart\nimport \"testing\"\nfunc TestTagged(t *testing.T) {}"),
+        ("broken/a_test.go", "package broken\nimport \"testing\"\nfunc TestBroken(t *testing.T) { noSuchFunction() }"),
+    ]);
+    let checks = project.expect(&[
+        ("TestGood", Pass),
+        ("TestBad", Fail),
+        ("TestBad @ ./cart", Pass),
+        ("TestBad @ example.com/shop/cart", Pass),
+        ("cart.TestBad", Pass),
+        ("TestLater", Skip),
+        ("TestTable", Fail),
+        ("TestTable/adds (one) item", Pass),
+        ("TestTable/gone", Skip),
+        ("TestPanics", Fail),
+        ("TestPanics/second", Pass),
+        ("TestDies", Fail),
+        ("TestLast", Pass),
+        ("TestLeaks", Uncertain),
+        ("TestTagged", Skip),
+        ("TestBroken", Uncertain),
+        ("TestGodo", Skip),
+    ]);
+    checks.says("TestBad", &["shop_test.go:5", "got-41"]);
+    checks.says("TestPanics", &["boom"]);
+    checks.says("TestBroken", &["noSuchFunction", "a_test.go:3"]);
+    checks.says("TestGodo", &["`TestGood`"]);
+    checks.has_source("TestTable/adds (one) item", "shop_test.go:7");
+
+    project.timeout = Duration::from_secs(2);
+    project.expect(&[("TestGood", Pass), ("TestHangs", Fail), ("TestLast", Pass)]).says("TestHangs", &["timed out"]);
+    assert_eq!(project.read("count"), "xx");
+}

@@ -1,0 +1,84 @@
+//! The vitest and jest runners. `SPECDECK_TEST_NODE_MODULES` names a `node_modules` folder that has both.
+
+use std::time::Duration;
+
+use super::Project;
+use crate::verdict::Verdict::{Fail, Pass, Skip, Uncertain};
+
+const TESTS: &str = r#"describe('cart', () => {
+  test('adds (1 + 1) * [2]?', () => {});
+  test('refuses', () => {
+    expect(41).toBe(42);
+  });
+  test('refuses nothing', () => {});
+  test.skip('later', () => {});
+  test.todo('some day');
+  (test.fails ?? test.failing)('known bug', () => { throw new Error(); });
+  test.each([1, 2])('counts to %i', (n) => expect(n).toBe(1));
+  test('-x', () => {});
+  test('looks the same', () => expect(1).toMatchSnapshot());
+});
+describe('set up', () => {
+  beforeAll(() => { throw new Error('no database'); });
+  test('reads', () => {});
+});
+"#;
+
+const HANGS: &str = "test('before', () => {}); test('spins', () => { for (;;); }); test('after', () => {});";
+
+fn project(tool: &str) -> Project {
+    let project = Project::new(&[
+        ("package.json", &format!(r#"{{"scripts": {{"test": "{tool}"}}}}"#)),
+        ("vitest.config.mjs", "export default { test: { globals: true } }"),
+        ("src/cart.test.js", TESTS),
+        ("src/broken.test.js", "test('unloadable', () => {}); no_such_function();"),
+        ("src/hangs.test.js", HANGS),
+        ("src/teardown.test.js", "afterAll(() => { throw new Error('leak'); }); test('leaks', () => {});"),
+    ]);
+    let modules = std::env::var_os("SPECDECK_TEST_NODE_MODULES").expect("SPECDECK_TEST_NODE_MODULES is not set");
+    std::os::unix::fs::symlink(modules, project.dir.path().join("node_modules")).unwrap();
+    project
+}
+
+fn is_judged_by_its_reports(tool: &str) {
+    let mut project = project(tool);
+    let checks = project.expect(&[
+        ("adds (1 + 1) * [2]?", Pass),
+        ("cart > refuses nothing", Pass),
+        ("cart refuses nothing", Pass),
+        ("src/cart.test.js > cart > refuses nothing", Pass),
+        ("refuses", Fail),
+        ("later", Skip),
+        ("some day", Skip),
+        ("known bug", Skip),
+        ("counts to 1", Pass),
+        ("counts to *", Fail),
+        ("-x", Pass),
+        ("looks the same", Fail),
+        ("reads", Fail),
+        ("leaks", if tool == "jest" { Uncertain } else { Fail }),
+        ("unloadable", Uncertain),
+        ("refuses nothin", Uncertain),
+        ("refuses a thing", Skip),
+    ]);
+    checks.says("refuses", &["src/cart.test.js:4", "42"]);
+    checks.says("reads", &["no database"]);
+    checks.says("unloadable", &["no_such_function"]);
+    checks.has_source("refuses", "src/cart.test.js:3");
+
+    project.timeout = Duration::from_secs(3);
+    let checks = project.expect(&[("before", Pass), ("spins", Fail), ("after", Pass), ("-x", Pass)]);
+    checks.says("spins", &["timed out"]);
+}
+
+#[test]
+#[ignore = "needs vitest"]
+fn vitest_is_judged_by_its_reports() {
+    is_judged_by_its_reports("vitest");
+}
+
+#[test]
+#[ignore = "needs jest"]
+fn jest_is_judged_by_its_reports() {
+    is_judged_by_its_reports("jest");
+}
