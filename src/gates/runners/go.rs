@@ -130,8 +130,6 @@ fn start<'a, 'r>(
     let finished = batch.start(Job::new(command), &mut log)?;
     if finished.ending == process::Ending::TimedOut {
         log.blame_the_stalled();
-    } else if log.packages.values().all(|package| package.state == State::Waiting) {
-        return Err(Trouble::quoting("go test ended without a report", &finished.stderr));
     }
     // Before Go 1.24, the compiler's messages were no events.
     for package in log.packages.values_mut() {

@@ -88,10 +88,13 @@ impl Query {
         }
     }
 
+    pub fn reaches_file(&self, file: &RepoPath) -> bool {
+        !matches!(&self.within, Within::Path(path) if !holds(file, path))
+    }
+
     /// Whether a test in that file may be meant, whatever its name.
     pub fn may_be_in(&self, file: &RepoPath) -> bool {
-        let is_reached = !matches!(&self.within, Within::Path(path) if !holds(file, path));
-        is_reached && self.file().is_none_or(|named| holds(file, named))
+        self.reaches_file(file) && self.file().is_none_or(|named| holds(file, named))
     }
 
     pub fn names(&self, test: Subject) -> bool {

@@ -1,17 +1,16 @@
 //! vitest and jest: one start for the batch, with a pattern for the titles and a reporter of ours.
 
+mod files;
 mod modules;
 
 use std::collections::BTreeSet;
 
 use super::feed::{self, Round};
-use super::query::is_written_for;
 use super::report::{Key, Report};
 use super::{Batch, Query, Runner, Trouble};
 use crate::base::RepoPath;
 use crate::base::process;
 use crate::settings::RunnerKind;
-use crate::source::is_test_file;
 
 const FILES: [(&str, &str); 3] = [
     ("events.cjs", include_str!("../../../../assets/runners/events.cjs")),
@@ -29,7 +28,7 @@ impl Runner for Node {
         modules::borrow(batch.bench)?;
         let mut report = Report::new(batch);
         let wanted = wanted_titles(&batch.queries);
-        let mut files = files_to_load(batch);
+        let mut files = files::to_load(batch, &mut report);
         let mut culprits = BTreeSet::new();
         while files.as_ref().is_none_or(|files| !files.is_empty()) {
             let not_these: String = culprits.iter().map(|test| format!("(?!{})", whole_title(test))).collect();
@@ -53,7 +52,7 @@ impl Runner for Node {
                     culprits.extend(lane.running.iter().cloned());
                 }
             }
-            let mut left = files.unwrap_or_else(|| test_files(batch).cloned().collect());
+            let mut left = files.unwrap_or_else(|| files::of_tests(batch).cloned().collect());
             if left.is_disjoint(&done) && culprits.len() == known {
                 report.spoil(batch.site.dir.clone(), round.trouble(batch));
                 break;
@@ -127,33 +126,6 @@ fn start<'a>(
         // vitest takes a path as a filter, which may let in other files.
         counts(test) && files.zip(test.file.as_ref()).is_none_or(|(files, file)| files.contains(file))
     })
-}
-
-fn test_files<'a>(batch: &Batch<'a>) -> impl Iterator<Item = &'a RepoPath> {
-    let site = batch.site;
-    let files = batch.bench.tree.files.iter();
-    files.filter(move |file| file.is_within(&site.dir) && is_written_for(site.kind, file) && is_test_file(file))
-}
-
-/// The files that hold the bound tests, or `None` if only loading all of them can tell.
-fn files_to_load(batch: &Batch) -> Option<BTreeSet<RepoPath>> {
-    let mut files = BTreeSet::new();
-    for query in &batch.queries {
-        let mut own: Vec<_> = batch.written.named_by(query).map(|test| test.file()).collect();
-        own.retain(|file| file.is_within(&batch.site.dir) && query.may_be_in(file));
-        // Any other file may be a shared suite, which the test files call.
-        let is_plain = |file: &&RepoPath| [".test.", ".spec."].iter().any(|mark| file.file_name().contains(mark));
-        if query.file().is_some() {
-            own.extend(test_files(batch).filter(|file| query.may_be_in(file)));
-        } else if !own.iter().all(is_plain) {
-            return None;
-        }
-        if own.is_empty() && !query.is_placeholder {
-            return None;
-        }
-        files.extend(own.into_iter().cloned());
-    }
-    Some(files)
 }
 
 /// A pattern for the tools, which match it against all of a test's titles in one string. It may let in too many.

@@ -3,6 +3,7 @@
 mod cargo;
 mod go;
 mod junit;
+mod naming;
 mod node;
 mod pytest;
 
@@ -22,6 +23,8 @@ use crate::verdict::{Check, TestResult, Verdict};
 
 struct Project {
     dir: TempDir,
+    /// The working copy, where `dir` is a checkout of it.
+    home: Option<TempDir>,
     files: Vec<RepoPath>,
     timeout: Duration,
 }
@@ -29,7 +32,7 @@ struct Project {
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let dir = tempfile::Builder::new().prefix("project").tempdir().unwrap();
-        let mut project = Self { dir, files: vec![], timeout: Duration::from_secs(60) };
+        let mut project = Self { dir, home: None, files: vec![], timeout: Duration::from_secs(60) };
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
     }
@@ -64,7 +67,7 @@ impl Project {
         let root = self.dir.path();
         let bench = Bench {
             tree: Tree { root, files: &self.files },
-            home: root,
+            home: self.home.as_ref().map_or(root, TempDir::path),
             settings: &Settings::load(root).unwrap(),
             code_dir: &RepoPath::default(),
             timeout: self.timeout,

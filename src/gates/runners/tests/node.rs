@@ -1,5 +1,6 @@
 //! The vitest and jest runners. `SPECDECK_TEST_NODE_MODULES` names a `node_modules` folder that has both.
 
+use std::os::unix::fs::symlink;
 use std::time::Duration;
 
 use super::Project;
@@ -13,7 +14,7 @@ const TESTS: &str = r#"describe('cart', () => {
   test('refuses nothing', () => {});
   test.skip('later', () => {});
   test.todo('some day');
-  (test.fails ?? test.failing)('known bug', () => { throw new Error(); });
+  test.fails('known bug', () => { throw new Error(); });
   test.each([1, 2])('counts to %i', (n) => expect(n).toBe(1));
   test('-x', () => {});
   test('looks the same', () => expect(1).toMatchSnapshot());
@@ -26,18 +27,25 @@ describe('set up', () => {
 
 const HANGS: &str = "test('before', () => {}); test('spins', () => { for (;;); }); test('after', () => {});";
 
+fn modules() -> std::ffi::OsString {
+    std::env::var_os("SPECDECK_TEST_NODE_MODULES").expect("SPECDECK_TEST_NODE_MODULES is not set")
+}
+
 fn project(tool: &str) -> Project {
     let project = Project::new(&[
         ("package.json", &format!(r#"{{"scripts": {{"test": "{tool}"}}}}"#)),
         ("vitest.config.mjs", "export default { test: { globals: true } }"),
-        ("src/cart.test.js", TESTS),
+        ("src/cart.test.js", &TESTS.replace("test.fails", if tool == "jest" { "test.failing" } else { "test.fails" })),
         ("src/broken.test.js", "test('unloadable', () => {}); no_such_function();"),
         ("src/hangs.test.js", HANGS),
         ("src/teardown.test.js", "afterAll(() => { throw new Error('leak'); }); test('leaks', () => {});"),
     ]);
-    let modules = std::env::var_os("SPECDECK_TEST_NODE_MODULES").expect("SPECDECK_TEST_NODE_MODULES is not set");
-    std::os::unix::fs::symlink(modules, project.dir.path().join("node_modules")).unwrap();
+    symlink(modules(), project.dir.path().join("node_modules")).unwrap();
     project
+}
+
+fn load(tool: &str, file: &str) -> String {
+    if tool == "jest" { format!("require('{file}')") } else { format!("import '{file}'") }
 }
 
 fn is_judged_by_its_reports(tool: &str) {
@@ -66,6 +74,14 @@ fn is_judged_by_its_reports(tool: &str) {
     checks.says("unloadable", &["no_such_function"]);
     checks.has_source("refuses", "src/cart.test.js:3");
 
+    // A missing test does not have every file loaded.
+    project.write("src/other.test.js", "require('fs').writeFileSync('loaded', ''); test('far away', () => {});");
+    project.write("src/shared.js", "globalThis.suite = () => test('is shared', () => {});");
+    project.write("src/user.test.js", &format!("{}; suite(); test('own', () => {{}});", load(tool, "./shared.js")));
+    project.expect(&[("far awya", Skip), ("counts to 2", Fail)]).says("far awya", &["`far away`"]);
+    assert!(!project.dir.path().join("loaded").exists());
+    project.expect(&[("is shared", Pass)]);
+
     project.timeout = Duration::from_secs(3);
     let checks = project.expect(&[("before", Pass), ("spins", Fail), ("after", Pass), ("-x", Pass)]);
     checks.says("spins", &["timed out"]);
@@ -81,4 +97,24 @@ fn vitest_is_judged_by_its_reports() {
 #[ignore = "needs jest"]
 fn jest_is_judged_by_its_reports() {
     is_judged_by_its_reports("jest");
+}
+
+#[test]
+#[ignore = "needs vitest"]
+fn a_checkout_borrows_the_modules_and_keeps_its_own_packages() {
+    let files = |answer| {
+        Project::new(&[
+            ("package.json", r#"{"devDependencies": {"vitest": "*"}}"#),
+            ("lib/package.json", r#"{"name": "@shop/lib", "main": "index.mjs"}"#),
+            ("lib/index.mjs", answer),
+            ("app/package.json", "{}"),
+            ("app/a.test.js", "import { test } from 'vitest'; import f from '@shop/lib'; test('answers', f);"),
+        ])
+    };
+    let (home, mut checkout) = (files("export default () => {}").dir, files("export default () => { throw 41 }"));
+    symlink(modules(), home.path().join("node_modules")).unwrap();
+    std::fs::create_dir_all(home.path().join("app/node_modules/@shop")).unwrap();
+    symlink("../../../lib", home.path().join("app/node_modules/@shop/lib")).unwrap();
+    checkout.home = Some(home);
+    checkout.expect(&[("answers", Fail)]).says("answers", &["41"]);
 }
