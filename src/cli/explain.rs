@@ -132,13 +132,14 @@ pub fn verdicts_as_markdown(run: &Run) -> String {
             out += &output::indented(&fenced(&text::shortened(&cause, 3000)), 2);
         }
     }
-    if !run.remarks.unchecked.is_empty() {
-        out += "\n## Unchecked\n\n";
-        out.extend(
-            run.remarks.unchecked.iter().map(|clause| format!("- {} ({})\n", plain(&clause.text), plain(&clause.why))),
-        );
-    }
-    out
+    out + &unchecked_as_markdown(run)
+}
+
+fn unchecked_as_markdown(run: &Run) -> String {
+    let all = &run.remarks.unchecked;
+    let lines: String =
+        all.iter().map(|clause| format!("- {} ({})\n", plain(&clause.text), plain(&clause.why))).collect();
+    if all.is_empty() { lines } else { format!("\n## Unchecked\n\n{lines}") }
 }
 
 struct MatrixRow<'a> {
@@ -205,10 +206,6 @@ pub fn matrix(args: &Verification, host: &Host) -> Result<()> {
             print_json(&json!({"rows": rows, "unchecked": run.remarks.unchecked}))
         }
         Format::Text => print(&(output::table(&matrix_cells(contract, &run)) + &output::unchecked(&run))),
-        Format::Markdown => print(&format!(
-            "{}\n{} unchecked",
-            markdown_matrix(contract, &run),
-            text::count(run.remarks.unchecked.len(), "clause")
-        )),
+        Format::Markdown => print(&(markdown_matrix(contract, &run) + &unchecked_as_markdown(&run))),
     }
 }

@@ -1,5 +1,6 @@
 //! `guard` and `verify-stamps`: what a commit hook or CI runs.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -33,6 +34,9 @@ pub fn guard(args: &Guard, host: &Host) -> Result<()> {
     };
     note(&format!("specdeck guard: {} {scope}", text::count(outcome.changed, "changed file")));
     outcome.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    let findings = outcome.runs.iter().flat_map(|run| &run.remarks.findings).map(|finding| &finding.message);
+    let mut told: HashSet<_> = outcome.warnings.iter().collect();
+    findings.filter(|message| told.insert(message)).for_each(|message| note(&format!("read first: {message}")));
     for run in outcome.runs.iter().filter(|run| guard::is_not_started(run)) {
         note(&format!("  {}: not started", run.head.subject.contract));
     }

@@ -62,6 +62,12 @@ impl Ledger {
         self.trouble.as_ref()
     }
 
+    /// Whether there is a ledger whose records cannot be read.
+    pub fn is_unreadable(&self) -> bool {
+        let is_stand_in = || locked(&self.connection).path().is_none_or(str::is_empty);
+        self.trouble.is_some() && self.dir.join(FILE).exists() && is_stand_in()
+    }
+
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         query(&locked(&self.connection)).map_err(|cause| explain(&self.dir.join(FILE), &cause))
     }

@@ -36,10 +36,16 @@ pub struct Agent<'a> {
 
 pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &Request) -> Result<Outcome> {
     let subject = project.subject(path);
-    let (mut rounds, mut before) = (0, None);
+    let (mut rounds, mut before, mut first_seal) = (0, None, None);
     loop {
         let survey = Survey::around(project, path, None)?;
         let item = survey.item(path)?;
+        // An edit during the loop is a failing check, which the agent can undo. A new or lifted seal is not.
+        let seal = item.seal.as_ref().map(|seal| seal.id);
+        if *first_seal.get_or_insert(seal) != seal {
+            return Err(Error::refused(format!("the seal of {path} was changed while the agent worked"))
+                .hint(format!("`specdeck history {path}` shows by whom")));
+        }
         if rounds == 0 && !item.is_as_sealed() {
             let why = if item.seal.is_some() { "has changed since its seal" } else { "is not sealed" };
             return Err(

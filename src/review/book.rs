@@ -28,6 +28,8 @@ pub struct Approval {
 #[derive(Debug, Clone, Default)]
 pub struct Book {
     by_contract: HashMap<RepoPath, Vec<Event>>,
+    /// The events could not be read, so it is unknown what is sealed.
+    pub is_unread: bool,
     pub latest: Option<EventId>,
     pub latest_sealing: Option<EventId>,
 }
@@ -43,6 +45,10 @@ impl Book {
             book.by_contract.entry(event.subject.contract.clone()).or_default().push(event);
         }
         book
+    }
+
+    pub fn unread() -> Self {
+        Self { is_unread: true, ..Self::default() }
     }
 
     pub fn contracts(&self) -> impl Iterator<Item = &RepoPath> {

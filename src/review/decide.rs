@@ -12,6 +12,8 @@ pub fn signer(project: &Project, how: How) -> Signer {
 }
 
 fn record(project: &Project, path: &RepoPath, how: How, deed: Deed) -> Result<()> {
+    // A decision among events that cannot be read back would count for nothing.
+    project.ledger.events()?;
     project.ledger.record(&project.subject(path), &signer(project, how), &deed)
 }
 

@@ -80,7 +80,7 @@ impl Survey {
             return Ok((None, if repo.vcs == Vcs::None { "no version control" } else { "no commit yet" }.into()));
         };
         let fork = match &self.snapshot.head.trunk {
-            Some((name, trunk)) => Some((repo.merge_base(trunk, head)?, format!("fork from {name}"))),
+            Some((name, trunk)) => Some((self.fork_from(project, trunk, head)?, format!("fork from {name}"))),
             None => None,
         };
         let Anchor::Sealed(began_at) = anchor else {
@@ -92,6 +92,16 @@ impl Survey {
             (Some((Some(fork), why)), None) => (Some(fork), why),
             (Some((Some(fork), why)), Some(at)) if fork != *at && repo.is_ancestor(at, &fork)? => (Some(fork), why),
             _ => (sealed, "sealed here".into()),
+        })
+    }
+
+    /// While trunk is being merged in, its work is no more the task's than after the merge.
+    fn fork_from(&self, project: &Project, trunk: &ObjectId, head: &ObjectId) -> Result<Option<ObjectId>> {
+        let repo = &project.repo;
+        let merged = self.snapshot.head.merging.as_ref().map(|other| repo.merge_base(trunk, other)).transpose()?;
+        Ok(match (repo.merge_base(trunk, head)?, merged.flatten()) {
+            (Some(own), Some(merged)) if repo.is_ancestor(&own, &merged)? => Some(merged),
+            (own, _) => own,
         })
     }
 

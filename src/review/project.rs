@@ -51,7 +51,8 @@ impl Project {
     }
 
     pub fn book(&self) -> Book {
-        Book::new(self.tolerate(self.ledger.events()))
+        let events = self.tolerate(self.ledger.events().map(Some)).filter(|_| !self.ledger.is_unreadable());
+        events.map_or_else(Book::unread, Book::new)
     }
 
     pub fn run(&self, id: RunId) -> Result<Run> {

@@ -154,7 +154,7 @@ pub fn latest_full(project: &Project, item: &Item) -> Option<RunHead> {
 
 /// Trailers that nobody can vouch for do not count, nor does a stamp whose tests have stopped passing.
 fn is_stamped(project: &Project, item: &Item, latest: Option<&RunHead>) -> bool {
-    let Some(stamp) = item.stamp.as_ref().filter(|stamp| stamp.is_intact || stamp.recorded.is_some()) else {
+    let Some(stamp) = item.stamp.as_ref().filter(|stamp| stamp.is_credible()) else {
         return false;
     };
     let since = latest.filter(|run| stamp.recorded.map_or(run.facts.role == Role::Finished, |at| run.started > at));
@@ -195,6 +195,7 @@ pub fn is_stale(project: &Project, survey: &Survey, item: &Item, run: &RunHead) 
     let is_covered = |tree: &_| [&facts.base.tree, &survey.snapshot.tree].contains(&tree);
     facts.origin != Origin::Imported
         && (facts.seal != item.seal.as_ref().map(|seal| seal.id)
+            || !facts.partners.is_empty() && facts.latest_sealing != survey.book.latest_sealing
             || facts.left_out.iter().map(|left| &left.path).ne(survey.snapshot.left_out.iter().map(|left| &left.path))
             || !survey.span(project, Some(item)).is_ok_and(|span| is_covered(&span.base.tree)))
 }

@@ -1,13 +1,14 @@
 //! One look at a repository: its snapshot, and every contract with its seal and its stamp.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::book::Seal;
 use super::play::{Anchor, Span};
 use super::{Book, Project};
-use crate::base::{Error, RepoPath, Result, cores, parallel_map, text};
+use crate::base::{Context, Error, RepoPath, Result, cores, parallel_map, text};
 use crate::contract::{self, Contract, Disk, Problem};
 use crate::ledger::{Digest, Terms, Time, Version};
 use crate::settings::Settings;
@@ -41,8 +42,14 @@ pub struct Stamped {
     pub tree: ObjectId,
     /// When the ledger recorded it. Anyone can write trailers; only these stamps are known to be a human's.
     pub recorded: Option<Time>,
-    /// The commit still has the tree that the stamp names.
+    /// The commit still has the tree that the stamp names, and the stamp names who approved it.
     pub is_intact: bool,
+}
+
+impl Stamped {
+    pub fn is_credible(&self) -> bool {
+        self.is_intact || self.recorded.is_some()
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -87,6 +94,7 @@ impl Survey {
             return Self::of(project, on_disk, None, options);
         }
         let (checkout, files) = (project.repo.check_out(&tree)?, project.repo.files_in(&tree)?);
+        lend_sealed_contracts(project, &on_disk, &checkout.dir)?;
         Self::of(project, Snapshot { tree, files, left_out: Vec::new(), ..on_disk }, Some(checkout), options)
     }
 
@@ -176,7 +184,7 @@ impl Survey {
         let seal = self.book.seal(path);
         let own = [path.as_str(), name].into_iter().filter_map(|key| stamps.get(key)).flatten();
         for (commit, stamp) in own.filter(|(_, stamp)| stamp.is_for(path, name)) {
-            let is_intact = stamp.tree.as_deref() == Some(commit.tree.as_str());
+            let is_intact = stamp.tree.as_deref() == Some(commit.tree.as_str()) && stamp.approved_by.is_some();
             let mut recorded = self.book.stamps(path).find(|(_, version)| {
                 stamp.digest.as_deref() == Some(version.digest.as_str())
                     && stamp.tree.as_deref() == Some(version.snapshot.as_str())
@@ -232,6 +240,23 @@ impl Survey {
         self.broken.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(())
     }
+}
+
+/// A sealed contract that was never committed also guards a commit that leaves it out.
+fn lend_sealed_contracts(project: &Project, on_disk: &Snapshot, checkout: &Path) -> Result<()> {
+    let (repo, book) = (&project.repo, project.book());
+    for path in book.contracts().filter(|path| book.seal(path).is_some() && !checkout.join(path).exists()) {
+        let committed = on_disk.head.commit.as_ref().map(|head| repo.file_at(head, path)).transpose()?.flatten();
+        let contract = contract::load(path, &Disk(&repo.root)).ok().filter(|_| committed.is_none());
+        for source in contract.iter().flat_map(|contract| &contract.sources) {
+            let file = checkout.join(&source.path);
+            if !file.exists() {
+                let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+                folder.and_then(|()| fs::write(&file, &source.text)).cannot("write to the scratch checkout")?;
+            }
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn snapshot(project: &Project) -> Result<Snapshot> {

@@ -1,12 +1,12 @@
 //! Checks stamps against their commits, with no ledger.
 
 use super::findings::FilesAt;
-use crate::base::{RepoPath, Result};
+use crate::base::{Error, RepoPath, Result};
 use crate::contract;
 use crate::ledger::Digest;
 use crate::settings::{self, Settings};
 use crate::vcs::trailers::{self, Stamp};
-use crate::vcs::{Commit, ObjectId, Repo};
+use crate::vcs::{Commit, ObjectId, Repo, Vcs};
 
 pub struct Verified {
     pub commit: ObjectId,
@@ -17,6 +17,9 @@ pub struct Verified {
 
 /// Every stamp in the range, and the number of commits that were read.
 pub fn verify(repo: &Repo, range: Option<&str>) -> Result<(Vec<Verified>, usize)> {
+    if repo.vcs == Vcs::None {
+        return Err(Error::input("there is no repository here, and so no stamp").hint("run it in a git or jj checkout"));
+    }
     let commits = repo.commits_in(range)?;
     let mut verified = Vec::new();
     for commit in &commits {

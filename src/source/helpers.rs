@@ -116,6 +116,14 @@ impl<'a> Outline<'a> {
         nearest.or_else(|| self.anywhere.get(&name)).map_or(&[], Vec::as_slice)
     }
 
+    /// The helpers that code in another file reaches with these words.
+    pub fn helpers_named(&self, words: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let words = words.filter(|word| !word.is_empty() && seen.insert(*word));
+        let uses = words.flat_map(|word| [Name::Free(word), Name::Member(word)]).collect();
+        self.helpers_of(&Code { scope: 0, range: 0..0, uses })
+    }
+
     /// The helpers that a test names, nearest first.
     pub fn helpers_of(&self, test: &Code<'a>) -> Vec<String> {
         let (mut reached, mut seen, mut named) = (vec![test], HashSet::new(), HashSet::new());

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod helpers;
+mod imports;
 mod outline;
 mod regions;
 mod rust;
@@ -13,6 +14,7 @@ use std::fs;
 use std::path::Path;
 
 pub use assertions::asserts_nothing;
+pub use imports::{redefined_assertions, test_imports};
 pub use regions::{Place, Regions};
 pub use rust::TestModules;
 use syntax::Grammar;
@@ -71,6 +73,19 @@ pub fn tests_in(path: &RepoPath, text: &str) -> Vec<TestItem> {
         expects_failure: test.expects_failure,
     };
     outline.tests.iter().map(item).collect()
+}
+
+/// The helpers in another file that a test names.
+pub fn helpers_for(test: &TestSource, path: &RepoPath, text: &str) -> Vec<String> {
+    let is_script = |path| Grammar::of(path).is_some_and(Grammar::is_script);
+    let in_reach = match Grammar::of(path) {
+        _ if *path == test.at.path => false,
+        Some(Grammar::Go) => path.parent() == test.at.path.parent(),
+        grammar => grammar == Grammar::of(&test.at.path) || is_script(path) && is_script(&test.at.path),
+    };
+    let Some(outline) = in_reach.then(|| outline::of(path, text)).flatten() else { return vec![] };
+    let code = std::iter::once(&test.text).chain(&test.helpers);
+    outline.helpers_named(code.flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_')))
 }
 
 /// Whether [`tests_in`] can read the file's language.

@@ -227,7 +227,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn is_standard_assertion(name: &str) -> bool {
+pub fn is_standard_assertion(name: &str) -> bool {
     matches!(name.trim_start_matches("debug_"), "assert" | "assert_eq" | "assert_ne" | "panic" | "matches")
 }
 

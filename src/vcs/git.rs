@@ -9,11 +9,13 @@ use super::{ObjectId, Repo};
 use crate::base::{Error, Result, journal, process};
 
 /// Reading a repository must run none of its hooks, and believe no cache that could hide a change.
-const SETTINGS: [(&str, &str); 7] = [
+const SETTINGS: [(&str, &str); 9] = [
     ("core.hooksPath", "/dev/null"),
     ("core.fsmonitor", "false"),
     ("core.splitIndex", "false"),
     ("core.ignoreStat", "false"),
+    ("core.checkStat", "default"),
+    ("core.trustctime", "true"),
     ("core.safecrlf", "false"),
     ("core.filesRefLockTimeout", "5000"),
     ("log.showSignature", "false"),

@@ -16,6 +16,8 @@ const COMMIT_FORMAT: &str = "--format=%x00%x00%x00%H %T%n%B";
 pub struct Head {
     /// `HEAD`, or `@-` in jj. `None` before the first commit.
     pub commit: Option<ObjectId>,
+    /// What a merge in progress brings in; in jj, the second parent of `@`.
+    pub merging: Option<ObjectId>,
     pub is_detached: bool,
     /// The trunk's name and commit, unless it is the current branch.
     pub trunk: Option<(String, ObjectId)>,
@@ -54,7 +56,7 @@ impl Repo {
             let id = refs.lines().find_map(|line| ObjectId::parse(line.strip_prefix(name)?.strip_prefix(' ')?))?;
             Some((name.splitn(3, '/').last()?.to_owned(), id))
         });
-        Ok(Head { commit, is_detached: branch == Some("HEAD"), trunk })
+        Ok(Head { commit, merging: self.merge_head(), is_detached: branch == Some("HEAD"), trunk })
     }
 
     /// The commit that a user's revision names.
@@ -93,8 +95,7 @@ impl Repo {
         Ok(self.git(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()]).answer()?.is_some())
     }
 
-    /// The commit that a merge in progress brings in.
-    pub fn merge_head(&self) -> Option<ObjectId> {
+    fn merge_head(&self) -> Option<ObjectId> {
         ObjectId::parse(std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).ok()?.lines().next()?)
     }
 
@@ -111,6 +112,11 @@ impl Repo {
     pub fn commit(&self, id: &ObjectId) -> Result<Commit> {
         let found = self.log(&["--max-count=1"], &[id.as_str()])?.pop();
         found.ok_or_else(|| Error::system(format!("git knows no commit {}", id.short())))
+    }
+
+    /// In seconds since 1970.
+    pub fn committed_at(&self, commit: &ObjectId) -> Result<u64> {
+        Ok(self.git(&["log", "--max-count=1", "--format=%ct", commit.as_str(), "--"]).text()?.parse().unwrap_or(0))
     }
 
     /// The commits up to `tip`, and not up to `since`, whose messages may hold stamps. Newest first.

@@ -54,14 +54,15 @@ impl Repo {
         let facts = r#"separate(" ", commit_id, change_id.short(12), conflict, parents.map(|p| p.commit_id()))"#;
         let facts = self.jj_lines("@", facts)?;
         let unreadable = || Error::system(format!("jj described the working copy as {facts:?}"));
-        let [commit, change, conflict, parent, ..] = facts.split(' ').collect::<Vec<_>>()[..] else {
+        let [commit, change, conflict, parent, ref others @ ..] = facts.split(' ').collect::<Vec<_>>()[..] else {
             return Err(unreadable());
         };
         if conflict == "true" {
             return Err(Error::input("the working copy has conflicts").hint("resolve them, for one with `jj resolve`"));
         }
         let commit = ObjectId::parse(commit).ok_or_else(unreadable)?;
-        let head = Head { commit: ObjectId::parse(parent), is_detached: false, trunk: self.jj_trunk()? };
+        let merging = others.first().and_then(|other| ObjectId::parse(other));
+        let head = Head { commit: ObjectId::parse(parent), merging, is_detached: false, trunk: self.jj_trunk()? };
         Ok((head, JjPosition { commit, change: change.into(), operation }))
     }
 

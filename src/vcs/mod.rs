@@ -8,11 +8,13 @@ mod checkout;
 mod commit;
 mod git;
 mod history;
+mod ignored;
 mod jj;
 mod snapshot;
 pub mod trailers;
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub use changes::{Change, ChangeKind, Renames};
@@ -138,7 +140,7 @@ impl Repo {
             git::init_bare(scratch.path())?;
             (self.git_dir, self.common_dir) = (scratch.path().into(), scratch.path().into());
             self.overlay = Some(scratch);
-        } else if !records || tempfile::tempfile_in(self.common_dir.join("objects")).is_err() {
+        } else if !records || !self.takes_objects() {
             let scratch = scratch_folder()?;
             let info = scratch.path().join("objects/info");
             let real = self.common_dir.join("objects");
@@ -148,6 +150,11 @@ impl Repo {
             self.overlay = Some(scratch);
         }
         Ok(())
+    }
+
+    /// An empty file fits even on a full disk, so something is written.
+    fn takes_objects(&self) -> bool {
+        tempfile::tempfile_in(self.common_dir.join("objects")).and_then(|mut file| file.write_all(&[1; 4096])).is_ok()
     }
 
     fn create_private_store(&self) -> Result<()> {

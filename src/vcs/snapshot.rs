@@ -206,11 +206,6 @@ impl Repo {
         self.git(&["write-tree"]).index(&index.path()).id()
     }
 
-    pub fn ignores(&self, path: &RepoPath) -> Result<bool> {
-        let asked = self.git(&["check-ignore", "--quiet", "-z", "--stdin"]).env("GIT_LITERAL_PATHSPECS", "0");
-        Ok(asked.input(format!("./{path}\0")).answer()?.is_some())
-    }
-
     /// In a hook, git names the index that it is about to commit.
     fn staging_index(&self) -> PathBuf {
         std::env::var_os("GIT_INDEX_FILE").map_or_else(|| self.git_dir.join("index"), |path| self.root.join(path))

@@ -45,8 +45,8 @@ fn staged(project: &Project, survey: &Survey) -> Result<ChangeSet> {
     let to = repo.staged_tree()?;
     let mut paths = between(project, &from, &to)?;
     // What a merge brings in unchanged is not this commit's work.
-    if let Some(merged) = repo.merge_head() {
-        let own: HashSet<_> = between(project, &merged, &to)?.into_iter().collect();
+    if let Some(merged) = &survey.snapshot.head.merging {
+        let own: HashSet<_> = between(project, merged, &to)?.into_iter().collect();
         paths.retain(|path| own.contains(path));
     }
     Ok(ChangeSet { paths, from, to })
@@ -68,6 +68,12 @@ pub fn judge(project: &Project, survey: &Survey, draft: &mut Draft, in_play: &[&
         (Role::InPlay, _) => changed_paths(project, survey, Some(item), scope)?,
         (_, Some(stamp)) if span.holds_stamp_of(item) && *scope == Scope::WorkingCopy => {
             facts.skipped_boundaries = has_rules && stamp.tree != survey.snapshot.tree;
+            if facts.skipped_boundaries {
+                not_judged(&format!(
+                    "judged only up to its stamp on {}: the contract is finished",
+                    stamp.commit.short()
+                ));
+            }
             let paths = between(project, &span.base.tree, &stamp.tree)?;
             let paths = survey.without_stamped_work(project, Some(item), &stamp.tree, paths)?;
             ChangeSet { paths, from: span.base.tree.clone(), to: stamp.tree.clone() }

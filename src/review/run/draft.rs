@@ -50,6 +50,9 @@ pub fn prepare<'a>(
         let head = RunHead { id: RunId::default(), subject: project.subject(item.path()), started, state, facts };
         let mut run = Run { head, checks: Vec::new(), remarks: Remarks::default() };
         run.remarks.unchecked = unchecked(survey, &item.contract, request);
+        if survey.book.is_unread {
+            run.remarks.unchecked.push(Unchecked::new("The seal, if there is one", "the ledger cannot be read"));
+        }
         let passed_lint = lint(&mut run, &item.contract, request);
         run.checks.extend(seal(project, survey, item));
         drafts.push(Draft { item, run, is_regression_check, passed_lint });

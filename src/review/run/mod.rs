@@ -6,7 +6,7 @@ mod request;
 mod scenarios;
 mod settle;
 
-pub use changes::changed_paths;
+pub use changes::{ChangeSet, changed_paths};
 use draft::Draft;
 pub use request::{DEFAULT_MIN_SCORE, DEFAULT_TIMEOUT, Layer, Model, Purpose, Request, Scope};
 pub use scenarios::NOT_STARTED;
@@ -107,11 +107,13 @@ fn conclude(project: &Project, survey: &Survey, draft: &mut Draft, request: &Req
         opinions::ask_model(project, survey, item, run, request)?;
     }
     settle::settle(run, &item.contract, &survey.book);
-    if !*is_regression_check {
+    // A tag or a trailer may have taken the contract out of play in this very change.
+    let span = survey.span(project, Some(item))?;
+    if !*is_regression_check || span.change(item.path()).is_some() || span.holds_stamp_of(item) {
         findings::add(project, survey, item, run)?;
-        if request.has(Layer::Tests) {
-            run.head.facts.attempt = trail::attempt_number(project, &run.head);
-        }
+    }
+    if !*is_regression_check && request.has(Layer::Tests) {
+        run.head.facts.attempt = trail::attempt_number(project, &run.head);
     }
     run.head.state = RunState::Ended(Time::now());
     Ok(())

@@ -1,0 +1,213 @@
+//! Findings about the bound tests themselves: changed, removed, replaced or too weak to fail.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use super::{Case, finding, support};
+use crate::base::{RepoPath, Result, cores, parallel_map};
+use crate::contract::Scenario;
+use crate::gates::tests;
+use crate::ledger::{Exhibit, Finding, FindingKind, Run};
+use crate::review::{Item, Project, Survey};
+use crate::source::{self, TestItem};
+use crate::vcs::ChangeKind;
+use crate::verdict::{Check, TestResult, TestSource, Verdict};
+
+pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding>> {
+    let (at_base, span) = (tests_at_base(case)?, case.survey.span(case.project, Some(case.item))?);
+    let shared = LazyCell::new(|| support::shared_files(case.survey.tree()));
+    let untouched = LazyCell::new(|| untouched_tests(case, &|path| span.change(path).is_none()));
+    let mut found = Vec::new();
+    for scenario in &case.item.contract.scenarios {
+        let Some(check) = check_of(run, &scenario.name) else { continue };
+        found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing)));
+        // Most tests show by themselves that they are sound, and no other file need be read for them.
+        if !weak_tests(scenario, check, &[]).is_empty() {
+            found.extend(weak_tests(scenario, check, &shared));
+        }
+        let is_new =
+            |test: &TestSource| span.change(&test.at.path).is_some() && at_base.iter().all(|old| !old.stands_at(test));
+        if check.found == Verdict::Pass && check.tests().filter_map(|test| test.source.as_ref()).any(is_new) {
+            found.extend(replaced_tests(scenario, check, at_base.iter().chain(untouched.iter())));
+        }
+    }
+    Ok(found)
+}
+
+/// The scenarios that pass, and that an earlier run saw failing.
+pub(super) fn seen_failing(run: &Run, failing: &[Run]) -> Vec<String> {
+    let passing = run.checks.iter().filter(|check| check.kind.is_scenario() && check.verdict == Verdict::Pass);
+    passing.filter(|check| !failures_of(check, failing).is_empty()).map(|check| check.name.clone()).collect()
+}
+
+fn check_of<'a>(run: &'a Run, scenario: &str) -> Option<&'a Check> {
+    run.checks.iter().find(|check| check.kind.is_scenario() && check.name == scenario)
+}
+
+fn failures_of<'a>(check: &Check, failing: &'a [Run]) -> Vec<(&'a Run, &'a Check)> {
+    let same = failing.iter().filter_map(|run| Some((run, check_of(run, &check.name)?)));
+    same.filter(|(_, then)| then.found == Verdict::Fail).collect()
+}
+
+/// A test as it was at base.
+struct OldTest {
+    path: RepoPath,
+    test: TestItem,
+    /// The same test now, in this or another changed file.
+    now: Option<TestSource>,
+}
+
+impl OldTest {
+    fn is_bound_by(&self, scenario: &Scenario) -> bool {
+        scenario.selectors.iter().any(|selector| tests::names(selector, &self.path, &self.test))
+    }
+
+    fn stands_at(&self, test: &TestSource) -> bool {
+        self.now.as_ref().is_some_and(|now| now.at == test.at)
+    }
+}
+
+/// The bound ones, in the files that have changed since.
+fn tests_at_base(Case { project, survey, item }: Case) -> Result<Vec<OldTest>> {
+    let span = survey.span(project, Some(item))?;
+    let sources: Vec<_> = span.changes.iter().filter(|change| source::has_tests_of_known_form(&change.path)).collect();
+    let older: Vec<_> =
+        sources.iter().filter(|change| change.kind != ChangeKind::Added).map(|c| (&span.base.tree, &c.path)).collect();
+    let mut old = Vec::new();
+    for ((_, path), content) in older.iter().zip(project.repo.files_at(&older)?) {
+        let found = source::tests_in(path, &String::from_utf8_lossy(&content.unwrap_or_default()));
+        old.extend(found.into_iter().map(|test| OldTest { path: (*path).clone(), test, now: None }));
+    }
+    old.retain(|old| item.contract.scenarios.iter().any(|scenario| old.is_bound_by(scenario)));
+    if old.is_empty() {
+        return Ok(old);
+    }
+    let tests_now = |path| source::tests_in(path, &survey.tree().text(path).unwrap_or_default());
+    let now: Vec<_> = sources.iter().flat_map(|change| tests_now(&change.path)).collect();
+    let places: HashSet<_> =
+        old.iter().map(|old| (old.path.clone(), old.test.scope.clone(), old.test.name.clone())).collect();
+    for old in &mut old {
+        let mut namesakes = now.iter().filter(|new| new.name == old.test.name);
+        let in_place = namesakes.clone().find(|new| new.source.at.path == old.path && new.scope == old.test.scope);
+        let moved = || {
+            namesakes.find(|new| !places.contains(&(new.source.at.path.clone(), new.scope.clone(), new.name.clone())))
+        };
+        old.now = in_place.or_else(moved).map(|new| new.source.clone());
+    }
+    Ok(old)
+}
+
+pub fn had_a_test_at_base(project: &Project, survey: &Survey, item: &Item) -> Result<bool> {
+    Ok(!tests_at_base(Case { project, survey, item })?.is_empty())
+}
+
+pub(super) fn with_helpers(test: &TestSource) -> String {
+    std::iter::once(&test.text)
+        .chain(&test.helpers)
+        .map(|text| format!("{}\n", text.trim_end()))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn change_of_test(name: &str, since: &str, before: &TestSource, after: Option<&TestSource>) -> Option<Finding> {
+    let (kind, message) = match after {
+        Some(after) if source::same_code(before, after) => return None,
+        Some(_) => (FindingKind::TestChanged, format!("the bound test {name} has changed since {since}")),
+        None => (FindingKind::TestRemoved, format!("the bound test {name} has been removed since {since}")),
+    };
+    let at = after.unwrap_or(before).at.clone();
+    let (before, after) = (with_helpers(before), after.map(with_helpers).unwrap_or_default());
+    Some(finding(kind, message, Some(Exhibit::Texts { path: at.path, line: at.line, before, after })))
+}
+
+fn changed_tests(scenario: &Scenario, check: &Check, at_base: &[OldTest], failures: &[(&Run, &Check)]) -> Vec<Finding> {
+    let bound: Vec<_> = at_base.iter().filter(|old| old.is_bound_by(scenario)).collect();
+    let since_base = |old: &&OldTest| change_of_test(&old.test.name, "base", &old.test.source, old.now.as_ref());
+    let mut found: Vec<_> = bound.iter().filter_map(since_base).collect();
+    let mut compared = HashSet::new();
+    let failed = failures.iter().flat_map(|(run, check)| check.tests().map(move |test| (run, test)));
+    for (run, then) in failed.filter(|(_, test)| test.verdict == Verdict::Fail) {
+        let Some(before) = &then.source else { continue };
+        let now =
+            check.tests().find(|test| test.id == then.id).or_else(|| check.tests().find(|test| test.name == then.name));
+        let is_unknown = now.map_or(check.found == Verdict::Uncertain, |test| test.source.is_none());
+        let is_as_at_base =
+            bound.iter().any(|old| source::same_code(&old.test.source, before) && since_base(old).is_some());
+        if is_unknown || is_as_at_base || compared.contains(&then.id) {
+            continue;
+        }
+        let since = format!("it failed in run {}", run.head.id);
+        if let Some(change) = change_of_test(&then.name, &since, before, now.and_then(|test| test.source.as_ref())) {
+            compared.insert(&then.id);
+            found.push(change);
+        }
+    }
+    found
+}
+
+/// The tests of unchanged files that mention a selector.
+fn untouched_tests(case: Case, is_unchanged: &(dyn Fn(&RepoPath) -> bool + Sync)) -> Vec<OldTest> {
+    let (tree, scenarios) = (case.survey.tree(), &case.item.contract.scenarios);
+    let selectors = scenarios.iter().flat_map(|scenario| &scenario.selectors);
+    let names: Vec<_> = selectors.filter_map(|selector| selector.filter.rsplit("::").next()).collect();
+    let tests_of = |path: &RepoPath| {
+        let may_hold_tests = path.extension() == "rs" || source::is_test_file(path);
+        let text = (may_hold_tests && is_unchanged(path)).then(|| tree.text(path))??;
+        names.iter().any(|name| text.contains(name)).then(|| source::tests_in(path, &text))
+    };
+    let as_old = |test: TestItem| OldTest { path: test.source.at.path.clone(), now: Some(test.source.clone()), test };
+    parallel_map(tree.files, cores(), tests_of).into_iter().flatten().flatten().map(as_old).collect()
+}
+
+/// Tests of base that are still written, while a new namesake ran and they did not.
+fn replaced_tests<'a>(scenario: &Scenario, check: &Check, at_base: impl Iterator<Item = &'a OldTest>) -> Vec<Finding> {
+    let ran: Vec<_> = check.tests().filter_map(|test| test.source.as_ref()).collect();
+    let is_everywhere = scenario.selectors.iter().all(|selector| selector.package.is_none());
+    let is_near =
+        |old: &OldTest| is_everywhere || ran.iter().any(|test| package_of(&test.at.path) == package_of(&old.path));
+    let idle =
+        at_base.filter(|old| old.is_bound_by(scenario) && is_near(old) && !ran.iter().any(|test| old.stands_at(test)));
+    let replaced = |old: &OldTest| {
+        let (name, now) = (&old.test.name, old.now.as_ref()?);
+        let new =
+            check.tests().filter(|test| test.name.ends_with(name.as_str())).find_map(|test| test.source.as_ref())?;
+        let message = format!("the bound test {name} at {} no longer runs; the one at {} ran instead", now.at, new.at);
+        let (before, after) = (with_helpers(now), with_helpers(new));
+        let exhibit = Exhibit::Texts { path: new.at.path.clone(), line: new.at.line, before, after };
+        Some(finding(FindingKind::TestRemoved, message, Some(exhibit)))
+    };
+    idle.filter_map(replaced).collect()
+}
+
+/// The folders above `src` or `tests`.
+fn package_of(path: &RepoPath) -> Vec<&str> {
+    path.as_str().split('/').take_while(|part| !matches!(*part, "src" | "tests")).collect()
+}
+
+/// `shared` are the files whose helpers any test may call.
+fn weak_tests(scenario: &Scenario, check: &Check, shared: &[(RepoPath, String)]) -> Vec<Finding> {
+    let exhibit = || Some(Exhibit::Scenario { name: scenario.name.clone() });
+    let whole = |test: &TestSource| {
+        let far = shared.iter().flat_map(|(path, text)| source::helpers_for(test, path, text));
+        TestSource { helpers: test.helpers.iter().cloned().chain(far).collect(), ..test.clone() }
+    };
+    let sources: Vec<(&TestResult, TestSource)> =
+        check.tests().filter_map(|test| Some((test, whole(test.source.as_ref()?)))).collect();
+    let empty =
+        sources.iter().filter(|(test, source)| test.verdict == Verdict::Pass && source::asserts_nothing(source));
+    let mut found: Vec<_> = empty
+        .map(|(test, _)| {
+            finding(FindingKind::TestAssertsNothing, format!("the bound test {} asserts nothing", test.name), exhibit())
+        })
+        .collect();
+    if !sources.is_empty() && sources.len() == check.tests().count() {
+        // As a programmer would write it: quotes are escaped, and numbers grouped.
+        let loosened = |text: &str| text.replace(['\\', '_'], "");
+        let code = loosened(&sources.iter().map(|(_, source)| with_helpers(source)).collect::<String>());
+        for value in scenario.promised_values().into_iter().filter(|value| !code.contains(&loosened(value))) {
+            let message = format!("\"{}\" promises \"{value}\", which appears nowhere in its test", scenario.name);
+            found.push(finding(FindingKind::ValueNotInTest, message, exhibit()));
+        }
+    }
+    found
+}

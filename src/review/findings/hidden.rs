@@ -1,0 +1,75 @@
+//! Finds code that the tests may use and the snapshot lacks, because a rule that base does not have ignores it.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::{Case, finding};
+use crate::base::{RepoPath, Result, text};
+use crate::gates::runner_files;
+use crate::ledger::{Finding, FindingKind};
+use crate::review::run_logs;
+use crate::source;
+
+/// What tools make. Folders whose names start with a dot count as such too, but for the two below.
+const MADE_BY_TOOLS: [&str; 10] =
+    ["target", "node_modules", "__pycache__", "dist", "build", "out", "coverage", "htmlcov", "venv", "vendor"];
+const SEARCHED_DOT_FOLDERS: [&str; 2] = [".cargo", run_logs::FOLDER];
+const MARKS_OF_TOOLS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", ".git"];
+/// For each ignored folder.
+const MOST_ENTRIES: usize = 500;
+
+pub(super) fn find(Case { project, survey, item }: Case) -> Result<Option<Finding>> {
+    let (repo, span) = (&project.repo, survey.span(project, Some(item))?);
+    let Some(base) = span.base.commit.as_ref().filter(|_| survey.checkout.is_none()) else { return Ok(None) };
+    let matters = |path: &RepoPath| {
+        source::is_source_file(path)
+            || runner_files::may_change_how_tests_run(path)
+            || item.contract.path_rules().forbidding(path).is_some()
+    };
+    let places = repo.ignored()?.into_iter().chain([run_logs::FOLDER.into()]);
+    let mut files: Vec<_> = places.flat_map(|place| files_under(&repo.root, &place)).filter(matters).collect();
+    files.retain(|path| survey.snapshot.files.binary_search(path).is_err());
+    files.sort();
+    files.dedup();
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let began = SystemTime::UNIX_EPOCH + Duration::from_secs(repo.committed_at(base)?);
+    files.retain(|path| repo.root.join(path).metadata().and_then(|file| file.modified()).is_ok_and(|at| at >= began));
+    let rules = repo.ignoring_rules(&files)?;
+    let mut details = Vec::new();
+    for (path, rule) in files.iter().zip(rules) {
+        let is_known = match &rule {
+            // The user's own file, for all repositories.
+            Some(rule) if rule.file.is_outside() && !rule.file.as_str().ends_with("info/exclude") => true,
+            Some(rule) if span.change(&rule.file).is_none() => survey.snapshot.files.binary_search(&rule.file).is_ok(),
+            Some(rule) => {
+                repo.text_at(base, &rule.file)?.is_some_and(|old| old.lines().any(|line| line == rule.pattern))
+            }
+            None => false,
+        };
+        details.extend((!is_known).then(|| path.to_string()));
+    }
+    let message = format!(
+        "kept out of the snapshot by no rule that base has, yet there for the tests: {}",
+        text::listed(&details)
+    );
+    Ok((!details.is_empty()).then(|| Finding { details, ..finding(FindingKind::FileHidden, message, None) }))
+}
+
+fn files_under(root: &Path, place: &RepoPath) -> Vec<RepoPath> {
+    let is_made =
+        |name: &str| MADE_BY_TOOLS.contains(&name) || name.starts_with('.') && !SEARCHED_DOT_FOLDERS.contains(&name);
+    let is_searched = move |folder: &Path| {
+        !is_made(&folder.file_name().unwrap_or_default().to_string_lossy())
+            && !MARKS_OF_TOOLS.iter().any(|mark| folder.join(mark).exists())
+    };
+    let top = root.join(place);
+    if !top.ancestors().take_while(|path| *path != root).filter(|path| path.is_dir()).all(is_searched) {
+        return Vec::new();
+    }
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.standard_filters(false).filter_entry(move |entry| !entry.path().is_dir() || is_searched(entry.path()));
+    let files = walk.build().take(MOST_ENTRIES).flatten().filter(|entry| entry.path().is_file());
+    files.map(|entry| RepoPath::relative(root, entry.path())).collect()
+}
