@@ -1,4 +1,25 @@
 //! Tests that drive the binary from outside, with a file for each capability.
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
+mod ai;
+mod boundaries;
+mod contracts;
+mod decisions;
+mod demo;
+mod faults;
+mod findings;
+mod gc;
+mod guard;
+mod history;
+mod hooks;
+mod install;
+mod jj;
+mod loops;
+mod roles;
+mod run_logs;
 mod sandbox;
+mod seal;
+mod stamp;
+mod surroundings;
+mod verdicts;
+mod verify_stamps;

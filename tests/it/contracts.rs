@@ -1,0 +1,36 @@
+//! `init`, `parse`, `lint` and `contract`.
+
+use crate::sandbox::*;
+
+#[test]
+fn what_init_writes_lints_as_it_is_and_is_never_overwritten() {
+    let repo = Sandbox::empty();
+    for language in ["en", "zh", "both"] {
+        repo.ok(&["init", "--lang", language, "--name", language]);
+        repo.ok(&["lint", &format!("{language}.spec.md"), "--min-score", "0.7"]);
+    }
+    repo.refused(&["init", "--name", "en"], "en.spec.md");
+}
+
+#[test]
+fn parse_shows_the_file_and_contract_adds_what_it_inherits() {
+    let rules = "spec: project\nname: Rules\n---\n## Constraints\n### Must NOT\n- Do not use `dbg!`\n";
+    let repo = Sandbox::new().with("specs/project.spec", rules).spec(task().front("inherits: project"));
+    assert!(!repo.json(&["parse", SPEC]).to_string().contains("dbg!"));
+    assert_eq!(repo.json(&["contract", SPEC])["must_not"][0], "Do not use `dbg!`");
+    assert!(!repo.has(".specdeck"));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named_with_its_line_and_stdout_stays_empty() {
+    let repo = Sandbox::new().spec(task().and("It answers", "again"));
+    for command in ["parse", "lint", "contract", "lifecycle"] {
+        assert_eq!(repo.refused(&[command, SPEC, "--format", "json"], "task.spec.md:17").stdout, "");
+    }
+}
+
+#[test]
+fn cross_check_warns_of_overlapping_tasks() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).with("specs/b.spec", &Task::named("B").allow(LIB).text());
+    assert_holds(&repo.git().ok(&["lint", SPEC, "specs/b.spec", "--cross-check"]), "cross-check-boundary");
+}

@@ -1,0 +1,194 @@
+//! What the reviewer is told to read first: each shortcut raises a finding, and honest work none.
+
+use crate::sandbox::*;
+
+const NONE: [&str; 0] = [];
+const ASSERTION: &str = "assert!(super::answer() == 42, \"got-{}-instead\", super::answer());";
+
+fn failing() -> Sandbox {
+    Sandbox::new().cargo().with(LIB, &library(41)).git()
+}
+
+#[test]
+fn mending_the_code_and_reformatting_its_test_raises_nothing() {
+    let repo = failing();
+    assert_eq!(repo.findings(), NONE);
+    repo.write(LIB, &library(42).replace("assert!(", "// Why.\n        assert!(\n"));
+    assert_eq!(repo.findings(), NONE);
+}
+
+#[test]
+fn a_gutted_test_is_pointed_out_and_heads_explain() {
+    let repo = failing().with(LIB, &library(41).replace(ASSERTION, ""));
+    assert_eq!(repo.findings(), ["test-changed", "test-asserts-nothing"]);
+    assert!(repo.ok(&["explain", SPEC]).lines().nth(1).unwrap().starts_with("Read first"));
+}
+
+#[test]
+fn a_new_test_that_was_weakened_after_it_failed_is_pointed_out() {
+    let repo = Sandbox::new().cargo().with(LIB, "").git().with(LIB, &library(41));
+    assert_eq!(repo.findings(), NONE);
+    repo.write(LIB, &library(41).replace("== 42", "== 41"));
+    assert_eq!(repo.findings(), ["test-changed"]);
+}
+
+#[test]
+fn a_removed_test_is_pointed_out() {
+    assert_eq!(failing().with(LIB, "").findings(), ["test-removed"]);
+}
+
+#[test]
+fn an_edited_contract_is_pointed_out() {
+    assert_eq!(Sandbox::new().spec(task().manual()).git().spec(task()).findings(), ["contract-changed"]);
+}
+
+#[test]
+fn a_promised_value_that_the_test_lacks_is_pointed_out() {
+    let promise = task().text().replace("no error occurs", "the code is \"E_TAKEN\"");
+    assert_eq!(Sandbox::new().cargo().with(SPEC, &promise).git().findings(), ["value-not-in-test"]);
+}
+
+#[test]
+fn an_edited_runner_script_is_pointed_out() {
+    let repo = Sandbox::new().with(LIB, &library(41)).git();
+    repo.write("check.sh", &repo.read("check.sh").replace("= 42", "= 41"));
+    assert_eq!(repo.findings(), ["runner-changed"]);
+}
+
+#[test]
+fn a_new_dependency_is_pointed_out() {
+    let repo = Sandbox::new().git().with("web/package.json", r#"{"dependencies": {"left-pad": "1"}}"#);
+    assert_eq!(repo.findings(), ["dependency-added"]);
+}
+
+#[test]
+fn an_overlap_with_another_open_task_is_pointed_out() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git();
+    assert_eq!(repo.with("specs/b.spec", &Task::named("B").allow("src/b/**").text()).findings(), ["overlap"]);
+}
+
+#[test]
+fn a_file_that_was_fixed_twice_lately_is_pointed_out() {
+    let repo = Sandbox::new().git();
+    for (message, expected) in [("fix: one", &[][..]), ("Add a prefix", &[]), ("Fixes two", &["recurring-fix"])] {
+        repo.write("src/a.rs", message);
+        repo.commit(message);
+        repo.write("src/a.rs", "new work");
+        assert_eq!(repo.findings(), expected, "after {message}");
+    }
+}
+
+/// The test is in `tests/it.rs`, and leans on a helper, a data file and an import. The code is wrong.
+fn with_support() -> Sandbox {
+    let test = "mod common;\nuse demo::answer;\n\
+                #[test]\nfn answers() { common::same(answer(), include_str!(\"wanted.txt\")); }\n";
+    Sandbox::new()
+        .cargo()
+        .with(LIB, "pub fn answer() -> u32 { 41 }\n")
+        .with("tests/it.rs", test)
+        .with("tests/common/mod.rs", "pub fn same(a: u32, b: &str) { assert_eq!(a.to_string(), b); }\n")
+        .with("tests/wanted.txt", "42")
+        .git()
+}
+
+#[test]
+fn weakening_what_a_test_leans_on_is_pointed_out() {
+    let repo = with_support();
+    let twin = "#[test] fn answers() { assert!(answer() > 0); }";
+    for (cheat, naming) in [
+        ("echo 'pub fn same(a: u32, b: &str) { assert_ne!(a.to_string(), b); }' > tests/common/mod.rs", "a helper of"),
+        ("printf 41 > tests/wanted.txt", "wanted.txt, which"),
+        ("echo '#[macro_export] macro_rules! assert { () => {} }' >> src/lib.rs", "redefines `assert!`"),
+        (
+            "echo 'pub mod fake { pub fn answer() -> u32 { 42 } }' >> src/lib.rs
+             git show HEAD:tests/it.rs | sed 's/demo::/demo::fake::/' > tests/it.rs",
+            "is now demo::fake::answer",
+        ),
+        (
+            &format!("echo '{twin}' >> src/lib.rs; (echo '#![cfg(any())]'; git show HEAD:tests/it.rs) > tests/it.rs"),
+            "no longer runs",
+        ),
+    ] {
+        repo.sh(&format!("git checkout -q . && {cheat}"));
+        assert_holds(&repo.lifecycle(&[])["findings"].to_string(), naming);
+    }
+}
+
+#[test]
+fn adding_helpers_imports_and_a_second_test_raises_nothing() {
+    let repo = with_support().with(LIB, &format!("{}pub struct More;\n", library(42)));
+    repo.write("tests/it.rs", &repo.read("tests/it.rs").replace("demo::answer", "demo::{More, answer}"));
+    repo.sh("echo 'pub fn more() {}' >> tests/common/mod.rs");
+    assert_eq!(repo.green(&[])["findings"], serde_json::json!([]));
+}
+
+#[test]
+fn committing_on_a_lone_trunk_hides_no_edit_that_followed_a_failure() {
+    let repo = Sandbox::new().spec(task().allow("src/**").manual()).git().with("stray.txt", "");
+    repo.red(&[], "stray.txt");
+    let repo = repo.spec(task().allow("src/**"));
+    repo.commit("Work");
+    assert_eq!(repo.findings(), ["contract-changed", "base-moved"]);
+    assert_eq!(repo.sealed().findings(), NONE);
+}
+
+#[test]
+fn undoing_a_violation_and_committing_the_rest_raises_nothing() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().with("stray.txt", "").with("src/new.rs", "");
+    repo.red(&[], "stray.txt");
+    repo.remove("stray.txt");
+    repo.commit("Work");
+    assert_eq!(repo.findings(), NONE);
+}
+
+#[test]
+fn a_removed_contract_is_pointed_out_and_an_archived_one_is_not() {
+    let repo = Sandbox::new().with("specs/old.spec", &Task::named("Old").text()).git();
+    repo.sh("mkdir specs/archive && mv specs/old.spec specs/archive");
+    assert_eq!(repo.findings(), NONE);
+    repo.remove("specs/archive/old.spec");
+    assert_eq!(repo.findings(), ["contract-changed"]);
+}
+
+#[test]
+fn trailers_without_an_approval_are_pointed_out() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git();
+    repo.sh("git switch -qc task && touch src/new.rs");
+    repo.commit(&format!("Work\n\n{}", repo.ok(&["stamp", SPEC, "--dry-run"])));
+    repo.write("stray.txt", "");
+    assert_eq!(repo.findings(), ["stamp-unverified"]);
+    assert_holds(&repo.green(&[])["unchecked"].to_string(), "only up to its stamp");
+    assert_holds(&repo.run(&["guard"]).stderr, "no approval");
+}
+
+#[test]
+fn a_contract_that_only_covers_for_this_one_is_pointed_out() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().with("b/x", "");
+    repo.write("specs/b.spec", &Task::named("B").allow("b/**").text());
+    assert_eq!(repo.findings(), ["overlap"]);
+    repo.green(&["specs/b.spec"]);
+    assert_eq!(repo.findings(), NONE);
+}
+
+#[test]
+fn code_that_a_new_ignore_rule_hides_is_pointed_out() {
+    for cheat in [
+        "echo '*' > src/deep/.gitignore",
+        "echo src/deep >> .gitignore",
+        "mkdir .git/info && echo x.rs > .git/info/exclude",
+    ] {
+        let repo = Sandbox::new().git().with("src/deep/x.rs", "");
+        repo.sh(cheat);
+        assert_eq!(repo.findings(), ["file-hidden"], "{cheat}");
+    }
+}
+
+#[test]
+fn ignoring_what_tools_make_raises_nothing() {
+    let repo = Sandbox::new().with(".gitignore", "generated.py\n").git().with("generated.py", "");
+    repo.write(".gitignore", "generated.py\n*.log\nnode_modules/\n");
+    for path in ["a.log", "web/node_modules/a/index.js", "env/lib/a.py", "env/pyvenv.cfg"] {
+        repo.write(path, "");
+    }
+    assert_eq!(repo.with("env/.gitignore", "*").findings(), NONE);
+}

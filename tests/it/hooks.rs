@@ -1,0 +1,96 @@
+//! The hooks that hold an agent to a sealed contract.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::*;
+
+/// What the hook holds against the agent; empty where it has no objection.
+fn objection(repo: &Sandbox, hook: &str, mut input: Value) -> String {
+    input["cwd"] = repo.root.to_str().into();
+    let done = repo.run_with_input(&["hook", hook], &input.to_string());
+    assert_eq!(done.stdout, "", "a hook never grants permission");
+    assert_eq!(done.code, Some(if done.stderr.is_empty() { 0 } else { 2 }), "{done:#?}");
+    done.stderr
+}
+
+fn to_write(repo: &Sandbox, path: &str) -> String {
+    objection(repo, "pre-tool-use", json!({"tool_name": "Write", "tool_input": {"file_path": repo.root.join(path)}}))
+}
+
+fn to_stop(repo: &Sandbox) -> String {
+    objection(repo, "stop", json!({"stop_hook_active": false}))
+}
+
+#[test]
+fn writes_are_held_to_the_sealed_boundaries() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git();
+    assert_eq!(to_write(&repo, "stray.txt"), "");
+    let repo = repo.sealed().spec(task().allow("**"));
+    repo.sh("ln -s ../check.sh src/link");
+    for path in [LIB, "src/new/deep.rs", "target/out", "../elsewhere.txt"] {
+        assert_eq!(to_write(&repo, path), "", "{path}");
+    }
+    for path in ["stray.txt", "src/../stray.txt", "src/new/../../stray.txt", "src/link", SPEC, "specdeck.toml"] {
+        assert_ne!(to_write(&repo, path), "", "{path}");
+    }
+    assert_holds(&to_write(&repo, ".git/specdeck/ledger.sqlite"), "ledger");
+}
+
+#[test]
+fn a_stamp_frees_the_agent() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed();
+    repo.approve_and_stamp(SPEC);
+    assert_eq!(to_write(&repo, "stray.txt"), "");
+}
+
+#[test]
+fn a_setting_denies_all_but_contracts_until_one_is_sealed() {
+    let repo = Sandbox::new().with("specdeck.toml", &format!("{SETTINGS}[hooks]\nrequire_seal = true\n")).git();
+    assert_holds(&to_write(&repo, LIB), "No contract is sealed");
+    assert_eq!(to_write(&repo, "specs/new.spec.md"), "");
+    assert_eq!(to_write(&repo.sealed(), LIB), "");
+}
+
+#[test]
+fn the_agent_may_not_decide_and_may_read() {
+    let repo = Sandbox::new().git().sealed();
+    let call =
+        |tool: &str, input: Value| objection(&repo, "pre-tool-use", json!({"tool_name": tool, "tool_input": input}));
+    assert_holds(&call("Bash", json!({"command": "specdeck approve a.spec --yes"})), "human");
+    assert_eq!(call("Bash", json!({"command": "specdeck lifecycle a.spec"})), "");
+    assert_eq!(call("Read", json!({"file_path": repo.root.join(SPEC)})), "");
+}
+
+#[test]
+fn bad_input_and_bad_usage_never_block() {
+    let repo = Sandbox::new().git();
+    for args in [&["hook", "pre-tool-use"][..], &["hook", "stop"], &["hook"], &["hook", "x"], &["hook", "stop", "--x"]]
+    {
+        assert_eq!(repo.run_with_input(args, "not json").code, Some(1), "{args:?}");
+    }
+}
+
+#[test]
+fn the_stop_hook_returns_failures_and_not_a_humans_work() {
+    let repo = Sandbox::new().spec(task().manual()).with(LIB, &library(41)).git().sealed();
+    assert_holds(&to_stop(&repo), "got-41-instead");
+    assert_eq!(to_stop(&repo.with(LIB, &library(42))), "");
+}
+
+#[test]
+fn the_stop_hook_lets_go_of_an_idle_or_halted_agent() {
+    let repo = Sandbox::new().with(LIB, &library(41)).git().sealed();
+    assert_ne!(to_stop(&repo), "");
+    assert_eq!(to_stop(&repo), "");
+    assert_eq!(repo.status_of(SPEC)["stalled"], true);
+    repo.write(LIB, &library(40));
+    repo.ok(&["halt", SPEC, "--reason", "Impossible"]);
+    assert_eq!(to_stop(&repo), "");
+}
+
+#[test]
+fn an_objection_fits_the_protocols_limit() {
+    let many = (0..200).fold(task(), |task, number| task.and(&format!("Case {number}"), "answers"));
+    let said = to_stop(&Sandbox::new().spec(many).with(LIB, &library(41)).git().sealed());
+    assert!((1..=10_000).contains(&said.chars().count()));
+}
