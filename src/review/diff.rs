@@ -13,7 +13,7 @@ const CONTEXT_LINES: usize = 3;
 /// Past this the diff is still right, but no longer the shortest.
 const PATIENCE: Duration = Duration::from_millis(60);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RowKind {
     /// Opens a hunk, or says something about the whole file.
     Heading,
@@ -32,9 +32,18 @@ pub struct Row {
     span: Range<usize>,
 }
 
+impl Row {
+    /// Side by side, a line that replaces another shares that one's row.
+    pub fn stands_beside_another(&self) -> bool {
+        self.kind == RowKind::Added && self.counterpart.is_some()
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FileDiff {
     pub rows: Vec<Row>,
+    pub added: usize,
+    pub removed: usize,
     text: String,
 }
 
@@ -111,6 +120,7 @@ impl FileDiff {
                         .for_each(|(o, n)| self.push(RowKind::Context, Some(o + first), Some(n + first), new[n]));
                     continue;
                 }
+                (self.removed, self.added) = (self.removed + olds.len(), self.added + news.len());
                 let (first_removed, first_added) = (self.rows.len(), self.rows.len() + olds.len());
                 olds.clone().for_each(|o| self.push(RowKind::Removed, Some(o + first), None, old[o]));
                 news.clone().for_each(|n| self.push(RowKind::Added, None, Some(n + first), new[n]));

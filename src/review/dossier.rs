@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::book::{Approval, Seal};
 use super::standing::{self, Row};
 use super::trail::Trail;
-use super::{Project, Survey, decide};
+use super::{Item, Project, Survey, decide};
 use crate::base::{Error, RepoPath, Result};
 use crate::contract::{Contract, Diagnostic};
 use crate::ledger::{Note, Origin, Run, RunId, Version};
@@ -26,18 +26,32 @@ pub struct Dossier {
     pub changes: Vec<Change>,
     pub seal: Option<Seal>,
     pub changes_since_seal: Vec<String>,
-    /// An approval that no longer holds, and the files that differ from what it saw.
-    pub outdated_approval: Option<(Approval, Vec<Change>)>,
+    pub outdated_approval: Option<SinceApproval>,
     pub halt: Option<String>,
     /// Why the loop has stopped, if it has.
     pub bundle: Vec<String>,
     pub sent_notes: Vec<Note>,
     pub drafts: Vec<Note>,
+    /// Who would sign a decision.
+    pub reviewer: String,
+}
+
+/// What differs from what an approval saw, so that it no longer holds.
+#[derive(Debug, Clone)]
+pub struct SinceApproval {
+    pub contract: Vec<String>,
+    pub files: Vec<Change>,
 }
 
 impl Dossier {
     /// With no `run`, of the one that the contract's row names.
-    pub fn read(project: &Project, survey: &Survey, path: &RepoPath, run: Option<RunId>) -> Result<Self> {
+    pub fn read(
+        project: &Project,
+        survey: &Survey,
+        path: &RepoPath,
+        run: Option<RunId>,
+        reviewer: String,
+    ) -> Result<Self> {
         let (repo, subject) = (&project.repo, project.subject(path));
         let item = survey.item(path);
         let row = match (&item, survey.broken.iter().find(|(broken, _)| broken == path)) {
@@ -50,10 +64,8 @@ impl Dossier {
         let facts = run.as_ref().map(|run| &run.head.facts).filter(|facts| facts.origin != Origin::Imported);
         let changes = match facts {
             _ if repo.vcs == Vcs::None => Vec::new(),
-            Some(facts) => {
-                project.tolerate(repo.changes(&facts.base.tree, &facts.version.snapshot, Renames::AsBothPaths))
-            }
-            None => survey.span(project, item).map(|span| span.changes.clone()).unwrap_or_default(),
+            Some(facts) => repo.changes(&facts.base.tree, &facts.version.snapshot, Renames::AsBothPaths)?,
+            None => survey.span(project, item)?.changes.clone(),
         };
         let version = item.map(|item| survey.version(item)).unwrap_or_default();
         let contract = item.map(|item| item.contract.clone());
@@ -62,6 +74,12 @@ impl Dossier {
         let outdated = survey.book.approvals(&subject).into_iter().next().filter(|approval| {
             approval.version != version && survey.book.stamps(path).all(|(_, stamped)| *stamped != approval.version)
         });
+        let settings = survey.settings.fingerprint();
+        let since = |approval: Approval| -> Result<SinceApproval> {
+            let changes = |item: &Item| project.changes_since(&approval.version.digest, &item.contract, &settings);
+            let files = repo.changes(&approval.version.snapshot, &survey.snapshot.tree, Renames::Detected)?;
+            Ok(SinceApproval { contract: item.map(changes).unwrap_or_default(), files })
+        };
         let is_stale = match (item, &run) {
             (_, Some(run)) if Some(run.head.id) == row.run && run.head.has_ended() => row.stale,
             (Some(item), Some(run)) => run.head.has_ended() && standing::is_stale(project, survey, item, &run.head),
@@ -75,18 +93,9 @@ impl Dossier {
             diagnostics: contract.as_ref().map(|contract| contract.lint().diagnostics).unwrap_or_default(),
             seal: item.and_then(|item| item.seal.clone()),
             changes_since_seal: item
-                .and_then(|item| {
-                    Some(project.changes_since(
-                        &item.seal.as_ref()?.digest,
-                        &item.contract,
-                        &survey.settings.fingerprint(),
-                    ))
-                })
+                .and_then(|item| Some(project.changes_since(&item.seal.as_ref()?.digest, &item.contract, &settings)))
                 .unwrap_or_default(),
-            outdated_approval: outdated.map(|approval| {
-                let since = repo.changes(&approval.version.snapshot, &version.snapshot, Renames::Detected);
-                (approval, project.tolerate(since))
-            }),
+            outdated_approval: outdated.map(since).transpose()?,
             bundle: if halt.is_some() || row.stalled {
                 Trail::read(project, &survey.book, &subject).bundle(&subject, halt)
             } else {
@@ -101,6 +110,7 @@ impl Dossier {
             run,
             is_stale,
             changes,
+            reviewer,
         })
     }
 

@@ -1,13 +1,12 @@
 //! Who is at work on what, in all worktrees.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use super::trail::Trail;
 use super::{Book, Project, briefing};
 use crate::base::{RepoPath, Result};
-use crate::ledger::{AgentLog, Outcome, RunHead, RunState, Subject, Time};
-use crate::vcs::{ObjectId, Renames};
+use crate::ledger::{AgentLog, Outcome, Role, RunHead, RunState, Subject, Time};
+use crate::vcs::{ObjectId, Renames, Repo};
 
 const RUNS_READ: u32 = 400;
 const MOST_LANES: usize = 24;
@@ -20,12 +19,17 @@ pub struct Lane {
     pub outcomes: Vec<Outcome>,
     pub trail: Trail,
     pub halt: Option<String>,
+    is_approved: bool,
+    pub agent: Option<AgentLog>,
+    pub last_activity: Time,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct LaneFiles {
     /// What the latest attempt changed.
     pub changed: Vec<RepoPath>,
     /// What has been touched since.
     pub touched: Vec<RepoPath>,
-    pub agent: Option<AgentLog>,
-    pub last_activity: Time,
 }
 
 /// What a lane asks of the human, most urgent first.
@@ -36,13 +40,38 @@ pub enum Pace {
     AwaitsRuling,
     Working,
     Passed,
+    Approved,
     Failing,
     Interrupted,
+}
+
+impl Pace {
+    pub fn needs_human(self) -> bool {
+        matches!(self, Self::Halted | Self::Stalled | Self::AwaitsRuling | Self::Passed)
+    }
 }
 
 impl Lane {
     pub fn subject(&self) -> &Subject {
         &self.run.subject
+    }
+
+    /// A run that is going gets its number only at its end.
+    pub fn attempt(&self) -> u32 {
+        let last = self.trail.attempts.last().map(|run| &run.facts);
+        last.map_or(1, |last| last.attempt + u32::from(last.version != self.run.facts.version))
+    }
+
+    /// `now` is the present snapshot of the lane's worktree.
+    pub fn files(&self, repo: &Repo, now: &ObjectId) -> LaneFiles {
+        let between = |from: &RunHead, to: &ObjectId| -> Vec<RepoPath> {
+            // An imported run has no snapshot.
+            let changes = repo.changes(&from.facts.version.snapshot, to, Renames::AsBothPaths).unwrap_or_default();
+            changes.into_iter().map(|change| change.path).collect()
+        };
+        let changed =
+            self.trail.attempts.last_chunk().map(|[before, after]| between(before, &after.facts.version.snapshot));
+        LaneFiles { changed: changed.unwrap_or_default(), touched: between(&self.run, now) }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -55,6 +84,7 @@ impl Lane {
             () if self.trail.stall.is_some() => Pace::Stalled,
             () if self.is_busy() => Pace::Working,
             () if self.run.state == RunState::Interrupted => Pace::Interrupted,
+            () if self.run.is_passing() && self.is_approved => Pace::Approved,
             () if self.run.is_passing() => Pace::Passed,
             () if briefing::only_await_human(&self.outcomes) => Pace::AwaitsRuling,
             () => Pace::Failing,
@@ -62,23 +92,18 @@ impl Lane {
     }
 }
 
-/// `tree_now` gives the present snapshot of the worktree in a folder. Lanes are ordered by worktree and contract.
-pub fn read(
-    project: &Project,
-    book: &Book,
-    tree_now: &mut dyn FnMut(&PathBuf) -> Option<ObjectId>,
-) -> Result<Vec<Lane>> {
+/// Those that have stopped come first, the rest by worktree and contract, so that lanes at work keep their places.
+pub fn read(project: &Project, book: &Book) -> Result<Vec<Lane>> {
     let (ledger, mut seen) = (&project.ledger, HashSet::new());
     let agents = ledger.agent_logs()?;
-    let is_work =
-        |run: &RunHead| !run.has_ended() || run.facts.attempt > 0 || !run.is_passing() && run.facts.summary.total > 0;
-    let runs = ledger.running()?.into_iter().chain(ledger.recent(RUNS_READ)?);
-    let latest = runs.filter(|run| is_work(run) && run.facts.folder.exists() && seen.insert(run.subject.clone()));
-    let between = |from: &ObjectId, to: &ObjectId| -> Vec<RepoPath> {
-        // An imported run has no snapshot.
-        let changes = project.repo.changes(from, to, Renames::AsBothPaths).unwrap_or_default();
-        changes.into_iter().map(|change| change.path).collect()
+    // A regression check that finds nothing is nobody's work.
+    let is_work = |run: &RunHead| {
+        !run.has_ended()
+            || run.facts.summary.failed > 0
+            || run.facts.role == Role::InPlay && run.facts.summary.total > 0
     };
+    let runs = ledger.running()?.into_iter().chain(ledger.recent(RUNS_READ)?);
+    let latest = runs.filter(|run| seen.insert(run.subject.clone()) && is_work(run) && run.facts.folder.exists());
     let mut lanes = Vec::new();
     for run in latest.take(MOST_LANES) {
         let (subject, version) = (&run.subject, &run.facts.version);
@@ -86,10 +111,6 @@ pub fn read(
             continue;
         }
         let trail = Trail::read(project, book, subject);
-        let changed = match trail.attempts.last_chunk() {
-            Some([before, after]) => between(&before.facts.version.snapshot, &after.facts.version.snapshot),
-            None => Vec::new(),
-        };
         let agent = agents.iter().find(|(worked, _)| worked == subject).map(|(_, log)| log.clone());
         let run_activity = match &run.state {
             RunState::Running(activity) => activity.since,
@@ -99,16 +120,15 @@ pub fn read(
         lanes.push(Lane {
             outcomes: ledger.outcomes(run.id)?,
             halt: book.halt(&subject.contract, &version.digest).map(String::from),
-            touched: tree_now(&run.facts.folder).map(|now| between(&version.snapshot, &now)).unwrap_or_default(),
+            is_approved: book.approvals(subject).iter().any(|approval| approval.version == *version),
             last_activity: agent.as_ref().map_or(run_activity, |agent| agent.at.max(run_activity)),
             run,
             trail,
-            changed,
             agent,
         });
     }
-    lanes.sort_by(|a, b| {
-        (&a.run.facts.folder, &a.subject().contract).cmp(&(&b.run.facts.folder, &b.subject().contract))
+    lanes.sort_by_cached_key(|lane| {
+        (lane.pace().min(Pace::AwaitsRuling), lane.run.facts.folder.clone(), lane.subject().contract.clone())
     });
     Ok(lanes)
 }

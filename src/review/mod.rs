@@ -18,6 +18,7 @@ pub mod lanes;
 pub mod opinions;
 mod play;
 mod project;
+pub mod reruns;
 pub mod run;
 pub mod run_logs;
 pub mod stamp;

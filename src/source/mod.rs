@@ -17,6 +17,7 @@ pub use assertions::asserts_nothing;
 pub use imports::{redefined_assertions, test_imports};
 pub use regions::{Place, Regions};
 pub use rust::TestModules;
+pub use scopes::SYNTAXES;
 use syntax::Grammar;
 pub use tokens::{same_code, same_text};
 

@@ -16,7 +16,7 @@ const EXTENSIONS: &[&str] = &[
 /// The highlighter's time grows faster than a line's length.
 const LONGEST_LINE: usize = 4000;
 
-static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+pub static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
 pub fn knows(path: &RepoPath) -> bool {
     EXTENSIONS.iter().any(|extension| extension.eq_ignore_ascii_case(path.extension()))

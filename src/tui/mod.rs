@@ -1,4 +1,14 @@
-//! The cockpit.
-pub fn run(_: &std::path::Path, _: Option<&str>) -> crate::base::Result<()> {
-    Ok(())
-}
+//! The cockpit. `update` turns a message into effects, `view` turns the state into a frame, and only `runtime`
+//! touches the world.
+
+mod message;
+mod paint;
+mod runtime;
+mod setup;
+mod state;
+#[cfg(test)]
+mod tests;
+mod update;
+mod view;
+
+pub use runtime::run;

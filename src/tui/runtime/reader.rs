@@ -1,0 +1,188 @@
+//! The thread that reads for the screen, and reads again when the world changes.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use super::Outbox;
+use super::desk::{Desk, Stirred};
+use super::watch::Watch;
+use crate::base::{ErrorKind, Result};
+use crate::review::diff::FileDiff;
+use crate::review::dossier::Dossier;
+use crate::review::lanes::{self, Lane};
+use crate::review::timeline::Timeline;
+use crate::review::{Project, compare, stamp};
+use crate::tui::message::{Answer, Msg, Need, Place, RunPair};
+use crate::vcs::Placement;
+
+/// Lets a burst of changes end before it is read.
+const SETTLE: Duration = Duration::from_millis(15);
+/// A killed run tells nobody, so those that are going are looked at this often.
+const CHECK_ON_RUNS: Duration = Duration::from_secs(1);
+const RUNS_IN_HISTORY: u32 = 500;
+
+pub enum Request {
+    Want(Vec<Need>),
+    Stir(Stirred),
+    RereadThen(Msg),
+    Close,
+}
+
+pub struct Reader {
+    home: Desk,
+    /// The other worktrees whose lanes were looked at.
+    others: HashMap<PathBuf, Desk>,
+    outbox: Outbox,
+    watch: Watch,
+    needs: Vec<Need>,
+    lanes: Vec<Lane>,
+    reviewer: Option<String>,
+}
+
+impl Reader {
+    pub(super) fn new(project: Project, outbox: Outbox, requests: Sender<Request>) -> Self {
+        let watch = Watch::start(project.repo.state_dir.clone(), requests);
+        Self {
+            home: Desk::new(project),
+            others: HashMap::new(),
+            outbox,
+            watch,
+            needs: Vec::new(),
+            lanes: Vec::new(),
+            reviewer: None,
+        }
+    }
+
+    pub fn serve(mut self, inbox: &Receiver<Request>) {
+        self.read(Stirred::Files);
+        let (mut due, mut rested_at): (Option<(Instant, Stirred)>, _) = (None, Instant::now());
+        loop {
+            let busy = self.lanes.iter().any(Lane::is_busy).then_some((rested_at + CHECK_ON_RUNS, Stirred::Ledger));
+            let next = due.or(busy);
+            let first = match next.map(|(at, _)| inbox.recv_timeout(at.saturating_duration_since(Instant::now()))) {
+                Some(Err(RecvTimeoutError::Timeout)) => None,
+                Some(received) => Some(received.unwrap_or(Request::Close)),
+                None => Some(inbox.recv().unwrap_or(Request::Close)),
+            };
+            let (mut wanted, mut afterwards) = (None, Vec::new());
+            for request in first.into_iter().chain(inbox.try_iter()) {
+                match request {
+                    Request::Close => return,
+                    Request::Want(needs) => wanted = Some(needs),
+                    Request::RereadThen(msg) => afterwards.push(msg),
+                    Request::Stir(stirred) => {
+                        let (at, earlier) = due.unwrap_or((rested_at.max(Instant::now() + SETTLE), stirred));
+                        due = Some((at, earlier.max(stirred)));
+                    }
+                }
+            }
+            if let Some(needs) = wanted {
+                let known = std::mem::replace(&mut self.needs, needs);
+                self.answer_all(|need| !known.contains(need));
+            }
+            let overdue = due.or(busy).filter(|(at, _)| *at <= Instant::now()).map(|(_, stirred)| stirred);
+            if let Some(stirred) = if afterwards.is_empty() { overdue } else { Some(Stirred::Files) } {
+                let started = Instant::now();
+                self.stir(stirred);
+                self.read(stirred);
+                // However much the agents write, they keep most of the machine.
+                (due, rested_at) = (None, Instant::now() + started.elapsed());
+            }
+            afterwards.into_iter().for_each(|msg| self.outbox.send(msg));
+        }
+    }
+
+    fn stir(&mut self, stirred: Stirred) {
+        self.others.values_mut().chain([&mut self.home]).for_each(|desk| desk.stir(stirred));
+    }
+
+    fn read(&mut self, stirred: Stirred) {
+        let mut board = self.home.board();
+        board.iter_mut().for_each(|board| board.warnings.extend(self.watch.trouble()));
+        self.outbox.send(Msg::Board(board));
+        let project = &self.home.project;
+        self.lanes = project.tolerate(lanes::read(project, &project.book()));
+        self.outbox.send(Msg::Lanes(self.lanes.clone()));
+        self.answer_all(|need| matches!(need, Need::Dossier(..) | Need::Timeline(_) | Need::LaneFiles));
+        if stirred == Stirred::Files {
+            self.watch.cover(&self.home.project.repo.root, self.home.outposts());
+        }
+    }
+
+    fn answer_all(&mut self, is_due: impl Fn(&Need) -> bool) {
+        for need in self.needs.clone().into_iter().filter(is_due) {
+            let answer = self.answer(&need).unwrap_or_else(|error| Answer::Failed(error.to_string()));
+            self.outbox.send(Msg::Answered(need, Arc::new(answer)));
+        }
+    }
+
+    fn desk(&mut self, folder: &Path) -> Result<&mut Desk> {
+        if folder == self.home.project.repo.root {
+            return Ok(&mut self.home);
+        }
+        Ok(match self.others.entry(folder.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let desk = unknown.insert(Desk::open(folder)?);
+                self.watch.cover(folder, desk.outposts());
+                desk
+            }
+        })
+    }
+
+    fn answer(&mut self, need: &Need) -> Result<Answer> {
+        let home = &self.home.project;
+        Ok(match need {
+            Need::Dossier(place, run) => {
+                let reviewer = self.reviewer.get_or_insert_with(|| home.repo.user()).clone();
+                let (project, survey) = self.desk(&place.folder)?.survey()?;
+                Answer::Dossier(Box::new(Dossier::read(project, survey, &place.contract, *run, reviewer)?))
+            }
+            Need::Timeline(place) => {
+                let (project, survey) = self.desk(&place.folder)?.survey()?;
+                Answer::Timeline(Timeline::read(
+                    project,
+                    &survey.book,
+                    &project.subject(&place.contract),
+                    RUNS_IN_HISTORY,
+                )?)
+            }
+            Need::LaneFiles => {
+                let lanes = self.lanes.clone();
+                let of_lane = |lane: Lane| {
+                    let (project, survey) = self.desk(&lane.run.facts.folder).and_then(Desk::survey).ok()?;
+                    Some((Place::of(&lane.run), lane.files(&project.repo, &survey.snapshot.tree)))
+                };
+                Answer::LaneFiles(lanes.into_iter().filter_map(of_lane).collect())
+            }
+            Need::Comparison(RunPair { older, newer }) => Answer::Comparison {
+                comparison: Box::new(compare::compare(home, *older, *newer)?),
+                runs: Box::new([home.run(*older)?, home.run(*newer)?]),
+            },
+            Need::Operations(RunPair { older, newer }) => {
+                Answer::Operations(compare::compare(home, *older, *newer)?.operations(home)?)
+            }
+            Need::Diff(folder, change) => {
+                Answer::Diff(Arc::new(FileDiff::of(&self.desk(folder)?.project.repo, change)?))
+            }
+            Need::StampPlan(place) => {
+                let desk = self.desk(&place.folder)?;
+                desk.stir(Stirred::Files);
+                let (project, survey) = desk.survey()?;
+                let plan = |placement| {
+                    Ok(Answer::StampPlan(
+                        Box::new(stamp::plan(project, survey, survey.item(&place.contract)?, placement)?),
+                        placement,
+                    ))
+                };
+                plan(Placement::InPlace).or_else(|error: crate::base::Error| {
+                    if error.kind == ErrorKind::Published { plan(Placement::NewCommit) } else { Err(error) }
+                })?
+            }
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! Takes the terminal, and gives it back however the cockpit ends.
+
+use std::io::{self, Stdout, stdout};
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, EventStream,
+};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute};
+use futures_util::StreamExt;
+use ratatui::Frame;
+use ratatui::backend::CrosstermBackend;
+use rustix::process::{Signal, kill_current_process_group};
+use terminal_colorsaurus::{QueryOptions, ThemeMode};
+
+use super::Outbox;
+use crate::base::{Context, Result};
+use crate::tui::message::{Msg, Seen};
+use crate::tui::setup::{Background, Theme, ThemeFile};
+
+type Screen = ratatui::Terminal<CrosstermBackend<io::BufWriter<Stdout>>>;
+
+pub struct Terminal {
+    screen: Screen,
+    /// `None` while another program reads the keyboard.
+    events: Option<EventStream>,
+    uses_mouse: bool,
+}
+
+/// The theme, as this terminal should show it.
+pub fn fitted(theme: ThemeFile) -> Result<Theme> {
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        // Left to itself, crossterm would answer each colour with a reset that ends bold and reverse too.
+        crossterm::style::force_color_output(true);
+        return Theme::colourless();
+    }
+    let mode = theme.depends_on_background().then(|| terminal_colorsaurus::theme_mode(QueryOptions::default()));
+    Ok(theme.on(match mode {
+        Some(Ok(ThemeMode::Dark)) => Background::Dark,
+        Some(Ok(ThemeMode::Light)) => Background::Light,
+        _ => Background::Unknown,
+    }))
+}
+
+fn fresh_screen() -> io::Result<Screen> {
+    Screen::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())))
+}
+
+fn take(uses_mouse: bool) -> io::Result<()> {
+    enable_raw_mode()?;
+    execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
+    if uses_mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
+}
+
+/// If the terminal is gone, there is nothing to restore.
+fn give_back() {
+    if crossterm::terminal::is_raw_mode_enabled().unwrap_or(true) {
+        execute!(stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
+        disable_raw_mode().ok();
+    }
+}
+
+impl Terminal {
+    /// A panic in any thread restores the terminal before it is reported, and ends the cockpit.
+    pub(super) fn enter(uses_mouse: bool, outbox: Outbox) -> Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            outbox.send(Msg::Quit);
+            give_back();
+            report(panic);
+        }));
+        let terminal = Self { screen: fresh_screen().cannot("use the terminal")?, events: None, uses_mouse };
+        take(uses_mouse).cannot("use the terminal").map(|()| terminal)
+    }
+
+    pub fn draw(&mut self, view: impl FnOnce(&mut Frame) -> Seen) -> Result<Seen> {
+        let mut seen = Seen::default();
+        self.screen.draw(|frame| seen = view(frame)).cannot("draw on the terminal")?;
+        Ok(seen)
+    }
+
+    /// `None` once the terminal is gone.
+    pub async fn next_event(&mut self) -> Option<Event> {
+        self.events.get_or_insert_with(EventStream::new).next().await?.ok()
+    }
+
+    /// For an editor, a hook, a passphrase or the shell.
+    pub fn hand_over<T>(&mut self, guest: impl FnOnce() -> T) -> Result<T> {
+        self.events = None;
+        give_back();
+        let result = guest();
+        self.screen = fresh_screen().cannot("take the terminal back")?;
+        take(self.uses_mouse).cannot("take the terminal back").map(|()| result)
+    }
+
+    pub fn suspend(&mut self) -> Result<()> {
+        self.hand_over(|| kill_current_process_group(Signal::TSTP))?.cannot("suspend")
+    }
+
+    pub fn copy(&mut self, text: &str) -> Result<()> {
+        execute!(stdout(), CopyToClipboard::to_clipboard_from(text)).cannot("write to the terminal")
+    }
+
+    pub fn ring(&mut self) -> Result<()> {
+        execute!(stdout(), Print('\x07')).cannot("write to the terminal")
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}

@@ -1,0 +1,213 @@
+//! The one key table. Dispatch, the footer, the help and the docs all read it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use serde::Deserialize;
+use toml::Spanned;
+
+pub struct Binding {
+    pub action: Action,
+    pub group: &'static str,
+    keys: &'static str,
+    /// For the footer.
+    pub label: &'static str,
+    pub help: &'static str,
+}
+
+macro_rules! key_table {
+    ($($group:literal { $($action:ident $keys:literal $label:literal $help:literal)* })*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+        #[cfg_attr(test, derive(serde::Serialize))]
+        #[serde(rename_all = "snake_case")]
+        pub enum Action { $($($action,)*)* }
+
+        /// In the order of [`Action`].
+        pub const BINDINGS: &[Binding] =
+            &[$($(Binding { action: Action::$action, group: $group, keys: $keys, label: $label, help: $help },)*)*];
+    };
+}
+
+key_table! {
+    "Move" {
+        Down          "j down"          "down"       "Move down"
+        Up            "k up"            "up"         "Move up"
+        Left          "h left"          "left"       "Scroll a diff left; in History, the run before"
+        Right         "l right"         "right"      "Scroll a diff right; in History, the run after"
+        First         "g home"          "first"      "Go to the first line"
+        Last          "G end"           "last"       "Go to the last line"
+        PageDown      "ctrl-d pagedown" "page down"  "Move half a page down"
+        PageUp        "ctrl-u pageup"   "page up"    "Move half a page up"
+        Open          "enter"           "open"       "Go in"
+        Back          "esc"             "back"       "Go back, or clear the filter"
+        NextPane      "tab"             "pane"       "Go to the next pane"
+        PreviousPane  "backtab"         "pane"       "Go to the previous pane"
+        Contracts     "1"               "Contracts"  "Show every contract with its standing"
+        Live          "2"               "Live"       "Show the agents at work"
+        History       "3"               "History"    "Show the selected contract's runs"
+    }
+    "Find" {
+        Search        "/"               "find"       "Filter the contracts or the help; search in other panes"
+        NextMatch     "n"               "next"       "Go to the next match"
+        PreviousMatch "N"               "previous"   "Go to the previous match"
+        Attention     "f"               "attention"  "Show only what needs attention, or everything"
+        Sort          "t"               "sort"       "Sort by attention, name or latest run"
+        Group         "z"               "group"      "Group the contracts by folder, or not"
+    }
+    "Run" {
+        Rerun         "r"               "rerun"      "Run this contract"
+        RerunAll      "R"               "all"        "Run all contracts"
+        Watch         "w"               "watch"      "Rerun the contracts in play on each change, or stop"
+        Cancel        "ctrl-c"          "cancel"     "Cancel the run; with none going, quit"
+        Newest        "u"               "newest run" "Show the newest run in place of the one being read"
+    }
+    "Decide" {
+        Accept        "a"               "accept"     "Open Acceptance; there, approve"
+        Stamp         "s"               "stamp"      "Write the approval onto a commit"
+        Seal          "S"               "seal"       "Seal the contract before the work"
+        Pass          "p"               "rule pass"  "Rule that an undecided scenario passes"
+        Fail          "F"               "rule fail"  "Rule that an undecided scenario fails"
+        Comment       "c"               "comment"    "Comment on a scenario or a line of a diff"
+        SendBack      "x"               "send back"  "Send the work back with your comments"
+    }
+    "Compare" {
+        Diff          "d"               "diff"       "Show the changed files; in History and Live, compare two runs"
+        Mark          "space"           "mark"       "Mark a run to compare with"
+        Operations    "o"               "op diff"    "Show `jj op diff` between two runs"
+        NextHunk      "]"               "hunk"       "Go to the next hunk, or the next file"
+        PreviousHunk  "["               "hunk"       "Go to the previous hunk, or the previous file"
+        Split         "v"               "split"      "Show diffs side by side, or unified"
+    }
+    "Other" {
+        Edit          "e"               "edit"       "Open the contract, test or file in `$EDITOR`, at the line"
+        Copy          "y"               "copy"       "Copy your notes as Markdown, or else what is selected"
+        Log           "L"               "log"        "Show the commands that specdeck ran"
+        Help          "?"               "help"       "Show the keys"
+        Suspend       "ctrl-z"          "suspend"    "Return to the shell until `fg`"
+        Quit          "q"               "quit"       "Quit"
+    }
+}
+
+impl Action {
+    pub fn label(self) -> &'static str {
+        BINDINGS[self as usize].label
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Key(KeyCode, KeyModifiers);
+
+impl Key {
+    /// Terminals disagree on whether a shifted character also carries the modifier.
+    fn of(event: KeyEvent) -> Self {
+        let says_shift = matches!(event.code, KeyCode::Char(_) | KeyCode::BackTab);
+        Self(event.code, if says_shift { event.modifiers - KeyModifiers::SHIFT } else { event.modifiers })
+    }
+
+    fn parse(written: &str) -> Option<Self> {
+        match written.parse() {
+            Ok(character) => Some(Self(KeyCode::Char(character), KeyModifiers::NONE)),
+            Err(_) => {
+                let keys = crokey::parse(&written.replace('+', "-")).ok().filter(|keys| keys.is_ansi_compatible())?;
+                Some(Self::of(keys.normalized().into()))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefixes = [(KeyModifiers::CONTROL, "Ctrl-"), (KeyModifiers::ALT, "Alt-"), (KeyModifiers::SHIFT, "Shift-")];
+        prefixes.iter().filter(|(held, _)| self.1.contains(*held)).try_for_each(|(_, prefix)| f.write_str(prefix))?;
+        match self.0 {
+            KeyCode::Char(' ') => f.write_str("Space"),
+            KeyCode::BackTab => f.write_str("Shift-Tab"),
+            code @ (KeyCode::Char(_) | KeyCode::F(_)) => code.fmt(f),
+            named => write!(f, "{named:?}"),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a key such as \"ctrl-r\", or a list of keys")]
+pub enum KeyList {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Keymap(Vec<(Key, Action)>);
+
+impl Default for Keymap {
+    fn default() -> Self {
+        let keys =
+            |binding: &'static Binding| binding.keys.split(' ').filter_map(Key::parse).map(|key| (key, binding.action));
+        Self(BINDINGS.iter().flat_map(keys).collect())
+    }
+}
+
+impl Keymap {
+    /// The error is a place in the file, and a cause.
+    pub(super) fn rebound(wishes: &BTreeMap<Action, Spanned<KeyList>>) -> Result<Self, (Range<usize>, String)> {
+        let mut bound: Vec<(Key, Action)> = Vec::new();
+        for (action, list) in wishes {
+            let names = match list.get_ref() {
+                KeyList::One(name) => std::slice::from_ref(name),
+                KeyList::Many(names) => names,
+            };
+            for name in names {
+                let unknown =
+                    || (list.span(), format!("\"{name}\" is no key; write one such as x, X, ctrl-x, f5 or enter"));
+                let key = Key::parse(name).ok_or_else(unknown)?;
+                if bound.iter().any(|(taken, _)| *taken == key) {
+                    return Err((list.span(), format!("{key} is bound twice; give one of its actions another key")));
+                }
+                bound.push((key, *action));
+            }
+        }
+        let mut kept = Self::default().0;
+        kept.retain(|(key, action)| !wishes.contains_key(action) && bound.iter().all(|(taken, _)| taken != key));
+        Ok(Self([bound, kept].concat()))
+    }
+
+    pub fn action(&self, event: KeyEvent) -> Option<Action> {
+        self.0.iter().find(|(key, _)| *key == Key::of(event)).map(|(_, action)| *action)
+    }
+
+    pub fn names(&self, action: Action) -> Vec<String> {
+        self.0.iter().filter(|(_, bound)| *bound == action).map(|(key, _)| key.to_string()).collect()
+    }
+
+    /// The action's first key.
+    pub fn name(&self, action: Action) -> String {
+        self.names(action).into_iter().next().unwrap_or_else(|| "(no key)".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::generated::assert_current;
+
+    #[test]
+    fn every_written_key_leads_to_its_own_action() {
+        for binding in BINDINGS {
+            for written in binding.keys.split(' ') {
+                let Key(code, modifiers) = Key::parse(written).unwrap();
+                assert_eq!(Keymap::default().action(KeyEvent::new(code, modifiers)), Some(binding.action), "{written}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_documented_keys_are_the_real_ones() {
+        let mut table = String::from("\n| Keys | Action | Does |\n|---|---|---|\n");
+        for Binding { action, help, .. } in BINDINGS {
+            let keys = Keymap::default().names(*action).join("` `");
+            table += &format!("| `{keys}` | `{}` | {help} |\n", serde_json::json!(action).as_str().unwrap());
+        }
+        assert_current("docs/settings.md", &table);
+    }
+}

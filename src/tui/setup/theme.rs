@@ -1,0 +1,173 @@
+//! Styles by meaning, read from theme files.
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::path::Path;
+
+use ratatui::style::{Color, Modifier, Style};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::Source;
+use crate::base::{Result, text};
+
+const SHIPPED: [(&str, &str); 5] = [
+    ("terminal", include_str!("../../../themes/terminal.toml")),
+    ("dark", include_str!("../../../themes/dark.toml")),
+    ("light", include_str!("../../../themes/light.toml")),
+    ("high-contrast", include_str!("../../../themes/high-contrast.toml")),
+    ("colour-blind", include_str!("../../../themes/colour-blind.toml")),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ink {
+    /// Leaves the page's style as it is.
+    #[serde(skip)]
+    Plain,
+    Page,
+    Muted,
+    Title,
+    Border,
+    Accent,
+    Selection,
+    SelectionIdle,
+    Match,
+    Pass,
+    Fail,
+    Undecided,
+    Running,
+    Accepted,
+    Warning,
+    Added,
+    Removed,
+    AddedWord,
+    RemovedWord,
+    Keyword,
+    String,
+    Comment,
+    Number,
+    Type,
+    Function,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Background {
+    Dark,
+    Light,
+    Unknown,
+}
+
+/// Words such as `red bold on #202020`.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+struct WrittenStyle(Style);
+
+impl TryFrom<String> for WrittenStyle {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let colour = |word: &str| {
+            match word {
+            "default" => Ok(Color::Reset),
+            _ => word.parse().map_err(|_| {
+                format!("\"{word}\" is no colour or effect; write a name, 0 to 255 or #rrggbb, or bold, dim, italic, underlined or reversed")
+            }),
+        }
+        };
+        let written = written.to_lowercase();
+        let (mut words, mut style) = (written.split_whitespace(), Style::new());
+        while let Some(word) = words.next() {
+            style = match Modifier::from_name(&word.to_uppercase()) {
+                Some(effect) => style.add_modifier(effect),
+                None if word == "on" => style.bg(colour(words.next().unwrap_or_default())?),
+                None => style.fg(colour(word)?),
+            };
+        }
+        Ok(Self(style))
+    }
+}
+
+type Styles = HashMap<Ink, WrittenStyle>;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ThemeFile {
+    extends: Option<Spanned<String>>,
+    styles: Styles,
+    on_dark: Styles,
+    on_light: Styles,
+}
+
+impl ThemeFile {
+    pub fn shipped_names() -> [&'static str; 5] {
+        SHIPPED.map(|(name, _)| name)
+    }
+
+    pub fn standard() -> Result<Self> {
+        Ok(Self::shipped(SHIPPED[0].0)?.unwrap_or_default())
+    }
+
+    fn shipped(name: &str) -> Result<Option<Self>> {
+        let found = SHIPPED.iter().find(|(shipped, _)| shipped.eq_ignore_ascii_case(name));
+        found.map(|(name, text)| Source { path: name.into(), text: (*text).into() }.parse()).transpose()
+    }
+
+    /// The user's own theme of that name, or else a shipped one.
+    pub(super) fn named(name: &str, settings_folder: &Path) -> Result<Option<Self>> {
+        let Some(source) = Source::read(settings_folder.join(format!("themes/{name}.toml")))? else {
+            return Self::shipped(name);
+        };
+        let own: Self = source.parse()?;
+        let mut theme = match &own.extends {
+            Some(parent) => Self::shipped(parent.get_ref())?.ok_or_else(|| {
+                source.error(parent.span(), &format!("a theme extends one of {}", text::listed(Self::shipped_names())))
+            })?,
+            None => Self::standard()?,
+        };
+        for (variant, changes) in [(&mut theme.on_dark, own.on_dark), (&mut theme.on_light, own.on_light)] {
+            variant.retain(|ink, _| !own.styles.contains_key(ink));
+            variant.extend(changes);
+        }
+        theme.styles.extend(own.styles);
+        Ok(Some(theme))
+    }
+
+    pub fn depends_on_background(&self) -> bool {
+        !(self.on_dark.is_empty() && self.on_light.is_empty())
+    }
+
+    pub fn on(self, background: Background) -> Theme {
+        let variant = match background {
+            Background::Dark => self.on_dark,
+            Background::Light => self.on_light,
+            Background::Unknown => Styles::new(),
+        };
+        let styles = self.styles.into_iter().chain(variant).map(|(ink, written)| (ink, written.0));
+        Theme { styles: styles.collect(), has_colour: true }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Theme {
+    styles: HashMap<Ink, Style>,
+    pub has_colour: bool,
+}
+
+impl Theme {
+    /// For `NO_COLOR`: the standard theme's effects alone tell the selection and the changed words.
+    pub fn colourless() -> Result<Self> {
+        let mut theme = ThemeFile::standard()?.on(Background::Unknown);
+        theme.styles.insert(Ink::Match, Style::new().reversed());
+        Ok(Self { has_colour: false, ..theme })
+    }
+}
+
+impl Index<Ink> for Theme {
+    type Output = Style;
+
+    fn index(&self, ink: Ink) -> &Style {
+        const UNSTYLED: &Style = &Style::new();
+        self.styles.get(&ink).unwrap_or(UNSTYLED)
+    }
+}

@@ -1,0 +1,113 @@
+//! The list of contracts: filtered, sorted and grouped.
+
+use std::cmp::Reverse;
+
+use fuzzy_matcher::FuzzyMatcher;
+use fuzzy_matcher::skim::SkimMatcherV2;
+
+use super::{Cursor, Lens};
+use crate::base::RepoPath;
+use crate::review::standing::{Row, Standing};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Sorting {
+    #[default]
+    Attention,
+    Name,
+    LatestRun,
+}
+
+impl Sorting {
+    pub fn next(self) -> Self {
+        match self {
+            Self::Attention => Self::Name,
+            Self::Name => Self::LatestRun,
+            Self::LatestRun => Self::Attention,
+        }
+    }
+
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Attention => "by attention",
+            Self::Name => "by name",
+            Self::LatestRun => "by latest run",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Listed {
+    Folder(RepoPath),
+    /// An index into the board's rows.
+    Contract(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct ContractList {
+    pub shown: Vec<Listed>,
+    pub cursor: Cursor,
+    pub selected: Option<RepoPath>,
+    /// Until the user presses a key, the selection stays on whatever is first.
+    pub is_chosen: bool,
+    pub filter: String,
+    pub sorting: Sorting,
+    pub is_grouped: bool,
+}
+
+impl ContractList {
+    pub fn arrange(&mut self, rows: &[Row], lens: &Lens) {
+        let matcher = SkimMatcherV2::default().ignore_case();
+        let score = |row: &Row| -> Option<i64> {
+            let word_score = |word| {
+                [&row.name, row.path.as_str(), row.standing.word()]
+                    .iter()
+                    .filter_map(|text| matcher.fuzzy_match(text, word))
+                    .max()
+            };
+            self.filter.split_whitespace().map(word_score).sum()
+        };
+        let wanted = rows.iter().enumerate().filter(|(_, row)| !lens.attention_only || needs_attention(row));
+        let mut found: Vec<_> = wanted.filter_map(|(index, row)| Some((index, row, score(row)?))).collect();
+        match self.sorting {
+            Sorting::Attention => found.sort_by_key(|(_, row, _)| (row.at_rest, !row.stalled)),
+            Sorting::Name => found.sort_by_cached_key(|(_, row, _)| row.name.to_lowercase()),
+            Sorting::LatestRun => found.sort_by_key(|(_, row, _)| Reverse(row.run)),
+        }
+        let folder = |row: &Row| row.path.parent().filter(|_| self.is_grouped);
+        found.sort_by_cached_key(|(_, row, score)| (folder(row), Reverse(*score)));
+        let groups = found.chunk_by(|a, b| folder(a.1) == folder(b.1)).flat_map(|group| {
+            let heading = group.first().and_then(|(_, row, _)| folder(row)).map(Listed::Folder);
+            heading.into_iter().chain(group.iter().map(|(index, ..)| Listed::Contract(*index)))
+        });
+        self.shown = groups.collect();
+
+        let is_selected = |at: &usize| {
+            self.row_at(rows, *at).is_some_and(|row| !self.is_chosen || Some(&row.path) == self.selected.as_ref())
+        };
+        let places = 0..self.shown.len();
+        let at =
+            places.clone().find(is_selected).or_else(|| places.into_iter().find(|at| self.row_at(rows, *at).is_some()));
+        self.select(rows, at.unwrap_or(0));
+    }
+
+    pub fn row_at<'a>(&self, rows: &'a [Row], at: usize) -> Option<&'a Row> {
+        match self.shown.get(at)? {
+            Listed::Contract(index) => rows.get(*index),
+            Listed::Folder(_) => None,
+        }
+    }
+
+    pub fn select(&mut self, rows: &[Row], at: usize) {
+        self.cursor.at = at;
+        self.selected = self.row_at(rows, at).map(|row| row.path.clone());
+    }
+}
+
+fn needs_attention(row: &Row) -> bool {
+    match row.at_rest {
+        Standing::New | Standing::Stamped => false,
+        // Sealed work that passes waits for an approval.
+        Standing::Passing => row.sealed,
+        _ => true,
+    }
+}

@@ -1,0 +1,251 @@
+//! What a page lists, with what needs the human first.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Lens, Topic, verdict_ink};
+use crate::base::{RepoPath, text};
+use crate::contract::{Diagnostic, Severity};
+use crate::ledger::{Exhibit, Finding, Origin, Run};
+use crate::review::compare::{Comparison, Turn};
+use crate::review::diff::FileDiff;
+use crate::review::dossier::Dossier;
+use crate::tui::message::Answer;
+use crate::tui::setup::Ink;
+use crate::vcs::Change;
+use crate::verdict::{Check, Evidence, PathFinding, Verdict};
+
+#[derive(Debug, Clone)]
+pub enum Entry {
+    Heading(String),
+    Remark(Remark),
+    Finding {
+        finding: Finding,
+        change: Option<Change>,
+        texts: Option<(RepoPath, Arc<FileDiff>)>,
+    },
+    /// An index into the run's checks.
+    Check {
+        index: usize,
+        name: String,
+    },
+    /// A scenario with no verdict yet.
+    Scenario(String),
+    /// A file beneath the check that it fails.
+    Violation(Change, PathFinding),
+    File(Change, Option<PathFinding>),
+    Lint(Diagnostic),
+    Contract,
+}
+
+/// A title, and the lines that it opens.
+#[derive(Debug, Clone)]
+pub struct Remark {
+    pub symbol: &'static str,
+    pub ink: Ink,
+    pub title: String,
+    pub lines: Vec<String>,
+}
+
+impl Entry {
+    pub fn is_selectable(&self) -> bool {
+        !matches!(self, Self::Heading(_))
+    }
+
+    pub fn title(&self) -> &str {
+        match self {
+            Self::Heading(title) | Self::Remark(Remark { title, .. }) => title,
+            Self::Finding { finding, .. } => &finding.message,
+            Self::Check { name, .. } | Self::Scenario(name) => name,
+            Self::Violation(change, _) | Self::File(change, _) => change.path.as_str(),
+            Self::Lint(diagnostic) => &diagnostic.message,
+            Self::Contract => "The contract",
+        }
+    }
+
+    /// The same from one run to the next. For a scenario, its name.
+    pub fn identity(&self) -> String {
+        match self {
+            Self::Violation(change, _) => format!("violation {}", change.path),
+            Self::Lint(diagnostic) => format!("{} {}", diagnostic.line(), diagnostic.message),
+            other => other.title().into(),
+        }
+    }
+
+    pub fn change(&self) -> Option<&Change> {
+        match self {
+            Self::Violation(change, _) | Self::File(change, _) => Some(change),
+            Self::Finding { change, .. } => change.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+/// Without the prefix that reports give the checks of gates.
+pub fn short_name(name: &str) -> String {
+    match name.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+        Some(("boundaries", _)) => "Boundaries".into(),
+        Some(("structural" | "dependencies", rule)) => format!("Rule: {rule}"),
+        Some(("seal", _)) => "Seal".into(),
+        Some(("lint", _)) => "Lint".into(),
+        _ => name.into(),
+    }
+}
+
+/// The first entry or, if that is about files outside the boundaries, the first of those.
+pub fn first_to_read(entries: &[Entry]) -> usize {
+    let first = entries.iter().position(Entry::is_selectable).unwrap_or(0);
+    first + usize::from(matches!(entries.get(first + 1), Some(Entry::Violation(..))))
+}
+
+pub fn of(topic: Topic, answer: &Answer, lens: &Lens) -> Vec<Entry> {
+    match (answer, topic) {
+        (Answer::Dossier(dossier), Topic::Changes) => files(dossier),
+        (Answer::Dossier(dossier), _) => of_dossier(dossier, topic, lens),
+        (Answer::Comparison { comparison, runs }, _) => of_comparison(comparison, runs),
+        (Answer::Operations(diff), _) => remark("±", Ink::Accent, "jj op diff", diff.lines()).into_iter().collect(),
+        (Answer::Failed(why), _) => remark("!", Ink::Fail, "This cannot be shown", [why]).into_iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// `None` if there is nothing to say.
+fn remark(symbol: &'static str, ink: Ink, title: &str, lines: impl IntoIterator<Item: ToString>) -> Option<Entry> {
+    let lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
+    (!lines.is_empty()).then(|| Entry::Remark(Remark { symbol, ink, title: title.into(), lines }))
+}
+
+fn section(title: &str, entries: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
+    let mut entries = entries.into_iter().peekable();
+    entries.peek().map(|_| Entry::Heading(title.into())).into_iter().chain(entries).collect()
+}
+
+fn of_dossier(dossier: &Dossier, topic: Topic, lens: &Lens) -> Vec<Entry> {
+    let run = dossier.run.as_ref();
+    let unchecked = run.map_or(&[][..], |run| &run.remarks.unchecked);
+    let unchecked_title = format!("{} unchecked", text::count(unchecked.len(), "clause"));
+    let unchecked =
+        remark("–", Ink::Muted, &unchecked_title, unchecked.iter().map(|one| format!("{}\n{}", one.text, one.why)));
+    let verdicts = checks(dossier, lens).into_iter().chain(unchecked);
+    let findings: Vec<_> =
+        run.iter().flat_map(|run| &run.remarks.findings).map(|found| finding(dossier, found)).collect();
+    let notes = [("Comments not sent yet", &dossier.drafts), ("Notes sent to the agent", &dossier.sent_notes)];
+    let notes = notes.into_iter().filter_map(|(title, notes)| remark("↩", Ink::Accent, title, notes));
+    let lint = dossier.diagnostics.iter().filter(|found| !lens.attention_only || found.severity > Severity::Info);
+    let lint = lint.cloned().map(Entry::Lint);
+    let mut entries = alarms(dossier);
+    if topic == Topic::Acceptance {
+        let since = dossier.outdated_approval.as_ref().map(|outdated| {
+            let contract = remark("§", Ink::Warning, "The contract changed", &outdated.contract);
+            contract.into_iter().chain(outdated.files.iter().map(|change| Entry::File(change.clone(), None)))
+        });
+        let all_files = if since.is_some() { Vec::new() } else { files(dossier) };
+        entries.extend(section("Read first", findings));
+        entries.extend(section("Changed since the approval", since.into_iter().flatten()));
+        entries.extend(section("Verdicts", verdicts));
+        entries.extend(section("Changed files", all_files));
+        entries.extend(section("Notes", notes));
+    } else {
+        let contract = dossier.contract.as_ref().map(|_| Entry::Contract);
+        if run.is_none() {
+            entries.extend(contract.into_iter().chain(lint));
+            entries.extend(section("Not run yet", verdicts));
+        } else {
+            entries.extend(verdicts.chain(contract));
+            entries.extend(section("Read first", findings));
+            entries.extend(section("Lint", lint));
+        }
+        entries.extend(section("Notes", notes));
+    }
+    entries
+}
+
+/// What stands in the way of everything else.
+fn alarms(dossier: &Dossier) -> Vec<Entry> {
+    let problem = dossier.row.problem.iter().flat_map(|problem| {
+        let line = (!problem.text.is_empty()).then(|| format!("The line reads: {}", problem.text));
+        let cause = format!("{}:{}: {}", problem.path, problem.line, problem.cause);
+        [Some(cause), line, Some(format!("Next: {}", problem.mend))].into_iter().flatten()
+    });
+    let stopped = if dossier.halt.is_some() { "The agent halted" } else { "The loop has stalled" };
+    let imported = dossier.run.as_ref().filter(|run| run.head.facts.origin == Origin::Imported);
+    let imported = imported
+        .map(|run| format!("{}\nIts log has no evidence, so an approval needs a new run.", run.head.facts.summary));
+    [
+        remark("!", Ink::Fail, "The contract cannot be read", problem),
+        remark("■", Ink::Fail, stopped, &dossier.bundle),
+        remark("§", Ink::Fail, "Changed since the seal", &dossier.changes_since_seal),
+        remark("≈", Ink::Warning, "Only a summary from agent-spec", imported),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn finding(dossier: &Dossier, finding: &Finding) -> Entry {
+    let (change, texts) = match &finding.exhibit {
+        Some(Exhibit::File { path }) => (dossier.changes.iter().find(|change| change.path == *path).cloned(), None),
+        Some(Exhibit::Texts { path, line, before, after }) => {
+            let whole = |text: &str| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
+            (None, Some((path.clone(), Arc::new(FileDiff::between(&whole(before), &whole(after), *line)))))
+        }
+        Some(Exhibit::Scenario { .. }) | None => (None, None),
+    };
+    Entry::Finding { finding: finding.clone(), change, texts }
+}
+
+fn judged_paths<'a>(checks: impl IntoIterator<Item = &'a Check>) -> HashMap<&'a RepoPath, &'a PathFinding> {
+    let evidence = checks.into_iter().flat_map(|check| &check.evidence);
+    evidence
+        .filter_map(|one| if let Evidence::Path(judged) = one { Some((&judged.path, &judged.finding)) } else { None })
+        .collect()
+}
+
+fn checks(dossier: &Dossier, lens: &Lens) -> Vec<Entry> {
+    let all = dossier.run.as_ref().map_or(&[][..], |run| &run.checks);
+    let mut sorted: Vec<_> =
+        all.iter().enumerate().filter(|(_, check)| !lens.attention_only || check.verdict != Verdict::Pass).collect();
+    sorted
+        .sort_by_key(|(_, check)| (check.verdict.rank(), check.verdict == Verdict::Pass && !check.kind.is_scenario()));
+    let mut entries = Vec::new();
+    for (index, check) in sorted {
+        entries.push(Entry::Check { index, name: check.name.clone() });
+        let mut failed = judged_paths([check]);
+        failed.retain(|_, finding| finding.verdict() == Verdict::Fail);
+        let violation = |change: &Change| Some(Entry::Violation(change.clone(), (*failed.get(&change.path)?).clone()));
+        entries.extend(dossier.changes.iter().take_while(|_| !failed.is_empty()).filter_map(violation));
+    }
+    let scenarios = dossier.contract_of_run.iter().flat_map(|contract| &contract.scenarios);
+    let unjudged = scenarios.filter(|scenario| all.iter().all(|check| check.name != scenario.name));
+    entries.extend(unjudged.map(|scenario| Entry::Scenario(scenario.name.clone())));
+    entries
+}
+
+fn files(dossier: &Dossier) -> Vec<Entry> {
+    let judged = judged_paths(dossier.run.iter().flat_map(|run| &run.checks));
+    let mut files: Vec<_> = dossier.changes.iter().map(|change| (change, judged.get(&change.path).copied())).collect();
+    files.sort_by_key(|(_, finding)| finding.is_none_or(|finding| finding.verdict() == Verdict::Pass));
+    files.into_iter().map(|(change, finding)| Entry::File(change.clone(), finding.cloned())).collect()
+}
+
+fn of_comparison(comparison: &Comparison, runs: &[Run; 2]) -> Vec<Entry> {
+    let turn = |turn: &Turn| {
+        let sides = runs.iter().map(|run| match run.checks.iter().find(|check| check.name == turn.name) {
+            Some(check) => format!("Run {}: {}\n{}", run.head.id, check.verdict.word(), check.why()),
+            None => format!("Run {}: no such check", run.head.id),
+        });
+        let (symbol, ink) =
+            turn.after.map_or(("–", Ink::Warning), |verdict| (verdict.symbol(), verdict_ink(verdict)));
+        remark(symbol, ink, &Turn { name: short_name(&turn.name), ..turn.clone() }.to_string(), sides)
+    };
+    let changed_files = comparison.files.iter().map(|change| Entry::File(change.clone(), None));
+    [
+        section("Verdicts", comparison.verdicts.iter().filter_map(turn)),
+        section(
+            "Contract",
+            comparison.contract.iter().filter_map(|change| remark("§", Ink::Warning, change, [change])),
+        ),
+        section("Code", changed_files),
+    ]
+    .concat()
+}

@@ -1,0 +1,97 @@
+//! One contract's runs and decisions, on the History screen.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Cursor;
+use crate::ledger::{Origin, RunHead, RunId};
+use crate::review::timeline::Timeline;
+use crate::tui::message::{Answer, Pane, Place, RunPair};
+
+/// An index into the timeline's runs or marks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Run(usize),
+    Mark(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct History {
+    place: Place,
+    pub answer: Option<Arc<Answer>>,
+    /// Newest first.
+    pub moments: Vec<Moment>,
+    /// The grid's rows: the scenarios of all runs, then the other checks.
+    pub names: Vec<String>,
+    pub marked: Option<RunId>,
+    pub focus: Pane,
+    pub list: Cursor,
+    pub grid: Cursor,
+}
+
+impl History {
+    pub fn timeline(&self) -> Option<&Timeline> {
+        if let Answer::Timeline(timeline) = self.answer.as_deref()? { Some(timeline) } else { None }
+    }
+
+    pub fn catch_up(&mut self, place: Place, answer: &Arc<Answer>) {
+        if self.answer.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, answer)) {
+            return;
+        }
+        if place != self.place {
+            *self = Self { place, focus: self.focus, ..Self::default() };
+        }
+        let selected = self.selected().map(|run| run.id);
+        self.answer = Some(answer.clone());
+        let Answer::Timeline(Timeline { runs, marks }) = answer.as_ref() else {
+            (self.moments, self.names) = Default::default();
+            return;
+        };
+        self.moments = (0..marks.len()).map(Moment::Mark).rev().chain((0..runs.len()).map(Moment::Run).rev()).collect();
+        self.moments.sort_by_key(|moment| match *moment {
+            Moment::Run(index) => Reverse(runs[index].0.started),
+            Moment::Mark(index) => Reverse(marks[index].at),
+        });
+        let mut known = HashSet::new();
+        let mut outcomes: Vec<_> = runs.iter().rev().flat_map(|(_, outcomes)| outcomes).collect();
+        outcomes.sort_by_key(|outcome| !outcome.kind.is_scenario());
+        self.names = outcomes
+            .into_iter()
+            .filter(|outcome| known.insert(&outcome.name))
+            .map(|outcome| outcome.name.clone())
+            .collect();
+        self.grid.at = self.grid.at.min(self.names.len().saturating_sub(1));
+        let column = runs.iter().position(|(run, _)| Some(run.id) == selected);
+        self.select_column(column.unwrap_or(runs.len().saturating_sub(1)));
+    }
+
+    /// The selected run's index or, for a decision, that of the run before it.
+    pub fn column(&self) -> Option<usize> {
+        self.moments
+            .iter()
+            .skip(self.list.at)
+            .find_map(|moment| if let Moment::Run(index) = moment { Some(*index) } else { None })
+    }
+
+    pub fn select_column(&mut self, column: usize) {
+        if let Some(at) = self.moments.iter().position(|moment| *moment == Moment::Run(column)) {
+            self.list.at = at;
+        }
+    }
+
+    pub fn selected(&self) -> Option<&RunHead> {
+        self.timeline()?.runs.get(self.column()?).map(|(run, _)| run)
+    }
+
+    /// The selected run with the marked one, or else with the whole run before it.
+    pub fn pair(&self) -> Result<RunPair, String> {
+        let selected = self.selected().ok_or("there is no run to compare")?.id;
+        let runs = self.timeline().into_iter().flat_map(|timeline| &timeline.runs).map(|(run, _)| run);
+        let before =
+            runs.rev().find(|run| run.id < selected && run.has_ended() && run.facts.origin != Origin::Imported);
+        let other = self.marked.filter(|marked| *marked != selected).or(before.map(|run| run.id));
+        let other = other.ok_or_else(|| format!("run {selected} has no run before it to compare with"))?;
+        Ok(RunPair { older: other.min(selected), newer: other.max(selected) })
+    }
+}

@@ -1,0 +1,67 @@
+//! What is shown above the screen, and takes the keys while it is.
+
+use tui_input::Input;
+
+use crate::review::stamp::Plan;
+use crate::tui::message::{Decision, Place};
+use crate::vcs::Placement;
+
+#[derive(Debug)]
+pub enum Overlay {
+    Help {
+        filter: Input,
+        is_typing: bool,
+        top: usize,
+    },
+    Journal {
+        commands: Vec<String>,
+        top: usize,
+    },
+    /// The contracts' filter is being typed.
+    Filter(Input),
+    Search(Input),
+    /// A stamp's dialog is being prepared.
+    Planning(Place),
+    Dialog(Box<Dialog>),
+}
+
+/// Shows exactly what will be recorded.
+#[derive(Debug)]
+pub struct Dialog {
+    pub title: String,
+    pub place: Place,
+    /// Labels, each with its text.
+    pub facts: Vec<(&'static str, String)>,
+    pub warnings: Vec<String>,
+    /// A label, and what has been typed.
+    pub field: Option<(&'static str, Input)>,
+    /// What `Enter` does.
+    pub verb: &'static str,
+    pub intent: Intent,
+    pub top: usize,
+}
+
+/// The typed text is filled in when the dialog is confirmed.
+#[derive(Debug)]
+pub enum Intent {
+    Decide(Decision),
+    Stamp(Box<Plan>, Placement),
+}
+
+impl Overlay {
+    pub fn input_mut(&mut self) -> Option<&mut Input> {
+        match self {
+            Self::Help { filter, is_typing: true, .. } | Self::Filter(filter) | Self::Search(filter) => Some(filter),
+            Self::Dialog(dialog) => dialog.field.as_mut().map(|(_, input)| input),
+            _ => None,
+        }
+    }
+
+    pub fn top_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::Help { top, .. } | Self::Journal { top, .. } => Some(top),
+            Self::Dialog(dialog) => Some(&mut dialog.top),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! What each action does. One that is not available says why.
+
+use tui_input::Input;
+
+use super::motion::{self, Direction};
+use super::{arrange_contracts, await_next_run, dialogs, export, order};
+use crate::ledger::Exhibit;
+use crate::tui::message::{Effect, Order, Pane, Place, RunPair, Screen};
+use crate::tui::setup::{Action, Ink};
+use crate::tui::state::{Entry, Overlay, Page, Pin, State, Topic};
+use crate::vcs::Vcs;
+use crate::verdict::Verdict;
+
+/// The error is a sentence for the user.
+pub type Outcome<T = ()> = Result<T, String>;
+
+pub fn perform(state: &mut State, action: Action) -> Outcome<Option<Effect>> {
+    match action {
+        Action::Down | Action::Up | Action::First | Action::Last | Action::PageDown | Action::PageUp => {
+            let height = state.seen.window(state.focus()).map_or(0, |window| window.area.height);
+            motion::step(state, state.focus(), motion::distance(action, height));
+        }
+        Action::Left => motion::sideways(state, Direction::Back),
+        Action::Right => motion::sideways(state, Direction::Forward),
+        Action::NextPane => motion::cycle_panes(state, Direction::Forward),
+        Action::PreviousPane => motion::cycle_panes(state, Direction::Back),
+        Action::NextHunk => motion::hunk(state, Direction::Forward)?,
+        Action::PreviousHunk => motion::hunk(state, Direction::Back)?,
+        Action::NextMatch => motion::find(state, Direction::Forward)?,
+        Action::PreviousMatch => motion::find(state, Direction::Back)?,
+        Action::Open => open(state)?,
+        Action::Back => back(state),
+        Action::Contracts => show(state, Screen::Contracts),
+        Action::Live => show(state, Screen::Live),
+        Action::History => show(state, Screen::History),
+        Action::Search if state.is_in_contract_list() => {
+            state.overlay = Some(Overlay::Filter(Input::new(state.contracts.filter.clone())));
+        }
+        Action::Search => state.overlay = Some(Overlay::Search(Input::default())),
+        Action::Attention => {
+            state.lens.attention_only ^= true;
+            arrange_contracts(state);
+            state.pages.iter_mut().chain([&mut state.preview]).for_each(|page| page.arrange(&state.lens));
+        }
+        Action::Sort => {
+            state.contracts.sorting = state.contracts.sorting.next();
+            arrange_contracts(state);
+            state.say(Ink::Accent, format!("Sorted {}.", state.contracts.sorting.phrase()));
+        }
+        Action::Group => {
+            state.contracts.is_grouped ^= true;
+            arrange_contracts(state);
+        }
+        Action::Split => state.lens.side_by_side ^= true,
+        Action::Rerun => rerun(state, Order::One(place(state)?)),
+        Action::RerunAll => rerun(state, Order::All),
+        Action::Watch => watch(state),
+        Action::Cancel if state.work.running.is_some() => {
+            state.work.queue.clear();
+            return Ok(Some(Effect::CancelRun));
+        }
+        Action::Newest => {
+            let page = state.page_mut().filter(|page| page.newer_run().is_some());
+            page.ok_or("there is no newer run")?.pin = Pin::Loose;
+        }
+        Action::Accept if state.page().is_some_and(|page| page.topic == Topic::Acceptance) => {
+            state.overlay = Some(dialogs::approve(state)?);
+        }
+        Action::Accept => push(state, Topic::Acceptance)?,
+        Action::Stamp => state.overlay = Some(Overlay::Planning(place(state)?)),
+        Action::Seal => state.overlay = Some(dialogs::seal(state)?),
+        Action::Pass => state.overlay = Some(dialogs::rule(state, Verdict::Pass)?),
+        Action::Fail => state.overlay = Some(dialogs::rule(state, Verdict::Fail)?),
+        Action::Comment => state.overlay = Some(dialogs::comment(state)?),
+        Action::SendBack => state.overlay = Some(dialogs::send_back(state)?),
+        Action::Diff => diff(state)?,
+        Action::Operations if state.board().is_none_or(|board| board.vcs != Vcs::Jj) => {
+            return Err("only a jj repository has operations to compare".into());
+        }
+        Action::Operations => push(state, Topic::Operations(pair(state)?))?,
+        Action::Mark => mark(state)?,
+        Action::Edit => return export::edit(state).map(Some),
+        Action::Copy => return export::copy(state).map(Some),
+        Action::Log => return Ok(Some(Effect::ReadJournal)),
+        Action::Help => state.overlay = Some(Overlay::Help { filter: Input::default(), is_typing: false, top: 0 }),
+        Action::Suspend => return Ok(Some(Effect::Suspend)),
+        Action::Quit | Action::Cancel => return Ok(Some(Effect::Quit)),
+    }
+    Ok(None)
+}
+
+pub fn place(state: &State) -> Outcome<Place> {
+    state.place().ok_or_else(|| "no contract is selected".into())
+}
+
+pub fn show(state: &mut State, screen: Screen) {
+    // History is about the contract at hand, if this worktree lists it.
+    let at_hand = state.place().filter(|_| screen == Screen::History && state.screen == Screen::Live);
+    if let Some(place) = at_hand.filter(|place| state.board().is_some_and(|board| board.root == place.folder)) {
+        state.contracts.selected = Some(place.contract);
+        arrange_contracts(state);
+    }
+    state.pages.clear();
+    state.screen = screen;
+    state.set_focus(if screen == Screen::Contracts { Pane::Side } else { Pane::List });
+}
+
+/// The new page shows the run that the current one does.
+fn push(state: &mut State, topic: Topic) -> Outcome {
+    if let Some(open) = state.pages.iter().position(|page| page.topic == topic) {
+        state.pages.truncate(open + 1);
+        return Ok(());
+    }
+    let pin = state.page().map_or(Pin::Loose, |page| page.pin);
+    state.pages.push(Page::new(topic, place(state)?, pin));
+    Ok(())
+}
+
+fn open(state: &mut State) -> Outcome {
+    let place = place(state)?;
+    match (state.focus(), state.page(), state.screen) {
+        (Pane::Side, ..) => state.set_focus(Pane::List),
+        (Pane::List, Some(_), _) => state.set_focus(Pane::Reader),
+        (Pane::Reader, Some(page), _) => {
+            if let Some(Entry::Finding { finding, .. }) = page.entry()
+                && let Some(Exhibit::Scenario { name }) = &finding.exhibit
+                && let Some(at) = page.entries.iter().position(|entry| entry.identity() == *name)
+            {
+                state.page_mut().into_iter().for_each(|page| page.select(at));
+            }
+        }
+        (_, None, Screen::Live) => {
+            let pin = state.live.selected().map_or(Pin::Loose, |lane| Pin::On(lane.run.id));
+            state.pages.push(Page::new(Topic::Checks, place, pin));
+        }
+        (focus, None, _) => {
+            let run = state.history.selected().ok_or("there is no run to open")?.id;
+            let chosen = state.history.names.get(state.history.grid.at).filter(|_| focus == Pane::Reader).cloned();
+            state.pages.push(Page { chosen, ..Page::new(Topic::Checks, place, Pin::On(run)) });
+        }
+    }
+    Ok(())
+}
+
+fn back(state: &mut State) {
+    let is_one_text = state.pages.last().is_some_and(|page| matches!(page.topic, Topic::Operations(_)));
+    match state.focus() {
+        _ if !state.lens.search.is_empty() => state.lens.search.clear(),
+        Pane::Reader if !is_one_text => state.set_focus(Pane::List),
+        _ if !state.pages.is_empty() => drop(state.pages.pop()),
+        Pane::List if state.screen == Screen::Contracts => state.set_focus(Pane::Side),
+        Pane::Side if !state.contracts.filter.is_empty() => {
+            state.contracts.filter.clear();
+            arrange_contracts(state);
+        }
+        _ => show(state, Screen::Contracts),
+    }
+}
+
+fn rerun(state: &mut State, wish: Order) {
+    if state.work.running.is_some() {
+        state.say(Ink::Accent, format!("It runs next; {} cancels both.", state.keys.name(Action::Cancel)));
+    }
+    await_next_run(state);
+    order(state, wish);
+}
+
+fn watch(state: &mut State) {
+    state.work.watches ^= true;
+    if state.work.watches {
+        state.say(Ink::Accent, "Watching: the contracts in play run again on each change.");
+        order(state, Order::Outdated);
+    } else {
+        state.say(Ink::Accent, "No longer watching.");
+        state.work.queue.retain(|order| *order != Order::Outdated);
+    }
+}
+
+fn diff(state: &mut State) -> Outcome {
+    match (state.page(), state.screen, pair(state)) {
+        (None, Screen::History, pair) => push(state, Topic::Comparison(pair?)),
+        (_, _, Ok(pair)) => push(state, Topic::Comparison(pair)),
+        _ => push(state, Topic::Changes),
+    }
+}
+
+/// The two runs that the screen is about.
+fn pair(state: &State) -> Outcome<RunPair> {
+    match (state.page().map(|page| page.topic), state.screen) {
+        (Some(Topic::Comparison(pair) | Topic::Operations(pair)), _) => Ok(pair),
+        (None, Screen::History) => state.history.pair(),
+        (None, _) => match state.live.selected().and_then(|lane| lane.trail.attempts.last_chunk()) {
+            Some([older, newer]) => Ok(RunPair { older: older.id, newer: newer.id }),
+            None => Err("there are no two attempts to compare".into()),
+        },
+        _ => Err(format!("choose two runs in History first ({})", state.keys.name(Action::History))),
+    }
+}
+
+fn mark(state: &mut State) -> Outcome {
+    let run = state.history.selected().filter(|_| state.page().is_none() && state.screen == Screen::History);
+    let run = run.ok_or("runs are marked in History")?.id;
+    state.history.marked = Some(run).filter(|run| state.history.marked != Some(*run));
+    Ok(())
+}

@@ -1,0 +1,217 @@
+//! Builds the dialog for each decision, or says why it cannot be taken.
+
+use tui_input::Input;
+
+use super::act::{Outcome, place};
+use crate::base::text;
+use crate::contract::{ClauseKind, Severity};
+use crate::ledger::Note;
+use crate::review::decide;
+use crate::review::dossier::Dossier;
+use crate::review::stamp::Plan;
+use crate::tui::message::{Decision, Pane, Place};
+use crate::tui::setup::Action;
+use crate::tui::state::{Dialog, Entry, Intent, Overlay, State};
+use crate::vcs::{Placement, Target};
+use crate::verdict::{Evidence, Location, Verdict};
+
+const FILES_SHOWN: usize = 200;
+
+pub fn dossier(state: &State) -> Outcome<&Dossier> {
+    state.shelf.dossier(&state.subject_need().ok_or("no contract is selected")?)
+}
+
+fn dialog(title: String, verb: &'static str, place: Place, intent: Intent) -> Dialog {
+    Dialog { title, verb, place, intent, facts: Vec::new(), warnings: Vec::new(), field: None, top: 0 }
+}
+
+fn opened(mut dialog: Dialog) -> Overlay {
+    dialog.facts.retain(|(_, text)| !text.is_empty());
+    Overlay::Dialog(Box::new(dialog))
+}
+
+fn lines(items: impl IntoIterator<Item: ToString>) -> String {
+    items.into_iter().map(|item| text::one_line(&item.to_string())).collect::<Vec<_>>().join("\n")
+}
+
+/// Adds the key that gives a run on which a decision can rest.
+fn with_way_out(state: &State, dossier: &Dossier, refusal: String) -> String {
+    match &dossier.run {
+        Some(run) if run.head.is_running() || dossier.current_run().is_ok() => refusal,
+        Some(run) if Some(run.head.id) < dossier.row.run => {
+            format!("{refusal}; {} shows the newest run", state.keys.name(Action::Newest))
+        }
+        _ => format!("{refusal}; {} runs it", state.keys.name(Action::Rerun)),
+    }
+}
+
+pub fn approve(state: &State) -> Outcome<Overlay> {
+    let dossier = dossier(state)?;
+    let run = dossier.approvable_run().map_err(|error| with_way_out(state, dossier, error.to_string()))?;
+    let (facts, remarks) = (&run.head.facts, &run.remarks);
+    let ruled = run.checks.iter().filter(|check| check.ruling.is_some()).map(|check| &check.name);
+    let unchecked = (!remarks.unchecked.is_empty())
+        .then(|| format!("{} checked by no gate", text::count(remarks.unchecked.len(), "clause")));
+    let unsent = (!dossier.drafts.is_empty())
+        .then(|| format!("{} not sent to the agent", text::count(dossier.drafts.len(), "comment")));
+    let decision = Decision::Approve { run: run.head.id, note: String::new() };
+    Ok(opened(Dialog {
+        facts: vec![
+            ("Contract", format!("{} ({})", dossier.row.path, facts.version.digest.short())),
+            (
+                "Code",
+                format!(
+                    "snapshot {}, {} changed",
+                    facts.version.snapshot.short(),
+                    text::count(dossier.changes.len(), "file")
+                ),
+            ),
+            ("Base", facts.base.to_string()),
+            ("Run", format!("{}: {}", run.head.id, facts.summary)),
+            ("Rulings", lines(ruled)),
+            ("By", dossier.reviewer.clone()),
+        ],
+        warnings: remarks
+            .findings
+            .iter()
+            .map(|finding| finding.message.clone())
+            .chain(unchecked)
+            .chain(unsent)
+            .collect(),
+        field: Some(("Note", Input::default())),
+        ..dialog(format!("Approve {}", dossier.row.name), "approve", place(state)?, Intent::Decide(decision))
+    }))
+}
+
+pub fn seal(state: &State) -> Outcome<Overlay> {
+    let dossier = dossier(state)?;
+    let contract = dossier.contract.as_ref().ok_or("cannot seal: the contract cannot be read")?;
+    decide::check_sealable(contract).map_err(|error| error.to_string())?;
+    let clauses = |kind| lines(contract.clauses.iter().filter(|clause| clause.kind == kind).map(|clause| &clause.text));
+    let warnings = dossier.diagnostics.iter().filter(|found| found.severity == Severity::Warning);
+    let decision = Decision::Seal(dossier.version.digest.clone());
+    Ok(opened(Dialog {
+        facts: vec![
+            ("Contract", format!("{} ({})", contract.path, dossier.version.digest.short())),
+            ("Changed", lines(&dossier.changes_since_seal)),
+            ("Scenarios", lines(contract.scenarios.iter().map(|scenario| &scenario.name))),
+            ("Allowed", clauses(ClauseKind::Allowed)),
+            ("Forbidden", clauses(ClauseKind::Forbidden)),
+            ("Ends halt", lines(&dossier.halt)),
+            ("By", dossier.reviewer.clone()),
+        ],
+        warnings: warnings.map(|found| format!("line {}: {}", found.line(), found.message)).collect(),
+        ..dialog(format!("Seal {}", contract.name), "seal", place(state)?, Intent::Decide(decision))
+    }))
+}
+
+fn selected_scenario(state: &State) -> Option<&str> {
+    match state.page()?.entry()? {
+        entry @ Entry::Check { name, .. } => state.page()?.check_of(entry)?.kind.is_scenario().then_some(name),
+        Entry::Scenario(name) => Some(name),
+        _ => None,
+    }
+}
+
+pub fn rule(state: &State, verdict: Verdict) -> Outcome<Overlay> {
+    let dossier = dossier(state)?;
+    let run = dossier.current_run().map_err(|why| with_way_out(state, dossier, format!("cannot rule: {why}")))?;
+    let scenario = selected_scenario(state).ok_or("cannot rule: select a scenario first")?;
+    let check = decide::check_rulable(run, scenario).map_err(|error| error.to_string())?;
+    let opinions = check.evidence.iter().filter_map(|evidence| match evidence {
+        Evidence::Opinion(one) => Some(format!(
+            "{}: {} ({:.0}% sure). {}",
+            one.model,
+            one.verdict.word(),
+            one.confidence * 100.0,
+            one.reasoning
+        )),
+        _ => None,
+    });
+    let decision = Decision::Rule { run: run.head.id, scenario: scenario.into(), verdict, note: String::new() };
+    let version = &run.head.facts.version;
+    Ok(opened(Dialog {
+        facts: vec![
+            ("Scenario", scenario.into()),
+            ("Found", format!("{}: {}", check.found.word(), check.reason)),
+            ("Model", lines(opinions)),
+            ("Holds for", format!("contract {} and snapshot {}", version.digest.short(), version.snapshot.short())),
+            ("By", dossier.reviewer.clone()),
+        ],
+        field: Some(("You saw", Input::default())),
+        ..dialog(format!("Rule {}", verdict.word()), "record the ruling", place(state)?, Intent::Decide(decision))
+    }))
+}
+
+/// The line under the cursor of the diff being read, as the newer side numbers it.
+pub fn diff_line(state: &State) -> Option<Location> {
+    let page = state.page()?;
+    let (path, diff) = page.diff(&state.shelf)?;
+    let row = diff.rows.get(page.reader.at)?;
+    let replacement = row.counterpart.and_then(|other| diff.rows.get(other as usize)?.new_line);
+    let line = replacement.or_else(|| diff.rows[page.reader.at..].iter().find_map(|row| row.new_line)).or(row.old_line);
+    Some(Location { path: path.clone(), line: line.unwrap_or(1) as usize })
+}
+
+pub fn comment(state: &State) -> Outcome<Overlay> {
+    let dossier = dossier(state)?;
+    let at = diff_line(state).filter(|_| state.focus() != Pane::Side);
+    let scenario = selected_scenario(state).map(String::from);
+    let on = at
+        .as_ref()
+        .map(Location::to_string)
+        .or(scenario.clone())
+        .ok_or("select a scenario or a line of a diff to comment on")?;
+    let earlier = dossier.drafts.iter().find(|draft| draft.at == at && draft.scenario == scenario);
+    let kept = format!("as a draft, until {} sends the work back", state.keys.name(Action::SendBack));
+    Ok(opened(Dialog {
+        facts: vec![("On", on), ("Kept", kept)],
+        field: Some(("Comment", Input::new(earlier.map(|draft| draft.text.clone()).unwrap_or_default()))),
+        ..dialog(
+            "Comment".into(),
+            "keep it",
+            place(state)?,
+            Intent::Decide(Decision::Comment(Note { text: String::new(), scenario, at })),
+        )
+    }))
+}
+
+pub fn send_back(state: &State) -> Outcome<Overlay> {
+    let dossier = dossier(state)?;
+    Ok(opened(Dialog {
+        facts: vec![
+            ("Contract", dossier.row.path.to_string()),
+            ("Comments", lines(&dossier.drafts)),
+            ("By", dossier.reviewer.clone()),
+        ],
+        field: Some(("Note", Input::default())),
+        ..dialog(
+            format!("Send back {}", dossier.row.name),
+            "send back",
+            place(state)?,
+            Intent::Decide(Decision::SendBack(String::new())),
+        )
+    }))
+}
+
+pub fn stamp(place: Place, plan: &Plan, placement: Placement) -> Overlay {
+    let files =
+        plan.uncommitted.iter().take(FILES_SHOWN).map(|change| format!("{} {}", change.kind.letter(), change.path));
+    let more =
+        plan.uncommitted.len().checked_sub(FILES_SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    let subject = plan.message.lines().next().unwrap_or_default().to_owned();
+    let is_new = plan.target == Target::Create;
+    let published = (placement == Placement::NewCommit)
+        .then(|| "The approved commit is published, so it is not rewritten.".to_owned());
+    opened(Dialog {
+        facts: vec![
+            ("Will", plan.action()),
+            ("Files", lines(files.chain(more))),
+            ("Message", if is_new { String::new() } else { subject.clone() }),
+            ("Trailers", lines(plan.stamps.iter().flat_map(|stamp| stamp.lines()))),
+        ],
+        warnings: published.into_iter().collect(),
+        field: is_new.then(|| ("Message", Input::new(subject))),
+        ..dialog("Stamp".into(), "stamp", place, Intent::Stamp(Box::new(plan.clone()), placement))
+    })
+}

@@ -1,0 +1,217 @@
+//! Moves selections and scrolls text, by key, search or mouse.
+
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::act::{self, Outcome};
+use crate::review::diff::{FileDiff, RowKind};
+use crate::tui::message::{Effect, Pane, Screen};
+use crate::tui::setup::Action;
+use crate::tui::state::{Cursor, Entry, State};
+
+const WHEEL_LINES: isize = 3;
+const SHIFT_STEP: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Back,
+}
+
+impl Direction {
+    /// The places after `at`, or before it, nearest first.
+    fn from(self, at: usize, length: usize) -> Box<dyn Iterator<Item = usize>> {
+        match self {
+            Self::Forward => Box::new(at + 1..length),
+            Self::Back => Box::new((0..at.min(length)).rev()),
+        }
+    }
+
+    /// As [`Self::from`], then on from the other end up to `at` itself.
+    fn around(self, at: usize, length: usize) -> impl Iterator<Item = usize> {
+        (1..=length)
+            .map(move |step| if self == Self::Forward { (at + step) % length } else { (at + length - step) % length })
+    }
+}
+
+pub fn distance(action: Action, height: u16) -> isize {
+    let half_page = (height / 2).max(1) as isize;
+    match action {
+        Action::Down => 1,
+        Action::Up => -1,
+        Action::PageDown => half_page,
+        Action::PageUp => -half_page,
+        Action::Last => isize::MAX,
+        Action::First => -isize::MAX,
+        _ => 0,
+    }
+}
+
+fn shown_diff(state: &State) -> Option<&FileDiff> {
+    state.page()?.diff(&state.shelf).map(|(_, diff)| diff)
+}
+
+type Selectable<'a> = Box<dyn Fn(usize) -> bool + 'a>;
+
+/// How many items a pane has, and which can be selected. `None` for text that only scrolls.
+fn items(state: &State, pane: Pane) -> Option<(usize, Selectable<'_>)> {
+    let all = |length: usize| -> Option<(usize, Selectable)> { Some((length, Box::new(|_| true))) };
+    match (pane, state.page(), state.screen) {
+        (Pane::Side, ..) if !state.pages.is_empty() => None,
+        (Pane::Side, ..) => {
+            Some((state.contracts.shown.len(), Box::new(|at| state.contracts.row_at(state.rows(), at).is_some())))
+        }
+        (Pane::List, Some(page), _) => Some((page.entries.len(), Box::new(|at| page.entries[at].is_selectable()))),
+        (Pane::Reader, Some(_), _) => {
+            let diff = shown_diff(state)?;
+            Some((diff.rows.len(), Box::new(|at| !(state.lens.side_by_side && diff.rows[at].stands_beside_another()))))
+        }
+        (Pane::List, None, Screen::Live) => all(state.live.lanes.len()),
+        (Pane::Reader, None, Screen::Live) => None,
+        (Pane::List, None, _) => all(state.history.moments.len()),
+        (Pane::Reader, None, _) => all(state.history.names.len()),
+    }
+}
+
+fn select(state: &mut State, pane: Pane, at: usize) {
+    match pane {
+        Pane::Side if state.pages.is_empty() => {
+            let board = state.board.as_ref().and_then(|board| board.as_ref().ok());
+            state.contracts.select(board.map_or(&[], |board| &board.rows), at);
+        }
+        Pane::List if state.page().is_some() => state.page_mut().into_iter().for_each(|page| page.select(at)),
+        Pane::List if state.screen == Screen::Live => (state.live.list.at, state.live.reader) = (at, Cursor::default()),
+        _ => state.cursor_mut(pane).at = at,
+    }
+}
+
+pub fn step(state: &mut State, pane: Pane, distance: isize) {
+    let at = state.cursor_mut(pane).at;
+    let direction = if distance < 0 { Direction::Back } else { Direction::Forward };
+    let to = match items(state, pane) {
+        Some((length, is_selectable)) => {
+            direction.from(at, length).filter(|at| is_selectable(*at)).take(distance.unsigned_abs()).last()
+        }
+        None => {
+            state.seen.window(pane).map(|seen| at.min(seen.last_top).saturating_add_signed(distance).min(seen.last_top))
+        }
+    };
+    to.into_iter().for_each(|to| select(state, pane, to));
+}
+
+pub fn sideways(state: &mut State, direction: Direction) {
+    let moved =
+        |from: usize, by: usize| if direction == Direction::Forward { from + by } else { from.saturating_sub(by) };
+    let is_in_diff = state.focus() == Pane::Reader && shown_diff(state).is_some();
+    match (state.screen, state.focus(), state.page_mut()) {
+        (_, _, Some(page)) if is_in_diff => page.shift = moved(page.shift, SHIFT_STEP),
+        (Screen::History, Pane::List | Pane::Reader, None) => {
+            state.history.select_column(moved(state.history.column().unwrap_or(0), 1));
+        }
+        _ => go_to_pane(state, |at, length| direction.from(at, length).next()),
+    }
+}
+
+pub fn cycle_panes(state: &mut State, direction: Direction) {
+    go_to_pane(state, |at, length| direction.around(at, length).next());
+}
+
+fn go_to_pane(state: &mut State, choose: impl Fn(usize, usize) -> Option<usize>) {
+    let panes = state.panes();
+    let at = panes.iter().position(|pane| *pane == state.focus()).unwrap_or(0);
+    if let Some(next) = choose(at, panes.len()).filter(|_| state.place().is_some()) {
+        state.set_focus(panes[next]);
+    }
+}
+
+/// Past a file's last hunk comes the next file.
+pub fn hunk(state: &mut State, direction: Direction) -> Outcome {
+    let page = state.page().ok_or("there is no diff here")?;
+    let heading = shown_diff(state).and_then(|diff| {
+        direction.from(page.reader.at, diff.rows.len()).find(|at| diff.rows[*at].kind == RowKind::Heading)
+    });
+    let file = direction.from(page.list.at, page.entries.len()).find(|at| page.entries[*at].change().is_some());
+    match (heading, file) {
+        (Some(at), _) => *state.cursor_mut(Pane::Reader) = Cursor { at, top: at },
+        (None, Some(at)) => select(state, Pane::List, at),
+        (None, None) => return Err("there is no further hunk".into()),
+    }
+    state.set_focus(Pane::Reader);
+    Ok(())
+}
+
+pub fn find(state: &mut State, direction: Direction) -> Outcome {
+    let term = state.lens.pattern().ok_or_else(|| format!("{} starts a search", state.keys.name(Action::Search)))?;
+    let pane = state.focus();
+    let at = state.cursor_mut(pane).at;
+    let nowhere = format!("\"{}\" is not in this pane", state.lens.search);
+    let found = match (items(state, pane).map(|(length, _)| length), state.seen.window(pane)) {
+        (Some(length), _) => match shown_diff(state).filter(|_| pane == Pane::Reader) {
+            Some(diff) => direction.around(at, length).find(|at| term.is_match(diff.text(&diff.rows[*at]))),
+            None => {
+                direction.around(at, length).find(|at| title(state, pane, *at).is_some_and(|text| term.is_match(text)))
+            }
+        },
+        (None, seen) => {
+            let matches = seen.map_or(&[][..], |seen| &seen.matches);
+            let length = matches.last().map_or(0, |last| last.max(&at) + 1);
+            direction.around(at, length).find(|at| matches.binary_search(at).is_ok())
+        }
+    };
+    let mut found = found.ok_or(nowhere)?;
+    if let Some(diff) = shown_diff(state).filter(|_| pane == Pane::Reader) {
+        let row = &diff.rows[found];
+        let column = term.find(diff.text(row)).map_or(0, |hit| diff.text(row)[..hit.start()].chars().count());
+        if state.lens.side_by_side && row.stands_beside_another() {
+            found = row.counterpart.map_or(found, |other| other as usize);
+        }
+        let room = state.seen.window(pane).map_or(0, |seen| usize::from(seen.area.width)) / 3;
+        let shift = if column > room { column.saturating_sub(SHIFT_STEP) } else { 0 };
+        state.page_mut().into_iter().for_each(|page| page.shift = shift);
+    }
+    select(state, pane, found);
+    Ok(())
+}
+
+fn title(state: &State, pane: Pane, at: usize) -> Option<&str> {
+    match (pane, state.page(), state.screen) {
+        (Pane::Side, ..) => state.contracts.row_at(state.rows(), at).map(|row| row.name.as_str()),
+        (Pane::List, Some(page), _) => page.entries.get(at).filter(|entry| entry.is_selectable()).map(Entry::title),
+        (Pane::List, None, Screen::Live) => state.live.lanes.get(at).map(|lane| lane.run.facts.name.as_str()),
+        (Pane::Reader, None, Screen::History) => state.history.names.get(at).map(String::as_str),
+        _ => None,
+    }
+}
+
+pub fn point(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
+    let spot = Position::new(mouse.column, mouse.row);
+    let wheel = match mouse.kind {
+        MouseEventKind::ScrollDown => 1,
+        MouseEventKind::ScrollUp => -1,
+        MouseEventKind::Down(MouseButton::Left) => 0,
+        _ => return None,
+    };
+    if state.overlay.is_some() {
+        super::overlay::scroll(state, wheel * WHEEL_LINES);
+        return None;
+    }
+    if let Some((_, screen)) = state.seen.tabs.iter().find(|(area, _)| wheel == 0 && area.contains(spot)) {
+        act::show(state, *screen);
+        return None;
+    }
+    let (pane, window) = state.seen.panes.iter().find(|(_, window)| window.area.contains(spot))?;
+    let (pane, under) = (*pane, window.items.get(usize::from(spot.y - window.area.y)).copied());
+    state.contracts.is_chosen = true;
+    if wheel != 0 {
+        step(state, pane, if pane == Pane::Reader { wheel * WHEEL_LINES } else { wheel });
+        return None;
+    }
+    let under =
+        under.filter(|at| items(state, pane).is_some_and(|(length, is_selectable)| *at < length && is_selectable(*at)));
+    if state.focus() == pane && under == Some(state.cursor_mut(pane).at) {
+        return super::perform(state, Action::Open);
+    }
+    under.into_iter().for_each(|at| select(state, pane, at));
+    state.set_focus(pane);
+    None
+}

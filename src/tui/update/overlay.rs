@@ -1,0 +1,123 @@
+//! Keys while a dialog, a prompt or the help is open.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use tui_input::InputRequest;
+use tui_input::backend::crossterm::EventHandler;
+
+use super::{arrange_contracts, await_next_run, motion};
+use crate::base::text;
+use crate::tui::message::{Decision, Effect, Pane};
+use crate::tui::setup::{Action, Ink};
+use crate::tui::state::{Dialog, Intent, Overlay, State};
+
+pub fn press(state: &mut State, key: KeyEvent) -> Option<Effect> {
+    let action = state.keys.action(key);
+    let is_typing = state.overlay.as_mut()?.input_mut().is_some();
+    let is_character = matches!(key.code, KeyCode::Char(_)) && !key.modifiers.contains(KeyModifiers::CONTROL);
+    let is_scroll_key = matches!(key.code, KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown);
+    match (key.code, action) {
+        (KeyCode::Enter, _) => return confirm(state),
+        (KeyCode::Esc, _) => close(state),
+        (_, Some(Action::Cancel)) if !is_character => close(state),
+        _ if is_typing && !is_scroll_key => {
+            state.overlay.as_mut()?.input_mut()?.handle_event(&Event::Key(key));
+            follow_typing(state);
+        }
+        (_, Some(Action::Back | Action::Quit | Action::Help | Action::Log)) => close(state),
+        (_, Some(Action::Search)) => {
+            if let Some(Overlay::Help { is_typing, .. }) = &mut state.overlay {
+                *is_typing = true;
+            }
+        }
+        (_, Some(action)) => {
+            let height = state.seen.overlay.as_ref().map_or(0, |window| window.area.height);
+            scroll(state, motion::distance(action, height));
+        }
+        (_, None) => {}
+    }
+    None
+}
+
+pub fn paste(state: &mut State, pasted: &str) {
+    if let Some(input) = state.overlay.as_mut().and_then(Overlay::input_mut) {
+        for character in text::shortened(&text::one_line(pasted), 4000).chars() {
+            input.handle(InputRequest::InsertChar(character));
+        }
+        follow_typing(state);
+    }
+}
+
+pub fn scroll(state: &mut State, distance: isize) {
+    let last = state.seen.overlay.as_ref().map_or(0, |window| window.last_top);
+    match state.overlay.as_mut() {
+        Some(Overlay::Filter(_)) => motion::step(state, Pane::Side, distance),
+        other => other
+            .and_then(Overlay::top_mut)
+            .into_iter()
+            .for_each(|top| *top = top.saturating_add_signed(distance).min(last)),
+    }
+}
+
+fn follow_typing(state: &mut State) {
+    match &mut state.overlay {
+        Some(Overlay::Filter(input)) => {
+            state.contracts.filter = input.value().into();
+            // The best match is the first.
+            state.contracts.selected = None;
+            arrange_contracts(state);
+        }
+        Some(Overlay::Search(input)) => state.lens.search = input.value().into(),
+        Some(Overlay::Help { top, .. }) => *top = 0,
+        _ => {}
+    }
+}
+
+fn close(state: &mut State) {
+    match state.overlay.take() {
+        Some(Overlay::Filter(_)) => {
+            state.contracts.filter.clear();
+            arrange_contracts(state);
+        }
+        Some(Overlay::Search(_)) => state.lens.search.clear(),
+        _ => {}
+    }
+}
+
+fn confirm(state: &mut State) -> Option<Effect> {
+    match state.overlay.take()? {
+        Overlay::Dialog(dialog) => decide(state, dialog),
+        Overlay::Search(_) => super::perform(state, Action::NextMatch),
+        Overlay::Help { filter, is_typing: true, top } => {
+            state.overlay = Some(Overlay::Help { filter, is_typing: false, top });
+            None
+        }
+        _ => None,
+    }
+}
+
+fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
+    let typed = dialog.field.as_ref().map_or("", |(_, input)| input.value()).trim().to_owned();
+    if typed.is_empty() && matches!(dialog.intent, Intent::Decide(Decision::Rule { .. })) {
+        state.say(Ink::Warning, "a ruling needs a note that says what you saw");
+        state.overlay = Some(Overlay::Dialog(dialog));
+        return None;
+    }
+    state.work.undone_decisions += 1;
+    let Dialog { place, intent, .. } = *dialog;
+    Some(match intent {
+        Intent::Stamp(plan, placement) => Effect::Stamp { place, plan, placement, message: typed },
+        Intent::Decide(mut decision) => {
+            match &mut decision {
+                Decision::Approve { note, .. } | Decision::Rule { note, .. } | Decision::SendBack(note) => {
+                    *note = typed
+                }
+                Decision::Comment(comment) => comment.text = typed,
+                Decision::Seal(_) => {}
+            }
+            if matches!(decision, Decision::Rule { .. } | Decision::Approve { .. }) {
+                await_next_run(state);
+            }
+            Effect::Decide(place, decision)
+        }
+    })
+}

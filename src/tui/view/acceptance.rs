@@ -1,0 +1,57 @@
+//! The Acceptance screen: is the contract right, and did it all pass?
+
+use ratatui::layout::{Margin, Rect};
+
+use super::pen::Pen;
+use super::{contract_text, layout, page, text};
+use crate::base::text::count;
+use crate::review::dossier::Dossier;
+use crate::review::standing::Standing;
+use crate::tui::message::Pane;
+use crate::tui::setup::{Action, Ink};
+use crate::tui::state::Page;
+
+pub fn draw(pen: &mut Pen, area: Rect, page: &Page) {
+    let [head, rest] = layout::rows(area, 2);
+    let head = head.inner(Margin::new(1, 0));
+    let title = vec![
+        pen.span("Acceptance", Ink::Title),
+        pen.span(" · ", Ink::Muted),
+        pen.span(page::subject(pen, page), Ink::Title),
+    ];
+    pen.put(head, 0, text::cut(title, head.width.into()));
+    if let Some((ink, answer)) = page.dossier().map(|dossier| may_i_sign(pen, dossier)) {
+        pen.put(head, 1, text::cut(vec![pen.span(answer, ink)], head.width.into()));
+    }
+    let [side, list, reader] = layout::three(rest, page.focus, usize::from(rest.height) * 2 / 5 + 1);
+    let is_sealed =
+        page.dossier().is_none_or(|dossier| dossier.seal.is_some() || dossier.row.standing == Standing::Stamped);
+    let aside = (!is_sealed && side.width > 44).then(|| pen.span("not sealed", Ink::Muted));
+    let inside = pen.pane(side, Pane::Side, "Is the contract right?", aside.into_iter().collect());
+    let mut sheet = pen.sheet(inside);
+    if let Some((dossier, contract)) = page.dossier().and_then(|dossier| Some((dossier, dossier.contract.as_ref()?))) {
+        contract_text::write_terms(&mut sheet, dossier, contract);
+    }
+    pen.text(inside, Pane::Side, page.side.at, sheet);
+    page::draw_list(pen, list, page);
+    page::draw_reader(pen, reader, page);
+}
+
+fn may_i_sign(pen: &Pen, dossier: &Dossier) -> (Ink, String) {
+    let is_latest = dossier.run.as_ref().map(|run| run.head.id) == dossier.row.run;
+    match (dossier.row.standing, dossier.approvable_run()) {
+        (Standing::Stamped, _) if is_latest => (Ink::Accepted, "● Stamped: a commit carries the approval.".into()),
+        (Standing::Approved, _) if is_latest => {
+            (Ink::Accepted, format!("◆ Approved. {} stamps it.", pen.key(Action::Stamp)))
+        }
+        (_, Ok(run)) => {
+            let passed = format!("{} passed", count(run.checks.len(), "check"));
+            match run.remarks.findings.len() {
+                0 => (Ink::Pass, format!("✓ {passed}. {} approves.", pen.key(Action::Accept))),
+                findings => (Ink::Warning, format!("▲ {passed}, but read {} first.", count(findings, "finding"))),
+            }
+        }
+        (Standing::Failing | Standing::Halted | Standing::Broken, Err(why)) => (Ink::Fail, format!("✗ {}", why.cause)),
+        (_, Err(why)) => (Ink::Undecided, format!("? {}", why.cause)),
+    }
+}

@@ -1,0 +1,153 @@
+//! The header and the footer around every screen.
+
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::Style;
+use tui_input::Input;
+
+use super::layout;
+use super::pen::Pen;
+use super::text::{self, Spans};
+use crate::review::decide;
+use crate::review::standing::Standing;
+use crate::tui::message::{Pane, Screen};
+use crate::tui::setup::{Action, Ink};
+use crate::tui::state::{Entry, Overlay, Page, State, Topic};
+use crate::vcs::Vcs;
+
+const MOST_MESSAGE_LINES: usize = 4;
+const TABS: [(Screen, Action); 3] =
+    [(Screen::Contracts, Action::Contracts), (Screen::Live, Action::Live), (Screen::History, Action::History)];
+
+/// Gives the area that is left between them.
+pub fn draw(pen: &mut Pen, area: Rect) -> Rect {
+    let state = pen.state;
+    let padded = |area: Rect| area.inner(Margin::new(1, 0));
+    let [header, rest] = layout::rows(area, 1);
+    draw_header(pen, padded(header));
+
+    let mut notices = pen.sheet(padded(area));
+    state.banner.iter().for_each(|banner| notices.line(vec![pen.span(banner, Ink::Accepted)]));
+    for warning in state.board().iter().flat_map(|board| &board.warnings) {
+        notices.item(pen.span("! ", Ink::Warning), warning, Ink::Warning);
+    }
+    let [above, rest] = layout::rows(rest, notices.lines.len().min(MOST_MESSAGE_LINES) as u16);
+    pen.lines(padded(above), 0, notices);
+
+    let mut message = pen.sheet(padded(area));
+    state.notice.iter().for_each(|(ink, notice)| message.text(notice, *ink));
+    let [body, footer] =
+        layout::rows(rest, rest.height.saturating_sub(message.lines.len().clamp(1, MOST_MESSAGE_LINES) as u16));
+    match &state.overlay {
+        Some(Overlay::Filter(input)) => draw_input(pen, padded(footer), "Filter ", input),
+        Some(Overlay::Search(input)) => draw_input(pen, padded(footer), "Search ", input),
+        _ if !message.lines.is_empty() => drop(pen.lines(padded(footer), 0, message)),
+        Some(_) => {}
+        None => draw_keys(pen, padded(footer)),
+    }
+    body
+}
+
+fn draw_header(pen: &mut Pen, area: Rect) {
+    let state = pen.state;
+    let calling = state.live.lanes.iter().filter(|lane| lane.pace().needs_human()).count();
+    let tabs = TABS.map(|(screen, action)| {
+        let style = if screen == state.screen { pen.theme[Ink::Accent].bold().underlined() } else { Style::new() };
+        let mut tab = vec![pen.span(format!("  {} ", pen.key(action)), Ink::Muted), text::span(action.label(), style)];
+        tab.extend((screen == Screen::Live && calling > 0).then(|| pen.span(format!(" •{calling}"), Ink::Warning)));
+        (screen, tab)
+    });
+    let room = usize::from(area.width).saturating_sub(tabs.iter().map(|(_, tab)| text::width(tab)).sum());
+    let mut left = vec![pen.span("specdeck", Ink::Accent).patch_style(Style::new().bold())];
+    if let Some(board) = state.board() {
+        left.push(pen.span(format!("  {}", board.root.file_name().unwrap_or_default().display()), Ink::Title));
+        left.extend(state.work.watches.then(|| pen.span(" · watching", Ink::Running)));
+        left.push(match &state.work.running {
+            Some((_, doing)) => {
+                pen.span(format!(" ▶ {}", if doing.is_empty() { "starting" } else { doing }), Ink::Running)
+            }
+            None if board.vcs == Vcs::None => pen.span(format!(" · {}", board.vcs.word()), Ink::Muted),
+            None => pen.span(format!(" · {} · base {}", board.vcs.word(), board.base), Ink::Muted),
+        });
+    }
+    let mut line = text::fit(left, room);
+    for (screen, tab) in tabs {
+        let place = Rect { x: area.x + text::width(&line) as u16, width: text::width(&tab) as u16, ..area };
+        pen.seen.tabs.push((place, screen));
+        line.extend(tab);
+    }
+    pen.put(area, 0, line);
+}
+
+pub fn draw_input(pen: &mut Pen, area: Rect, label: &str, input: &Input) {
+    let [lead, field] = layout::columns(area, label.len() as u16);
+    pen.put(lead, 0, vec![pen.span(label, Ink::Accent)]);
+    let scrolled = input.visual_scroll(usize::from(field.width).saturating_sub(1));
+    let mut hidden = 0;
+    let shown = input.value().chars().skip_while(|character| {
+        hidden += unicode_width::UnicodeWidthChar::width(*character).unwrap_or(0);
+        hidden <= scrolled
+    });
+    pen.put(field, 0, vec![pen.span(shown.collect::<String>(), Ink::Plain)]);
+    let caret = Position::new(field.x + input.visual_cursor().saturating_sub(scrolled) as u16, field.y);
+    pen.caret = field.contains(caret).then_some(caret);
+}
+
+pub fn hint(pen: &Pen, key: &str, label: &str) -> Spans {
+    vec![pen.span(key, Ink::Accent), pen.span(format!(" {label}  "), Ink::Muted)]
+}
+
+fn draw_keys(pen: &mut Pen, area: Rect) {
+    let state = pen.state;
+    let approves = state.page().is_some_and(|page| page.topic == Topic::Acceptance);
+    let of = |action: Action| {
+        hint(pen, &pen.key(action), if action == Action::Accept && approves { "approve" } else { action.label() })
+    };
+    let last = [of(Action::Help), of(Action::Quit)].concat();
+    let mut line = Spans::new();
+    for next in useful_actions(state).into_iter().map(of) {
+        if text::width(&line) + text::width(&next) + text::width(&last) <= usize::from(area.width) + 2 {
+            line.extend(next);
+        }
+    }
+    pen.put(area, 0, [line, last].concat());
+}
+
+/// The most useful first.
+fn useful_actions(state: &State) -> Vec<Action> {
+    use Action::*;
+    let only = |is_useful: bool, actions: &[Action]| if is_useful { actions.to_vec() } else { Vec::new() };
+    let in_jj = state.board().is_some_and(|board| board.vcs == Vcs::Jj);
+    let dossier = state.subject_need().and_then(|need| state.shelf.dossier(&need).ok());
+    let is_approved = dossier.is_some_and(|dossier| dossier.row.standing == Standing::Approved);
+    let urgent = [
+        only(state.work.running.is_some(), &[Cancel]),
+        only(state.page().and_then(Page::newer_run).is_some(), &[Newest]),
+        only(!state.lens.search.is_empty(), &[NextMatch, PreviousMatch]),
+        only(is_approved, &[Stamp]),
+    ];
+    let usual = match (state.page(), state.screen, state.focus()) {
+        _ if state.place().is_none() => vec![Back],
+        (Some(_), _, Pane::Side) if state.pages.is_empty() => {
+            vec![Open, Rerun, Accept, Diff, Seal, Search, RerunAll, Edit, Watch, Attention, Sort]
+        }
+        (Some(page), _, focus) => {
+            let check = page.entry().and_then(|entry| page.check_of(entry));
+            let is_rulable =
+                page.run().zip(check).is_some_and(|(run, check)| decide::check_rulable(run, &check.name).is_ok());
+            let is_diff = page.entry().and_then(Entry::change).is_some();
+            [
+                only(is_rulable, &[Pass, Fail]),
+                only(page.topic == Topic::Acceptance && !is_approved, &[Accept, SendBack]),
+                only(focus != Pane::Reader, &[Open]),
+                only(is_diff, &[NextHunk, Split]),
+                only(in_jj && matches!(page.topic, Topic::Comparison(_)), &[Operations]),
+                only(page.topic == Topic::Checks, &[Rerun, Accept]),
+                vec![Comment, Edit, Back, Search, Copy, NextPane],
+            ]
+            .concat()
+        }
+        (None, Screen::Live, _) => vec![Open, Accept, Diff, SendBack, Rerun, Edit, Copy, NextPane],
+        (None, ..) => [vec![Open, Diff, Mark], only(in_jj, &[Operations]), vec![NextPane, Back]].concat(),
+    };
+    [urgent.concat(), usual].concat()
+}

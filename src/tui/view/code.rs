@@ -1,0 +1,62 @@
+//! Lines of code, with their syntax colours.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::pen::Pen;
+use super::sheet::Sheet;
+use super::text::{Spans, TAB};
+use crate::base::text::visible_char;
+use crate::review::diff::RowKind;
+use crate::tui::paint::{Canvas, LinePaint};
+use crate::tui::setup::{Ink, Theme};
+use crate::verdict::Location;
+
+const MOST_LINES: usize = 400;
+const LONGEST_LINE: usize = 2000;
+
+/// The characters in `shown`. Control characters are made visible, never dropped: they are part of the code.
+pub fn spans(theme: &Theme, line: &str, shown: std::ops::Range<usize>, paint: Option<&LinePaint>, word: Ink) -> Spans {
+    let style_at = |byte: usize| -> Style {
+        let Some(LinePaint { syntax, changed }) = paint else { return Style::new() };
+        let ink = syntax.iter().find(|(range, _)| range.contains(&byte)).map_or(Ink::Plain, |(_, ink)| *ink);
+        theme[ink].patch(theme[if changed.iter().any(|range| range.contains(&byte)) { word } else { Ink::Plain }])
+    };
+    let mut spans = Spans::new();
+    for (byte, character) in line.char_indices().skip(shown.start).take(shown.len()) {
+        let style = style_at(byte);
+        if spans.last().is_none_or(|last| last.style != style) {
+            spans.push(Span::styled(String::new(), style));
+        }
+        match (spans.last_mut(), character) {
+            (Some(last), '\t') => last.content.to_mut().push_str(TAB),
+            (Some(last), _) => last.content.to_mut().push(visible_char(character)),
+            (None, _) => {}
+        }
+    }
+    spans
+}
+
+/// Numbered from `at`, and wrapped, so that nothing hides beyond the edge.
+pub fn write_listing(pen: &mut Pen, sheet: &mut Sheet, at: &Location, code: &str, marked: Option<usize>) {
+    let lines: Vec<_> = code.lines().take(MOST_LINES).collect();
+    let painted = pen.painting(Canvas::new(&at.path, lines.iter().map(|line| (RowKind::Added, *line, None))));
+    let indent = lines
+        .iter()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| line.chars().take_while(|c| c.is_whitespace()).count());
+    let (indent, digits) = (indent.min().unwrap_or(0), (at.line + lines.len()).to_string().len());
+    for (index, line) in lines.iter().enumerate() {
+        let is_marked = marked == Some(at.line + index);
+        let lead = format!("{:>digits$} {} ", at.line + index, if is_marked { "▶" } else { " " });
+        let paint = painted.as_ref().and_then(|painted| painted.0.get(index));
+        let mut body = spans(sheet.theme, line, indent..LONGEST_LINE, paint, Ink::Plain);
+        if is_marked {
+            body.iter_mut().for_each(|span| span.style = sheet.theme[Ink::Removed].patch(span.style));
+        }
+        sheet.hang(vec![sheet.span(lead, if is_marked { Ink::Fail } else { Ink::Muted })], body);
+    }
+    if let more @ 1.. = code.lines().count() - lines.len() {
+        sheet.text(format!("and {more} more lines"), Ink::Muted);
+    }
+}

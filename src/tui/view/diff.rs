@@ -1,0 +1,130 @@
+//! One file's diff, unified or side by side. Only the rows in sight are looked at.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+use super::pen::{Pen, top_for};
+use super::{code, layout, text};
+use crate::base::RepoPath;
+use crate::review::diff::{FileDiff, Row, RowKind};
+use crate::tui::message::{Pane, Window};
+use crate::tui::paint::{Canvas, Painted};
+use crate::tui::setup::Ink;
+use crate::tui::state::{Cursor, Page};
+
+/// Rows that are painted together.
+const CHUNK: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Both,
+    Old,
+    New,
+}
+
+struct Drawing<'a> {
+    path: &'a RepoPath,
+    diff: &'a FileDiff,
+    shift: usize,
+    digits: usize,
+    /// The lines that have a comment.
+    commented: Vec<usize>,
+    chunks: Vec<(usize, Option<Arc<Painted>>)>,
+}
+
+pub fn draw(pen: &mut Pen, area: Rect, page: &Page, path: &RepoPath, diff: &FileDiff) {
+    let is_split = pen.state.lens.side_by_side;
+    let shown = rows_in_sight(diff, page.reader, area.height.into(), is_split);
+    let notes = page.dossier().into_iter().flat_map(|dossier| dossier.drafts.iter().chain(&dossier.sent_notes));
+    let commented = notes.filter_map(|note| note.at.as_ref()).filter(|at| at.path == *path).map(|at| at.line).collect();
+    let highest =
+        diff.rows.iter().rev().take(CHUNK).filter_map(|row| row.old_line.max(row.new_line)).max().unwrap_or(0);
+    let digits = highest.max(diff.rows.len() as u32).to_string().len().max(2);
+    let mut drawing = Drawing { path, diff, shift: page.shift, digits, commented, chunks: Vec::new() };
+    let [left, right] = layout::columns(area, area.width / 2);
+    let left = Rect { width: left.width.saturating_sub(1), ..left };
+    for (y, &at) in shown.iter().enumerate() {
+        let row = &diff.rows[at];
+        let places = match row.kind {
+            _ if !is_split => vec![(area, at, Side::Both)],
+            RowKind::Heading => vec![(area, at, Side::Both)],
+            RowKind::Context => vec![(left, at, Side::Old), (right, at, Side::New)],
+            RowKind::Removed => [(left, at, Side::Old)]
+                .into_iter()
+                .chain(row.counterpart.map(|new| (right, new as usize, Side::New)))
+                .collect(),
+            RowKind::Added => vec![(right, at, Side::New)],
+        };
+        places.into_iter().for_each(|(place, at, side)| drawing.draw_row(pen, place, y, at, side));
+        if at == page.reader.at && page.focus == Pane::Reader {
+            pen.mark_selected(area, y, Pane::Reader, false);
+            pen.tint(
+                Rect { width: area.width.min(digits as u16 * if is_split { 1 } else { 2 } + 1), ..area },
+                y,
+                pen.theme[Ink::Selection],
+            );
+        }
+    }
+    let window = Window { area, top: shown.first().copied().unwrap_or(0), items: shown, ..Window::default() };
+    pen.finish(Pane::Reader, window, diff.rows.len(), area.height.into());
+}
+
+fn rows_in_sight(diff: &FileDiff, cursor: Cursor, room: usize, is_split: bool) -> Vec<usize> {
+    let is_shown = |at: &usize| !(is_split && diff.rows[*at].stands_beside_another());
+    let at = cursor.at.min(diff.rows.len());
+    let mut near: Vec<_> = (0..at).rev().filter(is_shown).take(room).collect();
+    near.reverse();
+    let cursor = Cursor { at: near.len(), top: near.partition_point(|row| *row < cursor.top) };
+    near.extend((at..diff.rows.len()).filter(is_shown).take(room));
+    near.iter().skip(top_for(cursor, near.len(), room.max(1))).take(room).copied().collect()
+}
+
+impl Drawing<'_> {
+    fn painted(&mut self, pen: &mut Pen, chunk: usize) -> Option<Arc<Painted>> {
+        if let Some((_, painted)) = self.chunks.iter().find(|(known, _)| *known == chunk) {
+            return painted.clone();
+        }
+        let diff = self.diff;
+        let line =
+            |row: &Row| (row.kind, diff.text(row), row.counterpart.map(|other| diff.text(&diff.rows[other as usize])));
+        let painted = pen.painting(Canvas::new(self.path, diff.rows.iter().skip(chunk * CHUNK).take(CHUNK).map(line)));
+        self.chunks.push((chunk, painted.clone()));
+        painted
+    }
+
+    fn draw_row(&mut self, pen: &mut Pen, area: Rect, y: usize, at: usize, side: Side) {
+        let (row, width, digits) = (&self.diff.rows[at], usize::from(area.width), self.digits);
+        let (sign, sign_ink, line_ink, word_ink) = match row.kind {
+            RowKind::Heading => {
+                return pen.put(area, y, text::cut(vec![pen.span(self.diff.text(row), Ink::Accent)], width));
+            }
+            RowKind::Context => (" ", Ink::Plain, Ink::Plain, Ink::Plain),
+            RowKind::Removed => ("-", Ink::Fail, Ink::Removed, Ink::RemovedWord),
+            RowKind::Added => ("+", Ink::Pass, Ink::Added, Ink::AddedWord),
+        };
+        let number = |line: Option<u32>| format!("{:>digits$}", line.map(|line| line.to_string()).unwrap_or_default());
+        let numbers = match side {
+            Side::Both => format!("{} {}", number(row.old_line), number(row.new_line)),
+            Side::Old => number(row.old_line),
+            Side::New => number(row.new_line),
+        };
+        let has_comment =
+            side != Side::Old && row.new_line.is_some_and(|line| self.commented.contains(&(line as usize)));
+        let mut spans = vec![
+            pen.span(numbers, Ink::Muted),
+            pen.span(if has_comment { "↩" } else { " " }, Ink::Accent),
+            pen.span(sign, sign_ink),
+        ];
+        spans.push(pen.span(if self.shift > 0 { "…" } else { " " }, Ink::Muted));
+        let painted = self.painted(pen, at / CHUNK);
+        let paint = painted.as_ref().and_then(|painted| painted.0.get(at % CHUNK));
+        // A carriage return is shown only where it may be what changed.
+        let line = self.diff.text(row);
+        let other = row.counterpart.map(|other| self.diff.text(&self.diff.rows[other as usize]));
+        let line = line.strip_suffix('\r').filter(|_| other.is_none_or(|other| other.ends_with('\r'))).unwrap_or(line);
+        spans.extend(code::spans(pen.theme, line, self.shift..self.shift + 2 * width, paint, word_ink));
+        pen.tint(area, y, pen.theme[line_ink]);
+        pen.put(area, y, text::cut(spans, width));
+    }
+}

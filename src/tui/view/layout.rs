@@ -1,0 +1,67 @@
+//! Shares the screen among the panes.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use crate::tui::message::Pane;
+
+/// From this width on, the reader stands beside the lists instead of beneath them.
+const WIDE: u16 = 160;
+/// Below this width the two upper panes cannot both be read, so the one in use gets more.
+const ROOMY: u16 = 120;
+const BORDERS: u16 = 2;
+
+fn split(layout: Layout, area: Rect, first: u16) -> [Rect; 2] {
+    layout.constraints([Constraint::Length(first), Constraint::Fill(1)]).areas(area)
+}
+
+pub fn rows(area: Rect, first: u16) -> [Rect; 2] {
+    split(Layout::vertical([0; 0]), area, first)
+}
+
+pub fn columns(area: Rect, first: u16) -> [Rect; 2] {
+    split(Layout::horizontal([0; 0]), area, first)
+}
+
+fn percent(whole: u16, share: u32) -> u16 {
+    (u32::from(whole) * share / 100) as u16
+}
+
+fn framed(lines: usize) -> u16 {
+    u16::try_from(lines).unwrap_or(u16::MAX).saturating_add(BORDERS)
+}
+
+/// The height of the lists above the reader. On a low screen they make room while the reader is in use.
+fn upper(area: Rect, focus: Pane, lines: usize) -> u16 {
+    let share = if focus == Pane::Reader && area.height < 36 { 24 } else { 52 };
+    framed(lines).min(percent(area.height, share)).max(framed(1))
+}
+
+/// Side, list and reader. `side_lines` must not depend on the selection, or the panes would jump.
+pub fn three(area: Rect, focus: Pane, side_lines: usize) -> [Rect; 3] {
+    if area.width >= WIDE {
+        let [lists, reader] = columns(area, percent(area.width, 36).min(84));
+        let [side, list] = rows(lists, framed(side_lines.max(4)).min(percent(area.height, 50)));
+        return [side, list, reader];
+    }
+    let [lists, reader] = rows(area, upper(area, focus, side_lines.max(usize::from(area.height / 3))));
+    let share = match focus {
+        _ if area.width >= ROOMY => 50,
+        Pane::Side => 64,
+        Pane::List | Pane::Reader => 40,
+    };
+    let [side, list] = columns(lists, percent(area.width, share));
+    [side, list, reader]
+}
+
+/// List and reader.
+pub fn two(area: Rect, focus: Pane, list_lines: usize) -> [Rect; 2] {
+    if area.width >= WIDE {
+        columns(area, percent(area.width, 32).min(76))
+    } else {
+        rows(area, upper(area, focus, list_lines))
+    }
+}
+
+pub fn centred(area: Rect, width: u16, lines: usize) -> Rect {
+    area.centered(Constraint::Length(width), Constraint::Length(framed(lines)))
+}

@@ -1,0 +1,171 @@
+//! A page's two panes: the entries, and the one that is being read.
+
+use ratatui::layout::Rect;
+
+use super::pen::Pen;
+use super::text::{self, Spans};
+use super::{diff, evidence, layout, sheet};
+use crate::base::text::duration;
+use crate::contract::Severity;
+use crate::ledger::RunState;
+use crate::review::timeline;
+use crate::tui::message::{Pane, RunPair};
+use crate::tui::setup::{Action, Ink};
+use crate::tui::state::{Entry, Page, Topic, short_name, verdict_ink};
+use crate::verdict::{Check, CheckKind, Verdict};
+
+pub fn draw(pen: &mut Pen, area: Rect, page: &Page) {
+    if matches!(page.topic, Topic::Operations(_)) {
+        return draw_reader(pen, area, page);
+    }
+    let [list, reader] = layout::two(area, page.focus, page.entries.len());
+    draw_list(pen, list, page);
+    draw_reader(pen, reader, page);
+}
+
+/// The contract's name and, if it is another's, the worktree's.
+pub fn subject(pen: &Pen, page: &Page) -> String {
+    let name = page.dossier().map(|dossier| dossier.row.name.clone()).unwrap_or_default();
+    match pen.state.board().filter(|board| board.root != page.place.folder).and(page.place.folder.file_name()) {
+        Some(worktree) => format!("{name} in {}", worktree.display()),
+        None => name,
+    }
+}
+
+pub fn draw_list(pen: &mut Pen, area: Rect, page: &Page) {
+    let title = match page.topic {
+        Topic::Checks => subject(pen, page),
+        Topic::Acceptance => "Did it all pass?".into(),
+        Topic::Changes => format!("Changed files · {}", subject(pen, page)),
+        Topic::Comparison(RunPair { older, newer }) | Topic::Operations(RunPair { older, newer }) => {
+            format!("From run {older} to run {newer}")
+        }
+    };
+    let aside = about_run(pen, page, area.width);
+    let inside = pen.pane(area, Pane::List, &title, aside);
+    if page.entries.is_empty() && page.answer.is_some() {
+        let nothing = match page.topic {
+            Topic::Changes => "No file differs from base.",
+            Topic::Comparison(_) => "Both runs saw the same contract and code, and gave the same verdicts.",
+            _ => "Nothing to show.",
+        };
+        return pen.hint(inside, nothing);
+    }
+    pen.list(inside, Pane::List, page.list, (page.entries.len(), 1), |pen, at| {
+        vec![line(pen, page, &page.entries[at], inside.width.into())]
+    });
+}
+
+fn about_run(pen: &mut Pen, page: &Page, width: u16) -> Spans {
+    let Some((dossier, run)) = page.dossier().zip(page.run()) else { return Vec::new() };
+    let head = &run.head;
+    let (state, ink) = match (&head.state, page.newer_run()) {
+        (_, Some(newer)) => (format!("{}: run {newer} is newer", pen.key(Action::Newest)), Ink::Warning),
+        (RunState::Running(_), _) => (format!("running {}", pen.since(head.started)), Ink::Running),
+        (RunState::Interrupted, _) => ("interrupted".into(), Ink::Warning),
+        _ if dossier.is_stale => ("stale".into(), Ink::Warning),
+        _ if !head.facts.narrowed_by.is_empty() => ("partial".into(), Ink::Warning),
+        (RunState::Ended(_), _) if width < 44 => return vec![pen.span(format!("run {}", head.id), Ink::Muted)],
+        (RunState::Ended(at), _) => (pen.ago(*at), Ink::Muted),
+    };
+    let number = (width >= 44).then(|| pen.span(format!("run {} · ", head.id), Ink::Muted));
+    number.into_iter().chain([pen.span(state, ink)]).collect()
+}
+
+/// A gate's check is named by what it found.
+pub fn check_title(check: &Check) -> String {
+    match check.kind {
+        CheckKind::Boundaries => format!("Boundaries: {}", check.reason.lines().next().unwrap_or_default()),
+        _ => short_name(&check.name),
+    }
+}
+
+fn line(pen: &Pen, page: &Page, entry: &Entry, width: usize) -> Spans {
+    let is_stale = page.dossier().is_some_and(|dossier| dossier.is_stale);
+    let row = |symbol: &str, ink: Ink, title: &str, aside: Spans| {
+        let symbol = pen.span(format!("{symbol} "), if is_stale && ink == Ink::Pass { Ink::Muted } else { ink });
+        let left = vec![symbol, pen.span(title, Ink::Plain)];
+        let fits = text::width(&left).min(30) + text::width(&aside) < width;
+        text::spread(left, if fits { aside } else { Vec::new() }, width)
+    };
+    match (entry, page.check_of(entry)) {
+        (_, Some(check)) => {
+            let was_failing = page.run().is_some_and(|run| run.remarks.seen_failing.contains(&check.name));
+            let aside = match check.verdict {
+                _ if check.ruling.is_some() => pen.span("ruled", Ink::Accepted),
+                Verdict::Pass if was_failing => pen.span("failed first", Ink::Muted),
+                Verdict::Pass | Verdict::Fail if check.tests().next().is_none() => "".into(),
+                Verdict::Pass | Verdict::Fail => pen.span(duration(check.duration_ms), Ink::Muted),
+                _ if check.kind == CheckKind::Manual => pen.span("manual", Ink::Undecided),
+                open => pen.span(open.word(), Ink::Undecided),
+            };
+            row(check.verdict.symbol(), verdict_ink(check.verdict), &check_title(check), vec![aside])
+        }
+        (Entry::Heading(title), _) => sheet::rule(pen.theme, pen.span(title, Ink::Muted), width),
+        (Entry::Remark(remark), _) => row(remark.symbol, remark.ink, &remark.title, Vec::new()),
+        (Entry::Finding { finding, .. }, _) => row("▲", Ink::Warning, &finding.message, Vec::new()),
+        (Entry::Violation(change, finding), _) => {
+            row("  └", Ink::Fail, change.path.as_str(), vec![pen.span(finding.why(), Ink::Fail)])
+        }
+        (Entry::File(change, finding), _) => {
+            let fails = finding.as_ref().is_some_and(|finding| finding.verdict() == Verdict::Fail);
+            let why = finding.iter().map(|finding| pen.span(finding.why(), if fails { Ink::Fail } else { Ink::Muted }));
+            let letter = change.kind.letter().to_string();
+            row(
+                if fails { "✗" } else { &letter },
+                if fails { Ink::Fail } else { Ink::Accent },
+                change.path.as_str(),
+                why.collect(),
+            )
+        }
+        (Entry::Lint(found), _) => {
+            let (symbol, ink) = lint_mark(found.severity);
+            row(symbol, ink, &found.message, vec![pen.span(format!("line {}", found.line()), Ink::Muted)])
+        }
+        (Entry::Contract, _) => row("≡", Ink::Accent, entry.title(), Vec::new()),
+        (Entry::Scenario(name) | Entry::Check { name, .. }, _) => row("·", Ink::Muted, name, Vec::new()),
+    }
+}
+
+pub fn lint_mark(severity: Severity) -> (&'static str, Ink) {
+    match severity {
+        Severity::Error => ("✗", Ink::Fail),
+        Severity::Warning => ("▲", Ink::Warning),
+        Severity::Info => ("i", Ink::Muted),
+    }
+}
+
+pub fn draw_reader(pen: &mut Pen, area: Rect, page: &Page) {
+    let Some(entry) = page.entry() else {
+        pen.pane(area, Pane::Reader, "", Vec::new());
+        return;
+    };
+    let title = match entry {
+        Entry::Finding { finding, .. } => finding.kind.word(),
+        Entry::Lint(found) => format!("lint: {}", found.rule),
+        Entry::Contract => page.dossier().map(|dossier| dossier.row.path.to_string()).unwrap_or_default(),
+        other => short_name(other.title()),
+    };
+    let shown_diff = page.diff(&pen.state.shelf);
+    let aside = match (shown_diff, page.run().map(|run| &run.head)) {
+        (Some((_, diff)), _) => {
+            vec![pen.span(format!("+{}", diff.added), Ink::Pass), pen.span(format!(" −{}", diff.removed), Ink::Fail)]
+        }
+        (_, Some(head)) => match &head.state {
+            RunState::Running(activity) => vec![pen.span(format!("▶ {}", activity.what), Ink::Running)],
+            _ => vec![pen.span(timeline::caveat(head), Ink::Warning)],
+        },
+        _ => Vec::new(),
+    };
+    let inside = pen.pane(area, Pane::Reader, &title, aside);
+    let mut sheet = pen.sheet(inside);
+    evidence::write(pen, &mut sheet, page, entry);
+    match shown_diff {
+        Some((path, shown)) => {
+            let [above, below] = layout::rows(inside, (sheet.lines.len() as u16).min(inside.height / 3));
+            pen.lines(above, 0, sheet);
+            diff::draw(pen, below, page, path, shown);
+        }
+        None => pen.text(inside, Pane::Reader, page.reader.at, sheet),
+    }
+}

@@ -1,0 +1,229 @@
+//! Draws panes, lists and text, and notes what the frame showed.
+
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Widget};
+use regex::Regex;
+
+use super::sheet::Sheet;
+use super::text::{self, Spans};
+use crate::base::text::duration;
+use crate::ledger::Time;
+use crate::tui::message::{Pane, Seen, Window};
+use crate::tui::paint::{Canvas, Painted};
+use crate::tui::setup::{Action, Ink, Theme};
+use crate::tui::state::{Cursor, State};
+
+/// Items kept in sight beyond the selection.
+const SCROLL_MARGIN: usize = 2;
+
+pub struct Pen<'a> {
+    pub state: &'a State,
+    pub theme: &'a Theme,
+    pub buffer: &'a mut Buffer,
+    pub seen: Seen,
+    pub caret: Option<Position>,
+    pub term: Option<Regex>,
+}
+
+impl<'a> Pen<'a> {
+    pub fn span(&self, content: impl AsRef<str>, ink: Ink) -> Span<'static> {
+        text::span(content.as_ref(), self.theme[ink])
+    }
+
+    pub fn sheet(&self, area: Rect) -> Sheet<'a> {
+        Sheet::new(self.theme, area.width.into())
+    }
+
+    pub fn key(&self, action: Action) -> String {
+        self.state.keys.name(action)
+    }
+
+    /// On the `row`th line of `area`, if it has one.
+    pub fn put(&mut self, area: Rect, row: usize, spans: Spans) {
+        if let Some(line) = area.rows().nth(row) {
+            Line::from(spans).render(line, self.buffer);
+        }
+    }
+
+    pub fn tint(&mut self, area: Rect, row: usize, style: Style) {
+        area.rows().nth(row).into_iter().for_each(|line| self.buffer.set_style(line, style));
+    }
+
+    /// Gives the area inside the border and its padding.
+    pub fn frame(&mut self, area: Rect, border: Ink, title: Spans, aside: Spans) -> Rect {
+        Block::bordered().border_type(BorderType::Rounded).border_style(self.theme[border]).render(area, self.buffer);
+        let top = Rect { height: area.height.min(1), ..area.inner(Margin::new(1, 0)) };
+        let room = usize::from(top.width);
+        let padded = |spans: Spans, room: usize| match text::cut(spans, room.saturating_sub(2)) {
+            spans if text::width(&spans) == 0 => spans,
+            spans => [vec![" ".into()], spans, vec![" ".into()]].concat(),
+        };
+        let aside = padded(aside, room.saturating_sub((text::width(&title) + 3).min(room / 2)));
+        let title = padded(title, room.saturating_sub(text::width(&aside)));
+        let ends = [(0, title), (room.saturating_sub(text::width(&aside)), aside)];
+        for (offset, spans) in ends {
+            let place = Rect { x: top.x + offset as u16, width: text::width(&spans) as u16, ..top }.intersection(top);
+            self.clear(place);
+            self.put(place, 0, spans);
+        }
+        area.inner(Margin::new(2, 1))
+    }
+
+    pub fn clear(&mut self, area: Rect) {
+        ratatui::widgets::Clear.render(area, self.buffer);
+        self.buffer.set_style(area, self.theme[Ink::Page]);
+    }
+
+    pub fn pane(&mut self, area: Rect, pane: Pane, title: &str, aside: Spans) -> Rect {
+        let has_focus = self.state.focus() == pane;
+        let title = if has_focus {
+            self.span(title, Ink::Accent).patch_style(Style::new().bold())
+        } else {
+            self.span(title, Ink::Plain)
+        };
+        self.frame(area, if has_focus { Ink::Accent } else { Ink::Border }, vec![title], aside)
+    }
+
+    /// Shows items of `height` lines each. Only those in sight are asked for.
+    pub fn list(
+        &mut self,
+        area: Rect,
+        pane: Pane,
+        cursor: Cursor,
+        (length, height): (usize, usize),
+        mut item: impl FnMut(&mut Self, usize) -> Vec<Spans>,
+    ) {
+        let room = (usize::from(area.height) + usize::from(height > 1)) / height;
+        let top = top_for(cursor, length, room.max(1));
+        let mut window = Window { area, top, ..Window::default() };
+        for at in (top..length).take(usize::from(area.height).div_ceil(height)) {
+            for (line, spans) in item(self, at).into_iter().enumerate() {
+                let row = (at - top) * height + line;
+                self.put(area, row, spans);
+                if at == cursor.at {
+                    self.mark_selected(area, row, pane, line == 0);
+                }
+            }
+            window.items.extend([at].repeat(height));
+        }
+        self.finish(pane, window, length, room);
+    }
+
+    /// The bar in the padding tells the selection where there is no colour.
+    pub fn mark_selected(&mut self, area: Rect, row: usize, pane: Pane, is_tinted: bool) {
+        let has_focus = self.state.focus() == pane;
+        let padded = Rect { x: area.x.saturating_sub(1), width: area.width + 2, ..area };
+        if area.is_empty() {
+            return;
+        }
+        if is_tinted {
+            self.tint(padded, row, self.theme[if has_focus { Ink::Selection } else { Ink::SelectionIdle }]);
+        }
+        self.put(padded, row, vec![self.span("▌", if has_focus { Ink::Accent } else { Ink::Muted })]);
+    }
+
+    pub fn text(&mut self, area: Rect, pane: Pane, top: usize, sheet: Sheet) {
+        let length = sheet.lines.len();
+        let window = self.lines(area, top, sheet);
+        self.finish(pane, window, length, area.height.into());
+    }
+
+    pub fn lines(&mut self, area: Rect, top: usize, sheet: Sheet) -> Window {
+        let last_top = sheet.lines.len().saturating_sub(area.height.into());
+        let top = top.min(last_top);
+        let holds_term =
+            |at: &usize| self.term.as_ref().is_some_and(|term| term.is_match(&text::plain(&sheet.lines[*at])));
+        let matches = (0..sheet.lines.len()).filter(holds_term).collect();
+        for (line, place) in sheet.lines.into_iter().skip(top).zip(area.rows()) {
+            line.render(place, self.buffer);
+        }
+        Window { area, top, last_top, matches, items: Vec::new() }
+    }
+
+    pub fn finish(&mut self, pane: Pane, window: Window, length: usize, room: usize) {
+        self.scrollbar(&window, length, room);
+        if self.state.focus() == pane {
+            self.mark_matches(window.area);
+        }
+        self.seen.panes.push((pane, window));
+    }
+
+    /// Drawn on the border to the right.
+    pub fn scrollbar(&mut self, Window { area, top, .. }: &Window, length: usize, room: usize) {
+        let track = usize::from(area.height);
+        if length <= room || area.is_empty() {
+            return;
+        }
+        let thumb = (track * room / length).clamp(1, track);
+        let start = ((track - thumb) * top).div_ceil(length - room).min(track - thumb);
+        for y in start..start + thumb {
+            if let Some(cell) = self.buffer.cell_mut((area.right() + 1, area.y + y as u16)) {
+                cell.set_symbol("┃");
+            }
+        }
+    }
+
+    fn mark_matches(&mut self, area: Rect) {
+        let Some(term) = &self.term else { return };
+        for row in area.rows() {
+            let (mut shown, mut columns, mut x) = (String::new(), Vec::new(), row.x);
+            while let Some(cell) = self.buffer.cell((x, row.y)).filter(|_| x < row.right()) {
+                shown.push_str(cell.symbol());
+                columns.resize(shown.len(), x);
+                x += Span::raw(cell.symbol()).width().max(1) as u16;
+            }
+            for x in term.find_iter(&shown).flat_map(|hit| &columns[hit.range()]) {
+                self.buffer.set_style(Rect::new(*x, row.y, 1, 1), self.theme[Ink::Match]);
+            }
+        }
+    }
+
+    /// The time since then. The frame expires when that would read differently.
+    pub fn since(&mut self, then: Time) -> String {
+        let millis = self.state.now.millis_since(then);
+        let unit = [86_400_000, 3_600_000, 60_000].into_iter().find(|unit| millis >= *unit).unwrap_or(1000);
+        self.expire_in(unit - millis % unit);
+        if millis < 1000 { "0 s".into() } else { duration(millis) }
+    }
+
+    /// Does not count seconds, so that a cockpit at rest sleeps.
+    pub fn ago(&mut self, then: Time) -> String {
+        match 60_000_u64.checked_sub(self.state.now.millis_since(then)).filter(|left| *left > 0) {
+            Some(left) => {
+                self.expire_in(left);
+                "just now".into()
+            }
+            None => format!("{} ago", self.since(then)),
+        }
+    }
+
+    pub fn expire_in(&mut self, millis: u64) {
+        self.seen.expires_in = Some(self.seen.expires_in.map_or(millis, |sooner| sooner.min(millis)));
+    }
+
+    /// `None` until the painter has done it.
+    pub fn painting(&mut self, canvas: Canvas) -> Option<Arc<Painted>> {
+        let painted = self.state.shelf.painting(canvas.key()).cloned();
+        self.seen.unpainted.extend(painted.is_none().then_some(canvas));
+        painted
+    }
+
+    /// An empty pane's explanation.
+    pub fn hint(&mut self, area: Rect, message: &str) {
+        let mut sheet = self.sheet(area);
+        sheet.text(message, Ink::Muted);
+        self.lines(area, 0, sheet);
+    }
+}
+
+/// Scrolls as little as keeps the cursor and its neighbours in sight.
+pub fn top_for(cursor: Cursor, length: usize, room: usize) -> usize {
+    let margin = SCROLL_MARGIN.min(room.saturating_sub(1) / 2);
+    let top = cursor.top.min(cursor.at.saturating_sub(margin)).max((cursor.at + margin + 1).saturating_sub(room));
+    top.min(length.saturating_sub(room))
+}

@@ -1,0 +1,113 @@
+//! Lays out running text for one pane's width.
+
+use std::sync::LazyLock;
+
+use ansi_to_tui::IntoText;
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+use regex::Regex;
+
+use super::text::{self, Spans, TAB};
+use crate::base::text::{harmless, regex};
+use crate::tui::setup::{Ink, Theme};
+
+static COLOUR_CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m"));
+
+pub struct Sheet<'a> {
+    pub theme: &'a Theme,
+    pub width: usize,
+    pub lines: Vec<Line<'static>>,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn new(theme: &'a Theme, width: usize) -> Self {
+        Self { theme, width, lines: Vec::new() }
+    }
+
+    pub fn span(&self, content: impl AsRef<str>, ink: Ink) -> Span<'static> {
+        text::span(content.as_ref(), self.theme[ink])
+    }
+
+    /// One line, cut to the width.
+    pub fn line(&mut self, spans: Spans) {
+        self.lines.push(text::cut(spans, self.width).into());
+    }
+
+    /// Wrapped, with the further lines indented as far as `lead` reaches.
+    pub fn hang(&mut self, lead: Spans, body: Spans) {
+        let indent = text::width(&lead);
+        let mut lead = Some(lead);
+        for line in text::wrap(body, self.width.saturating_sub(indent).max(2)) {
+            self.lines.push([lead.take().unwrap_or_else(|| vec![Span::raw(" ".repeat(indent))]), line].concat().into());
+        }
+    }
+
+    /// Text of any number of lines behind a lead, such as a bullet or a label.
+    pub fn item(&mut self, lead: Span<'static>, body: impl AsRef<str>, ink: Ink) {
+        let indent = Span::raw(" ".repeat(lead.width()));
+        let mut lead = Some(lead);
+        for line in harmless(body.as_ref()).replace('\t', TAB).lines() {
+            self.hang(
+                vec![lead.take().unwrap_or(indent.clone())],
+                vec![Span::styled(line.to_owned(), self.theme[ink])],
+            );
+        }
+    }
+
+    pub fn text(&mut self, body: impl AsRef<str>, ink: Ink) {
+        self.item(Span::default(), body, ink);
+    }
+
+    pub fn labelled(&mut self, label: &str, body: impl AsRef<str>, ink: Ink) {
+        self.item(self.span(format!("{label:<10}"), Ink::Muted), body, ink);
+    }
+
+    /// One empty line, unless there is nothing to set apart.
+    pub fn gap(&mut self) {
+        if self.lines.last().is_some_and(|last| last.width() > 0) {
+            self.lines.push(Line::default());
+        }
+    }
+
+    pub fn heading(&mut self, title: impl AsRef<str>) {
+        self.gap();
+        self.lines.push(rule(self.theme, self.span(title, Ink::Title), self.width).into());
+    }
+
+    /// A program's output: its colours are rendered, and every other escape code is dropped.
+    pub fn output(&mut self, output: &str) {
+        let codes = COLOUR_CODE.find_iter(output).map(|code| code.as_str()).chain([""]);
+        let coloured: String =
+            COLOUR_CODE.split(output).zip(codes).map(|(piece, code)| harmless(piece) + code).collect();
+        let coloured = coloured.trim_matches('\n').replace('\t', TAB);
+        let lines = coloured.into_text().unwrap_or_else(|_| harmless(&coloured).into()).lines;
+        for line in lines {
+            // A reset means the page's colour, which need not be the terminal's.
+            let own = |colour: Option<Color>| colour.filter(|colour| *colour != Color::Reset);
+            let on_page = |span: Span<'static>| Span {
+                style: Style { fg: own(span.style.fg), bg: own(span.style.bg), ..span.style },
+                ..span
+            };
+            self.hang(Vec::new(), line.spans.into_iter().map(on_page).collect());
+        }
+    }
+
+    /// Two columns, each laid out for its own width.
+    pub fn beside(&mut self, left: Sheet, right: Sheet) {
+        let rows = left.lines.len().max(right.lines.len());
+        let (mut lefts, mut rights) = (left.lines.into_iter(), right.lines.into_iter());
+        for _ in 0..rows {
+            let (one, other) = (lefts.next().unwrap_or_default(), rights.next().unwrap_or_default());
+            self.lines.push(
+                [text::fit(one.spans, left.width), vec![self.span(" │ ", Ink::Border)], other.spans].concat().into(),
+            );
+        }
+    }
+}
+
+/// A title with a quiet line behind it.
+pub fn rule(theme: &Theme, title: Span<'static>, width: usize) -> Spans {
+    let rest = width.saturating_sub(title.width() + 1);
+    let line = (rest > 0).then(|| Span::styled(format!(" {}", "─".repeat(rest)), theme[Ink::Border]));
+    text::cut([title].into_iter().chain(line).collect(), width)
+}
