@@ -11,8 +11,7 @@ use crate::review::run::{self, Request};
 use crate::review::{Ask, Project, Survey, SurveyOptions};
 use crate::vcs::{self, Access};
 
-pub const BANNER: &str =
-    "Demo: the agents are scripted, every verdict is a real run. 2 watches them; a accepts what passes.";
+pub const BANNER: &str = "Demo: the agents are scripted; every verdict is a real run. Press 2 to watch.";
 
 const SECOND_WORKTREE: &str = ".worktrees/agent-two";
 const PAUSE: Duration = Duration::from_secs(4);

@@ -13,7 +13,7 @@ use crate::review::dossier::Dossier;
 use crate::tui::message::Answer;
 use crate::tui::setup::Ink;
 use crate::vcs::Change;
-use crate::verdict::{Check, Evidence, PathFinding, Verdict};
+use crate::verdict::{Check, Evidence, PathFinding, Unchecked, Verdict};
 
 #[derive(Debug, Clone)]
 pub enum Entry {
@@ -124,9 +124,8 @@ fn of_dossier(dossier: &Dossier, topic: Topic, lens: &Lens) -> Vec<Entry> {
     let run = dossier.run.as_ref();
     let unchecked = run.map_or(&[][..], |run| &run.remarks.unchecked);
     let unchecked_title = format!("{} unchecked", text::count(unchecked.len(), "clause"));
-    let unchecked =
-        remark("–", Ink::Muted, &unchecked_title, unchecked.iter().map(|one| format!("{}\n{}", one.text, one.why)));
-    let verdicts = checks(dossier, lens).into_iter().chain(unchecked);
+    let explained = |one: &Unchecked| format!("{}\n{}", one.text, one.why);
+    let verdicts = checks(dossier, lens);
     let findings: Vec<_> =
         run.iter().flat_map(|run| &run.remarks.findings).map(|found| finding(dossier, found)).collect();
     let notes = [("Comments not sent yet", &dossier.drafts), ("Notes sent to the agent", &dossier.sent_notes)];
@@ -143,6 +142,8 @@ fn of_dossier(dossier: &Dossier, topic: Topic, lens: &Lens) -> Vec<Entry> {
         entries.extend(section("Read first", findings));
         entries.extend(section("Changed since the approval", since.into_iter().flatten()));
         entries.extend(section("Verdicts", verdicts));
+        let each_unchecked = unchecked.iter().filter_map(|one| remark("–", Ink::Muted, &one.text, [explained(one)]));
+        entries.extend(section(&unchecked_title, each_unchecked));
         entries.extend(section("Changed files", all_files));
         entries.extend(section("Notes", notes));
     } else {
@@ -151,7 +152,8 @@ fn of_dossier(dossier: &Dossier, topic: Topic, lens: &Lens) -> Vec<Entry> {
             entries.extend(contract.into_iter().chain(lint));
             entries.extend(section("Not run yet", verdicts));
         } else {
-            entries.extend(verdicts.chain(contract));
+            let unchecked = remark("–", Ink::Muted, &unchecked_title, unchecked.iter().map(explained));
+            entries.extend(verdicts.into_iter().chain(unchecked).chain(contract));
             entries.extend(section("Read first", findings));
             entries.extend(section("Lint", lint));
         }

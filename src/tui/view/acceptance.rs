@@ -42,12 +42,12 @@ fn may_i_sign(pen: &Pen, dossier: &Dossier) -> (Ink, String) {
     match (dossier.row.standing, dossier.approvable_run()) {
         (Standing::Stamped, _) if is_latest => (Ink::Accepted, "● Stamped: a commit carries the approval.".into()),
         (Standing::Approved, _) if is_latest => {
-            (Ink::Accepted, format!("◆ Approved. {} stamps it.", pen.key(Action::Stamp)))
+            (Ink::Accepted, format!("◆ Approved. Press {} to stamp.", pen.key(Action::Stamp)))
         }
         (_, Ok(run)) => {
             let passed = format!("{} passed", count(run.checks.len(), "check"));
             match run.remarks.findings.len() {
-                0 => (Ink::Pass, format!("✓ {passed}. {} approves.", pen.key(Action::Accept))),
+                0 => (Ink::Pass, format!("✓ {passed}. Press {} to approve.", pen.key(Action::Accept))),
                 findings => (Ink::Warning, format!("▲ {passed}, but read {} first.", count(findings, "finding"))),
             }
         }

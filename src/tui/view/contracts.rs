@@ -97,6 +97,7 @@ fn line(pen: &Pen, row: &Row, columns: Columns, width: usize) -> Spans {
         () if is_outdated && row.standing != Standing::Stamped => vec![pen.span("stale", Ink::Warning)],
         () if is_outdated => vec![pen.span("stale", Ink::Muted)],
         () if row.stalled => vec![pen.span("stall", Ink::Fail)],
+        () if !columns.has_words => Vec::new(),
         () => {
             row.trend.iter().skip(row.trend.len().saturating_sub(columns.trend)).map(|score| bar(pen, *score)).collect()
         }

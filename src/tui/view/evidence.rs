@@ -53,7 +53,7 @@ pub fn write(pen: &mut Pen, sheet: &mut Sheet, page: &Page, entry: &Entry) {
                 if is_running {
                     "No verdict yet.".into()
                 } else {
-                    format!("Not run. {} runs the contract.", pen.key(Action::Rerun))
+                    format!("Not run. Press {} to run the contract.", pen.key(Action::Rerun))
                 },
                 Ink::Muted,
             );
@@ -87,7 +87,11 @@ fn write_verdict(pen: &Pen, sheet: &mut Sheet, check: &Check, dossier: Option<&D
         );
     } else if check.kind.is_scenario() && !matches!(check.found, Verdict::Pass | Verdict::Fail) {
         sheet.text(
-            format!("{} rules that it passes, {} that it fails.", pen.key(Action::Pass), pen.key(Action::Fail)),
+            format!(
+                "Press {} to rule that it passes, or {} that it fails.",
+                pen.key(Action::Pass),
+                pen.key(Action::Fail)
+            ),
             Ink::Muted,
         );
     }
@@ -222,5 +226,5 @@ fn write_lint(pen: &mut Pen, sheet: &mut Sheet, found: &Diagnostic, dossier: Opt
         );
         sheet.gap();
     }
-    sheet.text(format!("{} opens the contract at this line.", pen.key(Action::Edit)), Ink::Muted);
+    sheet.text(format!("Press {} to edit this line.", pen.key(Action::Edit)), Ink::Muted);
 }

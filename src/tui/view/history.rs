@@ -52,7 +52,7 @@ pub fn draw(pen: &mut Pen, area: Rect) {
     if timeline.runs.is_empty() {
         return pen.hint(
             grid,
-            &format!("No run yet. {} runs the contract, and each run adds a column here.", pen.key(Action::Rerun)),
+            &format!("No run yet. Press {} to run the contract; each run adds a column here.", pen.key(Action::Rerun)),
         );
     }
     let mut about = pen.sheet(grid);
