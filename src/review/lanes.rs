@@ -19,7 +19,7 @@ pub struct Lane {
     pub outcomes: Vec<Outcome>,
     pub trail: Trail,
     pub halt: Option<String>,
-    is_approved: bool,
+    pub is_approved: bool,
     pub agent: Option<AgentLog>,
     pub last_activity: Time,
 }

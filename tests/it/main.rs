@@ -3,6 +3,7 @@
 
 mod ai;
 mod boundaries;
+mod cockpit;
 mod contracts;
 mod decisions;
 mod demo;

@@ -61,9 +61,9 @@ fn card(pen: &mut Pen, lane: &Lane, width: usize) -> Vec<Spans> {
         Pace::Approved if touched.is_empty() => ("◆ approved", Ink::Accepted),
         Pace::Passed | Pace::Approved => ("✓ stale", Ink::Muted),
         Pace::Failing => ("✗ failing", Ink::Fail),
-        Pace::Interrupted => ("– cut off", Ink::Warning),
+        Pace::Interrupted => ("– interrupted", Ink::Warning),
     };
-    let name = vec![pen.span(format!("{pace:<13}"), ink), pen.span(&lane.run.facts.name, Ink::Title)];
+    let name = vec![pen.span(format!("{pace:<14}"), ink), pen.span(&lane.run.facts.name, Ink::Title)];
     let mut trail = vec![pen.span(format!("  attempt {:<2} ", lane.attempt()), Ink::Muted)];
     trail.push(pen.span(lane.trail.scores(ATTEMPTS_SHOWN.min(width.saturating_sub(26) / 6).max(2)), Ink::Plain));
     let age = match &lane.run.state {

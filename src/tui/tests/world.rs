@@ -1,0 +1,267 @@
+//! A shop with four contracts: one failing, one undecided, one passing and one that cannot be read.
+
+use std::sync::Arc;
+
+use crate::base::RepoPath;
+use crate::contract::{self, Problem, SourceFile};
+use crate::ledger::{
+    Base, Exhibit, Finding, FindingKind, Outcome, Remarks, Run, RunFacts, RunHead, RunId, RunState, Subject, Time,
+    Version,
+};
+use crate::review::compare::{Comparison, Turn};
+use crate::review::diff::FileDiff;
+use crate::review::dossier::Dossier;
+use crate::review::lanes::Lane;
+use crate::review::standing::{self, Row, Standing};
+use crate::review::timeline::{Mark, Timeline};
+use crate::review::trail::{Stall, Trail};
+use crate::tui::message::{Answer, Board, Need};
+use crate::vcs::{Change, ChangeKind, ObjectId, Vcs};
+use crate::verdict::{
+    Check, CheckKind, Evidence, Location, PathFinding, PathJudgment, Summary, TestResult, TestSource, Unchecked,
+    Verdict,
+};
+
+pub const NOW: Time = Time(1_800_000_000_000);
+pub const FAILING: &str = "specs/sign-up.spec.md";
+pub const UNDECIDED: &str = "specs/receipt.spec.md";
+pub const PASSING: &str = "specs/money/refund.spec.md";
+const BROKEN: &str = "specs/torn.spec.md";
+const ROOT: &str = "/shop";
+
+pub struct World {
+    /// Oldest first.
+    pub runs: Vec<Run>,
+    pub lanes: Vec<Lane>,
+    pub snapshot: ObjectId,
+    pub is_empty: bool,
+}
+
+pub fn tree(digit: char) -> ObjectId {
+    ObjectId::parse(&digit.to_string().repeat(40)).unwrap()
+}
+
+fn name_of(path: &str) -> &'static str {
+    match path {
+        FAILING => "Sign-up",
+        UNDECIDED => "Printed receipt",
+        _ => "退款接口",
+    }
+}
+
+fn contract_text(path: &str) -> String {
+    format!(
+        "spec: task\nname: \"{}\"\n---\n## Intent\nOne mailbox gets one account.\n## Decisions\n- The status is 409\n\
+         ## Boundaries\n### Allowed Changes\n- src/**\n## Completion Criteria\n\
+         Scenario: A duplicate is rejected\n  Test: rejects\n  Given an account\n  When it registers again\n  Then the status is \"409\"\n",
+        name_of(path)
+    )
+}
+
+pub fn scenario(verdict: Verdict, output: &str) -> Check {
+    let at = |line| Location { path: "tests/api.rs".into(), line };
+    let text = "#[test]\nfn rejects() {\n    assert_eq!(register(), 409);\n}".into();
+    let test = TestResult {
+        id: "rejects".into(),
+        name: "rejects".into(),
+        verdict,
+        message: String::new(),
+        failed_at: (verdict == Verdict::Fail).then(|| at(9)),
+        output: output.into(),
+        duration_ms: 12,
+        source: Some(TestSource { at: at(7), text, helpers: Vec::new() }),
+    };
+    let reason = if verdict == Verdict::Fail { "left: 201, right: 409" } else { "rejects passed" };
+    Check {
+        duration_ms: 12,
+        ..Check::new(CheckKind::Scenario, "A duplicate is rejected", verdict, reason).with([Evidence::Test(test)])
+    }
+}
+
+fn violation() -> Check {
+    let judged =
+        [("deploy/prod.toml", PathFinding::Outside), ("src/api.rs", PathFinding::Allowed { rule: "src/**".into() })];
+    Check::new(CheckKind::Boundaries, "[boundaries] explicit change set", Verdict::Fail, "1 of 2 files outside")
+        .with(judged.map(|(path, finding)| Evidence::Path(PathJudgment { path: path.into(), finding })))
+}
+
+fn changes() -> Vec<Change> {
+    ["deploy/prod.toml", "src/api.rs"]
+        .map(|path| Change { path: path.into(), kind: ChangeKind::Modified, before: None, after: None })
+        .into()
+}
+
+fn outcomes(run: &Run) -> Vec<Outcome> {
+    run.checks.iter().map(|check| Outcome::of(check, &run.checks)).collect()
+}
+
+impl World {
+    pub fn new() -> Self {
+        let mut world = Self { runs: Vec::new(), lanes: Vec::new(), snapshot: tree('a'), is_empty: false };
+        let output = "\x1b[31mfailed\x1b[0m \x1b]2;title\x07here\n0 passed; 1 failed";
+        world.add_run(FAILING, vec![scenario(Verdict::Pass, "")]);
+        world.add_run(FAILING, vec![scenario(Verdict::Fail, output), violation()]);
+        world.add_run(
+            UNDECIDED,
+            vec![scenario(Verdict::Pass, ""), Check::new(CheckKind::Manual, "Looks right", Verdict::Skip, "no test")],
+        );
+        let exhibit = Exhibit::Texts {
+            path: "tests/api.rs".into(),
+            line: 8,
+            before: "assert!(ok());".into(),
+            after: "assert!(true);".into(),
+        };
+        world.add_run(PASSING, vec![scenario(Verdict::Pass, "1 passed; 0 failed")]).remarks = Remarks {
+            unchecked: vec![Unchecked::new("Never log a card", "prose")],
+            findings: vec![Finding {
+                kind: FindingKind::TestChanged,
+                message: "rejects was edited".into(),
+                details: Vec::new(),
+                exhibit: Some(exhibit),
+            }],
+            seen_failing: vec!["A duplicate is rejected".into()],
+        };
+        world.lanes = vec![world.lane(1, Some(Stall::NoProgress)), world.lane(2, None)];
+        world
+    }
+
+    pub fn add_run(&mut self, path: &str, checks: Vec<Check>) -> &mut Run {
+        let id = self.runs.len() as i64 + 1;
+        let started = Time(NOW.0 - 600_000 + id * 60_000);
+        let facts = RunFacts {
+            name: name_of(path).into(),
+            folder: ROOT.into(),
+            version: Version { snapshot: self.snapshot.clone(), ..Version::default() },
+            base: Base { commit: Some(tree('b')), tree: tree('c'), why: "fork from main".into() },
+            attempt: self.runs_of(&path.into()).count() as u32 + 1,
+            summary: Summary::of(checks.iter().map(|check| check.verdict)),
+            ..RunFacts::default()
+        };
+        let subject = Subject { contract: path.into(), ..Subject::default() };
+        let head = RunHead { id: RunId(id), subject, started, state: RunState::Ended(started), facts };
+        self.runs.push_mut(Run { head, checks, remarks: Remarks::default() })
+    }
+
+    pub fn lane(&self, index: usize, stall: Option<Stall>) -> Lane {
+        let run = &self.runs[index];
+        let attempts = self.runs_of(&run.head.subject.contract).map(|run| run.head.clone()).collect();
+        Lane {
+            run: run.head.clone(),
+            outcomes: outcomes(run),
+            trail: Trail { attempts, stall, ..Trail::default() },
+            halt: None,
+            is_approved: false,
+            agent: None,
+            last_activity: run.head.started,
+        }
+    }
+
+    fn runs_of(&self, path: &RepoPath) -> impl DoubleEndedIterator<Item = &Run> {
+        self.runs.iter().filter(move |run| run.head.subject.contract == *path)
+    }
+
+    fn row(&self, path: &RepoPath) -> Row {
+        let problem = Problem {
+            path: path.clone(),
+            line: 3,
+            text: "inherits: projcet".into(),
+            cause: "no such parent".into(),
+            mend: "check its spelling".into(),
+        };
+        let broken = standing::broken(path, &problem);
+        let Some(RunHead { id, facts, .. }) = self.runs_of(path).next_back().map(|run| &run.head) else {
+            return broken;
+        };
+        let score = |run: &Run| (run.head.facts.summary.passed as u32, run.head.facts.summary.total as u32);
+        Row {
+            name: facts.name.clone(),
+            standing: Standing::of(facts.summary),
+            at_rest: Standing::of(facts.summary),
+            stale: facts.version.snapshot != self.snapshot,
+            summary: Some(facts.summary),
+            run: Some(*id),
+            trend: self.runs_of(path).map(score).collect(),
+            problem: None,
+            ..broken
+        }
+    }
+
+    pub fn board(&self) -> Board {
+        let rows = [PASSING, UNDECIDED, FAILING, BROKEN]
+            .iter()
+            .filter(|_| !self.is_empty)
+            .map(|path| self.row(&(*path).into()));
+        Board {
+            root: ROOT.into(),
+            vcs: Vcs::Git,
+            base: "bbbbbbb (fork from main)".into(),
+            snapshot: self.snapshot.clone(),
+            rows: rows.collect(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn run(&self, id: RunId) -> Run {
+        self.runs[id.0 as usize - 1].clone()
+    }
+
+    fn dossier(&self, path: &RepoPath, run: Option<RunId>) -> Dossier {
+        let row = self.row(path);
+        let source = SourceFile { path: path.clone(), text: contract_text(path.as_str()) };
+        let contract = row.problem.is_none().then(|| Arc::new(contract::restore(&[source]).unwrap()));
+        let run = run.or(row.run).map(|id| self.run(id));
+        Dossier {
+            contract_of_run: contract.clone(),
+            contract,
+            diagnostics: Vec::new(),
+            version: Version { snapshot: self.snapshot.clone(), ..Version::default() },
+            is_stale: run.as_ref().is_some_and(|run| run.head.facts.version.snapshot != self.snapshot),
+            run,
+            row,
+            changes: changes(),
+            seal: None,
+            changes_since_seal: Vec::new(),
+            outdated_approval: None,
+            halt: None,
+            bundle: Vec::new(),
+            sent_notes: Vec::new(),
+            drafts: Vec::new(),
+            reviewer: "Reviewer <reviewer@example.com>".into(),
+        }
+    }
+
+    pub fn answer(&self, need: &Need) -> Answer {
+        match need {
+            Need::Dossier(place, run) => Answer::Dossier(Box::new(self.dossier(&place.contract, *run))),
+            Need::Timeline(place) => Answer::Timeline(Timeline {
+                runs: self.runs_of(&place.contract).map(|run| (run.head.clone(), outcomes(run))).collect(),
+                marks: vec![Mark { at: Time(NOW.0 - 510_000), symbol: "§", text: "sealed by Reviewer".into() }],
+            }),
+            Need::LaneFiles => Answer::LaneFiles(Vec::new()),
+            Need::Comparison(pair) => {
+                let runs = [self.run(pair.older), self.run(pair.newer)];
+                let turn = Turn {
+                    name: "A duplicate is rejected".into(),
+                    before: Some(Verdict::Pass),
+                    after: Some(Verdict::Fail),
+                };
+                let (older, newer) = (runs[0].head.clone(), runs[1].head.clone());
+                let comparison = Comparison {
+                    older,
+                    newer,
+                    verdicts: vec![turn],
+                    contract: vec!["boundary widened".into()],
+                    files: changes(),
+                };
+                Answer::Comparison { comparison: Box::new(comparison), runs: Box::new(runs) }
+            }
+            Need::Diff(..) => {
+                let file = |first: &str, last: &str| {
+                    format!("replicas = {first}\n{}\t名前 = \"{last}\"\n", "kept = true\n".repeat(20))
+                };
+                Answer::Diff(Arc::new(FileDiff::between(&file("2", "old"), &file("9000", "new\x1b[2J"), 1)))
+            }
+            Need::Operations(_) | Need::StampPlan(_) => Answer::Failed("cannot stamp: there is no approval".into()),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The cockpit as a guest in the user's terminal.
+
+use super::Cockpit;
+use crate::sandbox::{BINARY, Sandbox, until};
+
+#[test]
+fn opening_runs_nothing_and_writes_nothing() {
+    let repo = Sandbox::new().git().with("untracked.txt", "new\n");
+    let files = || repo.sh("find . -type f | sort");
+    let (before, mut cockpit) = (files(), Cockpit::open(&repo));
+    cockpit.press("a").shows("Acceptance").press("23L").shows("$ git").press("qq");
+    assert_eq!(cockpit.ends(), 0);
+    assert_eq!((files(), repo.runner_starts()), (before, 0));
+}
+
+#[test]
+fn without_a_terminal_it_points_to_the_commands() {
+    Sandbox::new().git().refused(&[], "specdeck status");
+}
+
+#[test]
+fn a_light_terminal_gets_the_light_selection() {
+    let cockpit = Cockpit::open(&Sandbox::new().git());
+    until("the selection is light", || cockpit.screen().cell(2, 6).unwrap().bgcolor() == vt100::Color::Idx(253));
+}
+
+#[test]
+fn no_color_keeps_the_selection() {
+    let repo = Sandbox::new().git();
+    let cockpit = Cockpit::start(&repo, &[BINARY], &[("NO_COLOR", "1")]);
+    let screen = cockpit.shows("▌· new").screen();
+    assert!(screen.cell(2, 4).unwrap().inverse());
+    assert_eq!(screen.cell(0, 2).unwrap().fgcolor(), vt100::Color::Default);
+}
+
+#[test]
+fn bad_settings_of_the_project_show_until_they_are_mended() {
+    let repo = Sandbox::new().git();
+    let (good, cockpit) = (repo.read("specdeck.toml"), Cockpit::open(&repo));
+    repo.write("specdeck.toml", "\ntimeout = \"soon\"\n");
+    cockpit.shows("specdeck.toml:2");
+    repo.write("specdeck.toml", &good);
+    cockpit.shows("Answer task");
+}
+
+#[test]
+fn it_is_suspended_and_comes_back() {
+    let repo = Sandbox::new().git();
+    let script = "specdeck; echo in-the-shell; read line; fg";
+    let mut cockpit = Cockpit::start(&repo, &["bash", "--norc", "-m", "-c", script], &[]);
+    assert!(!cockpit.shows("Answer task").press("\x1a").shows("in-the-shell").screen().alternate_screen());
+    cockpit.press("\r").shows("Answer task").press("q");
+    assert_eq!(cockpit.ends(), 0);
+}
