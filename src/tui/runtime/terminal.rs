@@ -1,6 +1,7 @@
 //! Takes the terminal, and gives it back however the cockpit ends.
 
 use std::io::{self, Stdout, stdout};
+use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
@@ -91,6 +92,8 @@ impl Terminal {
     /// For an editor, a hook, a passphrase or the shell.
     pub fn hand_over<T>(&mut self, guest: impl FnOnce() -> T) -> Result<T> {
         self.events = None;
+        // Dropping the stream leaves a wake-up behind, which would make the next one miss a key.
+        crossterm::event::poll(Duration::from_millis(5)).ok();
         give_back();
         let result = guest();
         self.screen = fresh_screen().cannot("take the terminal back")?;

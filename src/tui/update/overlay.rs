@@ -115,6 +115,7 @@ fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
                 Decision::Seal(_) => {}
             }
             if matches!(decision, Decision::Rule { .. } | Decision::Approve { .. }) {
+                state.page_mut().into_iter().for_each(|page| page.select(page.list.at));
                 await_next_run(state);
             }
             Effect::Decide(place, decision)
