@@ -5,6 +5,8 @@ mod live;
 mod records;
 mod runs;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 use std::fs;
 use std::path::{Path, PathBuf};
