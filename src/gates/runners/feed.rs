@@ -236,7 +236,13 @@ impl Feed<'_, '_> {
                 // Python says what is wrong at the end of a trace, and JavaScript at its start.
                 let trouble = match self.batch.site.kind {
                     RunnerKind::Pytest => Trouble::quoting(&cause, &output),
-                    _ => Trouble { cause: format!("{cause}: {}", excerpt(&output)), output },
+                    _ => {
+                        let own: Vec<_> = output
+                            .lines()
+                            .filter(|line| !(line.starts_with("    at ") && line.contains("node_modules/")))
+                            .collect();
+                        Trouble { cause: format!("{cause}: {}", excerpt(&own.join("\n"))), output }
+                    }
                 };
                 self.report.spoil(
                     if self.batch.site.dir.is_within(&file) { self.batch.site.dir.clone() } else { file },

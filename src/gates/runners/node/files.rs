@@ -62,7 +62,12 @@ fn suspects(batch: &Batch, unseen: &[&Query], report: &mut Report) -> Option<Vec
     for file in scripts(batch) {
         let text = batch.bench.tree.text(file).unwrap_or_default();
         let tests = if runs_itself(file) { tests_in(file, &text) } else { Vec::new() };
-        let is_suspect = titles.iter().any(|title| text.contains(title))
+        // A comment in the product's code may well repeat a title, so there it must open a string.
+        let is_mentioned = |title: &&str| {
+            let mut mentions = text.match_indices(title);
+            mentions.any(|(at, _)| is_test_file(file) || text[..at].ends_with(['\'', '"', '`']))
+        };
+        let is_suspect = titles.iter().any(is_mentioned)
             || is_test_file(file) && COMPUTED_TITLE.is_match(&text)
             || runs_itself(file) && tests.is_empty();
         match (is_suspect, runs_itself(file)) {

@@ -19,7 +19,6 @@ const FILES: [(&str, &str); 3] = [
 ];
 /// Linux takes no argument of more than 128 KiB.
 const LONGEST_PATTERN: usize = 100_000;
-const BETWEEN_TITLES: &str = "(?: > | › |::| )";
 
 pub struct Node;
 
@@ -131,20 +130,17 @@ fn start<'a>(
 /// A pattern for the tools, which match it against all of a test's titles in one string. It may let in too many.
 fn wanted_titles(queries: &[&Query]) -> String {
     let pattern = |name: &str| {
-        let (name, end) = name.strip_suffix('*').map_or((name, "(?: |$)"), |prefix| (prefix, ""));
+        let (name, rest) = name.strip_suffix('*').map_or((name, ""), |prefix| (prefix, "[^]*"));
         let spaced = name.replace(" > ", " ").replace(" › ", " ").replace("::", " ");
-        match name {
-            "" => String::new(),
-            _ => {
-                format!("(?:^| ){}{end}", spaced.split(' ').map(regex::escape).collect::<Vec<_>>().join(BETWEEN_TITLES))
-            }
-        }
+        // With alternatives in place of this class, each worker takes twenty times as long to compile the pattern.
+        let words = spaced.split(' ').map(regex::escape).collect::<Vec<_>>().join("[ >›:]+");
+        if name.is_empty() { "[^]*".into() } else { words + rest }
     };
     let names: BTreeSet<_> = queries.iter().flat_map(|query| [query.name(), &query.filter]).collect();
-    let all = names.into_iter().map(pattern).collect::<Vec<_>>().join("|");
+    let all = format!("(?:^| )(?:{})(?: |$)", names.into_iter().map(pattern).collect::<Vec<_>>().join("|"));
     if all.len() > LONGEST_PATTERN { String::new() } else { all }
 }
 
 fn whole_title(test: &Key) -> String {
-    format!(" ?{}$", test.parts.iter().map(|title| regex::escape(title)).collect::<Vec<_>>().join(BETWEEN_TITLES))
+    format!(" ?{}$", test.parts.iter().map(|title| regex::escape(title)).collect::<Vec<_>>().join("(?: > | )"))
 }

@@ -76,7 +76,7 @@ fn is_judged_by_its_reports(tool: &str) {
 
     // A missing test does not have every file loaded.
     project.write("src/other.test.js", "require('fs').writeFileSync('loaded', ''); test('far away', () => {});");
-    project.write("src/shared.js", "globalThis.suite = () => test('is shared', () => {});");
+    project.write("src/shared.js", "globalThis.suite = () => test('is shared', () => {}); // far awya");
     project.write("src/user.test.js", &format!("{}; suite(); test('own', () => {{}});", load(tool, "./shared.js")));
     project.expect(&[("far awya", Skip), ("counts to 2", Fail)]).says("far awya", &["`far away`"]);
     assert!(!project.dir.path().join("loaded").exists());
