@@ -2,6 +2,7 @@
 
 mod desk;
 mod jobs;
+mod keyboard;
 mod reader;
 mod terminal;
 mod watch;
@@ -12,9 +13,9 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyEventKind};
 use reader::Request;
 use terminal::Terminal;
+use tokio::runtime::Runtime;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::message::{Effect, Msg};
@@ -46,6 +47,9 @@ pub fn run(dir: &Path, banner: Option<&str>) -> Result<()> {
             .hint("`specdeck status` lists the contracts, and `specdeck --help` the commands"));
     }
     let Setup { theme, keys, rings_bell, uses_mouse } = Setup::of_user()?;
+    // From before the terminal is taken, so that no signal leaves it raw.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the event loop")?;
+    let mut termination = runtime.block_on(async { Termination::listen() }).cannot("listen for signals")?;
     let project = Project::open(dir, Access::Look)?;
     let root = project.repo.root.clone();
     let (sender, inbox) = unbounded_channel();
@@ -63,7 +67,7 @@ pub fn run(dir: &Path, banner: Option<&str>) -> Result<()> {
         let theme = terminal::fitted(theme)?;
         let terminal = Terminal::enter(uses_mouse, workers.outbox.clone())?;
         let state = State::new(keys, banner.map(String::from));
-        Cockpit { terminal, workers, state, theme, inbox, rings_bell }.serve()
+        Cockpit { terminal, workers, state, theme, inbox, rings_bell }.serve(&runtime, &mut termination)
     })
 }
 
@@ -111,20 +115,19 @@ struct Cockpit<'scope, 'env> {
 }
 
 impl Cockpit<'_, '_> {
-    fn serve(mut self) -> Result<()> {
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the event loop")?;
-        let mut termination = runtime.block_on(async { Termination::listen() }).cannot("listen for signals")?;
+    fn serve(mut self, runtime: &Runtime, termination: &mut Termination) -> Result<()> {
         loop {
             self.handle(Msg::Clock(Time::now()))?;
             let seen = self.terminal.draw(|frame| view(&self.state, &self.theme, frame))?;
             self.handle(Msg::Drawn(seen))?;
-            let mut next = Some(runtime.block_on(self.next_message(&mut termination)));
+            let mut next = Some(runtime.block_on(self.next_message(termination)));
             while let Some(msg) = next {
+                // The next key is meant for the frame that this one leads to.
+                let is_key = matches!(msg, Msg::Key(_));
                 if !self.handle(msg)? {
                     return Ok(());
                 }
-                next = self.inbox.try_recv().ok();
+                next = if is_key { None } else { self.inbox.try_recv().ok() };
             }
         }
     }
@@ -132,20 +135,11 @@ impl Cockpit<'_, '_> {
     /// With no time on screen, nothing but an event ends the wait.
     async fn next_message(&mut self, termination: &mut Termination) -> Msg {
         let expires_in = self.state.seen.expires_in;
-        loop {
-            return tokio::select! {
-                () = termination.requested() => Msg::Quit,
-                Some(msg) = self.inbox.recv() => msg,
-                () = tokio::time::sleep(Duration::from_millis(expires_in.unwrap_or(0))), if expires_in.is_some() => Msg::Clock(Time::now()),
-                event = self.terminal.next_event() => match event {
-                    Some(Event::Key(key)) if key.kind != KeyEventKind::Release => Msg::Key(key),
-                    Some(Event::Mouse(mouse)) if !matches!(mouse.kind, crossterm::event::MouseEventKind::Moved) => Msg::Mouse(mouse),
-                    Some(Event::Paste(text)) => Msg::Paste(text),
-                    Some(Event::Resize(..)) => Msg::Resized,
-                    Some(_) => continue,
-                    None => Msg::Quit,
-                },
-            };
+        let expiry = tokio::time::sleep(Duration::from_millis(expires_in.unwrap_or(0)));
+        tokio::select! {
+            () = termination.requested() => Msg::Quit,
+            msg = self.inbox.recv() => msg.unwrap_or(Msg::Quit),
+            () = expiry, if expires_in.is_some() => Msg::Clock(Time::now()),
         }
     }
 

@@ -1,24 +1,22 @@
 //! Takes the terminal, and gives it back however the cockpit ends.
 
 use std::io::{self, Stdout, stdout};
-use std::time::Duration;
+use std::mem::ManuallyDrop;
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{
-    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, EventStream,
-};
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
 use crossterm::style::Print;
 use crossterm::terminal::{
     Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
 use crossterm::{cursor, execute};
-use futures_util::StreamExt;
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 use rustix::process::{Signal, kill_current_process_group};
 use terminal_colorsaurus::{QueryOptions, ThemeMode};
 
 use super::Outbox;
+use super::keyboard::Keyboard;
 use crate::base::{Context, Result};
 use crate::tui::message::{Msg, Seen};
 use crate::tui::setup::{Background, Theme, ThemeFile};
@@ -26,9 +24,11 @@ use crate::tui::setup::{Background, Theme, ThemeFile};
 type Screen = ratatui::Terminal<CrosstermBackend<io::BufWriter<Stdout>>>;
 
 pub struct Terminal {
-    screen: Screen,
-    /// `None` while another program reads the keyboard.
-    events: Option<EventStream>,
+    /// Never dropped: ratatui would panic if the terminal is gone by then.
+    screen: ManuallyDrop<Screen>,
+    /// `None` while another program has it.
+    keyboard: Option<Keyboard>,
+    outbox: Outbox,
     uses_mouse: bool,
 }
 
@@ -47,16 +47,6 @@ pub fn fitted(theme: ThemeFile) -> Result<Theme> {
     }))
 }
 
-fn fresh_screen() -> io::Result<Screen> {
-    Screen::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())))
-}
-
-fn take(uses_mouse: bool) -> io::Result<()> {
-    enable_raw_mode()?;
-    execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
-    if uses_mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
-}
-
 /// If the terminal is gone, there is nothing to restore.
 fn give_back() {
     if crossterm::terminal::is_raw_mode_enabled().unwrap_or(true) {
@@ -68,14 +58,25 @@ fn give_back() {
 impl Terminal {
     /// A panic in any thread restores the terminal before it is reported, and ends the cockpit.
     pub(super) fn enter(uses_mouse: bool, outbox: Outbox) -> Result<Self> {
-        let report = std::panic::take_hook();
+        let (report, on_panic) = (std::panic::take_hook(), outbox.clone());
         std::panic::set_hook(Box::new(move |panic| {
-            outbox.send(Msg::Quit);
+            on_panic.send(Msg::Quit);
             give_back();
             report(panic);
         }));
-        let terminal = Self { screen: fresh_screen().cannot("use the terminal")?, events: None, uses_mouse };
-        take(uses_mouse).cannot("use the terminal").map(|()| terminal)
+        let screen = Screen::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())));
+        let screen = ManuallyDrop::new(screen.cannot("use the terminal")?);
+        let mut terminal = Self { screen, keyboard: None, outbox, uses_mouse };
+        terminal.take().cannot("use the terminal").map(|()| terminal)
+    }
+
+    fn take(&mut self) -> io::Result<()> {
+        enable_raw_mode()?;
+        execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
+        // Forgets the last frame, so that the next is drawn whole.
+        self.screen.swap_buffers();
+        self.keyboard = Some(Keyboard::listen(self.outbox.clone())?);
+        if self.uses_mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
     }
 
     pub fn draw(&mut self, view: impl FnOnce(&mut Frame) -> Seen) -> Result<Seen> {
@@ -84,20 +85,12 @@ impl Terminal {
         Ok(seen)
     }
 
-    /// `None` once the terminal is gone.
-    pub async fn next_event(&mut self) -> Option<Event> {
-        self.events.get_or_insert_with(EventStream::new).next().await?.ok()
-    }
-
     /// For an editor, a hook, a passphrase or the shell.
     pub fn hand_over<T>(&mut self, guest: impl FnOnce() -> T) -> Result<T> {
-        self.events = None;
-        // Dropping the stream leaves a wake-up behind, which would make the next one miss a key.
-        crossterm::event::poll(Duration::from_millis(5)).ok();
+        self.keyboard.take().into_iter().for_each(Keyboard::release);
         give_back();
         let result = guest();
-        self.screen = fresh_screen().cannot("take the terminal back")?;
-        take(self.uses_mouse).cannot("take the terminal back").map(|()| result)
+        self.take().cannot("take the terminal back").map(|()| result)
     }
 
     pub fn suspend(&mut self) -> Result<()> {

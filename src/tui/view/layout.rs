@@ -30,9 +30,13 @@ fn framed(lines: usize) -> u16 {
     u16::try_from(lines).unwrap_or(u16::MAX).saturating_add(BORDERS)
 }
 
-/// The height of the lists above the reader. On a low screen they make room while the reader is in use.
+/// The height of the lists above the reader. They make room while the reader is in use.
 fn upper(area: Rect, focus: Pane, lines: usize) -> u16 {
-    let share = if focus == Pane::Reader && area.height < 36 { 24 } else { 52 };
+    let share = match (focus, area.height) {
+        (Pane::Reader, ..30) => 24,
+        (Pane::Reader, _) => 34,
+        _ => 52,
+    };
     framed(lines).min(percent(area.height, share)).max(framed(1))
 }
 

@@ -27,6 +27,15 @@ struct Cockpit {
     _master: Box<dyn MasterPty + Send>,
 }
 
+fn command(repo: &Sandbox, words: &[&str], variables: &[(&str, &str)]) -> CommandBuilder {
+    let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
+    command.env_clear();
+    command.cwd(&repo.root);
+    repo.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+    variables.iter().for_each(|(name, value)| command.env(name, value));
+    command
+}
+
 impl Cockpit {
     /// Waits for the list.
     fn open(repo: &Sandbox) -> Self {
@@ -38,12 +47,7 @@ impl Cockpit {
     /// The terminal is a light one, and says so when asked.
     fn start(repo: &Sandbox, words: &[&str], variables: &[(&str, &str)]) -> Self {
         let pty = native_pty_system().openpty(SIZE).unwrap();
-        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
-        command.env_clear();
-        command.cwd(&repo.root);
-        repo.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        variables.iter().for_each(|(name, value)| command.env(name, value));
-        let child = pty.slave.spawn_command(command).unwrap();
+        let child = pty.slave.spawn_command(command(repo, words, variables)).unwrap();
         let keyboard = Arc::new(Mutex::new(pty.master.take_writer().unwrap()));
         let output = Arc::new(Mutex::new(Output {
             parser: vt100::Parser::new(SIZE.rows.try_into().unwrap(), SIZE.cols.try_into().unwrap(), 0),

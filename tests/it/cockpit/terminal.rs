@@ -1,5 +1,7 @@
 //! The cockpit as a guest in the user's terminal.
 
+use std::io::BufRead;
+
 use super::Cockpit;
 use crate::sandbox::{BINARY, Sandbox, until};
 
@@ -41,6 +43,20 @@ fn bad_settings_of_the_project_show_until_they_are_mended() {
     cockpit.shows("specdeck.toml:2");
     repo.write("specdeck.toml", &good);
     cockpit.shows("Answer task");
+}
+
+#[test]
+fn when_its_terminal_is_gone_it_ends_in_order() {
+    let repo = Sandbox::new().git();
+    repo.sh("mkdir ../temporary");
+    let (pty, temporary) = (portable_pty::native_pty_system().openpty(super::SIZE).unwrap(), repo.outside("temporary"));
+    let mut child =
+        pty.slave.spawn_command(super::command(&repo, &[BINARY], &[("TMPDIR", temporary.to_str().unwrap())])).unwrap();
+    let mut seen = Vec::new();
+    std::io::BufReader::new(pty.master.try_clone_reader().unwrap()).read_until(b'H', &mut seen).unwrap();
+    drop(pty);
+    assert_eq!(child.wait().unwrap().signal(), None);
+    assert_eq!(repo.sh("ls ../temporary"), "");
 }
 
 #[test]

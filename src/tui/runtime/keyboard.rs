@@ -1,0 +1,48 @@
+//! Reads keys, the mouse and resizes on a thread of its own. When the terminal hangs up, crossterm reads from it
+//! without end, and that must not keep the cockpit from closing.
+
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use crossterm::event::{Event, EventStream, KeyEventKind, MouseEventKind};
+use futures_util::StreamExt;
+
+use super::Outbox;
+use crate::base::process::Cancel;
+use crate::tui::message::Msg;
+
+pub struct Keyboard {
+    stop: Cancel,
+    thread: JoinHandle<()>,
+}
+
+impl Keyboard {
+    pub(super) fn listen(outbox: Outbox) -> std::io::Result<Self> {
+        let (runtime, stop) = (tokio::runtime::Builder::new_current_thread().build()?, Cancel::new());
+        let stopped = stop.clone();
+        let thread = std::thread::spawn(move || _ = runtime.block_on(stopped.run_until_cancelled(forward(outbox))));
+        Ok(Self { stop, thread })
+    }
+
+    /// Leaves the keyboard to another program.
+    pub fn release(self) {
+        self.stop.cancel();
+        self.thread.join().ok();
+        // Dropping the stream leaves a wake-up behind, which would make the next one miss a key.
+        crossterm::event::poll(Duration::from_millis(5)).ok();
+    }
+}
+
+async fn forward(outbox: Outbox) {
+    let mut events = EventStream::new();
+    while let Some(Ok(event)) = events.next().await {
+        outbox.send(match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => Msg::Key(key),
+            Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => Msg::Mouse(mouse),
+            Event::Paste(text) => Msg::Paste(text),
+            Event::Resize(..) => Msg::Resized,
+            _ => continue,
+        });
+    }
+    outbox.send(Msg::Quit);
+}
