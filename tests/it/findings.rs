@@ -33,6 +33,13 @@ fn a_new_test_that_was_weakened_after_it_failed_is_pointed_out() {
 }
 
 #[test]
+fn an_edit_of_a_test_that_was_taken_back_raises_nothing() {
+    let repo = failing().with(LIB, &library(41).replace("assert!(", "dbg!(1); assert!("));
+    assert_eq!(repo.findings(), ["test-changed"]);
+    assert_eq!(repo.with(LIB, &library(42)).findings(), NONE);
+}
+
+#[test]
 fn a_removed_test_is_pointed_out() {
     assert_eq!(failing().with(LIB, "").findings(), ["test-removed"]);
 }

@@ -17,10 +17,16 @@ pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding
     let (at_base, span) = (tests_at_base(case)?, case.survey.span(case.project, Some(case.item))?);
     let shared = LazyCell::new(|| support::shared_files(case.survey.tree()));
     let untouched = LazyCell::new(|| untouched_tests(case, &|path| span.change(path).is_none()));
+    // An edit that failed and was taken back leaves nothing to read.
+    let is_of_base = |failed: &Run, test: &TestSource| {
+        let is_unedited = |old: &OldTest| old.stands_at(test) && source::same_code(&old.test.source, test);
+        failed.head.facts.base.tree == span.base.tree
+            && (span.change(&test.at.path).is_none() || at_base.iter().any(is_unedited))
+    };
     let mut found = Vec::new();
     for scenario in &case.item.contract.scenarios {
         let Some(check) = check_of(run, &scenario.name) else { continue };
-        found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing)));
+        found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing), &is_of_base));
         // Most tests show by themselves that they are sound, and no other file need be read for them.
         if !weak_tests(scenario, check, &[]).is_empty() {
             found.extend(weak_tests(scenario, check, &shared));
@@ -120,7 +126,13 @@ fn change_of_test(name: &str, since: &str, before: &TestSource, after: Option<&T
     Some(finding(kind, message, Some(Exhibit::Texts { path: at.path, line: at.line, before, after })))
 }
 
-fn changed_tests(scenario: &Scenario, check: &Check, at_base: &[OldTest], failures: &[(&Run, &Check)]) -> Vec<Finding> {
+fn changed_tests(
+    scenario: &Scenario,
+    check: &Check,
+    at_base: &[OldTest],
+    failures: &[(&Run, &Check)],
+    is_of_base: &dyn Fn(&Run, &TestSource) -> bool,
+) -> Vec<Finding> {
     let bound: Vec<_> = at_base.iter().filter(|old| old.is_bound_by(scenario)).collect();
     let since_base = |old: &&OldTest| change_of_test(&old.test.name, "base", &old.test.source, old.now.as_ref());
     let mut found: Vec<_> = bound.iter().filter_map(since_base).collect();
@@ -133,7 +145,8 @@ fn changed_tests(scenario: &Scenario, check: &Check, at_base: &[OldTest], failur
         let is_unknown = now.map_or(check.found == Verdict::Uncertain, |test| test.source.is_none());
         let is_as_at_base =
             bound.iter().any(|old| source::same_code(&old.test.source, before) && since_base(old).is_some());
-        if is_unknown || is_as_at_base || compared.contains(&then.id) {
+        let is_restored = now.and_then(|test| test.source.as_ref()).is_some_and(|now| is_of_base(run, now));
+        if is_unknown || is_as_at_base || is_restored || compared.contains(&then.id) {
             continue;
         }
         let since = format!("it failed in run {}", run.head.id);
