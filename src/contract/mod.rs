@@ -20,11 +20,10 @@ mod template;
 mod tests;
 
 pub use discover::discover;
-pub use document::{Document, Meta, read};
+pub use document::read;
 pub use files::{Disk, Files, SourceFile};
-pub use lint::{Diagnostic, LintReport, Severity, cross_check, lint};
-pub use model::{Clause, ClauseKind, Level, Passage, Scenario, Selector, Step, StepKind};
-pub use paths::PathRules;
+pub use lint::{Diagnostic, LintReport, Severity, cross_check};
+pub use model::{Clause, ClauseKind, Level, Passage, Scenario, Selector};
 pub use problem::Problem;
 pub use resolved::{Contract, load, restore};
 pub use template::{Language, Template, template};

@@ -17,6 +17,7 @@ pub use events::{Deed, Event, EventId, How, Note, Signer};
 pub use live::{Activity, AgentLog, Presence, live_folder};
 pub use records::*;
 pub use runs::Among;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -93,6 +94,8 @@ impl Ledger {
 fn connect(file: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(file, flags)?;
     connection.busy_timeout(Duration::from_secs(30))?;
+    // Or SQLite would plan a cached query anew for each set of values.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)
 }
 

@@ -57,7 +57,10 @@ pub fn guard(project: &Project, options: SurveyOptions, scope: Option<Scope>, mu
     let is_chosen = |path: &RepoPath| dirs.is_empty() || dirs.iter().any(|dir| path.is_within(dir));
     let orders: Vec<_> =
         survey.items.iter().filter(|item| is_chosen(item.path())).map(|item| (item, Ask::Unasked)).collect();
-    let (changed, unpermitted, warnings) = judge_change_set(project, &survey, &scope)?;
+    let (changed, unpermitted, mut warnings) = judge_change_set(project, &survey, &scope)?;
+    if orders.is_empty() && survey.broken.is_empty() {
+        warnings.push("no contract was found; a folder that git ignores is read only if --spec-dir names it".into());
+    }
     Ok(Outcome {
         base: survey.span(project, None)?.base.clone(),
         runs: run::execute(project, &survey, &orders, &request)?,

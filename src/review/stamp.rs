@@ -1,7 +1,6 @@
 //! Writes an approval onto the commit whose tree is the approved snapshot.
 
-use super::book::Approval;
-use super::{Item, Project, Survey, decide, standing};
+use super::{Approval, Item, Project, Survey, decide, standing};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Deed, How, Run};
 use crate::vcs::trailers::{self, Stamp};

@@ -1,7 +1,6 @@
 //! Turns the ledger into the one word that a list shows. Nothing here is stored: it is derived each time.
 
-use super::book::Approval;
-use super::{Ask, Item, Project, Survey, trail};
+use super::{Approval, Ask, Item, Project, Survey, trail};
 use crate::base::{RepoPath, Result};
 use crate::contract::Problem;
 use crate::ledger::{Among, Origin, Role, RunHead, RunId};

@@ -5,9 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::book::Seal;
 use super::play::{Anchor, Span};
-use super::{Book, Project};
+use super::{Book, Project, Seal};
 use crate::base::{Context, Error, RepoPath, Result, cores, parallel_map, text};
 use crate::contract::{self, Contract, Disk, Problem};
 use crate::ledger::{Digest, Terms, Time, Version};
@@ -75,6 +74,7 @@ pub struct Survey {
     pub options: SurveyOptions,
     pub(super) spans: Mutex<HashMap<Anchor, Arc<Span>>>,
     pub(super) unfinished: OnceLock<usize>,
+    ignored: OnceLock<Result<Vec<RepoPath>>>,
 }
 
 impl Survey {
@@ -106,8 +106,9 @@ impl Survey {
     ) -> Result<Self> {
         let dir = checkout.as_ref().map_or(&project.repo.root, |checkout| &checkout.dir).clone();
         let (settings, book) = (Settings::load(&dir)?, project.book());
-        let (items, broken, spans, unfinished) = Default::default();
-        let mut survey = Self { snapshot, dir, checkout, settings, book, items, broken, options, spans, unfinished };
+        let (items, broken, spans, unfinished, ignored) = Default::default();
+        let mut survey =
+            Self { snapshot, dir, checkout, settings, book, items, broken, options, spans, unfinished, ignored };
         let stamped = std::thread::scope(|scope| {
             let tip = survey.tip().cloned();
             let stamped = scope.spawn(move || tip.map(|tip| project.repo.stamped_commits(&tip, None)).transpose());
@@ -127,6 +128,11 @@ impl Survey {
 
     pub fn tree(&self) -> source::Tree<'_> {
         source::Tree { root: &self.dir, files: &self.snapshot.files }
+    }
+
+    /// The ignored files and folders, as they were when first asked for.
+    pub(super) fn ignored(&self, project: &Project) -> Result<Vec<RepoPath>> {
+        self.ignored.get_or_init(|| project.repo.ignored()).clone()
     }
 
     pub fn version(&self, item: &Item) -> Version {
@@ -160,14 +166,14 @@ impl Survey {
         let paths: Vec<_> = paths.into_iter().collect();
         let runner_settings = self.settings.fingerprint();
         let loaded = parallel_map(&paths, cores(), |path| {
-            let contract = contract::load(path, &Disk(&self.dir)).map_err(|problem| ((*path).clone(), problem))?;
+            let contract = contract::load(path, &Disk(&self.dir)).map_err(Box::new)?;
             let digest = Digest::of(&contract.sources, &runner_settings);
-            Ok(Item { contract: Arc::new(contract), digest, seal: None, stamp: None })
+            Ok::<_, Box<Problem>>(Item { contract: Arc::new(contract), digest, seal: None, stamp: None })
         });
-        for one in loaded {
+        for (path, one) in paths.iter().zip(loaded) {
             match one {
                 Ok(item) => self.items.push(item),
-                Err(broken) => self.broken.push(broken),
+                Err(problem) => self.broken.push(((*path).clone(), *problem)),
             }
         }
         Ok(())
@@ -259,7 +265,7 @@ fn lend_sealed_contracts(project: &Project, on_disk: &Snapshot, checkout: &Path)
     Ok(())
 }
 
-pub(super) fn snapshot(project: &Project) -> Result<Snapshot> {
+fn snapshot(project: &Project) -> Result<Snapshot> {
     let mut declined = Vec::new();
     if project.repo.vcs == Vcs::Jj && project.repo.access == Access::Look {
         let recent = project.tolerate(project.ledger.recent(50));

@@ -39,9 +39,7 @@ pub struct Trail {
 
 impl Trail {
     pub fn read(project: &Project, book: &Book, subject: &Subject) -> Self {
-        let mut attempts = counted_runs(project, subject, REACH);
-        attempts.dedup_by_key(|run| run.facts.attempt);
-        attempts.reverse();
+        let attempts = attempts(project, subject, REACH);
         let outcomes = |run: Option<&RunHead>| run.map(|run| project.tolerate(project.ledger.outcomes(run.id)));
         let Some((latest, earlier)) = attempts.split_last() else { return Self::default() };
         let (now, before) = (outcomes(Some(latest)).unwrap_or_default(), outcomes(earlier.last()).unwrap_or_default());
@@ -56,11 +54,7 @@ impl Trail {
         let returned_to =
             earlier.iter().find(|run| run.facts.version == latest.facts.version).map(|run| run.facts.attempt);
         let open: Vec<_> = now.into_iter().filter(|outcome| outcome.verdict != Verdict::Pass).collect();
-        let stall = match open.iter().any(|outcome| !outcome.awaits_human) {
-            true if was_left_alone(book, latest) => Some(Stall::NoChange),
-            true if is_fruitless(&attempts) => Some(Stall::NoProgress),
-            _ => None,
-        };
+        let stall = stall(book, &attempts, &open);
         Self { attempts, fixed, regressions, returned_to, stall, open }
     }
 
@@ -103,6 +97,23 @@ fn counted_runs(project: &Project, subject: &Subject, reach: u32) -> Vec<RunHead
     runs.into_iter().filter(|run| run.has_ended() && run.facts.attempt > 0).collect()
 }
 
+/// The last run of each attempt, oldest first.
+fn attempts(project: &Project, subject: &Subject, reach: u32) -> Vec<RunHead> {
+    let mut attempts = counted_runs(project, subject, reach);
+    attempts.dedup_by_key(|run| run.facts.attempt);
+    attempts.reverse();
+    attempts
+}
+
+/// `outcomes` are those of the last attempt.
+fn stall(book: &Book, attempts: &[RunHead], outcomes: &[Outcome]) -> Option<Stall> {
+    match outcomes.iter().any(|outcome| outcome.verdict != Verdict::Pass && !outcome.awaits_human) {
+        true if was_left_alone(book, attempts.last()?) => Some(Stall::NoChange),
+        true if is_fruitless(attempts) => Some(Stall::NoProgress),
+        _ => None,
+    }
+}
+
 /// Running the same code and contract again is no new attempt.
 pub fn attempt_number(project: &Project, run: &RunHead) -> u32 {
     let previous =
@@ -110,7 +121,7 @@ pub fn attempt_number(project: &Project, run: &RunHead) -> u32 {
     previous.map_or(1, |previous| previous.facts.attempt + u32::from(previous.facts.version != run.facts.version))
 }
 
-/// For a whole list: reads the trail only where the run and its trend leave room for a stall.
+/// For a whole list: reads the last few attempts, and only where the run and its trend leave room for a stall.
 pub fn is_stalled(
     project: &Project,
     book: &Book,
@@ -124,7 +135,15 @@ pub fn is_stalled(
     let is_possible = latest.is_some_and(|run| {
         may_be_fruitless && run.facts.attempt as usize > FRUITLESS_ATTEMPTS || was_left_alone(book, run)
     });
-    is_possible && Trail::read(project, book, subject).stall.is_some()
+    if !is_possible {
+        return false;
+    }
+    let last_few =
+        [4, 16].into_iter().map(|reach| attempts(project, subject, reach)).find(|few| few.len() > FRUITLESS_ATTEMPTS);
+    let attempts = last_few.unwrap_or_else(|| attempts(project, subject, REACH));
+    attempts
+        .last()
+        .is_some_and(|last| stall(book, &attempts, &project.tolerate(project.ledger.outcomes(last.id))).is_some())
 }
 
 /// A human's note or seal gives the agent a fresh turn.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::fields;
 use super::{ObjectId, Repo, Vcs};
-use crate::base::{RepoPath, Result};
+use crate::base::{RepoPath, Result, locked};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -135,7 +135,12 @@ impl Repo {
     }
 
     pub fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
-        self.git(&["rev-parse", &format!("{}^{{tree}}", commit.as_str())]).id()
+        if let Some(tree) = locked(&self.trees).get(commit) {
+            return Ok(tree.clone());
+        }
+        let tree = self.git(&["rev-parse", &format!("{}^{{tree}}", commit.as_str())]).id()?;
+        locked(&self.trees).insert(commit.clone(), tree.clone());
+        Ok(tree)
     }
 
     pub fn empty_tree(&self) -> Result<ObjectId> {

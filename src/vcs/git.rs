@@ -2,8 +2,11 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+
+use rustix::process::geteuid;
 
 use super::{ObjectId, Repo};
 use crate::base::{Error, Result, journal, process};
@@ -129,6 +132,12 @@ impl Repo {
 
 /// This worktree's git directory, and the one that all worktrees share.
 pub(super) fn directories(root: &Path) -> Result<(PathBuf, PathBuf)> {
+    // The usual case needs no process. Git is asked about another user's repository, which it may refuse to trust.
+    let usual = root.join(".git");
+    let is_ours = usual.symlink_metadata().is_ok_and(|dir| dir.is_dir() && dir.uid() == geteuid().as_raw());
+    if is_ours && usual.join("HEAD").is_file() && !usual.join("commondir").exists() {
+        return Ok((usual.clone(), usual));
+    }
     let text =
         Call::in_folder(root, &["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]).text()?;
     let (own, common) = text.split_once('\n').unwrap_or((&text, &text));

@@ -1,7 +1,7 @@
 //! Heads, trunks, merge bases and commit messages.
 
 use super::{ObjectId, Repo, Vcs};
-use crate::base::{Error, RepoPath, Result};
+use crate::base::{Error, RepoPath, Result, locked};
 
 const TRUNKS: [&str; 5] = [
     "refs/remotes/origin/HEAD",
@@ -41,22 +41,25 @@ impl Repo {
         if self.vcs == Vcs::None {
             return Ok(Head::default());
         }
-        // After `--`, git takes HEAD for a revision even if a file has that name; it fails before the first commit.
-        let named = self.git(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"]).text();
-        let named = match named {
-            Err(_) if self.git(&["rev-parse", "--quiet", "--verify", "HEAD"]).answer()?.is_none() => {
-                return Ok(Head::default());
+        let format = "--format=%(refname) %(objectname) %(tree) %(HEAD)";
+        let listed = self.git(&[&["for-each-ref", format, "refs/heads"], &TRUNKS[..]].concat()).text()?;
+        let refs: Vec<Vec<_>> = listed.lines().map(|line| line.split(' ').collect()).collect();
+        let (branch, commit) = match refs.iter().map(Vec::as_slice).find(|fields| fields.last() == Some(&"*")) {
+            Some(&[name, commit, tree, _]) => {
+                let commit = ObjectId::parse(commit);
+                locked(&self.trees).extend(commit.clone().zip(ObjectId::parse(tree)));
+                (Some(name), commit)
             }
-            named => named?,
+            _ => match self.git(&["rev-parse", "--quiet", "--verify", "HEAD"]).answer()? {
+                Some(detached) => (None, ObjectId::parse(&detached)),
+                None => return Ok(Head::default()),
+            },
         };
-        let mut lines = named.lines();
-        let (commit, branch) = (lines.next().and_then(ObjectId::parse), lines.next());
-        let refs = self.git(&[&["for-each-ref", "--format=%(refname) %(objectname)"], &TRUNKS[..]].concat()).text()?;
         let trunk = TRUNKS.iter().filter(|name| Some(**name) != branch).find_map(|name| {
-            let id = refs.lines().find_map(|line| ObjectId::parse(line.strip_prefix(name)?.strip_prefix(' ')?))?;
+            let id = ObjectId::parse(refs.iter().find(|fields| fields.first() == Some(name))?.get(1)?)?;
             Some((name.splitn(3, '/').last()?.to_owned(), id))
         });
-        Ok(Head { commit, merging: self.merge_head(), is_detached: branch == Some("HEAD"), trunk })
+        Ok(Head { commit, merging: self.merge_head(), is_detached: branch.is_none(), trunk })
     }
 
     /// The commit that a user's revision names.

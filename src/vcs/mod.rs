@@ -13,9 +13,11 @@ mod jj;
 mod snapshot;
 pub mod trailers;
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 pub use changes::{Change, ChangeKind, Renames};
 pub use checkout::Checkout;
@@ -103,6 +105,10 @@ pub struct Repo {
     common_dir: PathBuf,
     /// Takes new objects where the repository must not, or cannot.
     overlay: Option<TempDir>,
+    /// The trees of the commits that were asked about.
+    trees: Mutex<HashMap<ObjectId, ObjectId>>,
+    /// The hash of the index that was last written as a tree, and that tree.
+    index_tree: Mutex<Option<(blake3::Hash, ObjectId)>>,
 }
 
 /// The root of the repository or project that holds `dir`, judged by the folders alone.
@@ -128,7 +134,9 @@ impl Repo {
         };
         let state_dir = if vcs == Vcs::None { root.join(PRIVATE_FOLDER) } else { common_dir.join("specdeck") };
         let worktree = Worktree(if is_main { String::new() } else { root.to_string_lossy().into_owned() });
-        let mut repo = Self { root, vcs, worktree, state_dir, access, git_dir, common_dir, overlay: None };
+        let (trees, index_tree) = Default::default();
+        let mut repo =
+            Self { root, vcs, worktree, state_dir, access, git_dir, common_dir, overlay: None, trees, index_tree };
         repo.prepare_store()?;
         Ok(repo)
     }

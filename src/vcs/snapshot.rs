@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::git::{Call, fields};
 use super::{Access, Head, JjPosition, ObjectId, Repo, Vcs, scratch_folder};
-use crate::base::{Context, RepoPath, Result};
+use crate::base::{Context, Error, RepoPath, Result, locked};
 
 /// A larger untracked file would be copied into the repository by every run.
 const LARGEST_UNTRACKED: u64 = 32 * 1024 * 1024;
@@ -83,18 +83,44 @@ impl Repo {
         }
         std::thread::scope(|scope| {
             let head = scope.spawn(|| self.git_head());
-            let index = ScratchIndex::copy_of(&self.git_dir.join("index"))?;
-            let mut listing = self.list(&index)?;
-            let mut left_out = self.set_aside(&mut listing);
-            left_out.extend(self.dirty_submodules()?);
-            if self.vcs == Vcs::None && self.access == Access::Look && !self.state_dir.exists() {
-                // There is no run to compare with, and the folder could be anything.
-                listing.untracked.clear();
-            }
-            let tree = self.write_tree(&index, &listing, |call| call)?;
-            let head = head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            Ok(Snapshot { tree, files: listing.files, left_out, head, jj: None })
+            let content = self.content()?;
+            Ok(Snapshot { head: head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, ..content })
         })
+    }
+
+    /// The files once more, to see whether they moved. In git, the head stays that of `earlier`.
+    pub fn snapshot_again(&self, earlier: &Snapshot) -> Result<Snapshot> {
+        match self.vcs {
+            Vcs::Jj => self.jj_snapshot(&earlier.left_out.iter().map(|left| left.path.clone()).collect::<Vec<_>>()),
+            Vcs::Git | Vcs::None => Ok(Snapshot { head: earlier.head.clone(), ..self.content()? }),
+        }
+    }
+
+    fn content(&self) -> Result<Snapshot> {
+        let index = ScratchIndex::copy_of(&self.git_dir.join("index"))?;
+        let mut listing = self.list(&index)?;
+        let mut left_out = self.set_aside(&mut listing);
+        left_out.extend(self.dirty_submodules()?);
+        if self.vcs == Vcs::None && self.access == Access::Look && !self.state_dir.exists() {
+            // There is no run to compare with, and the folder could be anything.
+            listing.untracked.clear();
+        }
+        let is_clean =
+            [&listing.modified, &listing.untracked, &listing.overlooked].iter().all(|paths| paths.is_empty());
+        let tree = if is_clean { self.tree_of_index(&index)? } else { self.write_tree(&index, &listing, |call| call)? };
+        Ok(Snapshot { tree, files: listing.files, left_out, head: Head::default(), jj: None })
+    }
+
+    /// Git is asked once for each state of the index.
+    fn tree_of_index(&self, index: &ScratchIndex) -> Result<ObjectId> {
+        let state = std::fs::read(index.path()).ok().map(|bytes| blake3::hash(&bytes));
+        let mut known = locked(&self.index_tree);
+        if let Some((_, tree)) = known.as_ref().filter(|(earlier, _)| Some(*earlier) == state) {
+            return Ok(tree.clone());
+        }
+        let tree = self.git(&["write-tree"]).index(&index.path()).id()?;
+        *known = state.map(|state| (state, tree.clone()));
+        Ok(tree)
     }
 
     fn jj_snapshot(&self, declined: &[RepoPath]) -> Result<Snapshot> {
@@ -220,8 +246,10 @@ impl Repo {
     /// What a commit made now would hold.
     pub fn staged_tree(&self) -> Result<ObjectId> {
         let index = ScratchIndex::copy_of(&self.staging_index())?;
-        let tree = self.git(&["write-tree"]).index(&index.path()).id();
-        tree.map_err(|error| error.hint("resolve the conflicts, or pass --change-scope worktree"))
+        self.tree_of_index(&index).map_err(|error| match error.cause.contains("unmerged") {
+            true => Error::input("the index has conflicts").hint("resolve them, or pass --change-scope worktree"),
+            false => error,
+        })
     }
 
     /// Keeps objects from `git gc`.

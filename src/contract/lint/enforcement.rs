@@ -42,12 +42,11 @@ fn rewrite(clause: &Clause) -> Option<String> {
     let is_about_paths = clause.kind != ClauseKind::Must || forbids_touching(&clause.text);
     // "Do not change `api.rs`'s exports" protects less than the file.
     let whole_files = |rule: &paths::Listed| {
-        rule.is_certain
-            && (rule.comment.is_empty() || rule.comment.starts_with(['.', '。', ',', '，', ';', '；', '(', '（', '—']))
-            || rule.is_certain
-                && ["or ", "and ", "folder", "directory", "目录", "下"]
-                    .iter()
-                    .any(|word| rule.comment.starts_with(word))
+        let names_more =
+            ["or ", "and ", "folder", "directory", "目录", "下"].iter().any(|word| rule.comment.starts_with(word));
+        let ends =
+            rule.comment.is_empty() || rule.comment.starts_with(['.', '。', ',', '，', ';', '；', '(', '（', '—']);
+        rule.is_certain && (ends || names_more)
     };
     if let Some(rule) = paths::read(object, ClauseKind::Allowed).filter(whole_files).filter(|_| is_about_paths) {
         return Some(format!(

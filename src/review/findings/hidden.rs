@@ -26,7 +26,7 @@ pub(super) fn find(Case { project, survey, item }: Case) -> Result<Option<Findin
             || runner_files::may_change_how_tests_run(path)
             || item.contract.path_rules().forbidding(path).is_some()
     };
-    let places = repo.ignored()?.into_iter().chain([run_logs::FOLDER.into()]);
+    let places = survey.ignored(project)?.into_iter().chain([run_logs::FOLDER.into()]);
     let mut files: Vec<_> = places.flat_map(|place| files_under(&repo.root, &place)).filter(matters).collect();
     files.retain(|path| survey.snapshot.files.binary_search(path).is_err());
     files.sort();

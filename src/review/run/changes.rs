@@ -11,6 +11,9 @@ use crate::review::{Item, Project, Survey, play};
 use crate::vcs::{ObjectId, Renames, Vcs};
 use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Unchecked, Verdict};
 
+/// The new dependencies of a manifest, or why it cannot be read.
+type Added = Result<Vec<String>, String>;
+
 pub struct ChangeSet {
     pub paths: Vec<RepoPath>,
     pub from: ObjectId,
@@ -118,8 +121,8 @@ pub fn judge(project: &Project, survey: &Survey, draft: &mut Draft, in_play: &[&
 }
 
 impl ChangeSet {
-    /// For each changed manifest, its new dependencies, or why it cannot be read.
-    pub fn added_dependencies(&self, project: &Project) -> Result<Vec<(&RepoPath, Result<Vec<String>, String>)>> {
+    /// For each changed manifest.
+    pub fn added_dependencies(&self, project: &Project) -> Result<Vec<(&RepoPath, Added)>> {
         let added = |path| {
             let (before, after) = self.texts(project, path)?;
             Ok((path, dependencies::added(path, &before, &after)))

@@ -11,7 +11,7 @@ use draft::Draft;
 pub use request::{DEFAULT_MIN_SCORE, DEFAULT_TIMEOUT, Layer, Model, Purpose, Request, Scope};
 pub use scenarios::NOT_STARTED;
 
-use super::{Ask, Item, Project, Survey, findings, opinions, standing, survey, trail};
+use super::{Ask, Item, Project, Survey, findings, opinions, standing, trail};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Origin, Run, RunId, RunState, Time};
 use crate::vcs::{Renames, Snapshot};
@@ -96,7 +96,11 @@ fn look_again(project: &Project, survey: &Survey) -> Result<(Option<Snapshot>, V
     if survey.checkout.is_some() {
         return Ok((None, Vec::new()));
     }
-    let after = survey::snapshot(project)?;
+    let after = std::thread::scope(|scope| {
+        // The findings ask for these next.
+        scope.spawn(|| survey.ignored(project));
+        project.repo.snapshot_again(&survey.snapshot)
+    })?;
     let moved = project.repo.changes(&survey.snapshot.tree, &after.tree, Renames::AsBothPaths)?;
     Ok((Some(after), moved.into_iter().map(|change| change.path).collect()))
 }
