@@ -87,7 +87,7 @@ impl Survey {
             let head_name = if repo.vcs == Vcs::Jj { "@-" } else { "HEAD" };
             return Ok(fork.unwrap_or_else(|| (Some(head.clone()), format!("{head_name}: no trunk, no seal"))));
         };
-        let sealed = began_at.as_ref().map(|commit| repo.merge_base(commit, head)).transpose()?.flatten();
+        let sealed = began_at.as_ref().map(|commit| repo.counterpart(commit, head)).transpose()?.flatten();
         Ok(match (fork, &sealed) {
             (Some((Some(fork), why)), None) => (Some(fork), why),
             (Some((Some(fork), why)), Some(at)) if fork != *at && repo.is_ancestor(at, &fork)? => (Some(fork), why),

@@ -190,7 +190,10 @@ impl Survey {
         let seal = self.book.seal(path);
         let own = [path.as_str(), name].into_iter().filter_map(|key| stamps.get(key)).flatten();
         for (commit, stamp) in own.filter(|(_, stamp)| stamp.is_for(path, name)) {
-            let is_intact = stamp.tree.as_deref() == Some(commit.tree.as_str()) && stamp.approved_by.is_some();
+            // What is on the disk belongs to jj's `@`, even before jj has looked.
+            let is_working_copy = self.snapshot.jj.as_ref().is_some_and(|jj| jj.commit == commit.id);
+            let tree = if is_working_copy { &self.snapshot.tree } else { &commit.tree };
+            let is_intact = stamp.tree.as_deref() == Some(tree.as_str()) && stamp.approved_by.is_some();
             let mut recorded = self.book.stamps(path).find(|(_, version)| {
                 stamp.digest.as_deref() == Some(version.digest.as_str())
                     && stamp.tree.as_deref() == Some(version.snapshot.as_str())

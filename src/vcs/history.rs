@@ -94,6 +94,17 @@ impl Repo {
         Ok(found.as_deref().and_then(ObjectId::parse))
     }
 
+    /// Where `commit` stands in the history of `head`: itself, its rewording, or else their merge base.
+    pub fn counterpart(&self, commit: &ObjectId, head: &ObjectId) -> Result<Option<ObjectId>> {
+        let shared = self.merge_base(commit, head)?;
+        if shared.as_ref() == Some(commit) {
+            return Ok(shared);
+        }
+        let (tree, since) = (self.tree_of(commit)?, format!("^{}", commit.as_str()));
+        let reworded = self.log(&[], &[head.as_str(), &since])?.into_iter().rfind(|other| other.tree == tree);
+        Ok(reworded.map(|other| other.id).or(shared))
+    }
+
     pub fn is_ancestor(&self, older: &ObjectId, newer: &ObjectId) -> Result<bool> {
         Ok(self.git(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()]).answer()?.is_some())
     }

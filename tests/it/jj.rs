@@ -14,6 +14,18 @@ fn field(repo: &Sandbox, revision: &str, template: &str) -> String {
 
 #[test]
 #[ignore = "needs jj"]
+fn an_edit_under_a_stamp_opens_the_seal_again() {
+    in_each_layout(|repo| {
+        let repo = repo.sealed().with("src/new.rs", "");
+        repo.approve_and_stamp(SPEC);
+        repo.sh("jj edit @- && touch stray.txt");
+        assert_eq!(repo.status_of(SPEC)["sealed"], true);
+        repo.red(&[], "stray.txt");
+    });
+}
+
+#[test]
+#[ignore = "needs jj"]
 fn work_merged_in_from_trunk_is_not_the_tasks() {
     in_each_layout(|repo| {
         repo.sh("touch theirs.txt && jj bookmark create main && jj new @- && touch src/ours.rs && jj new @ main");

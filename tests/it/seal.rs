@@ -48,6 +48,15 @@ fn a_seal_fixes_the_base_and_sealing_again_keeps_it() {
 }
 
 #[test]
+fn rewording_the_sealed_commit_moves_no_base_and_amending_it_hides_nothing() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed();
+    repo.sh("git commit -q --amend -m Reworded");
+    repo.green(&[]);
+    repo.sh("touch stray.txt && git add -A && git commit -q --amend --no-edit");
+    repo.red(&[], "outside the boundaries");
+}
+
+#[test]
 fn deleting_a_sealed_contract_fails_guard_until_it_is_unsealed() {
     let repo = sealed();
     repo.remove(SPEC);

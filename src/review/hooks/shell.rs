@@ -17,10 +17,9 @@ fn program(word: &str) -> &str {
 }
 
 fn objection_to_words(words: &[String]) -> Option<String> {
-    if words
-        .iter()
-        .any(|word| word.contains(".git/specdeck") || word.contains(".specdeck/") || word.contains("specdeck/ledger"))
-    {
+    if words.iter().any(|word| {
+        word.contains(".git/specdeck") || word.contains(".specdeck/") || word.contains("specdeck/ledger.sqlite")
+    }) {
         return Some("The ledger is specdeck's own. Read it with `specdeck status` or `specdeck history`.".into());
     }
     if TALKERS.contains(&program(words.first()?)) {
