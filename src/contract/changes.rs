@@ -116,7 +116,7 @@ fn clauses(earlier: &Contract, later: &Contract) -> Vec<String> {
 }
 
 fn front_matter(earlier: &Contract, later: &Contract) -> Vec<String> {
-    let (before, after) = (&earlier.own.meta, &later.own.meta);
+    let (before, after) = (&earlier.own().meta, &later.own().meta);
     let new_keys = after.entries.iter().filter(|entry| before.entry(&entry.key).is_none());
     let changed = before.entries.iter().chain(new_keys).filter_map(|entry| {
         let [was, is] = [before, after].map(|meta| meta.entry(&entry.key).map_or("none".into(), |entry| entry.text()));
@@ -127,7 +127,7 @@ fn front_matter(earlier: &Contract, later: &Contract) -> Vec<String> {
 
 fn prose(earlier: &Contract, later: &Contract) -> Vec<String> {
     let texts = |contract: &Contract| -> Vec<_> {
-        let sections = contract.own.sections.iter().map(|section| {
+        let sections = contract.own().sections.iter().map(|section| {
             let title = if section.kind == SectionKind::Intent {
                 "intent".into()
             } else {

@@ -30,7 +30,7 @@ impl Contract {
             ("test_command", "a contract's own command is never run; name a runner in specdeck.toml"),
         ];
         let keys = keys.into_iter().filter_map(|(key, why)| {
-            let entry = self.own.meta.entry(key).filter(|entry| !matches!(entry.value.as_str(), "" | "[]"))?;
+            let entry = self.own().meta.entry(key).filter(|entry| !matches!(entry.value.as_str(), "" | "[]"))?;
             Some(Unchecked::new(format!("{key}: {}", entry.value), why))
         });
         clauses.chain(keys).collect()

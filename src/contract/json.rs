@@ -21,8 +21,8 @@ impl Contract {
         let texts = |kind| -> Vec<_> {
             self.clauses.iter().filter(|clause| clause.kind == kind).map(|clause| &clause.text).collect()
         };
-        let members = members(&self.own);
-        let others = self.own.sections.iter().filter(|section| section.kind != SectionKind::Intent);
+        let members = members(self.own());
+        let others = self.own().sections.iter().filter(|section| section.kind != SectionKind::Intent);
         let others = others.filter(|section| !section.prose().is_empty());
         let always = json!({
             "name": self.name,
@@ -36,7 +36,7 @@ impl Contract {
             "completion_criteria": Value::from_iter(self.scenarios.iter().map(scenario_json)),
         });
         let optional = json!({
-            "rules": Value::from_iter(self.own.rules().filter_map(|rule| rule_json(rule, &self.own, &members))),
+            "rules": Value::from_iter(self.own().rules().filter_map(|rule| rule_json(rule, self.own(), &members))),
             "symbols": texts(ClauseKind::Symbol),
             "questions": texts(ClauseKind::Question),
             "other_text": Value::from_iter(others.map(|section| json!({ "title": section.title, "content": section.prose() }))),

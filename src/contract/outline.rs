@@ -9,9 +9,9 @@ impl Contract {
     /// The author's sections in the author's order. What is inherited follows the intent.
     pub fn outline(&self) -> Vec<Passage> {
         let is_opening = |section: &&Section| matches!(section.kind, SectionKind::Intent | SectionKind::Other);
-        let (opening, rest) = self.own.sections.split_at(self.own.sections.iter().take_while(is_opening).count());
-        let mut passages: Vec<_> = front_matter(&self.own).into_iter().chain(opening.iter().flat_map(own)).collect();
-        for ancestor in &self.ancestors {
+        let (opening, rest) = self.own().sections.split_at(self.own().sections.iter().take_while(is_opening).count());
+        let mut passages: Vec<_> = front_matter(self.own()).into_iter().chain(opening.iter().flat_map(own)).collect();
+        for ancestor in self.ancestors() {
             passages.extend(ancestor.sections.iter().flat_map(|section| inherited(section, ancestor)));
         }
         passages.extend(rest.iter().flat_map(own));

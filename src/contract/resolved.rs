@@ -1,5 +1,6 @@
 //! A contract with all that it inherits.
 
+use std::ops::Deref;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -25,14 +26,43 @@ pub struct Contract {
     pub intent: String,
     /// The ancestors' come first.
     pub clauses: Vec<Clause>,
-    pub scenarios: Vec<Scenario>,
-    pub(super) own: Document,
-    /// The farthest first.
-    pub(super) ancestors: Vec<Document>,
+    pub scenarios: Scenarios,
+    /// Its own file and its ancestors, parsed again on demand as the scenarios are.
+    documents: OnceLock<(Document, Vec<Document>)>,
     path_rules: OnceLock<PathRules>,
 }
 
+/// A list of a thousand contracts shows the scenarios of few, so they are kept as text until they are asked for.
+#[derive(Debug, Clone)]
+pub struct Scenarios {
+    source: SourceFile,
+    parsed: OnceLock<Vec<Scenario>>,
+}
+
+impl Deref for Scenarios {
+    type Target = [Scenario];
+
+    fn deref(&self) -> &[Scenario] {
+        self.parsed.get_or_init(|| parse_again(&self.source).scenarios().cloned().collect())
+    }
+}
+
+impl<'a> IntoIterator for &'a Scenarios {
+    type Item = &'a Scenario;
+    type IntoIter = std::slice::Iter<'a, Scenario>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+/// For text that has parsed before, and so cannot fail.
+fn parse_again(source: &SourceFile) -> Document {
+    parse(source).unwrap_or_default()
+}
+
 impl Contract {
+    /// `sources` begin with that of `own`.
     fn new(sources: Vec<SourceFile>, own: Document, mut ancestors: Vec<Document>) -> Self {
         ancestors.reverse();
         let inherited = ancestors.iter().flat_map(|ancestor| {
@@ -45,18 +75,31 @@ impl Contract {
             level: own.meta.level,
             tags: own.meta.tags.clone(),
             runner: own.meta.runner.clone(),
-            sources,
             intent: own
                 .sections_of(SectionKind::Intent)
                 .map(|section| section.prose())
                 .collect::<Vec<_>>()
                 .join("\n\n"),
             clauses: inherited.chain(own.clauses().cloned()).collect(),
-            scenarios: own.scenarios().cloned().collect(),
-            own,
-            ancestors,
+            scenarios: Scenarios { source: sources[0].clone(), parsed: OnceLock::new() },
+            sources,
+            documents: OnceLock::new(),
             path_rules: OnceLock::new(),
         }
+    }
+
+    fn documents(&self) -> &(Document, Vec<Document>) {
+        self.documents
+            .get_or_init(|| (parse_again(&self.sources[0]), self.sources[1..].iter().rev().map(parse_again).collect()))
+    }
+
+    pub(super) fn own(&self) -> &Document {
+        &self.documents().0
+    }
+
+    /// The farthest first.
+    pub(super) fn ancestors(&self) -> &[Document] {
+        &self.documents().1
     }
 
     pub fn is_done(&self) -> bool {
@@ -69,7 +112,7 @@ impl Contract {
 
     /// Lints its own file only.
     pub fn lint(&self) -> LintReport {
-        lint(&self.own)
+        lint(self.own())
     }
 }
 

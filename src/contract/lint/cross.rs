@@ -19,7 +19,7 @@ pub fn cross_check(contracts: &[&Contract]) -> Vec<(usize, Diagnostic)> {
             let message = format!("`{ours}` overlaps `{theirs}`, which \"{}\" ({}) allows", other.name, other.path);
             let overlap = Diagnostic::warning("cross-check-boundary", clause.map_or(1, |clause| clause.line), message)
                 .suggesting("narrow one of the allow-lists, or finish one task before the other starts");
-            if !is_acknowledged(&overlap, &contract.own) && !is_acknowledged(&overlap, &other.own) {
+            if !is_acknowledged(&overlap, contract.own()) && !is_acknowledged(&overlap, other.own()) {
                 found.push((index, overlap));
             }
         }

@@ -136,7 +136,7 @@ proptest! {
         let text = format!("{front}{body}");
         match load_text(&text) {
             Ok(contract) => {
-                prop_assert!(contract.to_json().is_object() && contract.own.to_json().is_object());
+                prop_assert!(contract.to_json().is_object() && contract.own().to_json().is_object());
                 prop_assert!((0.0..=1.0).contains(&contract.lint().overall()));
                 let again = restore(&contract.sources).unwrap();
                 prop_assert_eq!((again.to_markdown(), again.unchecked()), (contract.to_markdown(), contract.unchecked()));

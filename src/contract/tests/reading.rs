@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 fn scenario(lines: &str) -> Scenario {
-    task(&format!("## Completion Criteria\n{lines}")).scenarios.remove(0)
+    task(&format!("## Completion Criteria\n{lines}")).scenarios[0].clone()
 }
 
 fn steps(scenario: &Scenario) -> Vec<&str> {
@@ -216,10 +216,10 @@ fn json_has_the_shapes_that_scripts_read() {
             { "kind": "acceptance_criteria", "scenarios": [scenario], "rules": [rule], "span": span(8, 14) },
         ],
     });
-    assert_eq!(contract.own.to_json(), parsed);
+    assert_eq!(contract.own().to_json(), parsed);
     assert!(
         contract
-            .own
+            .own()
             .to_text()
             .starts_with("Spec: Signup (task)\n\n## Intent\n\nDo.\n\n## Boundaries\n\n### Forbidden\n")
     );
