@@ -141,7 +141,7 @@ def report_start(what: str, repository: Repository) -> None:
 def report_diff(what: str, repository: Repository, name: str, before: str, after: str) -> None:
     repository.write(name, before)
     repository.git("add", "-A")
-    repository.git("commit", "-q", "-m", "Before")
+    repository.git("commit", "-q", "--allow-empty", "-m", "Before")
     repository.write(name, after)
     times = []
     for _ in range(STARTS):

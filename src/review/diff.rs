@@ -11,7 +11,7 @@ use crate::vcs::{Change, ChangeKind, ObjectId, Repo};
 const LARGEST_FILE: u64 = 16 * 1024 * 1024;
 const CONTEXT_LINES: usize = 3;
 /// Past this the diff is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_millis(60);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RowKind {

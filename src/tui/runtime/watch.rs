@@ -42,9 +42,10 @@ impl Watch {
                 handler,
                 Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false),
             );
-            if let Err(cause) = watcher.and_then(|watcher| keep_watching(watcher, &inbox, &requests)) {
-                trouble
-                    .get_or_init(|| format!("files cannot be watched ({:?}), so they are read every 2 s", cause.kind));
+            if let Err(cause) =
+                watcher.map_err(|error| error.kind).and_then(|watcher| keep_watching(watcher, &inbox, &requests))
+            {
+                trouble.get_or_init(|| format!("files cannot be watched ({cause:?}), so they are read every 2 s"));
                 while requests.send(Request::Stir(Stirred::Files)).is_ok() {
                     inbox.try_iter().for_each(drop);
                     std::thread::sleep(POLL);
@@ -83,14 +84,14 @@ fn route(event: notify::Result<Event>, state_dir: &Path, requests: &Sender<Reque
     if may_be_folder || paths.is_empty() || paths.iter().any(|path| path.ends_with(".gitignore")) {
         orders.send(Order::FoldersMoved(paths)).ok();
     }
-    stirred.map(|stirred| requests.send(Request::Stir(stirred)));
+    stirred.and_then(|stirred| requests.send(Request::Stir(stirred)).ok());
 }
 
 fn keep_watching(
     mut watcher: RecommendedWatcher,
     inbox: &Receiver<Order>,
     requests: &Sender<Request>,
-) -> notify::Result<()> {
+) -> Result<(), notify::ErrorKind> {
     let (mut covered, mut watched) = (HashMap::new(), HashSet::<PathBuf>::new());
     while let Ok(first) = inbox.recv() {
         if matches!(first, Order::FoldersMoved(_)) {
@@ -125,10 +126,10 @@ fn keep_watching(
 }
 
 /// A folder that is gone or closed to us is passed over; running out of watches is an error.
-fn add(watcher: &mut RecommendedWatcher, mut folders: Vec<PathOp>) -> notify::Result<()> {
+fn add(watcher: &mut RecommendedWatcher, mut folders: Vec<PathOp>) -> Result<(), notify::ErrorKind> {
     while let Err(failure) = watcher.update_paths(folders) {
         if matches!(failure.source.kind, notify::ErrorKind::MaxFilesWatch) || failure.origin.is_none() {
-            return Err(failure.source);
+            return Err(failure.source.kind);
         }
         folders = failure.remaining;
     }
