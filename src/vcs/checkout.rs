@@ -28,7 +28,7 @@ impl Repo {
         let outer = scratch.path().canonicalize().cannot("open the temporary folder")?;
         let dir = outer.join(self.root.file_name().unwrap_or("checkout".as_ref()));
         // Cargo goes by file times, so the turn is taken first: this checkout must be newer than the last build.
-        let turn = self.turn_at_scratch_builds();
+        let turn = self.overlay.is_none().then(|| self.turn_at_scratch_builds()).flatten();
         let target_dir = if turn.is_some() { self.state_dir.join(SCRATCH_BUILDS) } else { outer.join("target") };
         fs::create_dir(&dir).cannot("create a scratch checkout")?;
         let index = self.index_of(tree)?;

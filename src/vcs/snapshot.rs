@@ -10,12 +10,14 @@ use tempfile::TempDir;
 
 use super::git::{Call, fields};
 use super::{Access, Head, JjPosition, ObjectId, Repo, Vcs, scratch_folder};
-use crate::base::{Context, Error, RepoPath, Result, locked};
+use crate::base::{Context, Error, RepoPath, Result, locked, parallel_map};
 
 /// A larger untracked file would be copied into the repository by every run.
 const LARGEST_UNTRACKED: u64 = 32 * 1024 * 1024;
 /// Without version control there is often no `.gitignore` either.
 const BUILD_FOLDERS: [&str; 5] = ["target/", "node_modules/", "__pycache__/", ".venv/", ".specdeck/"];
+/// From about a thousand files on, two processes list them sooner than one.
+const LARGE_INDEX: u64 = 100_000;
 const KEPT_REFS: &str = "refs/specdeck/snapshots";
 
 #[derive(Debug, Clone)]
@@ -147,15 +149,27 @@ impl Repo {
         Ok(index)
     }
 
-    fn list(&self, index: &ScratchIndex) -> Result<Listing> {
-        let flags =
-            ["ls-files", "-z", "-v", "--cached", "--others", "--modified", "--exclude-standard", "--exclude=/.jj/"];
-        let mut call = self.git(&flags).index(&index.path());
-        for folder in BUILD_FOLDERS.iter().filter(|_| self.vcs == Vcs::None) {
-            call = call.arg(format!("--exclude={folder}"));
+    /// What `git ls-files -v` says of the tracked and the untracked files.
+    fn ls_files(&self, index: &ScratchIndex) -> Result<Vec<u8>> {
+        let ask = |kinds: &[&str]| {
+            let flags = ["ls-files", "-z", "-v", "--exclude-standard", "--exclude=/.jj/"];
+            let mut call = self.git(&[&flags, kinds].concat()).index(&index.path());
+            for folder in BUILD_FOLDERS.iter().filter(|_| self.vcs == Vcs::None) {
+                call = call.arg(format!("--exclude={folder}"));
+            }
+            call.bytes()
+        };
+        let (untracked, tracked) = (&["--others"][..], &["--cached", "--modified"][..]);
+        let is_large = index.path().metadata().is_ok_and(|file| file.len() > LARGE_INDEX);
+        if !is_large {
+            return ask(&[untracked, tracked].concat());
         }
+        Ok(parallel_map(&[untracked, tracked], 2, |kinds| ask(kinds)).into_iter().collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn list(&self, index: &ScratchIndex) -> Result<Listing> {
         let mut listing = Listing::default();
-        for field in fields(&call.bytes()?) {
+        for field in fields(&self.ls_files(index)?) {
             let [tag, _, path @ ..] = field else { continue };
             let path = PathBuf::from(OsStr::from_bytes(path));
             if *tag == b'?' && path.components().any(|part| part.as_os_str() == ".agent-spec") && self.vcs != Vcs::Jj {

@@ -117,3 +117,11 @@ fn a_new_dependency_fails_and_a_new_version_does_not() {
     repo.write("web/package.json", &manifest(r#""a": "2", "left-pad": "1""#));
     repo.red(&[], "left-pad");
 }
+
+#[test]
+fn a_large_repository_is_listed_whole() {
+    let repo = only_src();
+    (0..1500).for_each(|number| repo.write(&format!("data/file-with-a-long-name-{number}"), ""));
+    let repo = repo.git().with("stray.txt", "").with("db/1.sql", "edited");
+    repo.red(&[], "2 of 2 changed files outside the boundaries: db/1.sql, stray.txt");
+}
