@@ -45,6 +45,27 @@ fn every_command_gives_the_same_verdict() {
 }
 
 #[test]
+fn code_that_is_moved_in_with_an_old_time_is_built() {
+    let repo = Sandbox::new().cargo().git().with("../old/lib.rs", &library(40)).with("../lib.rs", &library(41));
+    repo.sh("touch -t 202001010000 ../lib.rs ../old/lib.rs ../old");
+    repo.green(&[]);
+    repo.sh("mv ../lib.rs src/lib.rs");
+    repo.red(&[], "got-41-instead");
+    repo.sh("rm -r src && mv ../old src");
+    repo.red(&[], "got-40-instead");
+}
+
+#[test]
+fn another_worktrees_build_in_a_shared_folder_is_not_used() {
+    let repo = Sandbox::new().cargo().with(".cargo/config.toml", "build.target-dir = \"../shared\"\n").git();
+    repo.sh("git worktree add -q -b two ../two");
+    let other = repo.at("../two").with(LIB, &library(41));
+    repo.green(&[]);
+    other.red(&[], "got-41-instead");
+    repo.green(&[]);
+}
+
+#[test]
 fn a_missing_test_is_a_skip_and_no_pass() {
     let report = Sandbox::new().spec(task().and("Unwritten", "nowhere")).git().red(&[], "Unwritten");
     assert_eq!(report["verification"]["summary"]["skipped"], 1);

@@ -170,7 +170,9 @@ fn write_tests(pen: &mut Pen, sheet: &mut Sheet, check: &Check, scenario: Option
             write_sources(pen, sheet);
         }
     }
-    for test in in_full.iter().filter(|test| !test.output.trim().is_empty()) {
+    // Beside the list of contracts this is a preview, and the raw output would only crowd it.
+    let is_preview = pen.state.is_in_contract_list();
+    for test in in_full.iter().filter(|test| !is_preview && !test.output.trim().is_empty()) {
         sheet.heading(if tests.len() > 1 { format!("Output of {}", test.name) } else { "Output".into() });
         sheet.output(&test.output);
     }

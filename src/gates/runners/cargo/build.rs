@@ -11,6 +11,7 @@ use cargo_config2::PathAndArgs;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, Message};
 
+use super::freshness;
 use crate::base::RepoPath;
 use crate::base::process::{self, Bounded, Job, Stream, Watcher};
 use crate::gates::runners::{Batch, Trouble, excerpt};
@@ -53,6 +54,31 @@ impl Program {
 
 /// The test programs of one package, or of the whole workspace.
 pub fn programs(batch: &Batch, package: Option<&str>) -> Result<Vec<Program>, Trouble> {
+    let (programs, artifacts) = build(batch, package)?;
+    let doubted = freshness::doubted(batch, &artifacts);
+    if doubted.is_empty() {
+        return Ok(programs);
+    }
+    clean(batch, doubted.keys())?;
+    let (programs, artifacts) = build(batch, package)?;
+    match freshness::doubted(batch, &artifacts).into_values().next() {
+        Some(why) => Err(Trouble::quoting("cargo reuses a build that may be of other code; run `cargo clean`", &why)),
+        None => Ok(programs),
+    }
+}
+
+fn clean<'a>(batch: &Batch, packages: impl Iterator<Item = &'a String>) -> Result<(), Trouble> {
+    let mut command = process::command("cargo");
+    command.arg("clean").args(packages.map(|id| format!("--package={id}"))).current_dir(batch.dir());
+    command.args(batch.site.command.iter().filter(|word| *word == "--release"));
+    if let Some(target) = batch.bench.scratch_target {
+        command.arg("--target-dir").arg(target);
+    }
+    // Whether it worked shows in the next build.
+    batch.start(Job::new(command), &mut ()).map(drop)
+}
+
+fn build(batch: &Batch, package: Option<&str>) -> Result<(Vec<Program>, Vec<Artifact>), Trouble> {
     let scratch = tempfile::tempdir()?;
     let (script, record) = (scratch.path().join("record.awk"), scratch.path().join("record"));
     fs::write(&script, RECORDER)?;
@@ -101,7 +127,9 @@ pub fn programs(batch: &Batch, package: Option<&str>) -> Result<Vec<Program>, Tr
     let mut recorded = environments(&fs::read(record)?);
     let mut manifests = HashMap::new();
     let mut programs = Vec::new();
-    for Artifact { executable, target, manifest_path, .. } in log.artifacts {
+    for Artifact { executable, target, manifest_path, .. } in
+        log.artifacts.iter().filter(|built| built.profile.test).cloned()
+    {
         let Some(executable) = executable.map(PathBuf::from) else { continue };
         let Some(mut environment) = recorded.remove(&executable) else {
             return Err(Trouble::quoting("cargo built a test program and did not offer to run it", &finished.stderr));
@@ -130,7 +158,7 @@ pub fn programs(batch: &Batch, package: Option<&str>) -> Result<Vec<Program>, Tr
         });
     }
     programs.sort_by(|a, b| a.source.cmp(&b.source));
-    Ok(programs)
+    Ok((programs, log.artifacts))
 }
 
 /// The runner that the project has set for its target, and the variable that overrides it.
@@ -189,7 +217,7 @@ impl Watcher for Log<'_> {
             return;
         }
         match serde_json::from_str(line) {
-            Ok(Message::CompilerArtifact(artifact)) if artifact.profile.test => self.artifacts.push(artifact),
+            Ok(Message::CompilerArtifact(artifact)) => self.artifacts.push(artifact),
             Ok(Message::CompilerMessage(said))
                 if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
             {

@@ -1,6 +1,7 @@
 //! Cargo: build once, list once, then run each bound test in a process of its own.
 
 mod build;
+mod freshness;
 mod libtest;
 
 use std::cmp::Reverse;
