@@ -1,6 +1,7 @@
 //! Keeps other people's text harmless, and phrases counts and times.
 
 use std::fmt::Display;
+use std::sync::LazyLock;
 
 /// Compiles a regular expression that is a constant of this program.
 #[expect(clippy::expect_used, reason = "never given input")]
@@ -8,15 +9,24 @@ pub fn regex(constant: &str) -> regex::Regex {
     regex::Regex::new(constant).expect("a constant regular expression is valid")
 }
 
-/// Text for a terminal or a log: escape sequences are dropped, and other control characters made visible.
+/// Codes that set colours or move the cursor. Unlike other escape sequences, they hold no words.
+static WORDLESS_CODE: LazyLock<regex::Regex> = LazyLock::new(|| regex(r"\x1b(\[[0-9;:?]*[a-zA-Z]|\(B)"));
+
+/// Text for a terminal or a log: colour and cursor codes are dropped, and all other control characters made visible.
 pub fn harmless(text: &str) -> String {
-    let visible = |piece: &str| -> String {
-        let piece = if piece.contains('\x1b') { strip_ansi_escapes::strip_str(piece) } else { piece.to_owned() };
-        piece.chars().map(visible_char).collect()
-    };
-    // Piece by piece, so that a sequence without an end swallows no later line, and tabs survive.
-    let line = |line: &str| line.trim_end_matches('\r').split('\t').map(visible).collect::<Vec<_>>().join("\t");
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+    literal(&WORDLESS_CODE.replace_all(text, ""))
+}
+
+/// As [`harmless`], but nothing is dropped, so that two names never look alike.
+pub fn literal(text: &str) -> String {
+    let visible = |character| if matches!(character, '\n' | '\t') { character } else { visible_char(character) };
+    text.split('\n')
+        .map(|line| line.trim_end_matches('\r'))
+        .collect::<Vec<_>>()
+        .join("\n")
+        .chars()
+        .map(visible)
+        .collect()
 }
 
 /// The picture of a control character, or the character itself.
@@ -77,9 +87,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn escape_codes_are_dropped_and_the_words_kept() {
-        assert_eq!(harmless("\x1b]2;title\x07\x1b[2J\x1b[31mred\x1b[0m\tend\r\n"), "red\tend\n");
-        assert_eq!(harmless("\x1b]2;never ended\nnext"), "\nnext");
-        assert_eq!(harmless("a\x07b\u{202e}"), "a␇b\u{fffd}");
+    fn escape_codes_hide_no_words() {
+        assert_eq!(harmless("\x1b[2J\x1b[31mred\x1b[0m\tend\r\n"), "red\tend\n");
+        assert_eq!(harmless("a\x1b]0;hidden\x07\u{202e}"), "a␛]0;hidden␇\u{fffd}");
+        assert_eq!(literal("a\x1b[0m.txt"), "a␛[0m.txt");
     }
 }

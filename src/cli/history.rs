@@ -44,11 +44,15 @@ pub fn status(format: Format) -> Result<()> {
     }
     let cells = |row: &Row| {
         let flags = [(row.stale, "stale"), (row.sealed, "sealed"), (row.stalled, "stalled")];
-        let flags: Vec<_> = flags.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect();
+        let flags: Vec<_> = flags
+            .into_iter()
+            .filter_map(|(holds, word)| holds.then_some(word))
+            .chain(row.caveat.map(standing::Caveat::word))
+            .collect();
         let summary = row.summary.map(|summary| summary.to_string()).unwrap_or_default();
         vec![
             format!("{} {}", row.standing.symbol(), row.standing.word()),
-            flags.join(" "),
+            flags.join(", "),
             row.path.to_string(),
             text::shortened(&row.name, 40),
             summary,

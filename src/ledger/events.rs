@@ -4,7 +4,7 @@ use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::{Base, Digest, Ledger, RunId, Subject, Time, Version, from_json, to_json};
-use crate::base::{RepoPath, Result};
+use crate::base::{RepoPath, Result, text};
 use crate::vcs::{ObjectId, Worktree};
 use crate::verdict::{Location, Opinion, Verdict};
 
@@ -47,12 +47,23 @@ pub struct Note {
     pub text: String,
     pub scenario: Option<String>,
     pub at: Option<Location>,
+    /// What that line read, since its number may shift.
+    pub code: Option<String>,
+}
+
+impl Note {
+    pub fn quote(line: &str) -> String {
+        text::shortened(line.trim(), 80)
+    }
 }
 
 impl std::fmt::Display for Note {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (&self.at, &self.scenario) {
-            (Some(at), _) => write!(f, "{at}: {}", self.text),
+            (Some(at), _) => match self.code.as_deref().filter(|code| !code.is_empty()) {
+                Some(code) => write!(f, "{at}: {} (the line read: {code})", self.text),
+                None => write!(f, "{at}: {}", self.text),
+            },
             (None, Some(scenario)) => write!(f, "On \"{scenario}\": {}", self.text),
             (None, None) => self.text.fmt(f),
         }

@@ -130,6 +130,13 @@ impl FileDiff {
                 }
             }
         }
+        if !before.is_empty() && !after.is_empty() && before.ends_with('\n') != after.ends_with('\n') {
+            self.heading(if after.ends_with('\n') {
+                "a line end was added at the end"
+            } else {
+                "the last line end was removed"
+            });
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use super::book::{Approval, Seal};
 use super::standing::{self, Row};
 use super::trail::Trail;
 use super::{Item, Project, Survey, decide};
-use crate::base::{Error, RepoPath, Result};
+use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{Contract, Diagnostic};
-use crate::ledger::{Note, Origin, Run, RunId, Version};
+use crate::ledger::{Base, Note, Origin, Run, RunId, Version};
 use crate::vcs::{Change, Renames, Vcs};
 
 #[derive(Debug, Clone)]
@@ -20,6 +20,8 @@ pub struct Dossier {
     pub contract_of_run: Option<Arc<Contract>>,
     pub diagnostics: Vec<Diagnostic>,
     pub version: Version,
+    /// Today's.
+    pub base: Base,
     pub run: Option<Run>,
     pub is_stale: bool,
     /// The run's change set or, with no run, today's.
@@ -62,10 +64,11 @@ impl Dossier {
         let item = item.ok();
         let run = run.or(row.run).map(|id| project.run(id)).transpose()?;
         let facts = run.as_ref().map(|run| &run.head.facts).filter(|facts| facts.origin != Origin::Imported);
+        let base = survey.span(project, item)?.base.clone();
         let changes = match facts {
             _ if repo.vcs == Vcs::None => Vec::new(),
-            Some(facts) => repo.changes(&facts.base.tree, &facts.version.snapshot, Renames::AsBothPaths)?,
-            None => survey.span(project, item)?.changes.clone(),
+            Some(facts) => repo.changes(&facts.base.tree, &facts.version.snapshot, Renames::Detected)?,
+            None => repo.changes(&base.tree, &survey.snapshot.tree, Renames::Detected)?,
         };
         let version = item.map(|item| survey.version(item)).unwrap_or_default();
         let contract = item.map(|item| item.contract.clone());
@@ -83,7 +86,8 @@ impl Dossier {
         let is_stale = match (item, &run) {
             (_, Some(run)) if Some(run.head.id) == row.run && run.head.has_ended() => row.stale,
             (Some(item), Some(run)) => run.head.has_ended() && standing::is_stale(project, survey, item, &run.head),
-            _ => false,
+            (None, run) => run.is_some(),
+            (_, None) => false,
         };
         Ok(Self {
             contract_of_run: earlier
@@ -107,6 +111,7 @@ impl Dossier {
             row,
             contract,
             version,
+            base,
             run,
             is_stale,
             changes,
@@ -117,12 +122,15 @@ impl Dossier {
     /// The run, if a decision could rest on it.
     pub fn current_run(&self) -> Result<&Run, String> {
         match &self.run {
+            _ if self.contract.is_none() => Err("the contract cannot be read".into()),
             None => Err("there is no run yet".into()),
             Some(run) if run.head.is_running() => Err("it is still running".into()),
             Some(run) if !run.head.has_ended() => Err("the run was interrupted".into()),
-            Some(run) if run.head.facts.version != self.version || !run.head.facts.moved.is_empty() => {
-                Err("the run is stale".into())
-            }
+            Some(run) if !run.head.facts.moved.is_empty() => Err(format!(
+                "{} changed while it ran (ignore what the tests write)",
+                text::listed(&run.head.facts.moved)
+            )),
+            Some(run) if run.head.facts.version != self.version || self.is_stale => Err("the run is stale".into()),
             Some(run) if Some(run.head.id) != self.row.run => Err("this is not the latest full run".into()),
             Some(run) => Ok(run),
         }
@@ -130,6 +138,10 @@ impl Dossier {
 
     pub fn approvable_run(&self) -> Result<&Run> {
         let run = self.current_run().map_err(|why| Error::refused(format!("cannot approve: {why}")))?;
-        decide::check_approvable(run, self.halt.as_deref()).map(|()| run)
+        decide::check_approvable(run, self.halt.as_deref())?;
+        if run.head.facts.skipped_boundaries {
+            return Err(Error::refused("cannot approve: this run did not judge the boundaries"));
+        }
+        Ok(run)
     }
 }

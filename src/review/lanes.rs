@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::trail::Trail;
 use super::{Book, Project, briefing};
 use crate::base::{RepoPath, Result};
-use crate::ledger::{AgentLog, Outcome, Role, RunHead, RunState, Subject, Time};
+use crate::ledger::{AgentLog, Origin, Outcome, Role, RunHead, RunState, Subject, Time};
 use crate::vcs::{ObjectId, Renames, Repo};
 
 const RUNS_READ: u32 = 400;
@@ -41,6 +41,9 @@ pub enum Pace {
     Working,
     Passed,
     Approved,
+    /// All that ran passed, but that was no full run of ours.
+    Partial,
+    Undecided,
     Failing,
     Interrupted,
 }
@@ -79,14 +82,18 @@ impl Lane {
     }
 
     pub fn pace(&self) -> Pace {
+        let facts = &self.run.facts;
+        let is_partial = facts.origin == Origin::Imported || !facts.narrowed_by.is_empty();
         match () {
             () if self.halt.is_some() => Pace::Halted,
             () if self.trail.stall.is_some() => Pace::Stalled,
             () if self.is_busy() => Pace::Working,
             () if self.run.state == RunState::Interrupted => Pace::Interrupted,
+            () if self.run.is_passing() && is_partial => Pace::Partial,
             () if self.run.is_passing() && self.is_approved => Pace::Approved,
             () if self.run.is_passing() => Pace::Passed,
             () if briefing::only_await_human(&self.outcomes) => Pace::AwaitsRuling,
+            () if facts.summary.failed == 0 => Pace::Undecided,
             () => Pace::Failing,
         }
     }

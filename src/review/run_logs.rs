@@ -8,7 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Item, Project, Survey, trail};
+use super::{Item, Project, Survey, standing, trail};
 use crate::base::{Context, RepoPath, Result};
 use crate::ledger::{Origin, Remarks, Run, RunFacts, RunHead, RunId, RunState, Time, Version};
 use crate::vcs::{Access, Vcs};
@@ -65,7 +65,9 @@ pub fn import(project: &mut Project, survey: &Survey) -> Result<()> {
     }
     let modified = |file: &Path| file.symlink_metadata().and_then(|found| found.modified()).ok();
     let code = survey.snapshot.files.iter().filter(|path| !path.as_str().contains(FOLDER));
-    let last_edit = code.filter_map(|path| modified(&survey.dir.join(path))).max().map_or(Time(0), millis);
+    // A deletion shows only in its folder's time.
+    let code: BTreeSet<_> = code.flat_map(|file| std::iter::successors(Some(file.clone()), RepoPath::parent)).collect();
+    let last_edit = code.iter().filter_map(|path| modified(&survey.dir.join(path))).max().map_or(Time(0), millis);
     // A look creates no ledger, but a log has to go somewhere.
     let writer = Project::open(&project.repo.root, Access::Record)?;
     for file in &files {
@@ -116,7 +118,10 @@ fn summary_run(project: &Project, survey: &Survey, item: &Item, log: &Log, at: T
             .spec_fingerprint
             .as_ref()
             .is_none_or(|logged| fingerprint(&survey.dir.join(item.path())).as_ref() == Some(logged));
+    let own = standing::latest_full(project, item).filter(|own| own.facts.origin != Origin::Imported);
+    let is_known_better = summary.is_passing() && own.is_some_and(|own| own.facts.version == survey.version(item));
     let facts = RunFacts {
+        narrowed_by: is_known_better.then(|| "a full run of this code says more".into()).into_iter().collect(),
         name: item.contract.name.clone(),
         folder: project.repo.root.clone(),
         version: if is_current { survey.version(item) } else { Version::default() },

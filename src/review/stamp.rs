@@ -65,7 +65,9 @@ pub fn holding_approval(project: &Project, survey: &Survey, item: &Item) -> Resu
     if let Some(reason) = survey.book.halt(path, &item.digest) {
         return refused(format!("the agent halted ({reason})"));
     }
-    if let Some(approval) = standing::approval(project, survey, item, standing::latest_full(project, item).as_ref()) {
+    if let Some(approval) =
+        standing::approval(project, survey, item, standing::latest_that_counts(project, survey, item).as_ref())
+    {
         return Ok(approval);
     }
     let Some(earlier) = survey.book.approvals(&project.subject(path)).into_iter().next() else {

@@ -3,7 +3,7 @@
 use super::{Approval, Ask, Item, Project, Survey, trail};
 use crate::base::{RepoPath, Result};
 use crate::contract::Problem;
-use crate::ledger::{Among, Origin, Role, RunHead, RunId};
+use crate::ledger::{Among, Deed, Origin, Role, RunHead, RunId};
 use crate::verdict::{Summary, Verdict};
 
 const TREND_LENGTH: u32 = 8;
@@ -61,6 +61,27 @@ impl Standing {
     }
 }
 
+/// Why a standing says less than it seems to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caveat {
+    /// It rests on a run log of agent-spec.
+    Summary,
+    /// The reviewer has sent this run's work back.
+    SentBack,
+    /// There are changes, and the contract was not in play to judge them.
+    NoBoundaries,
+}
+
+impl Caveat {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Summary => "summary",
+            Self::SentBack => "sent back",
+            Self::NoBoundaries => "tests only",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Row {
     pub path: RepoPath,
@@ -71,6 +92,7 @@ pub struct Row {
     pub stale: bool,
     pub sealed: bool,
     pub stalled: bool,
+    pub caveat: Option<Caveat>,
     pub summary: Option<Summary>,
     /// The run that is going, or else the one behind the standing.
     pub run: Option<RunId>,
@@ -97,6 +119,7 @@ pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
         stale: false,
         sealed: false,
         stalled: false,
+        caveat: None,
         summary: None,
         run: None,
         trend: Vec::new(),
@@ -106,7 +129,7 @@ pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
 
 pub fn row(project: &Project, survey: &Survey, item: &Item, running: &[RunHead]) -> Row {
     let subject = project.subject(item.path());
-    let latest = latest_full(project, item);
+    let latest = latest_that_counts(project, survey, item);
     let approval = approval(project, survey, item, latest.as_ref());
     let is_stamped = is_stamped(project, item, latest.as_ref())
         && (approval.is_none() || item.stamp.as_ref().is_some_and(|stamp| stamp.tree == survey.snapshot.tree));
@@ -140,11 +163,38 @@ pub fn row(project: &Project, survey: &Survey, item: &Item, running: &[RunHead])
         stale,
         sealed: item.seal.is_some(),
         stalled: is_open && trail::is_stalled(project, &survey.book, &subject, behind.as_ref(), &trend),
+        caveat: behind
+            .as_ref()
+            .filter(|_| !matches!(at_rest, Standing::Approved | Standing::Stamped))
+            .and_then(|run| caveat(survey, run)),
         summary: behind.as_ref().map(|run| run.facts.summary),
         run: going.or(behind.as_ref()).map(|run| run.id),
         trend,
         problem: None,
     }
+}
+
+fn caveat(survey: &Survey, run: &RunHead) -> Option<Caveat> {
+    let mut since = survey.book.events_of(&run.subject).take_while(|event| event.at >= run.started);
+    match () {
+        () if since.any(|event| matches!(event.deed, Deed::Rejection { .. })) => Some(Caveat::SentBack),
+        () if run.facts.origin == Origin::Imported => Some(Caveat::Summary),
+        () => run.facts.skipped_boundaries.then_some(Caveat::NoBoundaries),
+    }
+}
+
+/// The latest full run or, where the code has returned to a version that was approved, the latest of that version.
+pub fn latest_that_counts(project: &Project, survey: &Survey, item: &Item) -> Option<RunHead> {
+    let (subject, now, latest) = (project.subject(item.path()), survey.version(item), latest_full(project, item));
+    let has_returned = latest.as_ref().is_some_and(|run| run.facts.version != now)
+        && survey.book.approvals(&subject).iter().any(|approval| approval.version == now);
+    if !has_returned {
+        return latest;
+    }
+    project
+        .tolerate(project.ledger.latest(&subject, Among::Full, u32::MAX))
+        .into_iter()
+        .find(|run| run.facts.version == now)
 }
 
 pub fn latest_full(project: &Project, item: &Item) -> Option<RunHead> {

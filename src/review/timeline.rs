@@ -64,7 +64,7 @@ pub fn caveat(run: &RunHead) -> String {
         (RunState::Running(_), _) => Some("running".into()),
         (RunState::Interrupted, _) => Some("interrupted".into()),
         (_, Origin::Imported) => Some("summary of an agent-spec run".into()),
-        (_, Origin::Reused(id)) => Some(format!("run {id}, counted again")),
+        (_, Origin::Reused(id)) => Some(format!("run {id} with a ruling or opinion")),
         (_, Origin::Gates) => None,
     };
     let partial = (!run.facts.narrowed_by.is_empty()).then(|| format!("partial: {}", run.facts.narrowed_by.join(", ")));

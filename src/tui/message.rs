@@ -9,6 +9,7 @@ use ratatui::layout::Rect;
 use super::paint::{Canvas, Painted};
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Digest, Note, Run, RunHead, RunId, Time};
+use crate::review::Ask;
 use crate::review::compare::Comparison;
 use crate::review::diff::FileDiff;
 use crate::review::dossier::Dossier;
@@ -122,7 +123,7 @@ pub enum Answer {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Order {
-    One(Place),
+    One(Place, Ask),
     All,
     /// The contracts in play whose runs a change has outdated.
     Outdated,
@@ -164,6 +165,7 @@ pub struct Seen {
     pub panes: Vec<(Pane, Window)>,
     pub overlay: Option<Window>,
     pub tabs: Vec<(Rect, Screen)>,
+    pub is_too_small: bool,
     pub unpainted: Vec<Canvas>,
     /// Milliseconds until a time on screen reads differently.
     pub expires_in: Option<u64>,

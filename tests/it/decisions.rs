@@ -66,6 +66,23 @@ fn an_approval_holds_for_this_very_code() {
 }
 
 #[test]
+fn code_that_returns_to_an_approved_version_stands_on_the_runs_of_that_version() {
+    let repo = Sandbox::new().git();
+    let stray_and_return = || {
+        repo.write(LIB, &library(41));
+        repo.red(&[], "got-41");
+        repo.write(LIB, &library(42));
+    };
+    repo.ok(&["approve", SPEC, "--yes"]);
+    stray_and_return();
+    assert_eq!((repo.standing().as_str(), &repo.status_of(SPEC)["summary"]["failed"]), ("approved", &0.into()));
+    repo.during_tests("failure='<failure/>'");
+    repo.red(&[], "It answers");
+    stray_and_return();
+    repo.refused(&["stamp", SPEC], "did not pass");
+}
+
+#[test]
 fn a_flaky_failure_after_the_approval_withdraws_it() {
     let repo = Sandbox::new().git();
     repo.ok(&APPROVE);

@@ -31,6 +31,21 @@ fn a_log_is_imported_once_from_each_usual_place() {
 }
 
 #[test]
+fn a_passing_log_does_not_outvote_a_full_run_of_the_same_code() {
+    let repo = Sandbox::new().with(LIB, &library(41)).git();
+    repo.red(&[], "got-41");
+    repo.write(".agent-spec/runs/1-Answer_task.json", &log(1));
+    assert_eq!((repo.standing().as_str(), repo.runs().len()), ("failing", 2));
+}
+
+#[test]
+fn a_log_from_before_a_deletion_is_stale() {
+    let repo = Sandbox::new().with("src/more.rs", "").git().with(".agent-spec/runs/1-Answer_task.json", &log(1));
+    repo.sh("rm src/more.rs && touch -t 203701010000 src");
+    assert!(repo.is_stale());
+}
+
+#[test]
 fn a_passing_log_approves_nothing() {
     let repo = Sandbox::new().with(LIB, &library(41)).git().with(".agent-spec/runs/1-Answer_task.json", &log(1));
     assert_eq!(repo.standing(), "passing");

@@ -1,8 +1,9 @@
 //! One worktree as the cockpit looks at it, without writing to it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::Result;
+use crate::base::{RepoPath, Result};
 use crate::ledger::live_folder;
 use crate::review::{Project, Survey, SurveyOptions, run_logs, standing};
 use crate::tui::message::Board;
@@ -68,13 +69,21 @@ impl Desk {
         })
     }
 
-    /// The folders to watch beside the worktree's own. Some may not exist yet.
+    /// The folders to watch beside those that are not ignored. Some may not exist yet.
     pub fn outposts(&self) -> Vec<PathBuf> {
         let repo = &self.project.repo;
         let ledger = [live_folder(&repo.state_dir), repo.state_dir.clone()]
             .into_iter()
             .chain(repo.state_dir.parent().map(Path::to_owned));
         let survey = self.survey.as_ref().and_then(|survey| survey.as_ref().ok());
-        ledger.chain(repo.metadata_folders()).chain(survey.into_iter().flat_map(run_logs::folders)).collect()
+        // A tracked file counts even in an ignored folder.
+        let tracked: BTreeSet<_> =
+            survey.iter().flat_map(|survey| &survey.snapshot.files).filter_map(RepoPath::parent).collect();
+        let tracked = tracked.into_iter().filter(|folder| !folder.is_root()).map(|folder| repo.root.join(folder));
+        ledger
+            .chain(tracked)
+            .chain(repo.metadata_folders())
+            .chain(survey.into_iter().flat_map(run_logs::folders))
+            .collect()
     }
 }

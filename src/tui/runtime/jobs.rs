@@ -11,7 +11,7 @@ use crate::ledger::{How, Run, RunId};
 use crate::review::decide::{self, Judgment};
 use crate::review::run::{self, Request};
 use crate::review::stamp::{self, Plan};
-use crate::review::{Ask, Item, Project, Survey, SurveyOptions, reruns};
+use crate::review::{Item, Project, Survey, SurveyOptions, reruns};
 use crate::tui::message::{Decision, Order, Place};
 use crate::vcs::{Access, Placement};
 
@@ -21,9 +21,9 @@ const DEBOUNCE: Duration = Duration::from_millis(250);
 /// Gives a sentence for the user, or none where the screen says it all.
 pub fn run(root: &Path, order: &Order, cancel: &Cancel, progress: &(dyn Fn(&str) + Sync)) -> Result<String> {
     let request = Request { progress, ..Request::new(cancel) };
-    if let Order::One(place) = order {
+    if let Order::One(place, ask) = order {
         let (project, survey) = look_at(place)?;
-        run::execute_one(&project, &survey, survey.item(&place.contract)?, Ask::ByName, &request)?;
+        run::execute_one(&project, &survey, survey.item(&place.contract)?, *ask, &request)?;
         return Ok(project.warnings().join("\n"));
     }
     let project = Project::open(root, Access::Record)?;

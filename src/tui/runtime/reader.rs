@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::Outbox;
 use super::desk::{Desk, Stirred};
 use super::watch::Watch;
-use crate::base::{ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
 use crate::review::diff::FileDiff;
 use crate::review::dossier::Dossier;
 use crate::review::lanes::{self, Lane};
@@ -124,6 +124,9 @@ impl Reader {
         if folder == self.home.project.repo.root {
             return Ok(&mut self.home);
         }
+        if !folder.is_dir() {
+            return Err(Error::input(format!("the worktree {} has been removed", folder.display())));
+        }
         Ok(match self.others.entry(folder.into()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
@@ -179,7 +182,7 @@ impl Reader {
                         placement,
                     ))
                 };
-                plan(Placement::InPlace).or_else(|error: crate::base::Error| {
+                plan(Placement::InPlace).or_else(|error: Error| {
                     if error.kind == ErrorKind::Published { plan(Placement::NewCommit) } else { Err(error) }
                 })?
             }

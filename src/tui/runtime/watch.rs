@@ -1,4 +1,4 @@
-//! Tells the reader when files or the ledger change. No ignored folder is watched, so a build wakes nobody.
+//! Tells the reader when files or the ledger change. Ignored folders are left alone, so a build wakes nobody.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -155,6 +155,13 @@ pub struct Theme {
 }
 
 impl Theme {
+    /// For evidence that no longer holds.
+    pub fn without_green(&self) -> Self {
+        let mut faded = self.clone();
+        faded.styles.insert(Ink::Pass, self[Ink::Muted]);
+        faded
+    }
+
     /// For `NO_COLOR`: the standard theme's effects alone tell the selection and the changed words.
     pub fn colourless() -> Result<Self> {
         let mut theme = ThemeFile::standard()?.on(Background::Unknown);

@@ -58,12 +58,13 @@ impl ContractList {
     pub fn arrange(&mut self, rows: &[Row], lens: &Lens) {
         let matcher = SkimMatcherV2::default().ignore_case();
         let score = |row: &Row| -> Option<i64> {
-            let word_score = |word| {
-                [&row.name, row.path.as_str(), row.standing.word()]
+            // Paths share so many letters that a fuzzy match would keep them all.
+            let holds = |word: &str| {
+                [row.path.as_str(), row.standing.word()]
                     .iter()
-                    .filter_map(|text| matcher.fuzzy_match(text, word))
-                    .max()
+                    .any(|text| text.to_lowercase().contains(&word.to_lowercase()))
             };
+            let word_score = |word| matcher.fuzzy_match(&row.name, word).or_else(|| holds(word).then_some(0));
             self.filter.split_whitespace().map(word_score).sum()
         };
         let wanted = rows.iter().enumerate().filter(|(_, row)| !lens.attention_only || needs_attention(row));

@@ -12,7 +12,7 @@ use crate::review::diff::FileDiff;
 use crate::review::dossier::Dossier;
 use crate::tui::message::Answer;
 use crate::tui::setup::Ink;
-use crate::vcs::Change;
+use crate::vcs::{Change, ChangeKind};
 use crate::verdict::{Check, Evidence, PathFinding, Unchecked, Verdict};
 
 #[derive(Debug, Clone)]
@@ -140,12 +140,12 @@ fn of_dossier(dossier: &Dossier, topic: Topic, lens: &Lens) -> Vec<Entry> {
         });
         let all_files = if since.is_some() { Vec::new() } else { files(dossier) };
         entries.extend(section("Read first", findings));
+        entries.extend(section("Notes", notes));
         entries.extend(section("Changed since the approval", since.into_iter().flatten()));
         entries.extend(section("Verdicts", verdicts));
         let each_unchecked = unchecked.iter().filter_map(|one| remark("–", Ink::Muted, &one.text, [explained(one)]));
         entries.extend(section(&unchecked_title, each_unchecked));
         entries.extend(section("Changed files", all_files));
-        entries.extend(section("Notes", notes));
     } else {
         let contract = dossier.contract.as_ref().map(|_| Entry::Contract);
         if run.is_none() {
@@ -186,7 +186,9 @@ fn alarms(dossier: &Dossier) -> Vec<Entry> {
 
 fn finding(dossier: &Dossier, finding: &Finding) -> Entry {
     let (change, texts) = match &finding.exhibit {
-        Some(Exhibit::File { path }) => (dossier.changes.iter().find(|change| change.path == *path).cloned(), None),
+        Some(Exhibit::File { path }) => {
+            (dossier.changes.iter().find(|change| paths(change).any(|own| own == path)).cloned(), None)
+        }
         Some(Exhibit::Texts { path, line, before, after }) => {
             let whole = |text: &str| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
             (None, Some((path.clone(), Arc::new(FileDiff::between(&whole(before), &whole(after), *line)))))
@@ -203,6 +205,16 @@ fn judged_paths<'a>(checks: impl IntoIterator<Item = &'a Check>) -> HashMap<&'a 
         .collect()
 }
 
+fn paths(change: &Change) -> impl Iterator<Item = &RepoPath> {
+    let earlier = if let ChangeKind::Renamed { from } = &change.kind { Some(from) } else { None };
+    [&change.path].into_iter().chain(earlier)
+}
+
+/// A rename is judged as both its paths.
+fn worst<'a>(judged: &HashMap<&RepoPath, &'a PathFinding>, change: &Change) -> Option<&'a PathFinding> {
+    paths(change).filter_map(|path| judged.get(path).copied()).min_by_key(|finding| finding.verdict().rank())
+}
+
 fn checks(dossier: &Dossier, lens: &Lens) -> Vec<Entry> {
     let all = dossier.run.as_ref().map_or(&[][..], |run| &run.checks);
     let mut sorted: Vec<_> =
@@ -214,7 +226,7 @@ fn checks(dossier: &Dossier, lens: &Lens) -> Vec<Entry> {
         entries.push(Entry::Check { index, name: check.name.clone() });
         let mut failed = judged_paths([check]);
         failed.retain(|_, finding| finding.verdict() == Verdict::Fail);
-        let violation = |change: &Change| Some(Entry::Violation(change.clone(), (*failed.get(&change.path)?).clone()));
+        let violation = |change: &Change| Some(Entry::Violation(change.clone(), worst(&failed, change)?.clone()));
         entries.extend(dossier.changes.iter().take_while(|_| !failed.is_empty()).filter_map(violation));
     }
     let scenarios = dossier.contract_of_run.iter().flat_map(|contract| &contract.scenarios);
@@ -225,7 +237,7 @@ fn checks(dossier: &Dossier, lens: &Lens) -> Vec<Entry> {
 
 fn files(dossier: &Dossier) -> Vec<Entry> {
     let judged = judged_paths(dossier.run.iter().flat_map(|run| &run.checks));
-    let mut files: Vec<_> = dossier.changes.iter().map(|change| (change, judged.get(&change.path).copied())).collect();
+    let mut files: Vec<_> = dossier.changes.iter().map(|change| (change, worst(&judged, change))).collect();
     files.sort_by_key(|(_, finding)| finding.is_none_or(|finding| finding.verdict() == Verdict::Pass));
     files.into_iter().map(|(change, finding)| Entry::File(change.clone(), finding.cloned())).collect()
 }

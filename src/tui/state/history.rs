@@ -19,6 +19,8 @@ pub enum Moment {
 #[derive(Debug, Default)]
 pub struct History {
     place: Place,
+    /// A lane's contract, shown in place of the list's selection until that moves.
+    pub visited: Option<Place>,
     pub answer: Option<Arc<Answer>>,
     /// Newest first.
     pub moments: Vec<Moment>,
@@ -40,7 +42,7 @@ impl History {
             return;
         }
         if place != self.place {
-            *self = Self { place, focus: self.focus, ..Self::default() };
+            *self = Self { place, focus: self.focus, visited: self.visited.take(), ..Self::default() };
         }
         let selected = self.selected().map(|run| run.id);
         self.answer = Some(answer.clone());

@@ -24,6 +24,7 @@ use super::message::{Board, Need, Order, Pane, Place, Screen, Seen};
 use super::setup::{Ink, Keymap};
 use crate::base::Result;
 use crate::ledger::Time;
+use crate::review::dossier::Dossier;
 use crate::review::standing::{Row, Standing};
 use crate::verdict::Verdict;
 
@@ -129,6 +130,10 @@ impl State {
         if has_side { &[Pane::Side, Pane::List, Pane::Reader] } else { &[Pane::List, Pane::Reader] }
     }
 
+    pub fn is_accepting(&self) -> bool {
+        self.page().is_some_and(|page| page.topic == Topic::Acceptance)
+    }
+
     pub fn is_in_contract_list(&self) -> bool {
         self.pages.is_empty() && self.focus() == Pane::Side
     }
@@ -154,7 +159,7 @@ impl State {
         match (self.pages.last(), self.screen) {
             (Some(page), _) => Some(page.place.clone()),
             (None, Screen::Live) => self.live.selected().map(|lane| Place::of(&lane.run)),
-            (None, _) => self.selected_contract(),
+            (None, _) => self.history.visited.clone().or_else(|| self.selected_contract()),
         }
     }
 
@@ -164,12 +169,16 @@ impl State {
         Some(self.page().and_then(Page::dossier_need).unwrap_or(Need::Dossier(place, None)))
     }
 
+    pub fn dossier(&self) -> Option<&Dossier> {
+        self.shelf.dossier(&self.subject_need()?).ok()
+    }
+
     /// What has to be read for this screen, most urgent first.
     pub fn needs(&self) -> Vec<Need> {
         let shown = match (self.page(), self.screen) {
             (Some(page), _) => vec![self.place().map(|_| page.need()), page.diff_need()],
             (None, Screen::Live) => vec![Some(Need::LaneFiles)],
-            (None, _) => vec![self.selected_contract().map(Need::Timeline)],
+            (None, _) => vec![self.place().map(Need::Timeline)],
         };
         let plan = if let Some(Overlay::Planning(place)) = &self.overlay {
             Some(Need::StampPlan(place.clone()))

@@ -26,7 +26,7 @@ pub enum Pin {
     /// The latest, until the user starts to read.
     #[default]
     Loose,
-    /// The latest, until one later than this has come.
+    /// The latest, until that is another than this.
     After(Option<RunId>),
     On(RunId),
 }
@@ -76,8 +76,10 @@ impl Page {
         self.dossier()?.run.as_ref()
     }
 
+    /// The run behind the standing, if the one shown is older, or is of code that was taken back.
     pub fn newer_run(&self) -> Option<RunId> {
-        self.dossier()?.row.run.filter(|latest| self.run().is_some_and(|shown| shown.head.id < *latest))
+        let (dossier, shown) = (self.dossier()?, self.run()?.head.id);
+        dossier.row.run.filter(|current| shown < *current || shown > *current && dossier.is_stale)
     }
 
     pub fn entry(&self) -> Option<&Entry> {
@@ -138,7 +140,7 @@ impl Page {
         }
         let run = self.run().map(|run| run.head.id).filter(|_| !is_preview);
         self.pin = match (self.pin, run) {
-            (Pin::After(earlier), Some(run)) if Some(run) > earlier => Pin::On(run),
+            (Pin::After(earlier), Some(run)) if Some(run) != earlier => Pin::On(run),
             (Pin::Loose, Some(run)) => Pin::On(run),
             (pin, _) => pin,
         };

@@ -49,6 +49,13 @@ fn a_stale_run_cannot_be_approved() {
 }
 
 #[test]
+fn a_dialog_that_cannot_be_seen_is_not_confirmed() {
+    let mut rig = rig();
+    rig.press("G a a");
+    assert!(rig.sized(20, 5).press("enter").effects.is_empty());
+}
+
+#[test]
 fn a_ruling_needs_a_note() {
     let mut rig = rig();
     rig.press("j j enter F enter").shows("needs a note").write("Too wide").press("enter");
@@ -67,7 +74,7 @@ fn what_is_being_read_stays_until_asked() {
     rig.press("j enter enter");
     rig.world.add_run(FAILING, vec![scenario(Verdict::Pass, "")]);
     rig.reread();
-    rig.shows("left: 201").shows("run 5 is newer").press("u").lacks("left: 201").shows("run 5");
+    rig.shows("left: 201").shows("run 5 is current").press("u").lacks("left: 201").shows("run 5");
 }
 
 #[test]
@@ -76,7 +83,7 @@ fn a_page_follows_the_rerun_that_the_user_asked_for() {
     rig.press("j enter r");
     rig.world.add_run(FAILING, vec![scenario(Verdict::Pass, "")]);
     rig.reread();
-    rig.shows("rejects passed").lacks("is newer");
+    rig.shows("rejects passed").lacks("is current");
 }
 
 #[test]
@@ -106,7 +113,7 @@ fn runs_take_turns_and_cancel_drops_those_that_wait() {
     rig.send(Msg::Progress("compiling shop".into()));
     rig.shows("compiling shop").press("ctrl-c").send(Msg::RunEnded(Err(crate::base::Error::interrupted())));
     rig.shows("cancelled").press("ctrl-c");
-    assert!(matches!(rig.effects[..], [Effect::Run(Order::One(_)), Effect::CancelRun, Effect::Quit]));
+    assert!(matches!(rig.effects[..], [Effect::Run(Order::One(..)), Effect::CancelRun, Effect::Quit]));
 }
 
 #[test]
@@ -147,7 +154,7 @@ fn a_comment_lands_on_the_line_under_the_cursor() {
     let mut rig = rig();
     rig.press("j d enter /").write("NEW").press("enter c").write("why?").press("enter");
     let (_, Decision::Comment(note)) = decision(&rig) else { panic!("no comment") };
-    assert_eq!(note.to_string(), "deploy/prod.toml:22: why?");
+    assert!(note.to_string().starts_with("deploy/prod.toml:22: why? (the line read: 名前"), "{note}");
 }
 
 #[test]

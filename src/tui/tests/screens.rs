@@ -63,7 +63,7 @@ fn a_repository_without_contracts_says_how_to_begin() {
 #[test]
 fn escape_codes_never_reach_the_terminal_but_colours_show() {
     let mut rig = Rig::new(World::new());
-    rig.press("j enter enter").shows("failed here").lacks("title");
+    rig.press("j enter enter").shows("failed ␛]2;title␇here");
     assert!(
         rig.frame
             .content
@@ -79,8 +79,7 @@ fn a_stale_pass_is_not_green() {
     rig.world.snapshot = tree('d');
     rig.reread();
     rig.press("G").shows("stale");
-    let list = rig.frame.content.chunks(80).take(10).flatten();
-    assert!(list.into_iter().all(|cell| cell.fg != Color::Green), "{}", rig.screen());
+    assert!(rig.frame.content.iter().all(|cell| cell.fg != Color::Green), "{}", rig.screen());
 }
 
 #[test]

@@ -214,6 +214,7 @@ impl World {
             contract_of_run: contract.clone(),
             contract,
             diagnostics: Vec::new(),
+            base: self.runs[0].head.facts.base.clone(),
             version: Version { snapshot: self.snapshot.clone(), ..Version::default() },
             is_stale: run.as_ref().is_some_and(|run| run.head.facts.version.snapshot != self.snapshot),
             run,

@@ -5,6 +5,7 @@ use tui_input::Input;
 use super::motion::{self, Direction};
 use super::{arrange_contracts, await_next_run, dialogs, export, order};
 use crate::ledger::Exhibit;
+use crate::review::Ask;
 use crate::tui::message::{Effect, Order, Pane, Place, RunPair, Screen};
 use crate::tui::setup::{Action, Ink};
 use crate::tui::state::{Entry, Overlay, Page, Pin, State, Topic};
@@ -37,10 +38,17 @@ pub fn perform(state: &mut State, action: Action) -> Outcome<Option<Effect>> {
             state.overlay = Some(Overlay::Filter(Input::new(state.contracts.filter.clone())));
         }
         Action::Search => state.overlay = Some(Overlay::Search(Input::default())),
+        Action::Sort | Action::Group if !state.pages.is_empty() || state.screen == Screen::Live => {
+            return Err("this arranges the list of contracts, which is not on this screen".into());
+        }
         Action::Attention => {
             state.lens.attention_only ^= true;
             arrange_contracts(state);
             state.pages.iter_mut().chain([&mut state.preview]).for_each(|page| page.arrange(&state.lens));
+            state.say(
+                Ink::Accent,
+                if state.lens.attention_only { "Only what needs attention is shown." } else { "Everything is shown." },
+            );
         }
         Action::Sort => {
             state.contracts.sorting = state.contracts.sorting.next();
@@ -51,8 +59,16 @@ pub fn perform(state: &mut State, action: Action) -> Outcome<Option<Effect>> {
             state.contracts.is_grouped ^= true;
             arrange_contracts(state);
         }
-        Action::Split => state.lens.side_by_side ^= true,
-        Action::Rerun => rerun(state, Order::One(place(state)?)),
+        Action::Split => {
+            state.lens.side_by_side ^= true;
+            state.say(
+                Ink::Accent,
+                if state.lens.side_by_side { "Diffs are side by side." } else { "Diffs are unified." },
+            );
+        }
+        // An approval needs the boundaries judged, even of a contract that is finished.
+        Action::Rerun if state.is_accepting() => rerun(state, Order::One(place(state)?, Ask::Insisted)),
+        Action::Rerun => rerun(state, Order::One(place(state)?, Ask::ByName)),
         Action::RerunAll => rerun(state, Order::All),
         Action::Watch => watch(state),
         Action::Cancel if state.work.running.is_some() => {
@@ -63,7 +79,7 @@ pub fn perform(state: &mut State, action: Action) -> Outcome<Option<Effect>> {
             let page = state.page_mut().filter(|page| page.newer_run().is_some());
             page.ok_or("there is no newer run")?.pin = Pin::Loose;
         }
-        Action::Accept if state.page().is_some_and(|page| page.topic == Topic::Acceptance) => {
+        Action::Accept if state.is_accepting() => {
             state.overlay = Some(dialogs::approve(state)?);
         }
         Action::Accept => push(state, Topic::Acceptance)?,
@@ -94,12 +110,13 @@ pub fn place(state: &State) -> Outcome<Place> {
 }
 
 pub fn show(state: &mut State, screen: Screen) {
-    // History is about the contract at hand, if this worktree lists it.
-    let at_hand = state.place().filter(|_| screen == Screen::History && state.screen == Screen::Live);
-    if let Some(place) = at_hand.filter(|place| state.board().is_some_and(|board| board.root == place.folder)) {
-        state.contracts.selected = Some(place.contract);
+    // History is about the contract at hand, which may be another worktree's.
+    let at_hand = state.place().filter(|_| screen == Screen::History);
+    if let Some(place) = &at_hand {
+        (state.contracts.selected, state.contracts.is_chosen) = (Some(place.contract.clone()), true);
         arrange_contracts(state);
     }
+    state.history.visited = at_hand.filter(|place| Some(place) != state.selected_contract().as_ref());
     state.pages.clear();
     state.screen = screen;
     state.set_focus(if screen == Screen::Contracts { Pane::Side } else { Pane::List });

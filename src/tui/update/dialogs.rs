@@ -11,7 +11,7 @@ use crate::review::dossier::Dossier;
 use crate::review::stamp::Plan;
 use crate::tui::message::{Decision, Pane, Place};
 use crate::tui::setup::Action;
-use crate::tui::state::{Dialog, Entry, Intent, Overlay, State};
+use crate::tui::state::{Dialog, Entry, Intent, Overlay, Page, State};
 use crate::vcs::{Placement, Target};
 use crate::verdict::{Evidence, Location, Verdict};
 
@@ -37,8 +37,11 @@ fn lines(items: impl IntoIterator<Item: ToString>) -> String {
 /// Adds the key that gives a run on which a decision can rest.
 fn with_way_out(state: &State, dossier: &Dossier, refusal: String) -> String {
     match &dossier.run {
-        Some(run) if run.head.is_running() || dossier.current_run().is_ok() => refusal,
-        Some(run) if Some(run.head.id) < dossier.row.run => {
+        _ if dossier.contract.is_none() => refusal,
+        Some(run) if run.head.is_running() || dossier.current_run().is_ok() && !run.head.facts.skipped_boundaries => {
+            refusal
+        }
+        Some(_) if state.page().and_then(Page::newer_run).is_some() => {
             format!("{refusal}; {} shows the newest run", state.keys.name(Action::Newest))
         }
         _ => format!("{refusal}; {} runs it", state.keys.name(Action::Rerun)),
@@ -54,6 +57,7 @@ pub fn approve(state: &State) -> Outcome<Overlay> {
         .then(|| format!("{} checked by no gate", text::count(remarks.unchecked.len(), "clause")));
     let unsent = (!dossier.drafts.is_empty())
         .then(|| format!("{} not sent to the agent", text::count(dossier.drafts.len(), "comment")));
+    let sent = dossier.sent_notes.iter().map(|note| format!("You sent it back: {note}"));
     let decision = Decision::Approve { run: run.head.id, note: String::new() };
     Ok(opened(Dialog {
         facts: vec![
@@ -75,6 +79,7 @@ pub fn approve(state: &State) -> Outcome<Overlay> {
             .findings
             .iter()
             .map(|finding| finding.message.clone())
+            .chain(sent)
             .chain(unchecked)
             .chain(unsent)
             .collect(),
@@ -153,9 +158,15 @@ pub fn diff_line(state: &State) -> Option<Location> {
     Some(Location { path: path.clone(), line: line.unwrap_or(1) as usize })
 }
 
+fn code_at(state: &State, at: &Location) -> Option<String> {
+    let (_, diff) = state.page()?.diff(&state.shelf)?;
+    diff.rows.iter().find(|row| row.new_line == u32::try_from(at.line).ok()).map(|row| Note::quote(diff.text(row)))
+}
+
 pub fn comment(state: &State) -> Outcome<Overlay> {
     let dossier = dossier(state)?;
     let at = diff_line(state).filter(|_| state.focus() != Pane::Side);
+    let code = at.as_ref().and_then(|at| code_at(state, at));
     let scenario = selected_scenario(state).map(String::from);
     let on = at
         .as_ref()
@@ -171,7 +182,7 @@ pub fn comment(state: &State) -> Outcome<Overlay> {
             "Comment".into(),
             "keep it",
             place(state)?,
-            Intent::Decide(Decision::Comment(Note { text: String::new(), scenario, at })),
+            Intent::Decide(Decision::Comment(Note { text: String::new(), scenario, at, code })),
         )
     }))
 }

@@ -106,7 +106,7 @@ fn settle(state: &mut State) -> Vec<Effect> {
     }
     let shown = state.pages.last_mut().or((state.screen == Screen::Contracts).then_some(&mut state.preview));
     shown.into_iter().for_each(|page| page.catch_up(&state.shelf, &state.lens));
-    if let Some(place) = state.selected_contract()
+    if let Some(place) = state.place()
         && let Some(answer) = state.shelf.answer(&Need::Timeline(place.clone()))
     {
         state.history.catch_up(place, answer);

@@ -77,6 +77,7 @@ fn select(state: &mut State, pane: Pane, at: usize) {
     match pane {
         Pane::Side if state.pages.is_empty() => {
             let board = state.board.as_ref().and_then(|board| board.as_ref().ok());
+            state.history.visited = None;
             state.contracts.select(board.map_or(&[], |board| &board.rows), at);
         }
         Pane::List if state.page().is_some() => state.page_mut().into_iter().for_each(|page| page.select(at)),

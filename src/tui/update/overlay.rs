@@ -16,6 +16,8 @@ pub fn press(state: &mut State, key: KeyEvent) -> Option<Effect> {
     let is_character = matches!(key.code, KeyCode::Char(_)) && !key.modifiers.contains(KeyModifiers::CONTROL);
     let is_scroll_key = matches!(key.code, KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown);
     match (key.code, action) {
+        // Nobody confirms what cannot be seen.
+        (KeyCode::Enter, _) if state.seen.is_too_small => {}
         (KeyCode::Enter, _) => return confirm(state),
         (KeyCode::Esc, _) => close(state),
         (_, Some(Action::Cancel)) if !is_character => close(state),

@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::pen::Pen;
 use super::{contract_text, layout, page, text};
-use crate::base::text::count;
+use crate::base::text::{count, listed};
 use crate::review::dossier::Dossier;
 use crate::review::standing::Standing;
 use crate::tui::message::Pane;
@@ -24,8 +24,9 @@ pub fn draw(pen: &mut Pen, area: Rect, page: &Page) {
         pen.put(head, 1, text::cut(vec![pen.span(answer, ink)], head.width.into()));
     }
     let [side, list, reader] = layout::three(rest, page.focus, usize::from(rest.height) * 2 / 5 + 1);
-    let is_sealed =
-        page.dossier().is_none_or(|dossier| dossier.seal.is_some() || dossier.row.standing == Standing::Stamped);
+    let is_sealed = page.dossier().is_none_or(|dossier| {
+        dossier.contract.is_none() || dossier.seal.is_some() || dossier.row.standing == Standing::Stamped
+    });
     let aside = (!is_sealed && side.width > 44).then(|| pen.span("not sealed", Ink::Muted));
     let inside = pen.pane(side, Pane::Side, "Is the contract right?", aside.into_iter().collect());
     let mut sheet = pen.sheet(inside);
@@ -45,13 +46,26 @@ fn may_i_sign(pen: &Pen, dossier: &Dossier) -> (Ink, String) {
             (Ink::Accepted, format!("◆ Approved. Press {} to stamp.", pen.key(Action::Stamp)))
         }
         (_, Ok(run)) => {
-            let passed = format!("{} passed", count(run.checks.len(), "check"));
+            let ruled = run.checks.iter().filter(|check| check.ruling.is_some()).count();
+            let tally =
+                [(run.checks.len() - ruled, "passed"), (ruled, "ruled"), (run.remarks.unchecked.len(), "unchecked")];
+            let tally =
+                listed(tally.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")));
+            let tally = format!("{tally}; {} changed", count(dossier.changes.len(), "file"));
             match run.remarks.findings.len() {
-                0 => (Ink::Pass, format!("✓ {passed}. Press {} to approve.", pen.key(Action::Accept))),
-                findings => (Ink::Warning, format!("▲ {passed}, but read {} first.", count(findings, "finding"))),
+                _ if !dossier.sent_notes.is_empty() => {
+                    (Ink::Warning, format!("↩ {tally}. You sent it back: check your notes."))
+                }
+                0 => (Ink::Pass, format!("✓ {tally}. Press {} to approve.", pen.key(Action::Accept))),
+                findings => (Ink::Warning, format!("▲ {tally}. Read {} first.", count(findings, "finding"))),
             }
         }
         (Standing::Failing | Standing::Halted | Standing::Broken, Err(why)) => (Ink::Fail, format!("✗ {}", why.cause)),
-        (_, Err(why)) => (Ink::Undecided, format!("? {}", why.cause)),
+        (_, Err(why)) => match &dossier.run {
+            Some(run) if !dossier.is_stale && !run.head.facts.skipped_boundaries => {
+                (Ink::Undecided, format!("? {}", why.cause))
+            }
+            _ => (Ink::Undecided, format!("? {}. Press {} to run it.", why.cause, pen.key(Action::Rerun))),
+        },
     }
 }

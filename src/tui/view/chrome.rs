@@ -58,6 +58,7 @@ fn draw_header(pen: &mut Pen, area: Rect) {
     });
     let room = usize::from(area.width).saturating_sub(tabs.iter().map(|(_, tab)| text::width(tab)).sum());
     let mut left = vec![pen.span("specdeck", Ink::Accent).patch_style(Style::new().bold())];
+    let base = state.dossier().or(state.page().and_then(Page::dossier)).map(|dossier| dossier.base.to_string());
     if let Some(board) = state.board() {
         left.push(pen.span(format!("  {}", board.root.file_name().unwrap_or_default().display()), Ink::Title));
         left.extend(state.work.watches.then(|| pen.span(" · watching", Ink::Running)));
@@ -66,7 +67,9 @@ fn draw_header(pen: &mut Pen, area: Rect) {
                 pen.span(format!(" ▶ {}", if doing.is_empty() { "starting" } else { doing }), Ink::Running)
             }
             None if board.vcs == Vcs::None => pen.span(format!(" · {}", board.vcs.word()), Ink::Muted),
-            None => pen.span(format!(" · {} · base {}", board.vcs.word(), board.base), Ink::Muted),
+            None => {
+                pen.span(format!(" · {} · base {}", board.vcs.word(), base.as_ref().unwrap_or(&board.base)), Ink::Muted)
+            }
         });
     }
     let mut line = text::fit(left, room);
@@ -98,13 +101,17 @@ pub fn hint(pen: &Pen, key: &str, label: &str) -> Spans {
 
 fn draw_keys(pen: &mut Pen, area: Rect) {
     let state = pen.state;
-    let approves = state.page().is_some_and(|page| page.topic == Topic::Acceptance);
     let of = |action: Action| {
-        hint(pen, &pen.key(action), if action == Action::Accept && approves { "approve" } else { action.label() })
+        hint(
+            pen,
+            &pen.key(action),
+            if action == Action::Accept && state.is_accepting() { "approve" } else { action.label() },
+        )
     };
-    let last = [of(Action::Help), of(Action::Quit)].concat();
+    let has_key = |action: &Action| !state.keys.names(*action).is_empty();
+    let last: Spans = [Action::Help, Action::Quit].into_iter().filter(has_key).flat_map(of).collect();
     let mut line = Spans::new();
-    for next in useful_actions(state).into_iter().map(of) {
+    for next in useful_actions(state).into_iter().filter(has_key).map(of) {
         if text::width(&line) + text::width(&next) + text::width(&last) <= usize::from(area.width) + 2 {
             line.extend(next);
         }
@@ -117,8 +124,9 @@ fn useful_actions(state: &State) -> Vec<Action> {
     use Action::*;
     let only = |is_useful: bool, actions: &[Action]| if is_useful { actions.to_vec() } else { Vec::new() };
     let in_jj = state.board().is_some_and(|board| board.vcs == Vcs::Jj);
-    let dossier = state.subject_need().and_then(|need| state.shelf.dossier(&need).ok());
+    let dossier = state.dossier();
     let is_approved = dossier.is_some_and(|dossier| dossier.row.standing == Standing::Approved);
+    let may_approve = dossier.is_some_and(|dossier| dossier.approvable_run().is_ok());
     let urgent = [
         only(state.work.running.is_some(), &[Cancel]),
         only(state.page().and_then(Page::newer_run).is_some(), &[Newest]),
@@ -137,7 +145,7 @@ fn useful_actions(state: &State) -> Vec<Action> {
             let is_diff = page.entry().and_then(Entry::change).is_some();
             [
                 only(is_rulable, &[Pass, Fail]),
-                only(page.topic == Topic::Acceptance && !is_approved, &[Accept, SendBack]),
+                only(state.is_accepting() && !is_approved, &[if may_approve { Accept } else { Rerun }, SendBack]),
                 only(focus != Pane::Reader, &[Open]),
                 only(is_diff, &[NextHunk, Split]),
                 only(in_jj && matches!(page.topic, Topic::Comparison(_)), &[Operations]),

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::pen::Pen;
 use super::text::{self, Spans};
 use super::{layout, page};
-use crate::review::standing::{Row, Standing};
+use crate::review::standing::{Caveat, Row, Standing};
 use crate::tui::message::Pane;
 use crate::tui::setup::{Action, Ink};
 use crate::tui::state::{Listed, Sorting, standing_ink};
@@ -32,8 +32,8 @@ struct Columns {
 impl Columns {
     fn within(width: u16) -> Self {
         let trend = match width {
-            0..56 => 5,
-            _ => 8,
+            0..60 => 5,
+            _ => 10,
         };
         Self { has_words: width >= 38, has_counts: width >= 45, trend }
     }
@@ -77,7 +77,13 @@ pub fn draw_list(pen: &mut Pen, area: Rect) {
 fn line(pen: &Pen, row: &Row, columns: Columns, width: usize) -> Spans {
     // What held for other code is not shown as green.
     let is_outdated = row.stale && row.standing != Standing::Running;
-    let faded = |ink| if is_outdated && ink == Ink::Pass { Ink::Muted } else { ink };
+    let faded = |ink| {
+        if (is_outdated || row.caveat.is_some_and(|caveat| caveat != Caveat::NoBoundaries)) && ink == Ink::Pass {
+            Ink::Muted
+        } else {
+            ink
+        }
+    };
     let ink = faded(standing_ink(row.standing));
     let mut left = vec![pen.span(format!("{} ", row.standing.symbol()), ink)];
     left.extend(columns.has_words.then(|| pen.span(format!("{:<10}", row.standing.word()), ink)));
@@ -97,13 +103,21 @@ fn line(pen: &Pen, row: &Row, columns: Columns, width: usize) -> Spans {
         () if is_outdated && row.standing != Standing::Stamped => vec![pen.span("stale", Ink::Warning)],
         () if is_outdated => vec![pen.span("stale", Ink::Muted)],
         () if row.stalled => vec![pen.span("stall", Ink::Fail)],
+        () if let Some(caveat) = row.caveat => vec![pen.span(caveat.word(), Ink::Warning)],
         () if !columns.has_words => Vec::new(),
         () => {
             row.trend.iter().skip(row.trend.len().saturating_sub(columns.trend)).map(|score| bar(pen, *score)).collect()
         }
     };
     if row.summary.is_some() && (columns.has_words || !last.is_empty()) {
-        right.extend(text::fit(last, columns.trend));
+        // A word that is too long for its column takes that of the counts too.
+        let room = if text::width(&last) > columns.trend {
+            text::width(&std::mem::take(&mut right)) + columns.trend
+        } else {
+            columns.trend
+        };
+        let room = room.max(text::width(&last));
+        right.extend(text::fit(last, room));
     }
     text::spread(left, right, width)
 }

@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use super::pen::{Pen, top_for};
 use super::{code, layout, text};
 use crate::base::RepoPath;
+use crate::ledger::Note;
 use crate::review::diff::{FileDiff, Row, RowKind};
 use crate::tui::message::{Pane, Window};
 use crate::tui::paint::{Canvas, Painted};
@@ -37,7 +38,7 @@ pub fn draw(pen: &mut Pen, area: Rect, page: &Page, path: &RepoPath, diff: &File
     let is_split = pen.state.lens.side_by_side;
     let shown = rows_in_sight(diff, page.reader, area.height.into(), is_split);
     let notes = page.dossier().into_iter().flat_map(|dossier| dossier.drafts.iter().chain(&dossier.sent_notes));
-    let commented = notes.filter_map(|note| note.at.as_ref()).filter(|at| at.path == *path).map(|at| at.line).collect();
+    let commented = notes.filter_map(|note| line_of(note, path, diff)).collect();
     let highest =
         diff.rows.iter().rev().take(CHUNK).filter_map(|row| row.old_line.max(row.new_line)).max().unwrap_or(0);
     let digits = highest.max(diff.rows.len() as u32).to_string().len().max(2);
@@ -68,6 +69,20 @@ pub fn draw(pen: &mut Pen, area: Rect, page: &Page, path: &RepoPath, diff: &File
     }
     let window = Window { area, top: shown.first().copied().unwrap_or(0), items: shown, ..Window::default() };
     pen.finish(Pane::Reader, window, diff.rows.len(), area.height.into());
+}
+
+/// Where the line that a comment is about stands now.
+fn line_of(note: &Note, path: &RepoPath, diff: &FileDiff) -> Option<usize> {
+    let at = note.at.as_ref().filter(|at| at.path == *path)?;
+    let Some(code) = &note.code else { return Some(at.line) };
+    let reads_so = |row: &&Row| {
+        diff.text(row).trim().starts_with(code.trim_end_matches('…')) && Note::quote(diff.text(row)) == *code
+    };
+    diff.rows
+        .iter()
+        .filter(reads_so)
+        .filter_map(|row| Some(row.new_line? as usize))
+        .min_by_key(|line| line.abs_diff(at.line))
 }
 
 fn rows_in_sight(diff: &FileDiff, cursor: Cursor, room: usize, is_split: bool) -> Vec<usize> {

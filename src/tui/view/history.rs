@@ -21,8 +21,17 @@ pub fn draw(pen: &mut Pen, area: Rect) {
     contracts::draw_list(pen, side);
     let marked = history.marked.map(|run| pen.span(format!("◉ run {run} marked"), Ink::Accent));
     let moments = pen.pane(list, Pane::List, "Runs and decisions", marked.into_iter().collect());
-    let name = state.contracts.row_at(state.rows(), state.contracts.cursor.at).map_or("", |row| &row.name);
-    let timeline = history.timeline().filter(|_| state.contracts.selected.is_some());
+    let name = match &history.visited {
+        Some(place) => {
+            format!("{} in {}", place.contract.file_name(), place.folder.file_name().unwrap_or_default().display())
+        }
+        None => state
+            .contracts
+            .row_at(state.rows(), state.contracts.cursor.at)
+            .map(|row| row.name.clone())
+            .unwrap_or_default(),
+    };
+    let timeline = history.timeline().filter(|_| state.place().is_some());
     let first_pass =
         timeline.filter(|timeline| !timeline.runs.is_empty()).map(|timeline| match timeline.first_pass() {
             Some(run) => {
@@ -30,7 +39,7 @@ pub fn draw(pen: &mut Pen, area: Rect) {
             }
             None => pen.span("never passed", Ink::Muted),
         });
-    let grid = pen.pane(reader, Pane::Reader, name, first_pass.into_iter().collect());
+    let grid = pen.pane(reader, Pane::Reader, &name, first_pass.into_iter().collect());
     if let Some(Answer::Failed(why)) = history.answer.as_deref() {
         pen.hint(grid, why);
     }

@@ -6,9 +6,10 @@ use super::layout;
 use super::pen::Pen;
 use super::sheet::Sheet;
 use super::text::{self, Spans};
-use crate::base::text::listed;
+use crate::base::text::{listed, one_line};
 use crate::ledger::RunState;
 use crate::review::lanes::{Lane, LaneFiles, Pace};
+use crate::review::timeline;
 use crate::tui::message::{Answer, Need, Pane, Place};
 use crate::tui::setup::{Action, Ink};
 use crate::tui::state::{short_name, verdict_ink};
@@ -54,12 +55,13 @@ fn card(pen: &mut Pen, lane: &Lane, width: usize) -> Vec<Spans> {
     let (pace, ink) = match lane.pace() {
         Pace::Halted => ("■ halted", Ink::Fail),
         Pace::Stalled => ("■ stalled", Ink::Fail),
-        Pace::AwaitsRuling => ("? undecided", Ink::Undecided),
+        Pace::Partial => ("≈ partial", Ink::Muted),
+        Pace::AwaitsRuling | Pace::Undecided => ("? undecided", Ink::Undecided),
         Pace::Working if lane.run.is_running() => ("▶ running", Ink::Running),
         Pace::Working => ("▶ coding", Ink::Running),
         Pace::Passed if touched.is_empty() => ("✓ passing", Ink::Pass),
         Pace::Approved if touched.is_empty() => ("◆ approved", Ink::Accepted),
-        Pace::Passed | Pace::Approved => ("✓ stale", Ink::Muted),
+        Pace::Passed | Pace::Approved => ("≈ stale", Ink::Muted),
         Pace::Failing => ("✗ failing", Ink::Fail),
         Pace::Interrupted => ("– interrupted", Ink::Warning),
     };
@@ -80,7 +82,7 @@ fn card(pen: &mut Pen, lane: &Lane, width: usize) -> Vec<Spans> {
         (_, trail) if !trail.regressions.is_empty() => (format!("regressed: {}", names(&trail.regressions)), Ink::Fail),
         _ if !touched.is_empty() => (format!("touched since: {}", listed(touched)), Ink::Warning),
         (_, trail) if !trail.fixed.is_empty() => (format!("fixed: {}", names(&trail.fixed)), Ink::Pass),
-        _ if let Some(line) = agent_line => (line.clone(), Ink::Muted),
+        _ if let Some(line) = agent_line => (one_line(line), Ink::Muted),
         _ => (lane.run.facts.summary.to_string(), Ink::Muted),
     };
     if lane.is_busy() {
@@ -119,6 +121,7 @@ fn write_details(pen: &mut Pen, sheet: &mut Sheet, lane: &Lane, height: usize) {
         sheet.labelled("Since", listed(&files.touched), Ink::Warning);
     }
     sheet.heading(format!("Run {}", lane.run.id));
+    sheet.text(timeline::caveat(&lane.run), Ink::Warning);
     let mut outcomes: Vec<_> = lane.outcomes.iter().collect();
     outcomes.sort_by_key(|outcome| outcome.verdict.rank());
     for outcome in outcomes {

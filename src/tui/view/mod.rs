@@ -32,6 +32,7 @@ pub fn view(state: &State, theme: &Theme, frame: &mut Frame) -> Seen {
     let mut pen = Pen { state, theme, buffer: frame.buffer_mut(), seen: Seen::default(), caret: None, term };
     pen.clear(area);
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        pen.seen.is_too_small = true;
         pen.hint(area, &format!("Too small: specdeck needs {}×{}.", SMALLEST.0, SMALLEST.1));
     } else {
         let body = chrome::draw(&mut pen, area);

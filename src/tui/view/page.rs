@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::pen::Pen;
+use super::sheet::Sheet;
 use super::text::{self, Spans};
 use super::{diff, evidence, layout, sheet};
 use crate::base::text::duration;
@@ -12,6 +13,7 @@ use crate::review::timeline;
 use crate::tui::message::{Pane, RunPair};
 use crate::tui::setup::{Action, Ink};
 use crate::tui::state::{Entry, Page, Topic, short_name, verdict_ink};
+use crate::vcs::Vcs;
 use crate::verdict::{Check, CheckKind, Verdict};
 
 pub fn draw(pen: &mut Pen, area: Rect, page: &Page) {
@@ -45,6 +47,9 @@ pub fn draw_list(pen: &mut Pen, area: Rect, page: &Page) {
     let inside = pen.pane(area, Pane::List, &title, aside);
     if page.entries.is_empty() && page.answer.is_some() {
         let nothing = match page.topic {
+            Topic::Changes if pen.state.board().is_some_and(|board| board.vcs == Vcs::None) => {
+                "Without version control, the changed files are unknown."
+            }
             Topic::Changes => "No file differs from base.",
             Topic::Comparison(_) => "Both runs saw the same contract and code, and gave the same verdicts.",
             _ => "Nothing to show.",
@@ -60,7 +65,7 @@ fn about_run(pen: &mut Pen, page: &Page, width: u16) -> Spans {
     let Some((dossier, run)) = page.dossier().zip(page.run()) else { return Vec::new() };
     let head = &run.head;
     let (state, ink) = match (&head.state, page.newer_run()) {
-        (_, Some(newer)) => (format!("{}: run {newer} is newer", pen.key(Action::Newest)), Ink::Warning),
+        (_, Some(newer)) => (format!("{}: run {newer} is current", pen.key(Action::Newest)), Ink::Warning),
         (RunState::Running(_), _) => (format!("running {}", pen.since(head.started)), Ink::Running),
         (RunState::Interrupted, _) => ("interrupted".into(), Ink::Warning),
         _ if dossier.is_stale => ("stale".into(), Ink::Warning),
@@ -146,6 +151,7 @@ pub fn draw_reader(pen: &mut Pen, area: Rect, page: &Page) {
         Entry::Contract => page.dossier().map(|dossier| dossier.row.path.to_string()).unwrap_or_default(),
         other => short_name(other.title()),
     };
+    let is_stale = page.dossier().is_some_and(|dossier| dossier.is_stale);
     let shown_diff = page.diff(&pen.state.shelf);
     let aside = match (shown_diff, page.run().map(|run| &run.head)) {
         (Some((_, diff)), _) => {
@@ -153,12 +159,14 @@ pub fn draw_reader(pen: &mut Pen, area: Rect, page: &Page) {
         }
         (_, Some(head)) => match &head.state {
             RunState::Running(activity) => vec![pen.span(format!("▶ {}", activity.what), Ink::Running)],
+            _ if is_stale => vec![pen.span("stale: of other code than today's", Ink::Warning)],
             _ => vec![pen.span(timeline::caveat(head), Ink::Warning)],
         },
         _ => Vec::new(),
     };
     let inside = pen.pane(area, Pane::Reader, &title, aside);
-    let mut sheet = pen.sheet(inside);
+    let faded = is_stale.then(|| pen.theme.without_green());
+    let mut sheet = Sheet::new(faded.as_ref().unwrap_or(pen.theme), inside.width.into());
     evidence::write(pen, &mut sheet, page, entry);
     match shown_diff {
         Some((path, shown)) => {

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use regex::Regex;
 
 use super::text::{self, Spans, TAB};
-use crate::base::text::{harmless, regex};
+use crate::base::text::{harmless, literal, regex};
 use crate::tui::setup::{Ink, Theme};
 
 static COLOUR_CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m"));
@@ -46,7 +46,7 @@ impl<'a> Sheet<'a> {
     pub fn item(&mut self, lead: Span<'static>, body: impl AsRef<str>, ink: Ink) {
         let indent = Span::raw(" ".repeat(lead.width()));
         let mut lead = Some(lead);
-        for line in harmless(body.as_ref()).replace('\t', TAB).lines() {
+        for line in literal(body.as_ref()).replace('\t', TAB).lines() {
             self.hang(
                 vec![lead.take().unwrap_or(indent.clone())],
                 vec![Span::styled(line.to_owned(), self.theme[ink])],
@@ -74,8 +74,12 @@ impl<'a> Sheet<'a> {
         self.lines.push(rule(self.theme, self.span(title, Ink::Title), self.width).into());
     }
 
-    /// A program's output: its colours are rendered, and every other escape code is dropped.
+    /// A program's output: its colours are rendered, and every other escape code is made harmless.
     pub fn output(&mut self, output: &str) {
+        // A progress bar redraws its line, and only the last state counts.
+        let last_states: Vec<_> =
+            output.lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next()).collect();
+        let output = &last_states.join("\n");
         let codes = COLOUR_CODE.find_iter(output).map(|code| code.as_str()).chain([""]);
         let coloured: String =
             COLOUR_CODE.split(output).zip(codes).map(|(piece, code)| harmless(piece) + code).collect();

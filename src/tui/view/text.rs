@@ -16,7 +16,7 @@ pub type Spans = Vec<Span<'static>>;
 /// Anyone's text, on one line.
 pub fn span(content: &str, style: Style) -> Span<'static> {
     let content = &content[..content.floor_char_boundary(WIDEST)];
-    Span::styled(text::harmless(content).replace('\t', TAB).replace('\n', " "), style)
+    Span::styled(text::literal(content).replace('\t', TAB).replace('\n', " "), style)
 }
 
 pub fn width(spans: &[Span]) -> usize {

@@ -1,7 +1,7 @@
 //! From a first run to a stamp, by keyboard.
 
 use super::{Cockpit, ENTER};
-use crate::sandbox::{BINARY, Jj, LIB, SPEC, Sandbox, assert_holds, library, task, until};
+use crate::sandbox::{BINARY, Jj, LIB, SPEC, Sandbox, Task, assert_holds, library, task, until};
 
 fn approve(cockpit: &Cockpit) {
     cockpit
@@ -85,8 +85,23 @@ fn a_comment_survives_quitting_and_reaches_the_agent() {
     first.press("d").shows("// two").press("\rGcName it\r").shows("↩").press("q");
     first.ends();
     let second = Cockpit::open(&repo);
-    second.press("x").shows("src/new.rs:2: Name it").press(ENTER).shows("Sent back").press("y").sends("\x1b]52;c;");
+    second.press("x").shows("src/new.rs:2: Name it").press(ENTER).shows("sent back").press("y").sends("\x1b]52;c;");
     assert_holds(&repo.lifecycle(&[])["notes"].to_string(), "src/new.rs:2: Name it");
+}
+
+#[test]
+fn a_run_that_judged_no_boundaries_invites_no_approval() {
+    let repo =
+        Sandbox::new().spec(task().forbid("secret/**")).with("specs/z.spec.md", &Task::named("Other").text()).git();
+    repo.write("secret/key", "");
+    let cockpit = Cockpit::open(&repo);
+    cockpit
+        .press("R")
+        .shows("tests only")
+        .press("a")
+        .shows("did not judge the boundaries")
+        .press("r")
+        .shows("forbidden by");
 }
 
 #[test]

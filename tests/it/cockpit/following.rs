@@ -73,6 +73,17 @@ fn a_file_in_a_new_folder_makes_the_run_stale_and_a_new_contract_appears() {
 }
 
 #[test]
+fn a_tracked_file_in_an_ignored_folder_is_followed() {
+    let repo = Sandbox::new().with("made/file", "one").git().with(".gitignore", "made/\n");
+    repo.green(&[]);
+    let cockpit = Cockpit::open(&repo);
+    for (content, shown) in [("two", "stale"), ("one", "just now"), ("three", "stale")] {
+        repo.write("made/file", content);
+        cockpit.shows(shown);
+    }
+}
+
+#[test]
 fn watching_reruns_once_for_a_change() {
     let repo = Sandbox::new().with(LIB, &library(41)).git();
     repo.red(&[], "got-41");
@@ -93,6 +104,7 @@ fn another_worktrees_work_is_accepted_from_its_lane() {
     other.write(LIB, &library(42));
     other.green(&[]);
     cockpit.press("2").shows("agent-two").shows("0/1 → 1/1").shows("fixed: It answers");
+    cockpit.press("3").shows("2 attempts to first pass").press("2");
     cockpit.press("a").shows("Answer task in agent-two").press("a\r").shows("Press s to stamp");
     cockpit.press("s").shows("Spec-Tree").press(ENTER).shows("to undo it");
     assert_eq!((repo.standing().as_str(), other.standing().as_str()), ("new", "stamped"));
