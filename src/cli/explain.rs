@@ -55,7 +55,7 @@ fn clauses(contract: &Contract, kinds: &[(ClauseKind, &str)], shown: fn(&str) ->
         let origin = clause.inherited_from.as_ref().map(|path| format!(" (from {})", shown(path.as_str())));
         Some(format!("- {label}{}{}\n", shown(&clause.text), origin.unwrap_or_default()))
     };
-    contract.clauses.iter().filter_map(line).collect()
+    contract.clauses().iter().filter_map(line).collect()
 }
 
 fn file_lines(files: &[Change], shown: fn(&str) -> String) -> String {
@@ -72,7 +72,7 @@ fn file_lines(files: &[Change], shown: fn(&str) -> String) -> String {
 }
 
 fn as_text(contract: &Contract, run: &Run, files: &[Change], bundle: &str) -> String {
-    let mut sections = vec![("Needs a Human", bundle.to_owned()), ("Intent", contract.intent.clone())];
+    let mut sections = vec![("Needs a Human", bundle.to_owned()), ("Intent", contract.intent().to_owned())];
     sections.extend(CLAUSES.map(|(title, kinds)| (title, clauses(contract, kinds, text::one_line))));
     sections.push(("Changed Files", file_lines(files, text::one_line)));
     let facts = &run.head.facts;
@@ -93,7 +93,7 @@ fn headline(run: &Run) -> String {
 fn as_markdown(contract: &Contract, run: &Run, files: &[Change], bundle: &str) -> String {
     let finding =
         |finding: &crate::ledger::Finding| format!("- **{}**: {}\n", finding.kind.word(), plain(&finding.message));
-    let intent = contract.intent.split("\n\n").map(plain).collect::<Vec<_>>().join("\n\n");
+    let intent = contract.intent().split("\n\n").map(plain).collect::<Vec<_>>().join("\n\n");
     let mut sections = vec![
         ("Needs a Human", if bundle.is_empty() { String::new() } else { fenced(bundle) }),
         ("Read First", run.remarks.findings.iter().map(finding).collect()),

@@ -39,7 +39,7 @@ pub fn merged(mut into: Value, more: Value) -> Value {
 }
 
 pub fn scenario_of<'a>(check: &Check, contract: &'a Contract) -> Option<&'a Scenario> {
-    contract.scenarios.iter().find(|scenario| check.kind.is_scenario() && scenario.name == check.name)
+    contract.scenarios().iter().find(|scenario| check.kind.is_scenario() && scenario.name == check.name)
 }
 
 pub fn provenance(check: &Check) -> Option<&'static str> {

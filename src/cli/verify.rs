@@ -49,7 +49,7 @@ pub fn lifecycle(args: &Lifecycle, host: &Host) -> Result<()> {
     }
     let has_passed = |name: &str| run.checks.iter().any(|check| check.name == name && check.verdict == Verdict::Pass);
     let to_optimise: Vec<_> =
-        contract.scenarios.iter().filter(|s| s.optimise && has_passed(&s.name)).map(|s| s.name.as_str()).collect();
+        contract.scenarios().iter().filter(|s| s.optimise && has_passed(&s.name)).map(|s| s.name.as_str()).collect();
     if !to_optimise.is_empty() {
         report["optimization_candidates"] = to_optimise.into();
     }

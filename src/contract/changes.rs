@@ -13,7 +13,7 @@ use crate::base::text::listed;
 impl Contract {
     /// One line for each change. It is empty only if the texts are the same.
     pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
-        let mut changes = scenarios(&earlier.scenarios, &self.scenarios);
+        let mut changes = scenarios(earlier.scenarios(), self.scenarios());
         changes.extend(clauses(earlier, self));
         changes.extend(front_matter(earlier, self));
         changes.extend(prose(earlier, self));
@@ -87,7 +87,7 @@ fn terms(clause: &Clause) -> Vec<Term> {
 }
 
 fn clauses(earlier: &Contract, later: &Contract) -> Vec<String> {
-    let all = |contract: &Contract| contract.clauses.iter().flat_map(terms).collect::<Vec<_>>();
+    let all = |contract: &Contract| contract.clauses().iter().flat_map(terms).collect::<Vec<_>>();
     let (before, after) = (all(earlier), all(later));
     let noun = |kind: &ClauseKind| match kind {
         ClauseKind::Decision => "decision",

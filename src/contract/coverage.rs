@@ -9,17 +9,21 @@ use crate::verdict::Unchecked;
 impl Contract {
     /// The prohibitions that the pattern gate can search for.
     pub fn code_rules(&self) -> Vec<CodeRule> {
-        self.clauses.iter().filter(|clause| is_binding(clause) && !is_path_rule(clause)).filter_map(code_rule).collect()
+        self.clauses()
+            .iter()
+            .filter(|clause| is_binding(clause) && !is_path_rule(clause))
+            .filter_map(code_rule)
+            .collect()
     }
 
     /// The clause that bans new dependencies.
     pub fn dependency_rule(&self) -> Option<&Clause> {
-        self.clauses.iter().find(|clause| is_dependency_rule(clause))
+        self.clauses().iter().find(|clause| is_dependency_rule(clause))
     }
 
     /// Every constraint, boundary and front matter key that binds the work, and that no gate judges.
     pub fn unchecked(&self) -> Vec<Unchecked> {
-        let clauses = without_leads(&self.clauses).filter_map(|clause| {
+        let clauses = without_leads(self.clauses()).filter_map(|clause| {
             let why = why_unchecked(clause)?;
             let origin = clause.inherited_from.as_ref().map(|path| format!(" (from {path})")).unwrap_or_default();
             Some(Unchecked::new(in_full(clause), format!("{why}{origin}")))

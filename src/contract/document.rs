@@ -13,7 +13,7 @@ pub fn read(path: &RepoPath, files: &dyn Files) -> Result<Document, Problem> {
     parse(&SourceFile::open(path, files)?)
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Document {
     pub meta: Meta,
     pub(super) path: RepoPath,

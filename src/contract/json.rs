@@ -19,21 +19,21 @@ impl Document {
 impl Contract {
     pub fn to_json(&self) -> Value {
         let texts = |kind| -> Vec<_> {
-            self.clauses.iter().filter(|clause| clause.kind == kind).map(|clause| &clause.text).collect()
+            self.clauses().iter().filter(|clause| clause.kind == kind).map(|clause| &clause.text).collect()
         };
         let members = members(self.own());
         let others = self.own().sections.iter().filter(|section| section.kind != SectionKind::Intent);
         let others = others.filter(|section| !section.prose().is_empty());
         let always = json!({
             "name": self.name,
-            "intent": self.intent,
+            "intent": self.intent(),
             "must": texts(ClauseKind::Must),
             "must_not": texts(ClauseKind::MustNot),
             "decisions": texts(ClauseKind::Decision),
             "allowed_changes": texts(ClauseKind::Allowed),
             "forbidden": texts(ClauseKind::Forbidden),
             "out_of_scope": texts(ClauseKind::OutOfScope),
-            "completion_criteria": Value::from_iter(self.scenarios.iter().map(scenario_json)),
+            "completion_criteria": Value::from_iter(self.scenarios().iter().map(scenario_json)),
         });
         let optional = json!({
             "rules": Value::from_iter(self.own().rules().filter_map(|rule| rule_json(rule, self.own(), &members))),

@@ -1,6 +1,5 @@
 //! A contract with all that it inherits.
 
-use std::ops::Deref;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -23,83 +22,86 @@ pub struct Contract {
     pub runner: Option<String>,
     /// Its own file first, then its ancestors.
     pub sources: Vec<SourceFile>,
-    pub intent: String,
-    /// The ancestors' come first.
-    pub clauses: Vec<Clause>,
-    pub scenarios: Scenarios,
-    /// Its own file and its ancestors, parsed again on demand as the scenarios are.
-    documents: OnceLock<(Document, Vec<Document>)>,
+    body: OnceLock<Box<Body>>,
+}
+
+/// Many times the size of the text that it is parsed from.
+#[derive(Debug, Clone)]
+struct Body {
+    intent: String,
+    clauses: Vec<Clause>,
+    scenarios: Vec<Scenario>,
+    own: Document,
+    ancestors: Vec<Document>,
     path_rules: OnceLock<PathRules>,
 }
 
-/// A list of a thousand contracts shows the scenarios of few, so they are kept as text until they are asked for.
-#[derive(Debug, Clone)]
-pub struct Scenarios {
-    source: SourceFile,
-    parsed: OnceLock<Vec<Scenario>>,
-}
-
-impl Deref for Scenarios {
-    type Target = [Scenario];
-
-    fn deref(&self) -> &[Scenario] {
-        self.parsed.get_or_init(|| parse_again(&self.source).scenarios().cloned().collect())
-    }
-}
-
-impl<'a> IntoIterator for &'a Scenarios {
-    type Item = &'a Scenario;
-    type IntoIter = std::slice::Iter<'a, Scenario>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter()
-    }
-}
-
-/// For text that has parsed before, and so cannot fail.
-fn parse_again(source: &SourceFile) -> Document {
-    parse(source).unwrap_or_default()
-}
-
-impl Contract {
-    /// `sources` begin with that of `own`.
-    fn new(sources: Vec<SourceFile>, own: Document, mut ancestors: Vec<Document>) -> Self {
+impl Body {
+    fn new(own: Document, mut ancestors: Vec<Document>) -> Box<Self> {
         ancestors.reverse();
         let inherited = ancestors.iter().flat_map(|ancestor| {
             let clauses = ancestor.clauses().filter(|clause| clause.kind.is_inherited());
             clauses.map(|clause| clause.inherited(ancestor))
         });
-        Self {
-            path: own.path.clone(),
-            name: own.meta.name.clone(),
-            level: own.meta.level,
-            tags: own.meta.tags.clone(),
-            runner: own.meta.runner.clone(),
+        Box::new(Self {
             intent: own
                 .sections_of(SectionKind::Intent)
                 .map(|section| section.prose())
                 .collect::<Vec<_>>()
                 .join("\n\n"),
             clauses: inherited.chain(own.clauses().cloned()).collect(),
-            scenarios: Scenarios { source: sources[0].clone(), parsed: OnceLock::new() },
-            sources,
-            documents: OnceLock::new(),
+            scenarios: own.scenarios().cloned().collect(),
+            own,
+            ancestors,
             path_rules: OnceLock::new(),
+        })
+    }
+}
+
+impl Contract {
+    fn new(sources: Vec<SourceFile>, own: Document, ancestors: Vec<Document>) -> Self {
+        Self {
+            path: own.path.clone(),
+            name: own.meta.name.clone(),
+            level: own.meta.level,
+            tags: own.meta.tags.clone(),
+            runner: own.meta.runner.clone(),
+            sources,
+            body: Body::new(own, ancestors).into(),
         }
     }
 
-    fn documents(&self) -> &(Document, Vec<Document>) {
-        self.documents
-            .get_or_init(|| (parse_again(&self.sources[0]), self.sources[1..].iter().rev().map(parse_again).collect()))
+    /// For long lists: keeps only the front matter and the text, and parses that again if more is asked for.
+    pub fn folded(self) -> Self {
+        Self { body: OnceLock::new(), ..self }
+    }
+
+    #[expect(clippy::expect_used, reason = "the same text was parsed when the contract was made")]
+    fn body(&self) -> &Body {
+        let again = || restore(&self.sources).ok()?.body.into_inner();
+        self.body.get_or_init(|| again().expect("parsing is repeatable"))
+    }
+
+    pub fn intent(&self) -> &str {
+        &self.body().intent
+    }
+
+    /// The ancestors' come first.
+    pub fn clauses(&self) -> &[Clause] {
+        &self.body().clauses
+    }
+
+    pub fn scenarios(&self) -> &[Scenario] {
+        &self.body().scenarios
     }
 
     pub(super) fn own(&self) -> &Document {
-        &self.documents().0
+        &self.body().own
     }
 
     /// The farthest first.
     pub(super) fn ancestors(&self) -> &[Document] {
-        &self.documents().1
+        &self.body().ancestors
     }
 
     pub fn is_done(&self) -> bool {
@@ -107,7 +109,7 @@ impl Contract {
     }
 
     pub fn path_rules(&self) -> &PathRules {
-        self.path_rules.get_or_init(|| PathRules::new(self.clauses.iter()))
+        self.body().path_rules.get_or_init(|| PathRules::new(self.clauses().iter()))
     }
 
     /// Lints its own file only.

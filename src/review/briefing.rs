@@ -78,7 +78,7 @@ pub fn failure_summary(run: &Run, contract: &Contract, situation: &Situation) ->
     let mut told: Vec<(String, &str)> = Vec::new();
     for check in run.checks.iter().filter(|check| check.verdict != Verdict::Pass) {
         let _ = write!(out, "\n**{}** ({})\n\n", text::one_line(&check.name).replace('*', "\\*"), check.verdict.word());
-        for step in contract.scenarios.iter().filter(|scenario| scenario.name == check.name).flat_map(|s| &s.steps) {
+        for step in contract.scenarios().iter().filter(|scenario| scenario.name == check.name).flat_map(|s| &s.steps) {
             let _ = writeln!(out, "- {} {}", step.keyword, markdown::plain(&step.text));
         }
         let facts = std::iter::once(check.why()).chain(evidence_lines(check)).collect::<Vec<_>>().join("\n");

@@ -15,19 +15,19 @@ fn is_uncovered(check: &Check) -> bool {
 
 pub fn requests(project: &Project, survey: &Survey, item: &Item, run: &Run) -> Result<Vec<AiRequest>> {
     let (contract, span) = (&item.contract, survey.span(project, Some(item))?);
-    let constraints = contract.clauses.iter().filter_map(|clause| match clause.kind {
+    let constraints = contract.clauses().iter().filter_map(|clause| match clause.kind {
         ClauseKind::Must => Some(clause.text.clone()),
         ClauseKind::MustNot => Some(format!("Must not: {}", clause.text)),
         _ => None,
     });
     let request = |check: &Check| {
-        let scenario = contract.scenarios.iter().find(|scenario| scenario.name == check.name)?;
+        let scenario = contract.scenarios().iter().find(|scenario| scenario.name == check.name)?;
         Some(AiRequest {
             spec_name: contract.name.clone(),
             scenario_name: check.name.clone(),
             steps: scenario.steps.iter().map(|step| step.text.clone()).collect(),
             code_paths: vec![survey.dir.display().to_string()],
-            contract_intent: contract.intent.clone(),
+            contract_intent: contract.intent().to_owned(),
             contract_constraints: constraints.clone().collect(),
             change_paths: span
                 .changes
@@ -88,7 +88,7 @@ fn keep(project: &Project, run: &Run, scenario: &str, opinion: Opinion) -> Resul
 
 /// Records a caller's decisions, all or none, and gives the run in which they show.
 pub fn resolve(project: &Project, item: &Item, run: Run, decisions: Vec<AiDecision>) -> Result<Run> {
-    let names: Vec<_> = item.contract.scenarios.iter().map(|scenario| &scenario.name).collect();
+    let names: Vec<_> = item.contract.scenarios().iter().map(|scenario| &scenario.name).collect();
     let checked = |decision: AiDecision| match decision.scenario_name.clone() {
         Some(name) if names.contains(&&name) => Ok((decision.about(&name).map_err(Error::input)?, name)),
         Some(name) => Err(Error::input(format!("the contract has no scenario \"{name}\""))

@@ -10,7 +10,7 @@ use crate::vcs::Renames;
 
 /// Every contract that has something to check.
 pub fn all<'a>(project: &Project, survey: &'a Survey) -> Result<Vec<(&'a Item, Ask)>> {
-    let has_checks = |item: &&Item| item.contract.level == Level::Task || !item.contract.scenarios.is_empty();
+    let has_checks = |item: &&Item| item.contract.level == Level::Task || !item.contract.scenarios().is_empty();
     survey.items.iter().filter(has_checks).map(|item| Ok((item, ask(project, survey, item)?))).collect()
 }
 

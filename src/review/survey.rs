@@ -168,7 +168,7 @@ impl Survey {
         let loaded = parallel_map(&paths, cores(), |path| {
             let contract = contract::load(path, &Disk(&self.dir)).map_err(Box::new)?;
             let digest = Digest::of(&contract.sources, &runner_settings);
-            Ok::<_, Box<Problem>>(Item { contract: Arc::new(contract), digest, seal: None, stamp: None })
+            Ok::<_, Box<Problem>>(Item { contract: Arc::new(contract.folded()), digest, seal: None, stamp: None })
         });
         for (path, one) in paths.iter().zip(loaded) {
             match one {

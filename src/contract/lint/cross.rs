@@ -13,7 +13,7 @@ pub fn cross_check(contracts: &[&Contract]) -> Vec<(usize, Diagnostic)> {
         for (_, other) in open[..at].iter().filter(|(_, other)| other.path != contract.path) {
             let Some((ours, theirs)) = contract.path_rules().overlap(other.path_rules()) else { continue };
             let clause = contract
-                .clauses
+                .clauses()
                 .iter()
                 .find(|clause| clause.kind == ClauseKind::Allowed && clause.text.contains(&ours));
             let message = format!("`{ours}` overlaps `{theirs}`, which \"{}\" ({}) allows", other.name, other.path);

@@ -15,7 +15,7 @@ fn inheriting(parent: &str) -> Result<Contract, Problem> {
 fn constraints_decisions_and_forbidden_paths_are_inherited() {
     let contract = inheriting("project").unwrap();
     let origins = contract
-        .clauses
+        .clauses()
         .iter()
         .map(|clause| (clause.text.as_str(), clause.inherited_from.as_ref().map(RepoPath::as_str)));
     let project = Some("specs/project.spec.md");

@@ -37,5 +37,5 @@ fn task(body: &str) -> Contract {
 }
 
 fn texts(contract: &Contract, kind: ClauseKind) -> Vec<&str> {
-    contract.clauses.iter().filter(|clause| clause.kind == kind).map(|clause| clause.text.as_str()).collect()
+    contract.clauses().iter().filter(|clause| clause.kind == kind).map(|clause| clause.text.as_str()).collect()
 }

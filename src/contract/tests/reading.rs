@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 fn scenario(lines: &str) -> Scenario {
-    task(&format!("## Completion Criteria\n{lines}")).scenarios[0].clone()
+    task(&format!("## Completion Criteria\n{lines}")).scenarios()[0].clone()
 }
 
 fn steps(scenario: &Scenario) -> Vec<&str> {
@@ -26,7 +26,7 @@ fn front_matter_is_read_in_every_form() {
     ] {
         let contract = load_text(&format!("{front}{CRITERIA}")).unwrap();
         assert_eq!((contract.name.as_str(), contract.tags.join("+")), ("Fix #12", "a+b".into()), "{front}");
-        assert_eq!((contract.level, contract.scenarios.len()), (Level::Task, 1));
+        assert_eq!((contract.level, contract.scenarios().len()), (Level::Task, 1));
     }
 }
 
@@ -69,10 +69,10 @@ fn only_a_heading_at_section_level_opens_a_section() {
          ## Boundary cases\n- db/**\n## Non-goals\n- UI\n## Open Questions\n- Why?\n",
     );
     assert_eq!(
-        contract.intent,
+        contract.intent(),
         "Decisions come later, as in\n#19 before.\n```\n## Boundaries\n```\n\n### Decisions\n\nMore."
     );
-    let kinds: Vec<_> = contract.clauses.iter().map(|clause| clause.kind).collect();
+    let kinds: Vec<_> = contract.clauses().iter().map(|clause| clause.kind).collect();
     assert_eq!(kinds, [ClauseKind::OutOfScope, ClauseKind::Question]);
     assert!(contract.to_markdown().contains("## Boundary cases\n\n- db/**"));
 }
@@ -89,11 +89,7 @@ fn sections_are_found_at_whatever_level_the_author_keeps() {
         "##意图\nDo.\n## 三、边界 (Boundaries)\n允许修改：src/**\n",
     ] {
         let contract = task(body);
-        assert_eq!(
-            (contract.intent.as_str(), texts(&contract, ClauseKind::Allowed)),
-            ("Do.", vec!["src/**"]),
-            "{body}"
-        );
+        assert_eq!((contract.intent(), texts(&contract, ClauseKind::Allowed)), ("Do.", vec!["src/**"]), "{body}");
     }
 }
 
@@ -105,8 +101,8 @@ fn wrapped_nested_and_bulletless_clauses_are_whole() {
         texts(&contract, ClauseKind::Decision),
         ["Use bcrypt:", "with cost 12", "A paragraph wraps.", "使用缓存"]
     );
-    assert_eq!(contract.clauses[1].lead.as_deref(), Some("Use bcrypt:"));
-    assert_eq!(contract.clauses[3].lead, None);
+    assert_eq!(contract.clauses()[1].lead.as_deref(), Some("Use bcrypt:"));
+    assert_eq!(contract.clauses()[3].lead, None);
 }
 
 #[test]
@@ -173,7 +169,7 @@ fn every_named_test_is_bound() {
 #[test]
 fn a_name_with_a_comma_can_be_depended_on() {
     let contract = task("## 完成条件\nScenario: A, again\nScenario: B\nScenario: C\n  Depends: A, again, B, D\n");
-    assert_eq!(contract.scenarios[2].depends_on, ["A, again", "B", "D"]);
+    assert_eq!(contract.scenarios()[2].depends_on, ["A, again", "B", "D"]);
 }
 
 #[test]
@@ -187,7 +183,7 @@ fn scenarios_are_live_anywhere_but_in_comments_and_code() {
         named("commented"),
         named("quoted")
     ));
-    assert_eq!(contract.scenarios.iter().map(|found| &found.name).collect::<Vec<_>>(), ["one", "two"]);
+    assert_eq!(contract.scenarios().iter().map(|found| &found.name).collect::<Vec<_>>(), ["one", "two"]);
     assert_eq!(texts(&contract, ClauseKind::Decision), ["a", "b"]);
 }
 

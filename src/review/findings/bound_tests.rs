@@ -24,7 +24,7 @@ pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding
             && (span.change(&test.at.path).is_none() || at_base.iter().any(is_unedited))
     };
     let mut found = Vec::new();
-    for scenario in &case.item.contract.scenarios {
+    for scenario in case.item.contract.scenarios() {
         let Some(check) = check_of(run, &scenario.name) else { continue };
         found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing), &is_of_base));
         // Most tests show by themselves that they are sound, and no other file need be read for them.
@@ -84,7 +84,7 @@ fn tests_at_base(Case { project, survey, item }: Case) -> Result<Vec<OldTest>> {
         let found = source::tests_in(path, &String::from_utf8_lossy(&content.unwrap_or_default()));
         old.extend(found.into_iter().map(|test| OldTest { path: (*path).clone(), test, now: None }));
     }
-    old.retain(|old| item.contract.scenarios.iter().any(|scenario| old.is_bound_by(scenario)));
+    old.retain(|old| item.contract.scenarios().iter().any(|scenario| old.is_bound_by(scenario)));
     if old.is_empty() {
         return Ok(old);
     }
@@ -160,7 +160,7 @@ fn changed_tests(
 
 /// The tests of unchanged files that mention a selector.
 fn untouched_tests(case: Case, is_unchanged: &(dyn Fn(&RepoPath) -> bool + Sync)) -> Vec<OldTest> {
-    let (tree, scenarios) = (case.survey.tree(), &case.item.contract.scenarios);
+    let (tree, scenarios) = (case.survey.tree(), case.item.contract.scenarios());
     let selectors = scenarios.iter().flat_map(|scenario| &scenario.selectors);
     let names: Vec<_> = selectors.filter_map(|selector| selector.filter.rsplit("::").next()).collect();
     let tests_of = |path: &RepoPath| {

@@ -25,7 +25,7 @@ pub fn judge(
         let wanted = draft.passed_lint && request.has(Layer::Tests);
         let mut earlier = if request.purpose == Purpose::Resume { earlier_passes(project, draft) } else { Vec::new() };
         let mut own = Vec::new();
-        for (position, scenario) in contract.scenarios.iter().enumerate().filter(|_| wanted) {
+        for (position, scenario) in contract.scenarios().iter().enumerate().filter(|_| wanted) {
             let reused = earlier.extract_if(.., |check| check.name == scenario.name).next();
             if reused.is_none() {
                 bound.push(Bound { scenario, runner: contract.runner.as_deref() });

@@ -35,12 +35,12 @@ pub fn settle(run: &mut Run, contract: &Contract, book: &Book) {
 fn follow_depends(run: &mut Run, contract: &Contract) {
     let scenario_checks = run.checks.iter().enumerate().filter(|(_, check)| check.kind.is_scenario());
     let position: HashMap<_, _> = scenario_checks.map(|(index, check)| (check.name.clone(), index)).collect();
-    let dependents: Vec<_> = contract.scenarios.iter().filter(|scenario| !scenario.depends_on.is_empty()).collect();
+    let dependents: Vec<_> = contract.scenarios().iter().filter(|scenario| !scenario.depends_on.is_empty()).collect();
     loop {
         let holds_back = |name: &&String| match position.get(*name) {
             Some(&index) => run.checks[index].verdict != Verdict::Pass,
             // A regression check leaves manual scenarios out; a name that the contract lacks is never met.
-            None => contract.scenarios.iter().all(|scenario| scenario.name != **name),
+            None => contract.scenarios().iter().all(|scenario| scenario.name != **name),
         };
         let blocked: Vec<_> = dependents
             .iter()

@@ -229,7 +229,7 @@ fn checks(dossier: &Dossier, lens: &Lens) -> Vec<Entry> {
         let violation = |change: &Change| Some(Entry::Violation(change.clone(), worst(&failed, change)?.clone()));
         entries.extend(dossier.changes.iter().take_while(|_| !failed.is_empty()).filter_map(violation));
     }
-    let scenarios = dossier.contract_of_run.iter().flat_map(|contract| &contract.scenarios);
+    let scenarios = dossier.contract_of_run.iter().flat_map(|contract| contract.scenarios());
     let unjudged = scenarios.filter(|scenario| all.iter().all(|check| check.name != scenario.name));
     entries.extend(unjudged.map(|scenario| Entry::Scenario(scenario.name.clone())));
     entries

@@ -92,14 +92,15 @@ pub fn seal(state: &State) -> Outcome<Overlay> {
     let dossier = dossier(state)?;
     let contract = dossier.contract.as_ref().ok_or("cannot seal: the contract cannot be read")?;
     decide::check_sealable(contract).map_err(|error| error.to_string())?;
-    let clauses = |kind| lines(contract.clauses.iter().filter(|clause| clause.kind == kind).map(|clause| &clause.text));
+    let clauses =
+        |kind| lines(contract.clauses().iter().filter(|clause| clause.kind == kind).map(|clause| &clause.text));
     let warnings = dossier.diagnostics.iter().filter(|found| found.severity == Severity::Warning);
     let decision = Decision::Seal(dossier.version.digest.clone());
     Ok(opened(Dialog {
         facts: vec![
             ("Contract", format!("{} ({})", contract.path, dossier.version.digest.short())),
             ("Changed", lines(&dossier.changes_since_seal)),
-            ("Scenarios", lines(contract.scenarios.iter().map(|scenario| &scenario.name))),
+            ("Scenarios", lines(contract.scenarios().iter().map(|scenario| &scenario.name))),
             ("Allowed", clauses(ClauseKind::Allowed)),
             ("Forbidden", clauses(ClauseKind::Forbidden)),
             ("Ends halt", lines(&dossier.halt)),

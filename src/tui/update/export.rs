@@ -25,7 +25,7 @@ pub fn edit(state: &State) -> Outcome<Effect> {
 fn location(page: &Page, dossier: &Dossier) -> Option<Location> {
     let entry = page.entry()?;
     let in_contract = |line| Location { path: dossier.row.path.clone(), line };
-    let scenario = dossier.contract.as_ref()?.scenarios.iter().find(|scenario| scenario.name == entry.title());
+    let scenario = dossier.contract.as_ref()?.scenarios().iter().find(|scenario| scenario.name == entry.title());
     match entry {
         Entry::Lint(diagnostic) => Some(in_contract(diagnostic.line())),
         _ => page.check_of(entry).and_then(in_code).or(scenario.map(|scenario| in_contract(scenario.line))),

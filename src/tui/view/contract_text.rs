@@ -81,7 +81,7 @@ pub fn write_whole(sheet: &mut Sheet, dossier: &Dossier) {
 pub fn write_terms(sheet: &mut Sheet, dossier: &Dossier, contract: &Contract) {
     use ClauseKind::*;
     write_seal(sheet, dossier);
-    sheet.text(&contract.intent, Ink::Plain);
+    sheet.text(contract.intent(), Ink::Plain);
     let sections = [
         ("Decisions", &[Decision][..]),
         ("Boundaries", &[Allowed, Forbidden, Symbol]),
@@ -90,7 +90,7 @@ pub fn write_terms(sheet: &mut Sheet, dossier: &Dossier, contract: &Contract) {
         ("Out of scope", &[OutOfScope]),
     ];
     for (title, kinds) in sections {
-        let mut clauses = contract.clauses.iter().filter(|clause| kinds.contains(&clause.kind)).peekable();
+        let mut clauses = contract.clauses().iter().filter(|clause| kinds.contains(&clause.kind)).peekable();
         if clauses.peek().is_some() {
             sheet.lines.push(super::sheet::rule(sheet.theme, sheet.span(title, Ink::Muted), sheet.width).into());
         }

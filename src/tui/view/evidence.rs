@@ -21,7 +21,7 @@ const MOST_ITEMS: usize = 500;
 pub fn write(pen: &mut Pen, sheet: &mut Sheet, page: &Page, entry: &Entry) {
     let dossier = page.dossier();
     let scenario =
-        |name: &str| dossier?.contract_of_run.as_ref()?.scenarios.iter().find(|scenario| scenario.name == name);
+        |name: &str| dossier?.contract_of_run.as_ref()?.scenarios().iter().find(|scenario| scenario.name == name);
     match entry {
         Entry::Heading(_) => {}
         Entry::Remark(remark) => {
