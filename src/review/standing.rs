@@ -179,7 +179,7 @@ fn caveat(survey: &Survey, run: &RunHead) -> Option<Caveat> {
     match () {
         () if since.any(|event| matches!(event.deed, Deed::Rejection { .. })) => Some(Caveat::SentBack),
         () if run.facts.origin == Origin::Imported => Some(Caveat::Summary),
-        () => run.facts.skipped_boundaries.then_some(Caveat::NoBoundaries),
+        () => (run.facts.skipped_boundaries && run.is_passing()).then_some(Caveat::NoBoundaries),
     }
 }
 

@@ -134,7 +134,9 @@ fn useful_actions(state: &State) -> Vec<Action> {
         only(is_approved, &[Stamp]),
     ];
     let usual = match (state.page(), state.screen, state.focus()) {
-        _ if state.place().is_none() => vec![Back],
+        _ if state.place().is_none() => {
+            only(state.screen != Screen::Contracts || !state.contracts.filter.is_empty(), &[Back])
+        }
         (Some(_), _, Pane::Side) if state.pages.is_empty() => {
             vec![Open, Rerun, Accept, Diff, Seal, Search, RerunAll, Edit, Watch, Attention, Sort]
         }

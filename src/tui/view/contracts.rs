@@ -32,7 +32,7 @@ struct Columns {
 impl Columns {
     fn within(width: u16) -> Self {
         let trend = match width {
-            0..60 => 5,
+            0..56 => 5,
             _ => 10,
         };
         Self { has_words: width >= 38, has_counts: width >= 45, trend }
@@ -103,21 +103,21 @@ fn line(pen: &Pen, row: &Row, columns: Columns, width: usize) -> Spans {
         () if is_outdated && row.standing != Standing::Stamped => vec![pen.span("stale", Ink::Warning)],
         () if is_outdated => vec![pen.span("stale", Ink::Muted)],
         () if row.stalled => vec![pen.span("stall", Ink::Fail)],
-        () if let Some(caveat) = row.caveat => vec![pen.span(caveat.word(), Ink::Warning)],
+        () if let Some(caveat) = row.caveat => {
+            let (short, ink) = match caveat {
+                Caveat::Summary => ("log", Ink::Warning),
+                Caveat::SentBack => ("back", Ink::Warning),
+                Caveat::NoBoundaries => ("tests", Ink::Muted),
+            };
+            vec![pen.span(if caveat.word().len() <= columns.trend { caveat.word() } else { short }, ink)]
+        }
         () if !columns.has_words => Vec::new(),
         () => {
             row.trend.iter().skip(row.trend.len().saturating_sub(columns.trend)).map(|score| bar(pen, *score)).collect()
         }
     };
     if row.summary.is_some() && (columns.has_words || !last.is_empty()) {
-        // A word that is too long for its column takes that of the counts too.
-        let room = if text::width(&last) > columns.trend {
-            text::width(&std::mem::take(&mut right)) + columns.trend
-        } else {
-            columns.trend
-        };
-        let room = room.max(text::width(&last));
-        right.extend(text::fit(last, room));
+        right.extend(text::fit(last, columns.trend));
     }
     text::spread(left, right, width)
 }
