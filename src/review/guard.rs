@@ -3,7 +3,7 @@
 use super::run::{self, Purpose, Request, Scope, changed_paths};
 use super::{Ask, Item, Project, Survey, SurveyOptions, findings};
 use crate::base::{Error, RepoPath, Result, text};
-use crate::contract::Problem;
+use crate::contract::{Contract, Level, Problem};
 use crate::gates::boundaries;
 use crate::ledger::{Base, Role, Run};
 use crate::vcs::Vcs;
@@ -77,6 +77,19 @@ fn judge_change_set(project: &Project, survey: &Survey, scope: &Scope) -> Result
     let (changed, in_play) = (paths.len(), survey.tasks(project, Role::InPlay)?);
     let later = |index: usize| findings::overlaps(&in_play[index].contract, &in_play[index + 1..]);
     let mut warnings: Vec<_> = (0..in_play.len()).flat_map(later).map(|finding| finding.message).collect();
+    warnings.extend(
+        findings::removed(&project.repo, &*survey.span(project, None)?).into_iter().map(|finding| finding.message),
+    );
+    for ancestor in survey.items.iter().filter(|item| matches!(item.contract.level, Level::Org | Level::Project)) {
+        let is_forbidden = |contract: &Contract, path| contract.path_rules().forbidding(path).is_some();
+        let unjudged = paths.iter().filter(|path| {
+            is_forbidden(&ancestor.contract, path) && !in_play.iter().any(|task| is_forbidden(&task.contract, path))
+        });
+        let unjudged = text::listed(unjudged);
+        warnings.extend((!unjudged.is_empty()).then(|| {
+            format!("unchecked: {} forbids {unjudged}, and no contract in play inherits it", ancestor.path())
+        }));
+    }
     let judges: Vec<&Item> = if in_play.is_empty() { survey.tasks(project, Role::Waiting)? } else { in_play };
     if judges.is_empty() && changed > 0 {
         warnings.push(format!("unchecked: no open task answers for the {}", text::count(changed, "changed file")));

@@ -85,7 +85,7 @@ impl Survey {
         };
         let Anchor::Sealed(began_at) = anchor else {
             let head_name = if repo.vcs == Vcs::Jj { "@-" } else { "HEAD" };
-            return Ok(fork.unwrap_or_else(|| (Some(head.clone()), format!("{head_name}: no trunk, no seal"))));
+            return Ok(fork.unwrap_or_else(|| (Some(head.clone()), format!("{head_name}, as there is no trunk"))));
         };
         let sealed = began_at.as_ref().map(|commit| repo.counterpart(commit, head)).transpose()?.flatten();
         Ok(match (fork, &sealed) {

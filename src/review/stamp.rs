@@ -16,6 +16,8 @@ pub struct Plan {
     pub message: String,
     /// This contract's, then those whose work the snapshot holds too.
     pub stamps: Vec<Stamp>,
+    /// Why `verify-stamps` would not accept it.
+    pub warning: Option<String>,
     approvals: Vec<(RepoPath, Approval)>,
     snapshot: Snapshot,
 }
@@ -124,7 +126,10 @@ pub fn plan(project: &Project, survey: &Survey, item: &Item, placement: Placemen
             }
         }
     }
-    Ok(Plan { target, uncommitted, message, stamps, approvals, snapshot })
+    let absent = item.contract.sources.iter().find(|source| snapshot.files.binary_search(&source.path).is_err());
+    let warning =
+        absent.map(|source| format!("{} is not in the commit, so nobody else can verify the stamp", source.path));
+    Ok(Plan { target, uncommitted, message, stamps, warning, approvals, snapshot })
 }
 
 /// Gives a sentence on what was stamped, and how to undo it.
@@ -156,5 +161,6 @@ fn report(plan: &Plan, commit: &Commit) -> String {
         (None, Some(before)) => format!("git reset --soft {}", before.short()),
         (None, None) => "git update-ref -d HEAD".into(),
     };
-    format!("stamped {} ({}); to undo it: {undo}", commit.id.short(), commit.subject())
+    let warning = plan.warning.as_ref().map(|warning| format!("\nwarning: {warning}")).unwrap_or_default();
+    format!("stamped {} ({}); to undo it: {undo}{warning}", commit.id.short(), commit.subject())
 }

@@ -23,6 +23,14 @@ pub fn verify(repo: &Repo, range: Option<&str>) -> Result<(Vec<Verified>, usize)
     let commits = repo.commits_in(range)?;
     let mut verified = Vec::new();
     for commit in &commits {
+        if trailers::has_mangled_stamp(&commit.message) {
+            let fault = "unverifiable: its Spec-Tree is part of no whole stamp, as after a squash; stamp it again";
+            verified.push(Verified {
+                commit: commit.id.clone(),
+                name: commit.subject().into(),
+                fault: Some(fault.into()),
+            });
+        }
         for stamp in trailers::stamps_in(&commit.message) {
             verified.push(Verified { commit: commit.id.clone(), fault: fault(repo, commit, &stamp), name: stamp.name });
         }

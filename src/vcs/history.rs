@@ -140,6 +140,22 @@ impl Repo {
         self.log(&["--basic-regexp", "--grep=^Spec-Name:"], &revisions)
     }
 
+    /// The files of those commits in `from..to` that were made in this very worktree, as git's reflog remembers.
+    pub fn committed_here(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<RepoPath>> {
+        if self.vcs != Vcs::Git {
+            return Ok(Vec::new());
+        }
+        let reflog =
+            self.git(&["log", "--walk-reflogs", "--grep-reflog=^commit[: ]", "--format=%H", "HEAD", "--"]).text()?;
+        let range = format!("{}..{}", from.as_str(), to.as_str());
+        let commits = self.git(&["rev-list", "--no-merges", &range, "--"]).text()?;
+        let own: String =
+            commits.lines().filter(|commit| reflog.contains(commit)).flat_map(|commit| [commit, "\n"]).collect();
+        let names = ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--name-only"];
+        let files = self.git(&names).input(own).bytes()?;
+        Ok(super::git::fields(&files).map(|path| RepoPath::new(String::from_utf8_lossy(path))).collect())
+    }
+
     /// The commits of a git range or a jj revset; by default those since trunk, or else the tip.
     pub fn commits_in(&self, range: Option<&str>) -> Result<Vec<Commit>> {
         if self.vcs == Vcs::Jj {

@@ -78,6 +78,14 @@ pub fn stamps_in(message: &str) -> Vec<Stamp> {
     read(message).0
 }
 
+/// Whether something looks like a stamp to a reader, and no stamp can be read.
+pub fn has_mangled_stamp(message: &str) -> bool {
+    let names_a_tree = |line: &str| {
+        line.trim_start().to_lowercase().strip_prefix("spec-tree:").and_then(super::ObjectId::parse).is_some()
+    };
+    stamps_in(message).is_empty() && message.lines().any(names_a_tree)
+}
+
 /// `message` with `stamps` in place of those contracts' earlier ones. Every other line is kept.
 pub fn with_stamps(message: &str, stamps: &[Stamp]) -> String {
     let (earlier, lines) = read(message);

@@ -199,3 +199,13 @@ fn ignoring_what_tools_make_raises_nothing() {
     }
     assert_eq!(repo.with("env/.gitignore", "*").findings(), NONE);
 }
+
+#[test]
+fn a_violation_committed_to_trunk_under_a_seal_is_pointed_out() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed();
+    repo.sh("git clone -q . ../other && cd ../other && touch theirs && git add -A && git commit -q -m Theirs");
+    repo.sh("git pull -q ../other main && git switch -q -c honest");
+    assert_eq!(repo.findings(), [""; 0]);
+    repo.sh("git switch -q main && touch stray && git add -A && git commit -q -m Stray && git switch -q -c task");
+    assert_eq!(repo.findings(), ["base-moved"]);
+}

@@ -104,3 +104,21 @@ fn a_pull_request_is_judged_as_ci_checks_it_out() {
     repo.sh("git update-ref refs/remotes/origin/main HEAD~1");
     repo.refused(&["guard"], "stray.txt");
 }
+
+#[test]
+fn a_removed_contract_and_a_ban_that_nobody_inherits_are_warned_of() {
+    let project = "spec: project\nname: P\n---\n## Boundaries\n### Forbidden\n- db/**\n";
+    let repo = Sandbox::new().with("specs/project.spec.md", project).git().with("db/x", "");
+    repo.remove(SPEC);
+    let said = repo.run(&["guard"]).stderr;
+    assert_holds(&said, "has been removed since base");
+    assert_holds(&said, "forbids db/x");
+}
+
+#[test]
+fn a_staged_lifecycle_says_when_it_tested_other_code() {
+    let repo = Sandbox::new().git().with(LIB, &library(41));
+    repo.sh("git add -A");
+    repo.write(LIB, &library(42));
+    assert_holds(&repo.green(&["--change-scope", "staged"])["unchecked"].to_string(), "The staged code");
+}

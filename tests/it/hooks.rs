@@ -94,3 +94,11 @@ fn an_objection_fits_the_protocols_limit() {
     let said = to_stop(&Sandbox::new().spec(many).with(LIB, &library(41)).git().sealed());
     assert!((1..=10_000).contains(&said.chars().count()));
 }
+
+#[test]
+fn a_sealed_task_that_calls_itself_a_capability_still_holds_the_agent() {
+    let repo = Sandbox::new().git().sealed().with(SPEC, &task().text().replace("spec: task", "spec: capability"));
+    let done = repo.run_with_input(&["hook", "stop"], &serde_json::json!({"cwd": repo.root}).to_string());
+    assert_eq!(done.code, Some(2));
+    assert_holds(&done.stderr, "[seal]");
+}

@@ -123,3 +123,11 @@ fn a_stamped_contract_whose_test_breaks_is_failing() {
     repo.refused(&["guard"], "got-41-instead");
     assert_eq!(repo.standing(), "failing");
 }
+
+#[test]
+fn a_stamp_for_an_ignored_contract_comes_with_a_warning() {
+    let repo = Sandbox::new().with(".gitignore", "specs/\n").git();
+    repo.ok(&["approve", SPEC, "--yes"]);
+    let done = repo.run(&["stamp", SPEC]);
+    assert_holds(&(done.stdout + &done.stderr), "nobody else can verify");
+}

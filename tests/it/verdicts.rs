@@ -169,3 +169,18 @@ fn commands_work_from_any_folder() {
     assert_eq!(repo.standing(), "failing");
     repo.at("..").refused(&["-C", "repo", "lifecycle", SPEC], "stray.txt");
 }
+
+#[test]
+fn a_suite_that_fails_outside_its_tests_proves_none_of_them() {
+    for outside in ["<error message='afterAll'/>", "<testcase name=''><error message='afterAll'/></testcase>"] {
+        let script = format!("echo \"<testsuite><testcase name='answers'/>{outside}</testsuite>\" > \"$1\"");
+        Sandbox::new().with("check.sh", &script).git().red(&[], "afterAll");
+    }
+}
+
+#[test]
+fn a_selector_names_a_test_file_as_it_names_a_module() {
+    let repo =
+        Sandbox::new().cargo().with("tests/answers.rs", "#[test]\nfn other() { panic!(\"in-the-file\") }\n").git();
+    repo.red(&[], "in-the-file");
+}

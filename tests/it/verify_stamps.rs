@@ -50,3 +50,10 @@ fn a_range_that_names_nothing_is_an_error() {
 fn a_folder_that_is_no_repository_is_an_error() {
     Sandbox::new().refused(&["verify-stamps"], "no repository");
 }
+
+#[test]
+fn a_stamp_that_a_squash_indented_is_unverifiable() {
+    let repo = stamped();
+    repo.sh("git commit -q --amend -m Squashed -m \"$(git log -1 --format=%B | sed 's/^/    /')\"");
+    repo.refused(&["verify-stamps"], "unverifiable");
+}

@@ -94,7 +94,8 @@ fn start<'a, 'r>(
 ) -> Result<Log<'a, 'r>, Trouble> {
     let level = |part: &String| match part.strip_suffix('*') {
         Some(prefix) => format!("^{}", regex::escape(prefix)),
-        None => format!("^{}$", regex::escape(part)),
+        // Go numbers the later ones among subtests of one name.
+        None => format!("^{}(#[0-9]+)?$", regex::escape(part)),
     };
     // Go takes the first alternative that fits, and a whole test sorts before its subtests.
     let names: BTreeSet<_> = targets.iter().map(|target| &target.parts).collect();

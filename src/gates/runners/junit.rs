@@ -1,13 +1,13 @@
 //! Any command that writes JUnit XML.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use roxmltree::Node;
+use roxmltree::{Node, NodeId};
 
 use super::report::{Key, Outcome, Report};
 use super::{Answer, Batch, Query, Runner, Trouble, millis, printed, tally};
@@ -82,8 +82,14 @@ fn ask(batch: &Batch, asked: &[usize]) -> Result<(), Trouble> {
         // Tools copy a test's escape codes into the report, where XML forbids them.
         let text = String::from_utf8_lossy(&bytes).replace(|c: char| c < ' ' && !c.is_ascii_whitespace(), "");
         let document = roxmltree::Document::parse(&text).map_err(|error| unreadable(error.to_string()))?;
+        let spoilt: HashMap<_, _> = document.descendants().filter_map(failure_outside_tests).collect();
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-            report.record(key(batch, case), outcome(batch, case));
+            let own = outcome(batch, case);
+            let around = || case.ancestors().find_map(|suite| spoilt.get(&suite.id()));
+            let doubted = around()
+                .filter(|_| own.verdict == Verdict::Pass)
+                .map(|cause| Outcome::new(Verdict::Uncertain, format!("its suite failed outside any test: {cause}")));
+            report.record(key(batch, case), doubted.unwrap_or(own));
         }
     }
     if !finished.succeeded() && report.outcomes().next().is_none() {
@@ -91,6 +97,17 @@ fn ask(batch: &Batch, asked: &[usize]) -> Result<(), Trouble> {
     }
     asked.iter().for_each(|&at| report.answer(at));
     Ok(())
+}
+
+/// The suite in which a set-up or a tear-down failed, and the message.
+fn failure_outside_tests<'a>(node: Node<'a, '_>) -> Option<(NodeId, &'a str)> {
+    let holder = node.parent().filter(|_| ["failure", "error"].contains(&node.tag_name().name()))?;
+    let suite = match holder.tag_name().name() {
+        "testsuite" | "testsuites" => holder,
+        "testcase" if holder.attribute("name").is_none_or(str::is_empty) => holder.parent()?,
+        _ => return None,
+    };
+    Some((suite.id(), node.attribute("message").or(node.text()).unwrap_or_default()))
 }
 
 fn timed_out(batch: &Batch, query: &Query, output: &str) -> Answer {

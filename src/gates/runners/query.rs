@@ -130,7 +130,13 @@ impl Query {
             _ => 0..test.parts.len(),
         };
         let after_unit = name.strip_prefix(test.unit).filter(|_| !test.unit.is_empty());
-        starts.into_iter().any(|start| from(name, start))
+        // A file in `tests/` is a module too.
+        let is_target = test.kind == RunnerKind::Cargo
+            && !is_leaf_only
+            && name == test.unit
+            && test.file.is_some_and(|file| holds(file, "tests"));
+        is_target
+            || starts.into_iter().any(|start| from(name, start))
             || after_unit.is_some_and(|rest| after(rest, separators).any(|rest| from(rest, 0)))
     }
 
@@ -213,11 +219,12 @@ fn spelt(name: &str, parts: &[String], kind: RunnerKind) -> bool {
         || without_parameters(part, kind) == name
 }
 
-/// `test_each` for `test_each[1]`, and `adds` for JUnit's `adds(int)[2]`.
+/// `test_each` for `test_each[1]`, `adds` for JUnit's `adds(int)[2]`, and `x` for Go's second `x#01`.
 pub fn without_parameters(name: &str, kind: RunnerKind) -> &str {
     let openers: &[char] = match kind {
         RunnerKind::Pytest => &['['],
         RunnerKind::Junit => &['[', '('],
+        RunnerKind::Go => &['#'],
         _ => &[],
     };
     let bare = name.split_once(openers).map(|(bare, _)| bare);

@@ -7,6 +7,7 @@ use crate::base::{RepoPath, Result, text};
 use crate::contract::{self, Contract};
 use crate::ledger::{Finding, FindingKind, Origin, RunHead};
 use crate::review::Item;
+use crate::review::play::Span;
 use crate::vcs::{Change, ChangeKind, ObjectId, Repo};
 
 /// A tree's files, for loading a contract as it was.
@@ -32,6 +33,11 @@ pub(super) fn find(case: Case, earlier: &[RunHead]) -> Result<Vec<Finding>> {
         // Base lacks the contract, or has moved up to it.
         None => since_it_failed(case, earlier),
     };
+    Ok(own.into_iter().chain(removed(&case.project.repo, &span)).collect())
+}
+
+pub fn removed(repo: &Repo, span: &Span) -> Vec<Finding> {
+    let at_base = |path: &RepoPath| contract::load(path, &FilesAt(repo, &span.base.tree)).ok();
     // A contract that was only moved, as into an archive, is all there still.
     let is_moved = |gone: &Change| span.changes.iter().any(|other| other.after.is_some() && other.after == gone.before);
     let is_named_so = |path: &RepoPath| path.as_str().ends_with(".spec") || path.as_str().ends_with("spec.md");
@@ -41,7 +47,7 @@ pub(super) fn find(case: Case, earlier: &[RunHead]) -> Result<Vec<Finding>> {
             format!("the contract {} (\"{}\") has been removed since base", gone.path, at_base(&gone.path)?.name);
         Some(finding(FindingKind::ContractChanged, message, file(&gone.path)))
     });
-    Ok(own.into_iter().chain(removed).collect())
+    removed.collect()
 }
 
 fn since_it_failed(case: Case, earlier: &[RunHead]) -> Option<Finding> {

@@ -1,12 +1,12 @@
 //! Findings about changes that the boundaries let through on the word of something that no human has seen.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Case, file, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::gates::boundaries;
 use crate::ledger::{Among, Finding, FindingKind, Run};
-use crate::review::Item;
+use crate::review::{Item, Survey};
 use crate::vcs::Renames;
 use crate::verdict::{Evidence, PathFinding, PathJudgment, Verdict};
 
@@ -21,6 +21,8 @@ pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding
     });
     if let Some(old) = before_the_move {
         found.extend(left_behind(case, old, run)?);
+    } else {
+        found.extend(committed_to_trunk(case, run)?);
     }
     Ok(found)
 }
@@ -57,21 +59,44 @@ fn idle_claim(Case { project, survey, .. }: Case, run: &Run, partner: &RepoPath)
     Some(finding(FindingKind::Overlap, message, file(partner)))
 }
 
+fn is_stamped_work(survey: &Survey, path: &RepoPath) -> bool {
+    let mut stamped = survey.items.iter().filter(|other| other.stamp.as_ref().is_some_and(|s| s.recorded.is_some()));
+    stamped.any(|other| boundaries::claims(&other.contract, path))
+}
+
+/// Violations that no run saw: since the seal they were committed here, to what then became base.
+fn committed_to_trunk(Case { project, survey, item }: Case, run: &Run) -> Result<Option<Finding>> {
+    let began_at = item.seal.as_ref().and_then(|seal| seal.began_at.as_ref());
+    let Some((began_at, base)) = began_at.zip(run.head.facts.base.commit.as_ref()).filter(|(at, base)| at != base)
+    else {
+        return Ok(None);
+    };
+    let net: HashSet<_> =
+        project.repo.changes(began_at, base, Renames::AsBothPaths)?.into_iter().map(|change| change.path).collect();
+    let strays = |path: &RepoPath| {
+        net.contains(path)
+            && !boundaries::permits(&item.contract, path)
+            && !is_stamped_work(survey, path)
+            && survey.item(path).is_err()
+    };
+    let paths: BTreeSet<_> = project.repo.committed_here(began_at, base)?.into_iter().filter(strays).collect();
+    let message = format!(
+        "committed here since the seal, outside the boundaries, and now part of base: {}",
+        text::listed(&paths)
+    );
+    Ok((!paths.is_empty()).then(|| finding(FindingKind::BaseMoved, message, None)))
+}
+
 /// Violations of an earlier run that were not undone: they were committed, and base moved past them.
 fn left_behind(Case { project, survey, .. }: Case, old: &Run, run: &Run) -> Result<Option<Finding>> {
     let since =
         project.repo.changes(&old.head.facts.version.snapshot, &run.head.facts.base.tree, Renames::AsBothPaths)?;
     let since: HashSet<_> = since.into_iter().map(|change| change.path).collect();
-    let is_stamped_work = |path| {
-        let mut stamped =
-            survey.items.iter().filter(|other| other.stamp.as_ref().is_some_and(|s| s.recorded.is_some()));
-        stamped.any(|other| boundaries::claims(&other.contract, path))
-    };
     let is_left_out = |path| old.head.facts.left_out.iter().any(|left| left.path == path);
     let violations =
         judgments(old).filter(|judged| judged.finding.verdict() == Verdict::Fail).map(|judged| &judged.path);
     let details: Vec<_> = violations
-        .filter(|path| !since.contains(*path) && !is_stamped_work(path) && !is_left_out((*path).clone()))
+        .filter(|path| !since.contains(*path) && !is_stamped_work(survey, path) && !is_left_out((*path).clone()))
         .map(RepoPath::to_string)
         .collect();
     let message =

@@ -10,7 +10,7 @@ mod support;
 use std::collections::HashSet;
 
 pub use bound_tests::had_a_test_at_base;
-pub use contracts::{FilesAt, overlaps};
+pub use contracts::{FilesAt, overlaps, removed};
 
 use super::run::{Scope, changed_paths};
 use super::{Item, Project, Survey};

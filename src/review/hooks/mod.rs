@@ -74,6 +74,13 @@ pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<
     let survey = Survey::take(project, SurveyOptions::default())?;
     let has_changes = !survey.span(project, None)?.changes.is_empty();
     let mut tasks = survey.tasks(project, Role::InPlay)?;
+    // Calling itself something other than a task does not take a sealed contract out of play.
+    tasks.extend(
+        survey
+            .items
+            .iter()
+            .filter(|item| item.contract.level != Level::Task && item.seal.is_some() && !item.is_as_sealed()),
+    );
     tasks.retain(|item| (has_changes || item.seal.is_some()) && survey.book.halt(item.path(), &item.digest).is_none());
     let orders: Vec<_> = tasks.into_iter().map(|item| (item, Ask::Unasked)).collect();
     let sealed_but_broken = survey.broken.iter().filter(|(path, _)| survey.book.seal(path).is_some());

@@ -30,6 +30,9 @@ pub fn prepare<'a>(
 ) -> Result<Vec<Draft<'a>>> {
     let narrowed_by = narrowing(project, survey, request)?;
     let in_play = survey.tasks(project, Role::InPlay)?;
+    let tests_other_code = request.scope == Scope::Staged
+        && request.purpose != Purpose::Guard
+        && changes::changed_paths(project, survey, None, &Scope::Staged)?.to != survey.snapshot.tree;
     let mut drafts = Vec::new();
     for &(item, ask) in orders {
         let facts = RunFacts {
@@ -50,6 +53,10 @@ pub fn prepare<'a>(
         let head = RunHead { id: RunId::default(), subject: project.subject(item.path()), started, state, facts };
         let mut run = Run { head, checks: Vec::new(), remarks: Remarks::default() };
         run.remarks.unchecked = unchecked(survey, &item.contract, request);
+        if tests_other_code {
+            let why = "tests and patterns ran on the working copy, which differs; `guard` tests what is staged";
+            run.remarks.unchecked.push(Unchecked::new("The staged code", why));
+        }
         if survey.book.is_unread {
             run.remarks.unchecked.push(Unchecked::new("The seal, if there is one", "the ledger cannot be read"));
         }

@@ -222,7 +222,7 @@ pub fn stamp(place: Place, plan: &Plan, placement: Placement) -> Overlay {
             ("Message", if is_new { String::new() } else { subject.clone() }),
             ("Trailers", lines(plan.stamps.iter().flat_map(|stamp| stamp.lines()))),
         ],
-        warnings: published.into_iter().collect(),
+        warnings: published.into_iter().chain(plan.warning.clone()).collect(),
         field: is_new.then(|| ("Message", Input::new(subject))),
         ..dialog("Stamp".into(), "stamp", place, Intent::Stamp(Box::new(plan.clone()), placement))
     })

@@ -22,6 +22,7 @@ func TestPanics(t *testing.T) {
 func TestDies(t *testing.T) { os.Exit(3) }
 func TestHangs(t *testing.T) { time.Sleep(time.Hour) }
 func TestLast(t *testing.T) { t.Parallel() }
+func TestTwins(t *testing.T) { t.Run("x", func(*testing.T) {}); t.Run("x", func(t *testing.T) { t.Fail() }) }
 "#;
 
 const LEAKS: &str = r#"package leaky
@@ -50,6 +51,7 @@ fn go_tests_are_judged_by_their_events() {
         ("TestLater", Skip),
         ("TestTable", Fail),
         ("TestTable/adds (one) item", Pass),
+        ("TestTwins/x", Fail),
         ("TestTable/gone", Skip),
         ("TestPanics", Fail),
         ("TestPanics/second", Pass),
