@@ -16,7 +16,7 @@ from pathlib import Path
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMNS, ROWS = 132, 36
+COLUMNS, ROWS = 132, 28
 FONT_SIZE, CELL_WIDTH, CELL_HEIGHT, MARGIN = 20, 12, 24, 16
 INK, PAPER = "d3d9e5", "161a22"
 NAMED = {
@@ -64,7 +64,7 @@ def render(capture: str, columns: int, rows: int) -> Image.Image:
 def capture_demo(binary: str, scratch: Path) -> str:
     (scratch / "specdeck").mkdir()
     (scratch / "specdeck/config.toml").write_text('theme = "dark"\n')
-    environment = {**os.environ, "XDG_CONFIG_HOME": str(scratch), "NO_COLOR": ""}
+    environment = {**os.environ, "XDG_CONFIG_HOME": str(scratch), "NO_COLOR": "", "RUST_BACKTRACE": "0"}
 
     def tmux(*args: str) -> str:
         command = ["tmux", "-u", "-f", os.devnull, "-S", str(scratch / "tmux"), *args]

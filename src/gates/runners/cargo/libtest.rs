@@ -62,6 +62,8 @@ pub fn run(batch: &Batch, test: &Test) -> Result<TestResult, Trouble> {
             (Verdict::Fail, Trouble::quoting(&format!("the process ended with {status}"), &finished.stderr).cause)
         }
     };
+    // `--show-output` prints these headings even with nothing beneath them.
+    output = output.replacen("successes:\n\nsuccesses:\n\nfailures:", "failures:", 1);
     if !output.contains(tally(verdict)) {
         output = format!("{output}\n{}", tally(verdict));
     }
