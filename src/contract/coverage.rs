@@ -2,7 +2,7 @@
 
 use super::model::{Clause, ClauseKind};
 use super::paths;
-use super::prohibition::{CodeRule, bans_new_dependencies, code_rule};
+use super::prohibition::{CodeRule, bans_new_dependencies, code_rule, says_more};
 use super::resolved::Contract;
 use crate::verdict::Unchecked;
 
@@ -81,19 +81,21 @@ fn is_path_rule(clause: &Clause) -> bool {
     paths::of(clause).is_some_and(|rule| rule.is_certain)
 }
 
+const JUDGED_IN_PART: &str = "partly unchecked: a gate judges its ban on code or dependencies, but not the rest";
+
 pub(super) fn why_unchecked(clause: &Clause) -> Option<&'static str> {
     match (clause.kind, paths::of(clause)) {
         (ClauseKind::Decision | ClauseKind::OutOfScope | ClauseKind::Question, _) => None,
         (ClauseKind::Symbol, _) => Some("symbols are not looked up"),
         (_, Some(rule)) if rule.has_exception() => Some("its paths are judged, but not its exception"),
         (ClauseKind::Allowed, Some(_)) => None,
-        _ if is_dependency_rule(clause) => None,
+        _ if is_dependency_rule(clause) => says_more(clause, true).then_some(JUDGED_IN_PART),
         (_, None) if ["../", "~/"].iter().any(|start| clause.text.trim_start_matches('`').starts_with(start)) => {
             Some("it lies outside the repository")
         }
         (ClauseKind::Allowed, None) => Some("it is not a path or a list of paths, so it permits no change"),
         (_, Some(rule)) if rule.is_certain => None,
-        _ if code_rule(clause).is_some() => None,
+        _ if code_rule(clause).is_some() => says_more(clause, false).then_some(JUDGED_IN_PART),
         (_, Some(_)) => Some("it is judged as the name of a file or folder, and in no other sense"),
         (ClauseKind::Forbidden, None) => Some("it is neither a list of paths nor a ban on code in backticks"),
         (ClauseKind::MustNot, None) => Some("it names no code that a gate can search for"),

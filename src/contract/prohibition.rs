@@ -1,10 +1,12 @@
 //! Finds the code that a clause bans. What cannot be read with confidence is left to the reviewer, as unchecked.
 
 mod dependencies;
+mod halves;
 mod spans;
 mod words;
 
 pub use dependencies::bans_new_dependencies;
+pub use halves::says_more;
 use words::Word;
 
 use super::{Clause, ClauseKind};
@@ -64,9 +66,16 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
     let own = words::read(&clause.text);
     let words = in_context(clause, own.clone());
     let (mut bans, mut is_about_tests) = (Vec::<Ban>::new(), false);
+    let mut previous: Option<Ban> = None;
     for sentence in words.split(|word| *word == Word::End) {
-        let found = (0..sentence.len()).filter_map(|at| Statement::at(sentence, at)?.bans());
-        let mut found: Vec<_> = found.flatten().collect();
+        let mut found = vec![];
+        for half in halves::of(sentence) {
+            found.extend((0..half.len()).filter_map(|at| Statement::at(&half, at)?.bans()).flatten());
+        }
+        if let Some(earlier) = found.last().cloned().or(previous) {
+            found.extend(likewise(sentence, &earlier));
+        }
+        previous = found.last().cloned();
         // "Tests use the fake; no `network`"
         if is_about_tests && sentence.first() == Some(&Word::No) {
             found.iter_mut().for_each(|ban| ban.reach.tests = TestCode::Only);
@@ -97,6 +106,17 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         floats.for_each(|ban| ban.reach.within.push("*.rs".into()));
     }
     (!bans.is_empty()).then(|| CodeRule { text: clause.text.clone(), bans })
+}
+
+/// The bans of "The same goes for `b`". They hold where the earlier one does, unless they name a place.
+fn likewise(sentence: &[Word], earlier: &Ban) -> Vec<Ban> {
+    let Some(at) = sentence.iter().position(|word| *word == Word::Same) else { return vec![] };
+    let restated = [&[Word::Never], &sentence[at + 1..]].concat();
+    let mut bans = Statement::at(&restated, 0).and_then(|statement| statement.bans()).unwrap_or_default();
+    for ban in bans.iter_mut().filter(|ban| ban.reach == Reach::default()) {
+        ban.reach = earlier.reach.clone();
+    }
+    bans
 }
 
 /// The clause's words with what its parent item or its heading says for it.
@@ -305,6 +325,8 @@ fn up_to_aside(words: &[Word]) -> &[Word] {
     use Word::{And, Aside, Colon, Comma, Condition, Except, In, Including, Never, No, Not, Or, Path, Tests};
     let ends_here = |at: &usize| match words[*at] {
         Aside | Colon | Not | Never | No => true,
+        // "…, like in `a.rs`" points at a case, and narrows nothing.
+        Word::Example => words.get(at + 1) == Some(&In) && !words[..*at].contains(&In),
         Or => words.get(at + 1) == Some(&Word::Handling),
         Comma | And => !matches!(words.get(at + 1), Some(Except | In | Including | Condition | Path(_) | Tests | Or)),
         _ => false,

@@ -13,7 +13,18 @@ enum Manifest {
     Python,
     Requirements,
     Go,
+    /// It may name dependencies, in a form that we do not read.
+    Unread,
 }
+
+/// In lower case.
+const UNREAD_NAMES: &str = "pom.xml ivy.xml build.sbt build.mill project.clj deps.edn setup.py setup.cfg pipfile \
+    environment.yml environment.yaml pixi.toml gemfile gems.rb composer.json packages.config paket.dependencies \
+    directory.packages.props directory.build.props package.swift podfile cartfile pubspec.yaml mix.exs rebar.config \
+    package.yaml stack.yaml cpanfile project.toml build.zig.zon deno.json deno.jsonc bower.json import_map.json \
+    conanfile.txt conanfile.py vcpkg.json cmakelists.txt meson.build module.bazel workspace.bazel .gitmodules";
+const UNREAD_ENDINGS: &str =
+    ".gradle .gradle.kts .versions.toml .csproj .fsproj .vbproj .gemspec .podspec .cabal .opam .nimble .rockspec";
 
 impl Manifest {
     fn of(path: &RepoPath) -> Option<Self> {
@@ -25,6 +36,8 @@ impl Manifest {
             "package.json" => Self::Node,
             "pyproject.toml" => Self::Python,
             "go.mod" => Self::Go,
+            _ if UNREAD_NAMES.split(' ').any(|unread| name == unread) => Self::Unread,
+            _ if UNREAD_ENDINGS.split(' ').any(|ending| name.ends_with(ending)) => Self::Unread,
             _ => match name.rsplit_once('.')? {
                 (stem, "txt" | "in") if is_named_so(stem) || is_in_requirements => Self::Requirements,
                 _ => return None,
@@ -40,12 +53,17 @@ impl Manifest {
             Self::Python => python(&read_toml(content)?),
             Self::Requirements => content.replace("\\\n", " ").lines().filter_map(requirement).collect(),
             Self::Go => go(content),
+            Self::Unread => return Err("no gate knows this kind of manifest; look for new dependencies in it".into()),
         })
     }
 }
 
 pub fn is_manifest(path: &RepoPath) -> bool {
     Manifest::of(path).is_some()
+}
+
+pub fn are_of_one_kind(one: &RepoPath, other: &RepoPath) -> bool {
+    Manifest::of(one) == Manifest::of(other)
 }
 
 /// The names that `after` depends on and `before` does not, sorted. An empty text stands for no file.
@@ -208,6 +226,13 @@ mod tests {
     fn go_modules_are_read_from_lines_and_blocks() {
         let after = "module m\ngo 1.22\nrequire h/a v1.0.0\nrequire (\n\th/old/v2 v2.0.0\n\th/b v1.0.0 // indirect\n// h/x v1\n)\nexclude (\n\th/y v1.0.0\n)";
         assert_eq!(new("go.mod", "require h/old v1.0.0", after), "h/a h/b");
+    }
+
+    #[test]
+    fn a_manifest_of_another_kind_is_named_and_not_taken_for_an_empty_one() {
+        for path in ["pom.xml", "a/build.gradle.kts", "setup.py", "Gemfile", "App.csproj", "composer.json", "pipfile"] {
+            assert!(added(&path.into(), "", "a").unwrap_err().starts_with(path));
+        }
     }
 
     #[test]

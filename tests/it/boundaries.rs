@@ -119,6 +119,18 @@ fn a_new_dependency_fails_and_a_new_version_does_not() {
 }
 
 #[test]
+fn a_moved_manifest_adds_nothing_and_an_unread_one_does_not_pass() {
+    let manifest = r#"{"dependencies": {"a": "1"}}"#;
+    let own = task().forbid("Do not add new dependencies");
+    let repo = Sandbox::new().spec(own).with("web/package.json", manifest).git();
+    repo.remove("web/package.json");
+    repo.write("app/package.json", manifest);
+    repo.green(&[]);
+    repo.write("pom.xml", "<project/>");
+    repo.red(&[], "pom.xml");
+}
+
+#[test]
 fn a_large_repository_is_listed_whole() {
     let repo = only_src();
     (0..1500).for_each(|number| repo.write(&format!("data/file-with-a-long-name-{number}"), ""));

@@ -1,7 +1,7 @@
 //! Recognises "Do not add new dependencies" in its many wordings.
 
 use super::words::{self, Word};
-use super::{may_prohibit, negation_is_implied};
+use super::{halves, may_prohibit, negation_is_implied};
 use crate::contract::Clause;
 
 /// Whether the clause bans every new dependency. A ban on one kind, or with exceptions, cannot be checked.
@@ -24,9 +24,8 @@ pub fn bans_new_dependencies(clause: &Clause) -> bool {
     }
     words.retain(|word| !matches!(word, Word::Filler | Word::Is) && !is_manifest(word));
     let has_exception = |sentence: &[Word]| sentence.iter().any(|word| matches!(word, Word::Except | Word::Condition));
-    words.split(|word| *word == Word::End).any(|sentence| {
-        !has_exception(sentence)
-            && (0..sentence.len()).any(|at| starts_a_phrase(&sentence[..at]) && is_ban(&sentence[at..]))
+    words.split(|word| *word == Word::End).flat_map(halves::of).any(|half| {
+        !has_exception(&half) && (0..half.len()).any(|at| starts_a_phrase(&half[..at]) && is_ban(&half[at..]))
     })
 }
 

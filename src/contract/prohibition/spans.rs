@@ -6,7 +6,50 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
 
-pub fn word(span: &str) -> Word {
+/// One word, or a list where the span holds several patterns, as `unwrap()/expect()` does.
+pub fn words(span: &str) -> Vec<Word> {
+    let (whole, parts) = (word(span), parts(span));
+    let is_one = |part: &&str| {
+        part.starts_with(|c: char| c.is_ascii_alphabetic() || "._#@*".contains(c))
+            && !part.split(['(', '<', '[']).next().unwrap_or_default().contains(' ')
+    };
+    if parts.len() < 2 || !matches!(whole, Word::Code(_)) || is_literal(span) || !parts.iter().all(is_one) {
+        return vec![whole];
+    }
+    let is_marked = |part: &&str| part.ends_with(['(', ')', '!', ']']) || part.contains(['.', ':']) || is_comment(part);
+    if parts.iter().all(is_marked) || !span.contains(['/', '|']) {
+        parts.into_iter().flat_map(|part| [Word::Or, word(part)]).skip(1).collect()
+    } else if parts.iter().any(is_marked) || !span.contains(' ') {
+        // `a|b` may be a list or an expression.
+        vec![Word::Unsearchable]
+    } else {
+        vec![whole]
+    }
+}
+
+/// The span, cut at each comma, slash and bar outside brackets.
+fn parts(span: &str) -> Vec<&str> {
+    const MARKS: [char; 5] = [',', '/', '|', '，', '、'];
+    let (mut parts, mut start, mut depth) = (vec![], 0, 0_usize);
+    for (at, character) in span.char_indices() {
+        let end = at + character.len_utf8();
+        match character {
+            // The bracket of `.expect(` is never closed.
+            '(' if span[end..].starts_with([',', '/']) => {}
+            '(' | '[' | '{' | '<' => depth += 1,
+            ')' | ']' | '}' | '>' => depth = depth.saturating_sub(1),
+            _ if depth == 0 && MARKS.contains(&character) => {
+                parts.push(span[start..at].trim());
+                start = end;
+            }
+            _ => {}
+        }
+    }
+    parts.push(span[start..].trim());
+    parts
+}
+
+fn word(span: &str) -> Word {
     let programs = "cargo git jj gh npm npx pnpm yarn pip uv docker kubectl sudo rm curl wget rustfmt rustup brew apt";
     let is_command = match span.split_once(' ') {
         Some(("go", rest)) => !rest.contains("func") && !rest.contains('('),

@@ -206,11 +206,111 @@ fn only_a_ban_on_all_new_dependencies_is_one() {
     assert_eq!(others.into_iter().filter(bans).collect::<Vec<_>>(), [""; 0]);
 }
 
+#[test]
+fn each_half_of_a_prohibition_is_read() {
+    expect(
+        ClauseKind::MustNot,
+        "Do not add new dependencies or use `.unwrap()` => .unwrap()
+         禁止引入新依赖或使用 `unsafe` => unsafe
+         Do not use `unsafe` or add new dependencies => unsafe
+         Do not change `Foo` or call `a()` => a()
+         Do not use `dbg!`. The same goes for `.unwrap()`. => dbg! | .unwrap()
+         Do not use `a` in `src/`; likewise `b` => a +src/ | b +src/
+         Do not use `dbg!` because it is noisy, nor `.unwrap()` => dbg! | .unwrap()
+         Do not use `a`, nor `b` (or `c`) => a | b | c
+         Do not use `a`. `b` is fine. The same goes for `c` => a
+         Do not use globals, use `b` or call `c` =>
+         Do not call functions that block or use `a` =>",
+    );
+    for text in [
+        "Do not add new dependencies or use `.unwrap()`",
+        "禁止引入新依赖或使用 `unsafe`",
+        "Do not use `unsafe` or add new dependencies",
+        "禁止使用 `unsafe` 或引入新依赖",
+    ] {
+        let clause = Clause::new(ClauseKind::MustNot, text, 1);
+        assert!(bans_new_dependencies(&clause) && !says_more(&clause, true), "{text}");
+    }
+}
+
+#[test]
+fn a_half_that_no_gate_judges_is_noticed() {
+    let is_partial = |text: &&str| {
+        let clause = Clause::new(ClauseKind::MustNot, *text, 1);
+        says_more(&clause, bans_new_dependencies(&clause))
+    };
+    let partial = [
+        "Do not use `dbg!` or change the public API",
+        "Do not use `dbg!`, and never log passwords",
+        "Do not use `dbg!` because it is noisy, and never log passwords",
+        "Do not use `dbg!` (and never log passwords)",
+        "Do not use `dbg!` and always check input",
+        "Do not use `dbg!`. Keep functions short.",
+        "Do not use `dbg!` or `--force`",
+        "Do not use `dbg!` or add tests",
+        "Do not use `dbg!`, call the network or log passwords",
+        "Do not use `dbg!` because it is noisy, or `todo!`",
+        "Do not use `dbg!`; do not call `g` in `f`",
+        "Do not use `dbg!`. The same goes for tests.",
+        "Do not add new dependencies or change the schema",
+        "禁止使用 `dbg!` 或修改公共接口",
+    ];
+    assert_eq!(partial.into_iter().filter(|text| !is_partial(text)).collect::<Vec<_>>(), [""; 0]);
+    let whole = [
+        "Do not use `a`, `b`, or `c`.",
+        "Do not use or import `a`",
+        "`a` and `b` are banned",
+        "Do not use `a`; prefer `b` or `c`",
+        "Do not use `a`, use `b` instead",
+        "Do not use `a` because it does not scale",
+        "Do not use `a` in `src/a` or `src/b`, even in tests",
+        "Do not use `a`; it is fine in `main.rs`",
+        "Do not use debug macros, such as `a!`",
+        "Do not use `dbg!`. The same goes for `.unwrap()`.",
+        "Do not use `dbg!` because it is noisy, nor `.unwrap()`",
+        "禁止使用 `a`，改用 `b`",
+        "Never introduce any third-party crates; use `std`",
+        "New dependencies are not allowed",
+        "不引入新依赖到 Cargo.toml",
+    ];
+    assert_eq!(whole.into_iter().filter(is_partial).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_span_may_list_patterns_and_a_cited_file_narrows_nothing() {
+    expect(
+        ClauseKind::MustNot,
+        "Do not use `unwrap()/expect()` => unwrap() | expect()
+         Do not use `.unwrap(), .expect()` => .unwrap() | .expect()
+         Do not use `panic!/todo!` => panic! | todo!
+         Do not use `f(a, b)` or `Map<K, V>` => f(a, b) | Map<K, V>
+         Do not use `unwrap|expect` =>
+         Do not use `*_unchecked` => *_unchecked
+         Do not use `.unwrap()` as is done in `src/core/c.rs` => .unwrap()
+         Do not use `a` as `src/c.rs` does => a
+         Do not use `a` like in `src/c.rs` => a",
+    );
+}
+
+#[test]
+fn a_ban_that_is_denied_is_none() {
+    for kind in [ClauseKind::Must, ClauseKind::MustNot] {
+        expect(
+            kind,
+            "`.unwrap()` is not forbidden =>
+             `.unwrap()` isn't banned =>
+             不禁止使用 `.unwrap()` =>
+             No need to avoid `.unwrap()` =>
+             Do not use `a`; `b` is not forbidden => a",
+        );
+    }
+}
+
 proptest::proptest! {
     #[test]
     fn no_text_makes_the_reader_panic(text in "(Do not use |no |禁止|在|除外|`|a|İ|é|\\.unwrap|f32|src/|[ -/:（）]){0,14}") {
         let clause = Clause::new(ClauseKind::MustNot, format!("{text} dep"), 1);
-        bans_new_dependencies(&clause);
+        says_more(&clause, bans_new_dependencies(&clause));
         assert!(code_rule(&clause).is_none_or(|rule| rule.bans.iter().all(|ban| text.to_lowercase().contains(&ban.pattern.to_lowercase()))));
     }
 }

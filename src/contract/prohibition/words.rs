@@ -19,6 +19,12 @@ pub enum Word {
     /// Says of what stands before it that it is banned.
     Banned,
     Permitted,
+    /// "No need to", which lifts a ban after it.
+    Needless,
+    /// Extends the ban before it to what follows.
+    Same,
+    /// Becomes `Or` or `Same`.
+    Nor,
     Use,
     Import,
     Add,
@@ -78,6 +84,17 @@ const VOCABULARY: &[(Word, &str)] = &[
     ),
     (Word::Permitted, "allowed|permitted|fine|ok|okay|acceptable|exempt|may|can|允许|可以|即可"),
     (
+        Word::Needless,
+        "no need to|no reason to|need not|needn't|do not need to|don't need to|do not have to|don't have to|\
+         not necessary to|isn't|aren't|无需|无须|不必|不需要|并未|未",
+    ),
+    (
+        Word::Same,
+        "same goes for|same applies to|same holds for|same for|also applies to|likewise|likewise for|ditto|ditto for|\
+         同样适用于|同理",
+    ),
+    (Word::Nor, "nor"),
+    (
         Word::Use,
         "to be used|use|uses|used|using|use of|uses of|usage of|call|calls|called|calling|call to|calls to|invoke|invoked|invoking|\
          make use of|reach for|rely on|relying on|resort to|使用|调用|采用|用",
@@ -114,7 +131,8 @@ const VOCABULARY: &[(Word, &str)] = &[
     (
         Word::Aside,
         "instead|instead of|rather|prefer|preferring|in favour of|in favor of|in place of|replace|because|since|so|but|\
-         which|see|always|改用|改为|换成|替代|代替|优先|而是|而应|而|应|应该|应当|请|必须|因为|以免|否则|但|统一",
+         which|see|always|as is|as was|as it is|as done|as in|as seen|as shown|as we do|unlike|\
+         改用|改为|换成|替代|代替|优先|而是|而应|而|应|应该|应当|请|必须|因为|以免|否则|但|统一",
     ),
     (Word::Example, "such as|like|e.g.|e.g|i.e.|for example|namely|例如|比如|如"),
     (
@@ -122,7 +140,7 @@ const VOCABULARY: &[(Word, &str)] = &[
         "to|for|on|with|from|as|at|by|of|through|via|between|that|when|对|为|把|将|给|让|来|作为|通过|用于",
     ),
     (Word::Is, "is|are|be|must|should|shall|是"),
-    (Word::Or, "or|nor|and/or|或|或者|和|与|及|以及"),
+    (Word::Or, "or|as well as|and/or|或|或者|和|与|及|以及"),
     (Word::And, "and|并|并且|且"),
     (Word::Tests, "test|tests|testing|unit tests|integration tests|test suite|测试|单元测试|集成测试|测试用例"),
     (
@@ -180,11 +198,42 @@ pub fn read(text: &str) -> Vec<Word> {
         let fence = &rest[start..rest.len() - rest[start..].trim_start_matches('`').len()];
         let Some((span, after)) = rest[start + fence.len()..].split_once(fence) else { break };
         read_prose(&rest[..start], &mut words);
-        words.push(spans::word(span.trim()));
+        let span = spans::words(span.trim());
+        // "…as `a.rs` does" points at a case, and narrows nothing.
+        if rest[..start].ends_with(" as ") && matches!(span[..], [Word::Path(_)]) {
+            words.push(Word::Aside);
+        }
+        words.extend(span);
         rest = after;
     }
     read_prose(rest, &mut words);
-    without_asides(words)
+    settled(without_asides(words))
+}
+
+/// Settles the words whose sense depends on those before them.
+fn settled(words: Vec<Word>) -> Vec<Word> {
+    use Word::{Aside, Banned, Colon, Comma, End, Filler, Is, Needless, Never, Nor, Not, Or, Other, Permitted, Same};
+    let mut kept: Vec<Word> = vec![];
+    for word in words {
+        let last = kept.iter().rposition(|word| !matches!(word, Filler | Is));
+        match (word, last.map(|at| (at, &kept[at]))) {
+            // "is not forbidden"
+            (Never | Banned, Some((at, Not | Needless))) => {
+                kept.truncate(at);
+                kept.push(Permitted);
+            }
+            (Nor, Some((_, End))) => kept.push(Same),
+            // "…because it is noisy, nor `b`"
+            (Nor, Some((_, Comma))) => {
+                let mut since = kept.iter().rev().take_while(|word| !matches!(word, End | Not | Never));
+                let follows_a_reason = since.any(|word| matches!(word, Aside | Colon));
+                kept.push(if follows_a_reason { Same } else { Or });
+            }
+            (Nor, _) => kept.push(Or),
+            (word, _) => kept.push(word),
+        }
+    }
+    kept.into_iter().map(|word| if word == Needless { Other } else { word }).collect()
 }
 
 fn read_prose(prose: &str, words: &mut Vec<Word>) {
@@ -294,6 +343,9 @@ fn without_asides(words: Vec<Word>) -> Vec<Word> {
         let is_list = inside.iter().all(|word| matches!(word, Code(_) | Unsearchable | Comma | Or | Filler));
         match inside.first() {
             Some(Except | In | Including | Condition | Example) => kept.extend(inside),
+            // A second ban is no aside.
+            Some(Or | Word::Nor | Word::And) => kept.extend(inside),
+            Some(Word::Never | Word::Same) => kept.extend([Comma].into_iter().chain(inside)),
             Some(Code(_)) if is_list && !matches!(kept.last(), Some(Code(_))) => {
                 kept.push(Example);
                 kept.extend(inside);

@@ -10,6 +10,8 @@ const SPACE: &str = r"[ \t\n]+";
 
 /// Functions whose names are also common as methods: `model.eval()` is not `eval()`.
 const BUILT_INS: &[&str] = &["eval", "exec", "print", "open", "input", "compile"];
+/// `char*` is a pointer, and no wildcard.
+const C_TYPES: &[&str] = &["char", "void", "int", "long", "short", "float", "double", "FILE"];
 const OPERATORS: &[char] = &['=', '!', '<', '>', '&', '|', '+', '-', '*', ':', '?'];
 
 pub struct Matcher {
@@ -30,10 +32,13 @@ impl Matcher {
         match name.rsplit_once('.') {
             Some(("", method)) if is_name(method) => spellings.push(format!("{EDGE}(?:Option|Result)::{method}{EDGE}")),
             Some((module, member)) if module.split('.').all(is_name) && is_name(member) => {
-                let module = escape(module);
-                spellings.push(format!(r"{EDGE}from {module} import (?:\([^)]*?|[^\n#]*?){EDGE}{member}{EDGE}"));
+                spellings.push(member_import(module, member));
             }
             _ => {}
+        }
+        spellings.extend(other_imports(pattern));
+        if let [.., "Option" | "Result", method] = name.split("::").collect::<Vec<_>>()[..] {
+            spellings.extend(is_name(method).then(|| expression(&format!(".{method}()"))));
         }
         let segments: Vec<_> = pattern.split("::").collect();
         let shortened = match segments[..] {
@@ -78,6 +83,29 @@ fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(is_letter)
 }
 
+/// The other ways to write `import a` or `from a import b`.
+fn other_imports(pattern: &str) -> Vec<String> {
+    let is_module = |module: &str| module.split(['.', '-']).all(is_name);
+    match pattern.split_whitespace().collect::<Vec<_>>()[..] {
+        ["import", module] if is_module(module) => {
+            let module = escape(module);
+            vec![
+                format!(r"{EDGE}from{SPACE}{module}(?:\.[A-Za-z0-9_.]+)?{SPACE}import{EDGE}"),
+                format!(r"{EDGE}import[ \t][A-Za-z0-9_., \t]*,[ \t]*{module}{EDGE}"),
+                format!(r#"{EDGE}(?:from|import|require){GAP}\(?{GAP}["']{module}["'/]"#),
+            ]
+        }
+        ["from", module, "import", member] if is_module(module) && is_name(member) => {
+            vec![member_import(module, member)]
+        }
+        _ => vec![],
+    }
+}
+
+fn member_import(module: &str, member: &str) -> String {
+    format!(r"{EDGE}from {} import (?:\([^)]*?|[^\n#]*?){EDGE}{member}{EDGE}", escape(module))
+}
+
 /// The pattern as a regular expression.
 fn expression(pattern: &str) -> String {
     let pattern = pattern.replace('…', "...").replace("(...)", "()").replace("(..)", "()").replace("{}", "{...}");
@@ -89,7 +117,7 @@ fn expression(pattern: &str) -> String {
     let pattern = pattern.strip_suffix(']').filter(|_| pattern.starts_with("#[")).unwrap_or(pattern);
     let pattern = pattern.strip_suffix(')').filter(|_| pattern.starts_with("#[")).unwrap_or(pattern);
     let (mut expression, mut rest, mut previous) = (String::new(), pattern, "");
-    let mut is_quoted = false;
+    let (mut is_quoted, mut was_spaced) = (false, false);
     while let Some(first) = rest.chars().next() {
         let length = match ["...", "()", "::", "#["].into_iter().find(|mark| rest.starts_with(mark)) {
             Some(mark) => mark.len(),
@@ -100,7 +128,10 @@ fn expression(pattern: &str) -> String {
         let next = after.trim_start();
         let is_spaced = next.len() < after.len();
         let is_wild = |text: &str| text.starts_with('*') && !text[1..].starts_with(is_letter);
-        let is_suffix = piece == "*" && previous.ends_with('_');
+        let ends_a_name = is_name(previous) && !was_spaced && !C_TYPES.contains(&previous) && is_wild(rest);
+        let opens_a_name =
+            matches!(previous, "" | "." | "::") && after.starts_with(|c: char| "_.".contains(c) || c.is_uppercase());
+        let is_wildcard = piece == "*" && (previous.ends_with('_') || ends_a_name || opens_a_name);
         let is_placeholder = piece.len() == 1
             && piece.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && matches!(previous, "<" | "(" | ",")
@@ -110,15 +141,18 @@ fn expression(pattern: &str) -> String {
             "..." if previous == "{" => "(?s:.*?)".into(),
             "..." => r"[^;]*?".into(),
             "()" => r"\((?:[^()]|\([^()]*\))*\)".into(),
-            "(" if is_name(previous) => r"(?:(?:::)?<[^()\n;]*>)?\(".into(),
+            // An attribute's list may hold others first.
+            "(" if pattern.starts_with("#[") => r"\((?:[^\]]*?,)?".into(),
+            "(" if is_name(previous) => r"(?:\?\.)?(?:(?:::)?<[^()\n;]*>)?\(".into(),
+            "." if is_name(previous) => r"[?!]?\.".into(),
             // `std::{fs, io}` names `std::io`.
             "::" if !next.starts_with(['{', '<']) => format!(r"::{GAP}(?:\{{(?:[^;]*?,)?)?"),
             // The `T` of `Rc<T>` and the `x` of `dbg!(x)` stand for anything.
             _ if is_placeholder => "[^;]*?".into(),
-            "#[" => r"#!?\[".into(),
+            "#[" => r"#!?\[(?:cfg_attr\([^\]]*?,)?".into(),
             "\"" | "'" => "[\"'`]".into(),
             "-" if is_name(previous) && after.starts_with(is_letter) => "[-_]".into(),
-            "*" if is_suffix => "[A-Za-z0-9_]*".into(),
+            "*" if is_wildcard => "[A-Za-z0-9_]*".into(),
             "*" if next.is_empty()
                 && matches!(previous, "." | "::")
                 && pattern.starts_with(is_letter)
@@ -136,7 +170,11 @@ fn expression(pattern: &str) -> String {
             _ => escape(piece),
         };
         let is_tight = !is_spaced
-            && (is_quoted || piece == "-" || next.starts_with('-') || (piece.ends_with('_') && is_wild(next)));
+            && (is_quoted
+                || piece == "-"
+                || (is_wildcard && next.starts_with(is_letter))
+                || next.starts_with('-')
+                || (piece.ends_with('_') && is_wild(next)));
         expression += match next.chars().next() {
             None if is_name(piece) => EDGE,
             None => "",
@@ -145,7 +183,7 @@ fn expression(pattern: &str) -> String {
             Some(next) if OPERATORS.contains(&next) && piece != "::" && piece.ends_with(OPERATORS) && !is_spaced => "",
             Some(_) => GAP,
         };
-        (previous, rest) = (piece, next);
+        (previous, rest, was_spaced) = (piece, next, is_spaced);
     }
     expression
 }
@@ -177,6 +215,22 @@ mod tests {
             ("dbg!(x)", &["dbg!(a.b)"], &["dbg(x)"]),
             ("unsafe {}", &["unsafe { f(); g() }"], &["unsafe fn f() {}"]),
             ("OLD_*", &["OLD_RED"], &["BOLD_RED"]),
+            ("fmt.Print*", &["fmt.Println(a)", "fmt.Print(a)"], &["fmt.Sprintf(a)"]),
+            ("Legacy*", &["LegacyUser"], &["NotLegacy"]),
+            ("*_unchecked", &["a.get_unchecked(1)"], &["unchecked", "a_unchecked_b"]),
+            ("char*", &["char *a"], &["charge"]),
+            ("*mut", &["*mut u8"], &["let mut a"]),
+            ("Option::unwrap", &["Some(1).unwrap()", "map(Option::unwrap)"], &["a.unwrap_or(1)"]),
+            (
+                "import requests",
+                &["from requests import get", "from requests.a import b"],
+                &["from requests_x import a"],
+            ),
+            ("import os", &["import sys, os", "import a as b, os.path", "import a from 'os'"], &["import sys, oslo"]),
+            ("from os import system", &["from os import a, system"], &["from os import a"]),
+            ("#[allow(dead_code)]", &["#[allow(unused, dead_code)]", "#[cfg_attr(a, allow(dead_code))]"], &[]),
+            ("console.log", &["console?.log(1)"], &["console.logs"]),
+            ("console.log()", &["console.log?.(1)"], &[]),
             ("std::fs::*", &["std::fs::read(a)"], &["std::fsx"]),
             ("import *", &["from a import *"], &["import a"]),
             ("serde-yaml", &["serde_yaml::a"], &["serde - yaml"]),

@@ -8,7 +8,7 @@ use crate::base::{Error, RepoPath, Result, text};
 use crate::gates::{boundaries, dependencies};
 use crate::ledger::Role;
 use crate::review::{Item, Project, Survey, play};
-use crate::vcs::{ObjectId, Renames, Vcs};
+use crate::vcs::{ChangeKind, ObjectId, Renames, Vcs};
 use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Unchecked, Verdict};
 
 /// The new dependencies of a manifest, or why it cannot be read.
@@ -121,13 +121,34 @@ pub fn judge(project: &Project, survey: &Survey, draft: &mut Draft, in_play: &[&
 }
 
 impl ChangeSet {
-    /// For each changed manifest.
+    /// For each changed manifest. One that has moved is compared with its text at the old place.
     pub fn added_dependencies(&self, project: &Project) -> Result<Vec<(&RepoPath, Added)>> {
-        let added = |path| {
-            let (before, after) = self.texts(project, path)?;
-            Ok((path, dependencies::added(path, &before, &after)))
+        let manifests: Vec<_> = self.paths.iter().filter(|path| dependencies::is_manifest(path)).collect();
+        if manifests.is_empty() {
+            return Ok(vec![]);
+        }
+        let changes = project.repo.changes(&self.from, &self.to, Renames::Detected)?;
+        let added = |path: &RepoPath| -> Result<Added> {
+            let mut origin = path;
+            for change in &changes {
+                match &change.kind {
+                    ChangeKind::Deleted if change.path == *path => return Ok(Ok(vec![])),
+                    ChangeKind::Renamed { from } if from == path => return Ok(Ok(vec![])),
+                    ChangeKind::Renamed { from }
+                        if change.path == *path && dependencies::are_of_one_kind(from, path) =>
+                    {
+                        if change.before == change.after {
+                            return Ok(Ok(vec![]));
+                        }
+                        origin = from;
+                    }
+                    _ => {}
+                }
+            }
+            let text = |tree, path| project.repo.text_at(tree, path).map(Option::unwrap_or_default);
+            Ok(dependencies::added(path, &text(&self.from, origin)?, &text(&self.to, path)?))
         };
-        self.paths.iter().filter(|path| dependencies::is_manifest(path)).map(added).collect()
+        manifests.into_iter().map(|path| Ok((path, added(path)?))).collect()
     }
 
     /// The file before and after; empty where there is none.
@@ -143,7 +164,7 @@ fn no_new_dependencies(project: &Project, set: &ChangeSet, rule: &str) -> Result
     for (path, outcome) in &manifests {
         match outcome {
             Ok(names) => added.extend(names.iter().map(|name| format!("{name} in {path}"))),
-            Err(cause) => unreadable.push(format!("{path} cannot be read: {cause}")),
+            Err(cause) => unreadable.push(cause.clone()),
         }
     }
     let (verdict, reason) = match (added.as_slice(), unreadable.first()) {
