@@ -11,7 +11,7 @@ impl Contract {
     pub fn code_rules(&self) -> Vec<CodeRule> {
         self.clauses()
             .iter()
-            .filter(|clause| is_binding(clause) && !is_path_rule(clause))
+            .filter(|clause| is_binding(clause) && !is_path_rule(clause) && !paths::is_inexact(clause))
             .filter_map(code_rule)
             .collect()
     }
@@ -37,7 +37,9 @@ impl Contract {
             let entry = self.own().meta.entry(key).filter(|entry| !matches!(entry.value.as_str(), "" | "[]"))?;
             Some(Unchecked::new(format!("{key}: {}", entry.value), why))
         });
-        clauses.chain(keys).collect()
+        let checklist = self.own().checklist.iter();
+        let checklist = checklist.map(|item| Unchecked::new(item.clone(), "it is no scenario, so no test proves it"));
+        clauses.chain(checklist).chain(keys).collect()
     }
 }
 
@@ -87,6 +89,7 @@ pub(super) fn why_unchecked(clause: &Clause) -> Option<&'static str> {
     match (clause.kind, paths::of(clause)) {
         (ClauseKind::Decision | ClauseKind::OutOfScope | ClauseKind::Question, _) => None,
         (ClauseKind::Symbol, _) => Some("symbols are not looked up"),
+        _ if paths::is_inexact(clause) => Some("a gate judges whole files, named by a path or a glob"),
         (_, Some(rule)) if rule.has_exception() => Some("its paths are judged, but not its exception"),
         (ClauseKind::Allowed, Some(_)) => None,
         _ if is_dependency_rule(clause) => says_more(clause, true).then_some(JUDGED_IN_PART),

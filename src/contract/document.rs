@@ -18,6 +18,8 @@ pub struct Document {
     pub meta: Meta,
     pub(super) path: RepoPath,
     pub(super) sections: Vec<Section>,
+    /// The criteria that are list items, and so bind no test.
+    pub(super) checklist: Vec<String>,
     pub(super) acks: Vec<Ack>,
     /// What the parser could read in more than one way; lint reports these.
     pub(super) doubts: Vec<Diagnostic>,

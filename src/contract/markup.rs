@@ -95,6 +95,19 @@ pub fn unquoted(text: &str) -> &str {
     [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”')].iter().find_map(inside).unwrap_or(text)
 }
 
+/// What follows the brackets that open `text`.
+pub fn after_brackets(text: &str) -> Option<&str> {
+    let (opening, closing) = (['(', '（', '[', '【'], [')', '）', ']', '】']);
+    let mut depth = 0;
+    for (at, c) in text.strip_prefix(opening).map(|_| text)?.char_indices() {
+        depth += i32::from(opening.contains(&c)) - i32::from(closing.contains(&c));
+        if depth == 0 {
+            return Some(text[at + c.len_utf8()..].trim_start());
+        }
+    }
+    Some("")
+}
+
 /// The items of a comma list, whose brackets and quotes are optional.
 pub fn list(text: &str) -> Vec<String> {
     let text = text.trim();

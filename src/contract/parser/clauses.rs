@@ -3,7 +3,7 @@
 use super::lines::Line;
 use super::titles;
 use crate::contract::document::{Block, SectionKind};
-use crate::contract::markup::{bullet, cells, is_table_divider, join, without_bullet};
+use crate::contract::markup::{any_word, bullet, cells, is_table_divider, join, without_bullet};
 use crate::contract::model::{Clause, ClauseKind};
 use crate::contract::paths;
 
@@ -20,6 +20,8 @@ struct Parent {
     unlabelled: bool,
     /// A paragraph that ends in a colon leads the list beneath it, however that is indented.
     is_paragraph: bool,
+    /// A label or a ban: if nothing is nested in it, it gives its kind to the items after it.
+    is_heading: bool,
 }
 
 pub struct Clauses {
@@ -81,8 +83,10 @@ impl Clauses {
         let text = item.unwrap_or(line.text.trim());
         let is_inside = self.is_inside_item(line);
         let label = self.label(text).filter(|_| !is_inside);
+        let is_ban = self.section == SectionKind::Boundaries && !is_inside && forbids_what_follows(text);
         if item.is_none()
             && label.is_none()
+            && !(is_ban && self.kind() == ClauseKind::Allowed)
             && self.is_open
             && let Some(Block::Clause(last)) = self.parents.last().and_then(|last| blocks.get_mut(last.block))
             && (is_inside || !starts_a_path_rule(text, last))
@@ -91,6 +95,7 @@ impl Clauses {
             last.end_line = line.number;
             return;
         }
+        self.follow_heading(line);
         self.leave_parents(line, item.is_some(), blocks);
         let mut clause = self.clause(text, line.number, blocks);
         if let Some((kind, rest)) = label {
@@ -100,7 +105,7 @@ impl Clauses {
                 self.parents.clear();
             }
             if rest.is_empty() {
-                self.parents.extend(item.map(|_| Parent::new(line, blocks.len(), &clause)));
+                self.parents.extend(item.map(|_| Parent::new(line, blocks.len(), &clause, true)));
                 blocks.push(Block::Subheading(text.trim_matches(['*', '_', ':', '：', ' ']).into()));
                 self.is_open = false;
                 return;
@@ -111,18 +116,38 @@ impl Clauses {
                 ));
                 clause.text = rest.into();
             }
-        } else if self.section == SectionKind::Boundaries && forbids_what_follows(text) {
+        } else if is_ban {
             (clause.kind, clause.unlabelled) = (ClauseKind::Forbidden, false);
         }
-        self.parents.push(Parent::new(line, blocks.len(), &clause));
+        let is_heading =
+            is_ban && label.is_none() && (item.is_some() || !text.ends_with([':', '：']) || text.contains("below"));
+        self.parents.push(Parent::new(line, blocks.len(), &clause, is_heading));
+        if item.is_none() {
+            self.follow_heading(line);
+        }
         blocks.push(Block::Clause(clause));
         self.is_open = true;
+    }
+
+    fn follow_heading(&mut self, line: &Line) {
+        let is_nested = self.parents.len() > 1;
+        let Some(last) = self.parents.last_mut() else { return };
+        // A nested permission must not reach the outer list.
+        if std::mem::take(&mut last.is_heading)
+            && (last.is_paragraph || line.indent == last.indent)
+            && !(is_nested && last.kind == ClauseKind::Allowed)
+        {
+            self.labelled = Some((last.kind, self.labelled.map_or(3, |(_, level)| level)));
+        }
     }
 
     /// The kind that `Allowed:`, `**Allowed**` or `Allowed: src/**` gives, and the text after the label.
     fn label<'a>(&self, text: &'a str) -> Option<(ClauseKind, &'a str)> {
         if !matches!(self.section, SectionKind::Boundaries | SectionKind::Constraints) {
             return None;
+        }
+        if self.section == SectionKind::Boundaries && text.starts_with("Only ") && titles::permits_touching(text) {
+            return Some((ClauseKind::Allowed, ""));
         }
         let (label, rest) = text.split_once([':', '：']).unwrap_or((text, ""));
         let is_bare = label.len() == text.len();
@@ -132,7 +157,9 @@ impl Clauses {
         }
         let is_bold = label.starts_with("**") && !label.ends_with("**");
         let rest = rest.strip_prefix("**").filter(|_| is_bold).unwrap_or(rest);
-        Some((titles::label(label, self.section)?, rest.trim_start()))
+        let permits = || self.section == SectionKind::Boundaries && !is_bare && titles::permits_touching(label);
+        let kind = titles::label(label, self.section).or_else(|| permits().then_some(ClauseKind::Allowed))?;
+        Some((kind, rest.trim_start()))
     }
 
     fn leave_parents(&mut self, line: &Line, is_item: bool, blocks: &[Block]) {
@@ -206,9 +233,9 @@ impl Clauses {
 }
 
 impl Parent {
-    fn new(line: &Line, block: usize, clause: &Clause) -> Self {
+    fn new(line: &Line, block: usize, clause: &Clause, is_heading: bool) -> Self {
         let is_paragraph = bullet(line.text).is_none();
-        Self { indent: line.indent, block, kind: clause.kind, unlabelled: clause.unlabelled, is_paragraph }
+        Self { indent: line.indent, block, kind: clause.kind, unlabelled: clause.unlabelled, is_paragraph, is_heading }
     }
 
     /// Empty for a label.
@@ -228,7 +255,11 @@ fn answered(cell: &str, kind: ClauseKind) -> Option<ClauseKind> {
 }
 
 fn forbids_what_follows(text: &str) -> bool {
-    text.ends_with([':', '：']) && paths::read(text, ClauseKind::Allowed).is_none() && titles::forbids_touching(text)
+    let points_down =
+        || !text.contains('`') && any_word(&text.to_lowercase(), "below|following|以下|下列|下面").is_some();
+    (text.trim_end_matches('*').ends_with([':', '：']) || points_down())
+        && paths::read(text, ClauseKind::Allowed).is_none()
+        && titles::forbids_touching(text)
 }
 
 /// Whether a line without a bullet is the next of a list of paths, and not a wrapped line of the clause above it.

@@ -106,7 +106,8 @@ fn without_number(text: &str) -> &str {
 pub fn field(line: &str) -> Option<(Field, &str)> {
     let (text, emphasis) = bare(without_hashes(line));
     FIELDS.iter().find_map(|(field, words)| {
-        words.iter().find_map(|word| value(after(text, word)?, emphasis)).map(|value| (*field, value))
+        let unnumbered = |rest| if matches!(field, Field::Test | Field::Filter) { without_number(rest) } else { rest };
+        words.iter().find_map(|word| value(unnumbered(after(text, word)?), emphasis)).map(|value| (*field, value))
     })
 }
 

@@ -1,12 +1,15 @@
 //! Turns the text of a contract into a document, in time linear in its size. Every line is understood, or kept as it
 //! is, or named in an error.
 
+mod bindings;
 mod clauses;
 mod front_matter;
 mod keywords;
 mod lines;
+mod mixed;
 mod references;
 mod scenario;
+mod strays;
 mod titles;
 
 use clauses::Clauses;
@@ -55,8 +58,10 @@ fn document(source: &SourceFile) -> Result<Document, Fault> {
     parser.open(SectionKind::Other, "", 0, 0);
     let Parser { mut sections, doubts, .. } = parser;
     references::resolve(&mut sections)?;
+    sections.iter_mut().for_each(mixed::separate);
+    let checklist = strays::checklist(&sections, &lines);
     let acks = references::acks(&lines);
-    let document = Document { meta, path: source.path.clone(), sections, acks, doubts };
+    let document = Document { meta, path: source.path.clone(), sections, checklist, acks, doubts };
     document.clauses().try_for_each(paths::validate)?;
     Ok(document)
 }
@@ -76,6 +81,7 @@ struct Parser {
     unknown_heading: Option<(usize, ClauseKind)>,
     /// The last line of the text block that is still growing.
     text_end: Option<usize>,
+    stray_steps: strays::Steps,
     doubts: Vec<Diagnostic>,
 }
 
@@ -98,6 +104,7 @@ impl Parser {
             has_bare_titles: !headings.any(|(level, title)| level <= 2 && titles::section(title, Fit::Whole).is_some()),
             unknown_heading: None,
             text_end: None,
+            stray_steps: strays::Steps::default(),
             doubts: vec![],
         }
     }
@@ -135,17 +142,28 @@ impl Parser {
         if let Some((opener, name)) = keywords::opener(line.text)
             && let Some(taken) = self.opened(opener, name, line, following)?
         {
+            self.stray_steps = strays::Steps::default();
             return Ok(1 + taken);
+        }
+        let among_criteria = self.setting() == Setting::Criteria;
+        let is_title =
+            markup::heading(line.text).is_some_and(|(_, title)| titles::section(title, Fit::Whole).is_some());
+        if !is_title && strays::is_odd_header(line, following, among_criteria) {
+            return Err(strays::unread_header(line.number));
         }
         if line.kind == Kind::Prose {
             let is_heading = self.level == 1 || scenario::is_heading(line, self.setting());
             if let Some((level, title)) = markup::heading(line.text).filter(|_| is_heading) {
                 self.heading(title, level, line);
+                self.stray_steps = strays::Steps::beneath(line);
                 return Ok(1);
             }
             if let Some(taken) = self.bare_title(line, following) {
                 return Ok(taken);
             }
+        }
+        if among_criteria {
+            self.stray_steps.watch(line)?;
         }
         self.doubt_stray_binding(line);
         match &mut self.clauses {

@@ -2,6 +2,7 @@
 
 use super::keywords::{self, Field, Opener};
 use super::lines::{Kind, Line, dedented};
+use super::{bindings, strays};
 use crate::contract::lint::Diagnostic;
 use crate::contract::markup::{self, bullet, cells, is_one_of, is_table_divider, join, list, quoted_values, unquoted};
 use crate::contract::model::{Scenario, Selector, Step, StepKind};
@@ -9,7 +10,7 @@ use crate::contract::paths;
 use crate::contract::problem::Fault;
 
 /// Tests share the fields of their block, so without a limit reading would not be linear.
-const MOST_TESTS: usize = 200;
+pub const MOST_TESTS: usize = 200;
 
 /// Where a scenario stands, which decides how much prose may lie between its lines.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,10 +46,20 @@ pub fn read(
         return Err(Fault::new(header.number, "this scenario has no name", "write one after the colon"));
     }
     let scenario = Scenario { name: name.into(), line: header.number, end_line: header.number, ..Scenario::default() };
-    let mut reader =
-        Reader { scenario, header, last: Last::Header, margin: None, attached: vec![], awaited: None, doubts };
+    let mut reader = Reader {
+        scenario,
+        header,
+        last: Last::Header,
+        margin: None,
+        attached: vec![],
+        awaited: None,
+        more: More::Unsaid,
+        unclear: None,
+        doubts,
+    };
     // Lines from `taken` on are the scenario's only if a step or a field still follows.
     let mut taken = 0;
+    let mut rounds = Rounds::default();
     for (at, line) in following.iter().enumerate() {
         let gap = &following[taken..at];
         if line.is_filler() {
@@ -58,8 +69,21 @@ pub fn read(
             break;
         }
         let is_adjacent = gap.is_empty() || reader.scenario.end_line + 1 == line.number;
-        match reader.role(line, is_adjacent) {
-            Role::Loose if setting == Setting::Elsewhere => break,
+        let role = reader.role(line, is_adjacent);
+        if matches!(role, Role::Loose) && setting == Setting::Elsewhere {
+            break;
+        }
+        let may_be_header =
+            rounds.has_outcome || line.indent <= header.indent || line.text.trim_start().starts_with('>');
+        let is_wrapped = matches!((&role, reader.last), (Role::MoreOfStep, Last::Step(indent)) if line.indent > indent);
+        if may_be_header
+            && !is_wrapped
+            && strays::is_odd_header(line, &following[at + 1..], setting == Setting::Criteria)
+        {
+            return Err(strays::unread_header(line.number));
+        }
+        rounds.watch(&role, line, reader.margin)?;
+        match role {
             Role::Loose => reader.last = Last::Nothing,
             role => {
                 reader.note(gap);
@@ -70,6 +94,46 @@ pub fn read(
         }
     }
     Ok((reader.finish()?, taken))
+}
+
+/// Watches for steps that start anew beneath a line that is no step: they are another scenario's.
+#[derive(Default)]
+struct Rounds {
+    has_outcome: bool,
+    /// The last such line since the last step, and whether it has more of a header than its place.
+    between: Option<(usize, bool)>,
+}
+
+impl Rounds {
+    fn watch(&mut self, role: &Role, line: &Line, margin: Option<usize>) -> Result<(), Fault> {
+        let is_comment = line.text.trim_start().starts_with("# ");
+        let is_outdented = margin.is_some_and(|margin| line.indent < margin);
+        match (role, self.between) {
+            (Role::Step(StepKind::Given, ..), Some((at, _))) | (Role::Step(StepKind::When, ..), Some((at, true))) => {
+                return Err(strays::unread_header(at));
+            }
+            (Role::Step(kind, ..), _) => {
+                self.has_outcome |= *kind == StepKind::Then;
+                self.between = None;
+            }
+            (Role::Field(Field::Test, _), Some((at, _))) => self.between = Some((at, true)),
+            (Role::Loose | Role::Note, _) if self.has_outcome && line.is_live() && !is_comment => {
+                self.between = self.between.filter(|&(_, is_header)| is_header).or(Some((line.number, is_outdented)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// What a `Test:` line says of the lines beneath it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum More {
+    Unsaid,
+    /// It has no value, so each of them names a test.
+    Listed,
+    /// Its list ends in a comma.
+    Promised,
 }
 
 fn ends_scenario(line: &Line, following: &[Line], setting: Setting) -> bool {
@@ -124,6 +188,9 @@ struct Reader<'a, 'd> {
     attached: Vec<Line<'a>>,
     /// The line of a `Test:` that has no filter yet.
     awaited: Option<usize>,
+    more: More,
+    /// The first line on which a test cannot be told from a remark.
+    unclear: Option<usize>,
     doubts: &'d mut Vec<Diagnostic>,
 }
 
@@ -161,6 +228,11 @@ impl<'a> Reader<'a, '_> {
             Last::Step(indent) if is_adjacent && is_plain && line.indent >= indent => Role::MoreOfStep,
             Last::Step(indent) if is_adjacent && is_item && line.indent >= indent.max(1) => Role::Attachment,
             Last::Attachment if is_adjacent && line.indent > self.margin.unwrap_or(0) => Role::Attachment,
+            Last::Field(field @ (Field::Test | Field::Filter), indent)
+                if self.names_more(line, indent, is_adjacent) =>
+            {
+                Role::MoreOfField(field)
+            }
             Last::Field(field, indent) if is_adjacent && line.indent >= indent + usize::from(!is_item) => {
                 if self.goes_on(field, is_item) { Role::MoreOfField(field) } else { Role::Note }
             }
@@ -170,14 +242,36 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    /// Whether a line beneath a field adds to its value. A test's name is wrapped only if it is a title in words.
+    /// Whether a line beneath a `Test:` at `indent` names further tests.
+    fn names_more(&self, line: &Line, indent: usize, is_adjacent: bool) -> bool {
+        let (text, is_deeper) = (line.text.trim(), line.indent > indent);
+        let is_remark = text.starts_with(['(', '（', '#', '—']);
+        match self.more {
+            _ if is_remark => false,
+            More::Promised => is_adjacent || is_deeper,
+            More::Listed if is_deeper => true,
+            _ if is_deeper && text.is_ascii() && !text.contains(' ') => true,
+            _ => (is_deeper || is_adjacent && line.indent == indent) && bindings::is_list(markup::without_bullet(text)),
+        }
+    }
+
+    /// Whether a line beneath a field adds to its value.
     fn goes_on(&self, field: Field, is_item: bool) -> bool {
-        let filter = self.scenario.selectors.last().map_or("", |selector| &selector.filter);
         match field {
-            Field::Test | Field::Filter => is_item || filter.is_empty() || filter.contains(' '),
+            Field::Test | Field::Filter => {
+                is_item
+                    || self.scenario.selectors.last().is_none_or(|last| last.filter.is_empty())
+                    || self.is_in_title()
+            }
             Field::Level | Field::TestDouble | Field::Targets | Field::Tags | Field::Depends => true,
             Field::Package | Field::Review | Field::Mode => false,
         }
+    }
+
+    /// A test's name is wrapped only if it is a title in words.
+    fn is_in_title(&self) -> bool {
+        let filter = self.scenario.selectors.last().map_or("", |selector| &selector.filter);
+        self.more != More::Promised && (filter.contains(' ') || filter.ends_with(bindings::SEPARATORS))
     }
 
     fn take(&mut self, role: Role, line: &Line<'a>) {
@@ -199,6 +293,7 @@ impl<'a> Reader<'a, '_> {
             }
             Role::Field(field, value) => {
                 self.last = Last::Field(field, line.indent);
+                self.more = if value.is_empty() { More::Listed } else { More::Unsaid };
                 self.set(field, value, line);
             }
             Role::MoreOfField(field) => self.extend(field, line),
@@ -322,8 +417,12 @@ impl<'a> Reader<'a, '_> {
 
     /// Binds each test that `value` names. They share the fields of their block.
     fn bind(&mut self, value: &str, line: &Line) {
-        let (filters, remark) = filters(value);
-        for filter in filters.into_iter().take((MOST_TESTS + 1).saturating_sub(self.scenario.selectors.len())) {
+        let named = bindings::read(value);
+        self.unclear = self.unclear.or(named.is_unclear.then_some(line.number));
+        if self.more != More::Listed {
+            self.more = if named.is_open { More::Promised } else { More::Unsaid };
+        }
+        for filter in named.tests.into_iter().take((MOST_TESTS + 1).saturating_sub(self.scenario.selectors.len())) {
             let shared = Selector { filter: String::new(), ..self.selector().clone() };
             if !self.selector().filter.is_empty() {
                 self.scenario.selectors.push(shared);
@@ -331,7 +430,7 @@ impl<'a> Reader<'a, '_> {
             self.selector().filter = filter.into();
             self.awaited = None;
         }
-        if !remark.is_empty() {
+        if named.has_remark {
             self.keep_remark("", value, line);
         }
     }
@@ -340,7 +439,9 @@ impl<'a> Reader<'a, '_> {
         let item = bullet(line.text);
         let text = item.unwrap_or(line.text.trim());
         match field {
-            Field::Test | Field::Filter if item.is_some() || self.selector().filter.is_empty() => self.bind(text, line),
+            Field::Test | Field::Filter if item.is_some() || text.starts_with('`') || !self.is_in_title() => {
+                self.bind(text, line)
+            }
             Field::Test | Field::Filter => join(&mut self.selector().filter, text),
             Field::Tags => self.scenario.tags.extend(list(text)),
             Field::Depends => match self.scenario.depends_on.last_mut().filter(|_| item.is_none()) {
@@ -357,6 +458,10 @@ impl<'a> Reader<'a, '_> {
             let cause = format!("this scenario is over the limit of {MOST_TESTS} tests");
             return Err(Fault::new(self.header.number, cause, "name their module, or a pattern such as `signup_*`"));
         }
+        if let Some(line) = self.unclear {
+            let mend = "give each test a `Test:` line of its own, and put a remark in brackets";
+            return Err(Fault::new(line, "what follows the test here may be another test or a remark", mend));
+        }
         if let Some(line) = self.awaited {
             let mend = "name a test after `Test:` or on a `Filter:` line, or write `Test: manual`";
             return Err(Fault::new(line, "this binding names no test", mend));
@@ -367,33 +472,5 @@ impl<'a> Reader<'a, '_> {
             notes.extend(unbound.details().map(|(name, value)| format!("{name}: {value}")));
         }
         Ok(self.scenario)
-    }
-}
-
-/// The tests that a value names, and a remark after them. Commas separate names, but not the words of a title.
-fn filters(value: &str) -> (Vec<&str>, &str) {
-    let is_name =
-        |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_:*./".contains(c));
-    let pieces: Vec<_> = value.split([',', '，', '、']).map(str::trim).collect();
-    let is_listed = |piece: &&str| unquoted(piece) != *piece || is_name(piece) && piece.contains(['_', ':']);
-    if pieces.iter().all(is_listed) {
-        return (pieces.into_iter().map(unquoted).filter(|name| !name.is_empty()).collect(), "");
-    }
-    if value.starts_with('`') && unquoted(value) == value {
-        let (mut names, mut rest) = (vec![], value);
-        while let Some((name, tail)) = rest.strip_prefix('`').and_then(|rest| rest.split_once('`')) {
-            names.extend((!name.is_empty()).then_some(name));
-            rest = tail.trim_start_matches([' ', ',', '，', '、', '+', '&', '和']);
-            rest = rest.strip_prefix("and ").unwrap_or(rest);
-        }
-        if !names.is_empty() {
-            return (names, rest);
-        }
-    }
-    match value.split_once(' ').map(|(name, remark)| (name, remark.trim_start())) {
-        Some((name, remark)) if is_name(name) && name.contains('_') && remark.starts_with(['(', '（', '#', '—']) => {
-            (vec![name], remark)
-        }
-        _ => (Some(unquoted(value)).filter(|name| !name.is_empty()).into_iter().collect(), ""),
     }
 }

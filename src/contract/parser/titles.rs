@@ -141,11 +141,31 @@ pub fn implied_section(title: &str) -> Option<SectionKind> {
     [ALLOWED, FORBIDDEN].iter().any(|names| has_name(&plain, names, Fit::Whole)).then_some(SectionKind::Boundaries)
 }
 
+/// Whether a lead says no more than that what follows may change. `Only the owner may change:` says more.
+pub fn permits_touching(lead: &str) -> bool {
+    let words = "only|these|this|the|following|below|listed|file|files|path|paths|folders|directories|you|agent|task|also|\
+                 may|can|be|is|are|to|allowed|permitted|change|changed|modify|modified|edit|edited|touch|touched|or";
+    let chinese = "只|仅|允许|可以|可|能|修改|改动|变更|以下|下列|这些|文件|目录|路径";
+    let plain = plain(lead);
+    let is_plain = |word| {
+        is_one_of(word, words)
+            || chinese.split('|').fold(word.to_owned(), |rest, part| rest.replace(part, "")).is_empty()
+    };
+    lead.len() <= 80
+        && !lead.contains(['/', '`'])
+        && plain.split_whitespace().all(is_plain)
+        && any_word(&plain, "only|may|can|allowed|permitted|只|仅|允许|可").is_some()
+        && any_word(&plain, TOUCHING).is_some()
+}
+
 /// Whether a sentence that introduces a list says that what follows must stay as it is.
 pub fn forbids_touching(lead: &str) -> bool {
     let lead = lead.to_lowercase();
     let lead = core(&lead);
-    any_word(lead, "not|never|don't|forbidden|frozen|禁止|不|勿").is_some()
-        && any_word(lead, TOUCHING).is_some()
-        && any_word(lead, "only|other*|else|outside|except|只|仅|其他|其它|以外|之外").is_none()
+    let outright = "off limits|off-limits|hands off|untouched|are read-only|is read-only|are protected|are prohibited|\
+                    stay unchanged|remain unchanged|保持不变";
+    let is_negated = any_word(lead, "not|never|don't|cannot|mustn't|forbidden|frozen|禁止|不|勿").is_some();
+    (is_negated && any_word(lead, TOUCHING).is_some() || any_word(lead, outright).is_some())
+        && any_word(&lead.replace("read-only", ""), "only|other*|else|outside|except|只|仅|其他|其它|以外|之外")
+            .is_none()
 }

@@ -5,9 +5,9 @@ mod pattern;
 mod syntax;
 
 use pattern::Pattern;
-pub(super) use syntax::{Listed, is_file_name, is_path, read};
+pub(super) use syntax::{Listed, is_banned, is_file_name, is_path, opens_with_path, read};
 
-use super::markup::any_word;
+use super::markup::{any_word, code_spans, without_checkbox};
 use super::model::{Clause, ClauseKind};
 use super::parser::forbids_touching;
 use super::problem::Fault;
@@ -37,6 +37,14 @@ pub(super) fn of(clause: &Clause) -> Option<Listed<'_>> {
     (!is_governed(lead)).then_some(rule)
 }
 
+/// Whether the clause lists a part of a file, or a path with a blank in it. That is neither a path rule nor code.
+pub(super) fn is_inexact(clause: &Clause) -> bool {
+    matches!(clause.kind, ClauseKind::Forbidden | ClauseKind::MustNot)
+        && without_checkbox(&clause.text).starts_with('`')
+        && code_spans(&clause.text).any(syntax::is_near_path)
+        && of(clause).is_none()
+}
+
 /// Refuses a rule that is meant as a path and can match none.
 pub(super) fn validate(clause: &Clause) -> Result<(), Fault> {
     let may_be_broken = clause.text.contains(['[', ']', '{', '}', '!']);
@@ -46,6 +54,12 @@ pub(super) fn validate(clause: &Clause) -> Result<(), Fault> {
         let fault = |why| Fault::new(clause.line, format!("`{path}` is not a valid path rule: {why}"), mend);
         Pattern::new(path, clause.kind).map(drop).map_err(fault)
     })
+}
+
+/// In `my\_mod.rs` the backslash may be Markdown's escape or Windows' separator.
+fn spellings(path: &str) -> impl Iterator<Item = String> {
+    let unescaped = (path.contains("\\_") && !path.contains('/')).then(|| path.replace("\\_", "_"));
+    std::iter::once(path.to_owned()).chain(unescaped)
 }
 
 #[derive(Debug, Clone, Default)]
@@ -59,7 +73,11 @@ impl PathRules {
         let patterns = |kind| {
             let rules = clauses.clone().filter(|clause| clause.kind == kind).filter_map(of);
             // The parser has refused every rule that is certainly a path and no glob.
-            rules.flat_map(|rule| rule.paths).filter_map(|path| Pattern::new(path, kind).ok()).collect()
+            rules
+                .flat_map(|rule| rule.paths)
+                .flat_map(spellings)
+                .filter_map(|path| Pattern::new(&path, kind).ok())
+                .collect()
         };
         Self { allowed: patterns(ClauseKind::Allowed), forbidden: patterns(ClauseKind::Forbidden) }
     }

@@ -25,7 +25,10 @@ impl Pattern {
         if text.starts_with('!') {
             return Err("`!` does not negate a path".into());
         }
-        let slashed = text.replace("\\*\\*", "**").replace('\\', "/").replace(", ", ",");
+        // Beside a `/`, a backslash before punctuation is Markdown's escape.
+        let escapes = ["\\_", "\\*", "\\[", "\\]", "\\-"].iter().filter(|_| text.contains('/'));
+        let unescaped = escapes.fold(text.to_owned(), |text, escape| text.replace(escape, &escape[1..]));
+        let slashed = unescaped.replace("\\*\\*", "**").replace('\\', "/").replace(", ", ",");
         let parts = slashed.split('/').filter(|part| !matches!(*part, "" | "."));
         let deepened = |part: &str| match part.strip_prefix("**") {
             Some(rest) if !rest.is_empty() => format!("**/*{rest}"),

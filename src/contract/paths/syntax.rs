@@ -1,6 +1,8 @@
 //! Tells a list of paths from a sentence. A path is never guessed out of prose.
 
-use crate::contract::markup::{after, any_word, find_word, is_cjk, is_one_of, without_checkbox};
+use crate::contract::markup::{
+    after, after_brackets, any_word, find_word, is_cjk, is_one_of, unquoted, without_checkbox,
+};
 use crate::contract::model::ClauseKind;
 
 const EXTENSIONS: &str = "rs|toml|lock|md|mdx|txt|json|jsonc|jsonl|yaml|yml|js|jsx|mjs|cjs|ts|tsx|mts|py|pyi|go|mod|sum|sql|sh|\
@@ -15,6 +17,12 @@ const NOT_NAMES: &str =
 const METHODS: &str = ".unwrap|.expect|.clone|.await|.then|.ok|.unwrap_or|.innerHTML";
 const COMMANDS: &str = "cargo|git|jj|npm|npx|pnpm|yarn|pip|python|node|go|make|rm|cat|cp|mv|sh|bash|curl|import|from|use|GET|\
                         POST|PUT|PATCH|DELETE";
+/// What a comment says to keep a path as it is.
+const BANS: &str = "do not modify|do not change|do not touch|do not edit|don't modify|don't change|don't touch|don't edit|\
+                    never modify|never change|never touch|never edit|must not change|must not be changed|\
+                    must not be modified|must not be touched|not to be modified|no changes|no change|not allowed|\
+                    read-only|read only|readonly|reference only|frozen|forbidden|off limits|off-limits|unchanged|untouched|\
+                    只读|不修改|不改|不改动|不动|不得修改|禁止修改|不要修改|不可修改|不允许修改|请勿修改|勿改|保持不变|冻结";
 
 /// A clause, read as a path rule.
 #[derive(Debug, PartialEq, Eq)]
@@ -24,12 +32,18 @@ pub struct Listed<'a> {
     pub is_certain: bool,
     /// What follows the paths.
     pub comment: &'a str,
+    /// The paths are allowed, and a remark on them keeps something as it is.
+    has_ban: bool,
 }
 
 impl Listed<'_> {
     /// Whether the comment takes something out again, which no gate can follow.
     pub fn has_exception(&self) -> bool {
-        any_word(&self.comment.to_lowercase(), "except|excluding|but not|other than|unless|除了|除外|除非|不含|不包括")
+        self.has_ban
+            || any_word(
+                &self.comment.to_lowercase(),
+                "except|excluding|but not|other than|unless|除了|除外|除非|不含|不包括",
+            )
             .is_some()
     }
 }
@@ -38,12 +52,36 @@ pub fn read(text: &str, kind: ClauseKind) -> Option<Listed<'_>> {
     let text = without_checkbox(text.trim());
     match kind {
         ClauseKind::Allowed => {
-            let labelled = after_label(text).and_then(listed).filter(|rule| rule.is_certain);
-            labelled.or_else(|| listed(text)).filter(|rule| !is_ban(rule.comment))
+            let labelled = after_label(text).and_then(|text| listed(text, kind)).filter(|rule| rule.is_certain);
+            labelled.or_else(|| listed(text, kind)).filter(|rule| !is_ban(rule.comment))
         }
-        ClauseKind::Forbidden => listed(text).filter(|rule| is_set_off(rule.comment)),
+        ClauseKind::Forbidden => listed(text, kind).filter(|rule| is_set_off(rule.comment)),
         _ => None,
     }
+}
+
+pub fn opens_with_path(text: &str) -> bool {
+    token(text).is_some_and(|first| likeness(first.name, first.is_quoted) == Likeness::Path)
+}
+
+/// Whether the text is a path rule whose comment opens with an outright ban, such as `(read-only)`.
+pub fn is_banned(text: &str) -> bool {
+    read(text, ClauseKind::Forbidden).is_some_and(|rule| {
+        let remarks = rule.comment.split(|c| "()（）[]【】—–:：,，;；.。!#、".contains(c));
+        let first = remarks.map(|remark| remark.trim_matches([' ', '-', '*', '_'])).find(|remark| !remark.is_empty());
+        // Brackets after the last of several paths may be about that one alone.
+        let is_about_all = rule.paths.len() == 1 || after_brackets(rule.comment).is_none();
+        rule.is_certain && is_about_all && first.is_some_and(|remark| is_one_of(remark, BANS))
+    })
+}
+
+/// Whether a span is a path with a line, a symbol or a blank in it: `db/x:10`, `a.rs::f`, `db/<name>.sql`.
+pub fn is_near_path(span: &str) -> bool {
+    let head = span.split([':', '#']).next().unwrap_or(span);
+    let filled = head.replace(['<', '>'], "");
+    let is_tag = head.starts_with("</") || head.ends_with("/>") || head.contains("></");
+    let is_marked = filled.contains('/') || filled.contains('.') && is_file_name(&filled);
+    filled.len() < span.len() && !is_tag && !span.contains(' ') && is_marked && is_path(&filled)
 }
 
 /// Whether a span in backticks is certainly a path.
@@ -84,18 +122,6 @@ fn is_set_off(comment: &str) -> bool {
         })
 }
 
-fn after_brackets(text: &str) -> Option<&str> {
-    let (opening, closing) = (['(', '（', '[', '【'], [')', '）', ']', '】']);
-    let mut depth = 0;
-    for (at, c) in text.strip_prefix(opening).map(|_| text)?.char_indices() {
-        depth += i32::from(opening.contains(&c)) - i32::from(closing.contains(&c));
-        if depth == 0 {
-            return Some(text[at + c.len_utf8()..].trim_start());
-        }
-    }
-    Some("")
-}
-
 fn after_separator(text: &str) -> Option<&str> {
     let rest = text.trim_start_matches([',', '，', '、', ';', '；', ' ']);
     let joined =
@@ -103,8 +129,9 @@ fn after_separator(text: &str) -> Option<&str> {
     joined.map(str::trim_start).or((rest.len() < text.len()).then_some(rest))
 }
 
-fn listed(text: &str) -> Option<Listed<'_>> {
-    let mut rule = Listed { paths: vec![], is_certain: true, comment: text };
+fn listed(text: &str, kind: ClauseKind) -> Option<Listed<'_>> {
+    let mut rule = Listed { paths: vec![], is_certain: true, comment: text, has_ban: false };
+    let bans = |remark: &str| kind == ClauseKind::Allowed && any_word(&remark.to_lowercase(), BANS).is_some();
     let mut next = text;
     while let Some(Token { name, is_quoted, rest }) = token(next) {
         // A remark in brackets may stand between two paths.
@@ -118,11 +145,15 @@ fn listed(text: &str) -> Option<Listed<'_>> {
         }
         rule.paths.push(name);
         rule.comment = rest;
-        let is_another =
-            |rest: &&str| token(rest).is_some_and(|next| likeness(next.name, next.is_quoted) == Likeness::Path);
-        let Some(rest) = separated.or(Some(rest).filter(is_another)) else { break };
+        let beyond = after_brackets(rest).unwrap_or(rest);
+        rule.has_ban |= bans(&rest[..rest.len() - beyond.len()]);
+        // A rename changes both of its paths.
+        let arrows = ["->", "-->", "=>", "→"].iter().filter(|_| kind == ClauseKind::Allowed);
+        let adjoining = arrows.filter_map(|arrow| beyond.strip_prefix(arrow)).next().map_or(rest, str::trim_start);
+        let Some(rest) = separated.or(opens_with_path(adjoining).then_some(adjoining)) else { break };
         next = rest;
     }
+    rule.has_ban |= bans(rule.comment);
     // `docs, as far as needed` may be a path; `logging, metrics and the like` is a sentence.
     let has_path = || rule.paths.iter().any(|path| likeness(path, true) != Likeness::Word);
     (!rule.paths.is_empty() && (is_set_off(rule.comment) || has_path())).then_some(rule)
@@ -139,6 +170,11 @@ fn token(text: &str) -> Option<Token<'_>> {
     if let Some((inside, close)) = quotes.iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close))) {
         let (name, rest) = inside.split_once(close)?;
         return Some(Token { name: name.trim(), is_quoted: true, rest: rest.trim_start() });
+    }
+    if let Some((name, target)) = text.strip_prefix('[').and_then(|link| link.split_once(']'))
+        && let Some((_, rest)) = target.strip_prefix('(').and_then(|target| target.split_once(')'))
+    {
+        return Some(Token { name: unquoted(name), is_quoted: true, rest: rest.trim_start() });
     }
     let (name, rest) = text.split_at(bare_length(text));
     let name = name.trim_end_matches('.');
@@ -159,7 +195,7 @@ fn bare_length(text: &str) -> usize {
             ' ' => braces <= 0 || !text[..at].ends_with(','),
             '(' => !((at == 0 || text[..at].ends_with('/')) && is_folder()),
             '和' | '或' | '与' | '及' => text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '*'),
-            _ => c.is_whitespace() || ":;`，、；：（【。—–".contains(c),
+            _ => c.is_whitespace() || ":;`，、；：（【。—–→".contains(c),
         };
         if ends {
             // `https://…` and `std::fs` are one token, and no path.
@@ -195,6 +231,7 @@ fn likeness(name: &str, is_quoted: bool) -> Likeness {
         |part: &str| !part.contains(['(', ')']) || is_nested && (part.starts_with('(') || part.contains(" ("));
     let is_code = name.contains(['=', '<', '>', '"', '|', ':', ';', '`'])
         || name.starts_with(['#', '-', '&', '~', '$'])
+        || name.contains("#L")
         || name.ends_with(['!', '?'])
         || !name.split(separators).all(is_group)
         || is_one_of(name, METHODS);

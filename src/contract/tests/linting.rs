@@ -38,7 +38,7 @@ fn each_rule_fires_alone_and_lowers_the_score() {
         ("unknown-dependency", format!("{CRITERIA}  Depends: Nothing\n")),
         ("unknown-field-value", format!("{CRITERIA}  Review: humna\n")),
         ("unread-scenario", format!("{CRITERIA}\n```\nScenario: Hidden\n```\n")),
-        ("unread-scenario", CRITERIA.replace("Scenario", "Senario: Typo\n  Test: lost\n\nScenario")),
+        ("unread-scenario", CRITERIA.replace("Scenario", "A typo\n  Test: lost\n\nScenario")),
         ("uncheckable-prohibition", bounded("### Forbidden\n- Do not modify `db/**`")),
         ("uncheckable-allowance", bounded("### Allowed\n- The signup code")),
         ("uncheckable-allowance", bounded("### Allowed\n- src/**\n- Tests under `tests/`")),

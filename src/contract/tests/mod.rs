@@ -5,6 +5,7 @@ mod inheritance;
 mod linting;
 mod properties;
 mod reading;
+mod strictness;
 
 use super::*;
 use crate::base::RepoPath;

@@ -1,0 +1,106 @@
+//! What reads as a criterion and is no scenario, so that it cannot pass along with its neighbours.
+
+use std::collections::HashSet;
+
+use super::keywords::{self, Field};
+use super::lines::Line;
+use crate::contract::document::{Block, Section, SectionKind};
+use crate::contract::markup::{bullet, is_divider, join, without_checkbox};
+use crate::contract::model::StepKind;
+use crate::contract::problem::Fault;
+
+pub fn unread_header(line: usize) -> Fault {
+    let mend = "open each scenario with a line `Scenario: <name>`, outside any `>` quote; put a remark in `<!-- -->`";
+    Fault::new(line, "a scenario seems to start here, but this line opens none", mend)
+}
+
+fn without_quote_marks(text: &str) -> &str {
+    text.trim_start_matches(|c: char| c == '>' || c.is_whitespace())
+}
+
+/// Whether a line such as `Error scenario: …` or `Senario 2 — …` stands above a scenario's first lines.
+pub fn is_odd_header(line: &Line, following: &[Line], among_criteria: bool) -> bool {
+    let text = without_quote_marks(line.text);
+    let is_quoted = text.len() < line.text.trim_start().len();
+    if !line.is_live() || is_quoted && !among_criteria || line.text.trim_start().starts_with("# ") {
+        return false;
+    }
+    let label = text.split([':', '：', '—', '–']).next().and_then(|label| label.split(" - ").next()).unwrap_or(text);
+    if label.len() > 60 || keywords::step(text).is_some() || keywords::field(text).is_some() {
+        return false;
+    }
+    let is_near = |word: &str| word.len() > 5 && strsim::osa_distance(&word.to_lowercase(), "scenario") <= 2;
+    let names_one = label.contains("场景") || label.split(|c: char| !c.is_ascii_alphabetic()).any(is_near);
+    let opens_body = |next: &Line| {
+        let next = without_quote_marks(next.text);
+        matches!(keywords::field(next), Some((Field::Test, _)))
+            || keywords::step(next).is_some_and(|(kind, ..)| {
+                kind == StepKind::Given || kind == StepKind::When && among_criteria && !keywords::may_be_prose(next)
+            })
+    };
+    let said = |next: &&Line| !next.is_filler() && !without_quote_marks(next.text).is_empty();
+    names_one && following.iter().find(said).is_some_and(|next| next.is_live() && opens_body(next))
+}
+
+/// Watches the lines between scenarios for steps that follow one another.
+#[derive(Default)]
+pub struct Steps {
+    /// The last line that is no step or field, and so may be meant as their header.
+    header: Option<usize>,
+    first: Option<(StepKind, usize)>,
+}
+
+impl Steps {
+    pub fn watch(&mut self, line: &Line) -> Result<(), Fault> {
+        let text = without_quote_marks(line.text);
+        let kind = keywords::step(text).map(|(kind, ..)| kind).filter(|_| !keywords::may_be_prose(text));
+        match (self.first, kind) {
+            (Some((StepKind::Given, at)), Some(StepKind::When)) | (Some((_, at)), Some(StepKind::Then)) => {
+                return Err(unread_header(at));
+            }
+            (_, Some(kind @ (StepKind::Given | StepKind::When))) => {
+                self.first = Some((kind, self.header.take().unwrap_or(line.number)));
+            }
+            (_, None) if !text.is_empty() && keywords::field(text).is_none() => self.header = Some(line.number),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn beneath(heading: &Line) -> Self {
+        Self { header: Some(heading.number), first: None }
+    }
+}
+
+/// The list items among the criteria that belong to no scenario, and the checkboxes that are only a scenario's notes.
+pub fn checklist(sections: &[Section], lines: &[Line]) -> Vec<String> {
+    let mut items: Vec<String> = vec![];
+    for section in sections.iter().filter(|section| section.kind == SectionKind::Criteria) {
+        let scenarios = || section.blocks.iter().filter_map(Block::scenario);
+        let owned: HashSet<_> = scenarios().flat_map(|scenario| scenario.line..=scenario.end_line).collect();
+        let from = lines.partition_point(|line| line.number <= section.span.start_line);
+        let mut open: Option<(usize, usize)> = None;
+        for line in lines[from..].iter().take_while(|line| line.number <= section.span.end_line) {
+            let is_owned = owned.contains(&line.number);
+            let is_read = keywords::opener(line.text)
+                .is_some_and(|(opener, _)| is_owned || opener == keywords::Opener::Rule)
+                || is_owned && (keywords::step(line.text).is_some() || keywords::field(line.text).is_some());
+            if !line.is_live() || is_read || is_divider(line.text) {
+                continue;
+            }
+            let wraps = open.take().filter(|&(end, indent)| end + 1 == line.number && line.indent > indent);
+            match (bullet(line.text), wraps, items.last_mut()) {
+                (Some(item), ..) if !item.is_empty() && (!is_owned || without_checkbox(item) != item) => {
+                    items.push(without_checkbox(item).into());
+                    open = Some((line.number, line.indent));
+                }
+                (None, Some((_, indent)), Some(last)) => {
+                    join(last, line.text);
+                    open = Some((line.number, indent));
+                }
+                _ => {}
+            }
+        }
+    }
+    items
+}
