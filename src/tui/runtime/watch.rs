@@ -108,16 +108,16 @@ fn keep_watching(
                 }
             };
         }
-        let all = covered
-            .iter()
-            .filter(|_| is_outdated)
-            .flat_map(|(root, outposts)| outposts.iter().cloned().chain(folders_in(root)));
-        let new: Vec<_> = all
-            .filter(|folder| folder.is_dir() && watched.insert(folder.clone()))
-            .map(PathOp::watch_non_recursive)
-            .collect();
-        if !new.is_empty() {
-            add(&mut watcher, new)?;
+        let known = watched.len();
+        // A folder that is made between the search and the start of its parent's watch tells nobody.
+        while is_outdated {
+            let all = covered.iter().flat_map(|(root, outposts)| outposts.iter().cloned().chain(folders_in(root)));
+            let new = all.filter(|folder| !watched.contains(folder) && folder.is_dir()).collect::<HashSet<_>>();
+            is_outdated = !new.is_empty();
+            add(&mut watcher, new.iter().cloned().map(PathOp::watch_non_recursive).collect())?;
+            watched.extend(new);
+        }
+        if watched.len() > known {
             // What changed there before the watch began has gone unseen.
             requests.send(Request::Stir(Stirred::Files)).ok();
         }
