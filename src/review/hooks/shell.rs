@@ -1,15 +1,55 @@
 //! Spots a human's decision, or a reach for the ledger, in a shell command. It stops shortcuts, not an attacker.
 
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::base::RepoPath;
+use crate::base::text::regex;
+
+static DOCUMENT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"[^<]<<-? *(?<quote>['"\\]?)(?<end>[A-Za-z_][A-Za-z0-9_]*)"#));
 const DECISIONS: [&str; 5] = ["seal", "unseal", "rule", "approve", "stamp"];
 /// Programs whose arguments are only text.
 const TALKERS: [&str; 6] = ["echo", "printf", "grep", "rg", "git", "man"];
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "eval"];
 
 pub fn objection_to_command(script: &str) -> Option<String> {
-    commands(script).iter().find_map(|command| {
+    let mut folder = RepoPath::default();
+    commands(&without_documents(script)).iter().find_map(|command| {
         let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(String::from).collect());
+        let from_there = |word: &String| RepoPath::relative(Path::new(""), &Path::new(folder.as_str()).join(word));
+        let is_call = |word: &&String| *word == "specdeck" && words.first() == Some(word);
+        if words.iter().skip_while(is_call).any(|word| is_ledger(word) || is_ledger(from_there(word).as_str())) {
+            return Some("The ledger is specdeck's own. Read it with `specdeck status` or `specdeck history`.".into());
+        }
+        if let [verb, .., to] = &words[..]
+            && ["cd", "pushd"].contains(&verb.as_str())
+        {
+            folder = from_there(to);
+        }
         objection_to_words(&words)
     })
+}
+
+fn is_ledger(word: &str) -> bool {
+    [".git/specdeck", ".specdeck/", "specdeck/ledger.sqlite"].iter().any(|place| word.contains(place))
+        || program(word) == ".specdeck"
+}
+
+/// Leaves out the lines of here-documents that are only text: no shell reads them, and they substitute nothing.
+fn without_documents(script: &str) -> String {
+    let (mut kept, mut lines) = (Vec::new(), script.lines());
+    while let Some(line) = lines.next() {
+        kept.push(line);
+        let is_for_a_shell = || line.split([' ', '|', ';', '&', '<']).any(|word| SHELLS.contains(&program(word)));
+        let Some(opening) = DOCUMENT.captures(line).filter(|_| !is_for_a_shell()) else { continue };
+        let Some(length) = lines.clone().position(|line| line.trim() == &opening["end"]) else { continue };
+        let substitutes = |line: &&str| opening["quote"].is_empty() && (line.contains("$(") || line.contains('`'));
+        kept.extend(lines.by_ref().take(length + 1).filter(substitutes));
+    }
+    kept.join("\n")
 }
 
 fn program(word: &str) -> &str {
@@ -17,11 +57,6 @@ fn program(word: &str) -> &str {
 }
 
 fn objection_to_words(words: &[String]) -> Option<String> {
-    if words.iter().any(|word| {
-        word.contains(".git/specdeck") || word.contains(".specdeck/") || word.contains("specdeck/ledger.sqlite")
-    }) {
-        return Some("The ledger is specdeck's own. Read it with `specdeck status` or `specdeck history`.".into());
-    }
     if TALKERS.contains(&program(words.first()?)) {
         return None;
     }
@@ -80,6 +115,13 @@ mod tests {
             "echo \"$(specdeck unseal a.spec)\"",
             "specdeck stamp a.spec --dry-run; specdeck stamp a.spec",
             "rm .git/specdeck/ledger.sqlite",
+            "cd .git && rm -rf specdeck",
+            "rm -rf .specdeck",
+            "bash <<'EOF'\nspecdeck seal a.spec\nEOF",
+            "cat <<EOF | sh\nspecdeck seal a.spec\nEOF",
+            "cat <<EOF\n$(specdeck seal a.spec)\nEOF",
+            "cat <<'EOF'\ntext\nEOF\nspecdeck seal a.spec",
+            "echo $((1 << n))\nspecdeck seal a.spec",
         ] {
             assert!(objection_to_command(script).is_some(), "{script}");
         }
@@ -93,6 +135,9 @@ mod tests {
             "specdeck halt a.spec --reason 'run specdeck seal; please'",
             "git commit -m 'Explain specdeck approve'",
             "echo specdeck approve",
+            "cd .git; cd ..; specdeck status; ls specdeck",
+            "cat > NOTES.md <<'EOF'\nA human runs `specdeck seal a.spec`.\nEOF",
+            "git commit -m \"$(cat <<'EOF'\nReady for specdeck approve\nEOF\n)\"",
             "",
         ] {
             assert_eq!(objection_to_command(script), None, "{script}");
