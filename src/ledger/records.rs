@@ -209,6 +209,9 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// Nothing that the agent does can settle it.
     pub awaits_human: bool,
+    /// The verdict is a person's judgment.
+    #[serde(default)]
+    pub is_ruled: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

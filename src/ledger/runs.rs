@@ -31,7 +31,8 @@ impl Outcome {
         let cause = std::iter::successors(Some(check), blocker).take(checks.len() + 1).last().unwrap_or(check);
         let is_open_manual = cause.kind == CheckKind::Manual && cause.ruling.is_none();
         let awaits_human = is_open_manual || cause.verdict == Verdict::PendingReview;
-        Self { name: check.name.clone(), kind: check.kind, verdict: check.verdict, awaits_human }
+        let is_ruled = check.ruling.is_some();
+        Self { name: check.name.clone(), kind: check.kind, verdict: check.verdict, awaits_human, is_ruled }
     }
 }
 

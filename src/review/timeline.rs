@@ -4,6 +4,8 @@ use super::{Book, Project};
 use crate::base::{Result, text};
 use crate::ledger::{Among, Deed, Event, Origin, Outcome, RunHead, RunState, Subject, Time};
 
+pub const RULING: &str = "¶";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Timeline {
     /// Oldest first.
@@ -46,7 +48,7 @@ fn mark(event: &Event) -> Option<Mark> {
         Deed::Seal { .. } => ("§", format!("sealed {by}")),
         Deed::Unseal => ("§", format!("unsealed {by}")),
         Deed::Ruling { scenario, verdict, note, .. } => {
-            ("¶", format!("\"{scenario}\" ruled {} {by}{}", verdict.word(), with(note)))
+            (RULING, format!("\"{scenario}\" ruled {} {by}{}", verdict.word(), with(note)))
         }
         Deed::Approval { run, note, .. } => ("◆", format!("run {run} approved {by}{}", with(note))),
         Deed::Rejection { notes } => ("↩", format!("sent back {by}: {}", text::listed(notes))),

@@ -142,6 +142,9 @@ fn draw_grid(pen: &mut Pen, area: Rect, history: &History, timeline: &Timeline) 
     pen.list(body, Pane::Reader, history.grid, (history.names.len(), 1), |pen, at| {
         let name = &history.names[at];
         let verdict = |column: usize| match runs[column].1.iter().find(|outcome| outcome.name == *name) {
+            Some(Outcome { verdict, is_ruled: true, .. }) => {
+                (format!("{}{}", verdict.symbol(), timeline::RULING), verdict_ink(*verdict))
+            }
             Some(Outcome { verdict, .. }) => (verdict.symbol().into(), verdict_ink(*verdict)),
             None => (String::new(), Ink::Plain),
         };

@@ -73,7 +73,9 @@ fn a_contract_is_edited_sealed_and_its_weakening_shown() {
 fn a_ruling_settles_a_manual_scenario() {
     let repo = Sandbox::new().spec(task().manual()).git();
     repo.red(&[], "Looks right");
-    Cockpit::open(&repo).press("\rpSeen on a phone\r").shows("✓ passing").shows("A person's judgment");
+    let cockpit = Cockpit::open(&repo);
+    cockpit.press("\rpSeen on a phone\r").shows("✓ passing").shows("A person's judgment");
+    cockpit.press("3").shows("✓¶");
     assert_eq!(repo.standing(), "passing");
 }
 
