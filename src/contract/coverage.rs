@@ -91,7 +91,9 @@ pub(super) fn why_unchecked(clause: &Clause) -> Option<&'static str> {
         (ClauseKind::Symbol, _) => Some("symbols are not looked up"),
         _ if paths::is_inexact(clause) => Some("a gate judges whole files, named by a path or a glob"),
         (_, Some(rule)) if rule.has_exception() => Some("its paths are judged, but not its exception"),
-        (ClauseKind::Allowed, Some(_)) => None,
+        (ClauseKind::Allowed, Some(rule)) => {
+            rule.has_limit().then_some("its paths are judged, but not the limit on what may change in them")
+        }
         _ if is_dependency_rule(clause) => says_more(clause, true).then_some(JUDGED_IN_PART),
         (_, None) if ["../", "~/"].iter().any(|start| clause.text.trim_start_matches('`').starts_with(start)) => {
             Some("it lies outside the repository")

@@ -145,6 +145,10 @@ pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {
 /// no word boundaries.
 pub fn find_word(text: &str, word: &str) -> Option<usize> {
     let stem = word.trim_end_matches('*');
+    // Most words are absent, and this says so many times faster than a search for their place.
+    if !text.contains(stem) {
+        return None;
+    }
     let is_inner = |c: char| c.is_ascii_alphanumeric() || c == '_';
     text.match_indices(stem).map(|(at, _)| at).find(|&at| {
         let opens = !(stem.starts_with(is_inner) && text[..at].ends_with(is_inner));

@@ -23,7 +23,7 @@ pub use discover::discover;
 pub use document::read;
 pub use files::{Disk, Files, SourceFile};
 pub use lint::{Diagnostic, LintReport, Severity, cross_check};
-pub use model::{Clause, ClauseKind, Level, Passage, Scenario, Selector};
+pub use model::{Clause, ClauseKind, Level, Marker, Passage, Scenario, Selector};
 pub use problem::Problem;
 pub use resolved::{Contract, load, restore};
 pub use template::{Language, Template, template};

@@ -75,10 +75,20 @@ impl ClauseKind {
     }
 }
 
+/// How a clause opens in the file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Marker {
+    Bullet,
+    /// Other text may refer to it.
+    Number(u16),
+    None,
+}
+
 /// One list item or paragraph of a section that holds rules, with its wrapped lines joined.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Clause {
     pub kind: ClauseKind,
+    pub marker: Marker,
     pub text: String,
     pub line: usize,
     pub end_line: usize,
@@ -93,8 +103,8 @@ pub struct Clause {
 
 impl Clause {
     pub fn new(kind: ClauseKind, text: impl Into<String>, line: usize) -> Self {
-        let text = text.into();
-        Self { kind, text, line, end_line: line, inherited_from: None, lead: None, depth: 0, unlabelled: false }
+        let (text, marker) = (text.into(), Marker::Bullet);
+        Self { kind, marker, text, line, end_line: line, inherited_from: None, lead: None, depth: 0, unlabelled: false }
     }
 }
 

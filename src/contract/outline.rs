@@ -2,7 +2,8 @@
 
 use super::document::{Block, Document, Section, SectionKind};
 use super::markup::is_one_of;
-use super::model::{Clause, ClauseKind, Passage, Scenario, Step};
+use super::model::{Clause, ClauseKind, Marker, Passage, Scenario, Step};
+use super::paths;
 use super::resolved::Contract;
 
 impl Contract {
@@ -96,18 +97,27 @@ fn inherited(section: &Section, ancestor: &Document) -> Vec<Passage> {
 fn markdown(mut page: String, passages: &[Passage]) -> String {
     let mut in_list = false;
     for passage in passages {
-        let is_item = matches!(passage, Passage::Clause(_));
+        let is_item = matches!(passage, Passage::Clause(clause) if !is_paragraph(clause));
         page.push_str(if in_list && is_item { "\n" } else { "\n\n" });
         in_list = is_item;
         page.push_str(&match passage {
             Passage::Heading(title) => format!("## {title}"),
             Passage::Subheading(title) => format!("### {title}"),
             Passage::Text(text) => text.clone(),
+            Passage::Clause(clause) if is_paragraph(clause) => clause.text.clone(),
+            Passage::Clause(Clause { depth, marker: Marker::Number(number), text, .. }) => {
+                format!("{}{number}. {text}", "  ".repeat(*depth))
+            }
             Passage::Clause(Clause { depth, text, .. }) => format!("{}- {text}", "  ".repeat(*depth)),
             Passage::Scenario(scenario) => scenario_lines(scenario).join("\n  "),
         });
     }
     page + "\n"
+}
+
+/// With a bullet, a remark beneath a list would read as one more of its rules.
+fn is_paragraph(clause: &Clause) -> bool {
+    clause.marker == Marker::None && clause.depth == 0 && paths::of(clause).is_none()
 }
 
 fn scenario_lines(scenario: &Scenario) -> Vec<String> {

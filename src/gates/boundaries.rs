@@ -2,7 +2,7 @@
 
 use crate::base::{RepoPath, text};
 use crate::contract::Contract;
-use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Verdict};
+use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Unchecked, Verdict};
 
 /// Scripts look for this very name.
 const NAME: &str = "[boundaries] explicit change set respects declared paths";
@@ -47,6 +47,17 @@ pub fn judge(mut judgments: Vec<PathJudgment>) -> Check {
         (Verdict::Fail, format!("{} of {all} outside the boundaries: {named}", violations.len()))
     };
     Check::new(CheckKind::Boundaries, NAME, verdict, reason).with(judgments.into_iter().map(Evidence::Path))
+}
+
+/// `report/builder.rs` does not judge `src/report/builder.rs`, though its author may think so.
+pub fn abbreviated_rules(contract: &Contract, changed: &[RepoPath], files: &[RepoPath]) -> Vec<Unchecked> {
+    let unchecked = |(rule, meant)| {
+        let why = format!(
+            "it names no file from the repository's root; if it means {meant}, which changed, write it in full"
+        );
+        Unchecked::new(format!("The path rule `{rule}`"), why)
+    };
+    contract.path_rules().abbreviated(changed, files).into_iter().map(unchecked).collect()
 }
 
 pub fn without_change_set() -> Check {

@@ -137,3 +137,20 @@ fn a_large_repository_is_listed_whole() {
     let repo = repo.git().with("stray.txt", "").with("db/1.sql", "edited");
     repo.red(&[], "2 of 2 changed files outside the boundaries: db/1.sql, stray.txt");
 }
+
+#[test]
+fn a_rule_that_fits_only_the_end_of_a_changed_path_is_named() {
+    let own = task().allow("src/**").forbid("report/builder.rs").forbid("docs/**");
+    let repo = Sandbox::new().spec(own).with("docs/a.md", "").git();
+    let repo = repo.with("src/report/builder.rs", "").with("src/docs/a.md", "");
+    let unchecked = repo.green(&[])["unchecked"].clone();
+    assert_eq!(unchecked.as_array().unwrap().len(), 1, "{unchecked}");
+    assert_holds(&unchecked.to_string(), "if it means src/report/builder.rs");
+}
+
+#[test]
+fn a_ban_with_no_file_to_search_is_listed_once() {
+    let own = task().forbid("Do NOT add `wiremock`, `mockito`, or any HTTP-fake crate to any `Cargo.toml`.");
+    let unchecked = Sandbox::new().spec(own).git().green(&[])["unchecked"].to_string();
+    assert!(unchecked.contains("no source file") && !unchecked.contains("a gate judges"), "{unchecked}");
+}

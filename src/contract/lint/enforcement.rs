@@ -46,7 +46,7 @@ fn rewrite(clause: &Clause) -> Option<String> {
             ["or ", "and ", "folder", "directory", "目录", "下"].iter().any(|word| rule.comment.starts_with(word));
         let ends =
             rule.comment.is_empty() || rule.comment.starts_with(['.', '。', ',', '，', ';', '；', '(', '（', '—']);
-        rule.is_certain && (ends || names_more)
+        rule.is_certain && (ends || names_more) && !rule.names_exception()
     };
     if let Some(rule) = paths::read(object, ClauseKind::Allowed).filter(whole_files).filter(|_| is_about_paths) {
         return Some(format!(

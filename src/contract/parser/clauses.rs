@@ -4,7 +4,7 @@ use super::lines::Line;
 use super::titles;
 use crate::contract::document::{Block, SectionKind};
 use crate::contract::markup::{any_word, bullet, cells, is_table_divider, join, without_bullet};
-use crate::contract::model::{Clause, ClauseKind};
+use crate::contract::model::{Clause, ClauseKind, Marker};
 use crate::contract::paths;
 
 /// Lists nested deeper than this are flattened, and leads are cut here, so that reading stays linear.
@@ -69,6 +69,11 @@ impl Clauses {
         self.is_open = false;
     }
 
+    /// A fence completes the paragraph that announced it. Under Boundaries, paths may still follow on that lead.
+    pub fn end_lead(&mut self) {
+        self.parents.pop_if(|parent| parent.is_paragraph && self.section != SectionKind::Boundaries);
+    }
+
     fn kind(&self) -> ClauseKind {
         self.labelled.map_or(self.default, |(kind, _)| kind)
     }
@@ -97,7 +102,7 @@ impl Clauses {
         }
         self.follow_heading(line);
         self.leave_parents(line, item.is_some(), blocks);
-        let mut clause = self.clause(text, line.number, blocks);
+        let mut clause = Clause { marker: marker(line.text), ..self.clause(text, line.number, blocks) };
         if let Some((kind, rest)) = label {
             (clause.kind, clause.unlabelled) = (kind, false);
             if item.is_none() {
@@ -242,6 +247,11 @@ impl Parent {
     fn text<'a>(&self, blocks: &'a [Block]) -> &'a str {
         blocks.get(self.block).and_then(Block::clause).map_or("", |clause| &clause.text)
     }
+}
+
+fn marker(line: &str) -> Marker {
+    let number = || line.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    bullet(line).map_or(Marker::None, |_| number().map_or(Marker::Bullet, Marker::Number))
 }
 
 /// The kind that a yes or a no gives, in a column that is headed by `kind`.

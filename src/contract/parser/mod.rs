@@ -311,6 +311,7 @@ impl Parser {
     fn code(&mut self, fence: &[Line]) -> usize {
         self.text(fence);
         self.section.blocks.extend(self.clauses.iter().flat_map(|clauses| clauses.fenced(fence)));
+        self.clauses.iter_mut().for_each(Clauses::end_lead);
         let is_header = |line: &&Line| matches!(keywords::opener(line.text), Some((Opener::Scenario, _)));
         if let Some(header) = fence.iter().find(is_header).filter(|_| self.setting() == Setting::Criteria) {
             let message = "this scenario is inside a code fence, so it is not verified";

@@ -1,5 +1,6 @@
 //! What reads as a criterion and is no scenario, so that it cannot pass along with its neighbours.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::keywords::{self, Field};
@@ -76,16 +77,20 @@ impl Steps {
 pub fn checklist(sections: &[Section], lines: &[Line]) -> Vec<String> {
     let mut items: Vec<String> = vec![];
     for section in sections.iter().filter(|section| section.kind == SectionKind::Criteria) {
-        let scenarios = || section.blocks.iter().filter_map(Block::scenario);
-        let owned: HashSet<_> = scenarios().flat_map(|scenario| scenario.line..=scenario.end_line).collect();
         let from = lines.partition_point(|line| line.number <= section.span.start_line);
+        let own_lines = lines[from..].iter().take_while(|line| line.number <= section.span.end_line);
+        let scenarios = section.blocks.iter().filter_map(Block::scenario);
+        let owned =
+            LazyCell::new(|| scenarios.flat_map(|scenario| scenario.line..=scenario.end_line).collect::<HashSet<_>>());
         let mut open: Option<(usize, usize)> = None;
-        for line in lines[from..].iter().take_while(|line| line.number <= section.span.end_line) {
+        for line in own_lines.skip_while(|line| bullet(line.text).is_none()) {
             let is_owned = owned.contains(&line.number);
-            let is_read = keywords::opener(line.text)
-                .is_some_and(|(opener, _)| is_owned || opener == keywords::Opener::Rule)
-                || is_owned && (keywords::step(line.text).is_some() || keywords::field(line.text).is_some());
-            if !line.is_live() || is_read || is_divider(line.text) {
+            let is_read = || {
+                is_owned && (keywords::step(line.text).is_some() || keywords::field(line.text).is_some())
+                    || keywords::opener(line.text)
+                        .is_some_and(|(opener, _)| is_owned || opener == keywords::Opener::Rule)
+            };
+            if !line.is_live() || is_read() || is_divider(line.text) {
                 continue;
             }
             let wraps = open.take().filter(|&(end, indent)| end + 1 == line.number && line.indent > indent);

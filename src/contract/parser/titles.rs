@@ -60,10 +60,12 @@ fn core(plain: &str) -> &str {
 
 fn has_name(plain: &str, names: &str, fit: Fit) -> bool {
     let core = core(plain);
-    names.split('|').any(|name| match name.strip_suffix('*') {
-        Some(start) if fit == Fit::Start => plain.starts_with(start),
-        whole => whole.unwrap_or(name) == core,
-    })
+    // Most lists do not hold the title at all, which is quicker to see.
+    (fit == Fit::Start || names.contains(core))
+        && names.split('|').any(|name| match name.strip_suffix('*') {
+            Some(start) if fit == Fit::Start => plain.starts_with(start),
+            whole => whole.unwrap_or(name) == core,
+        })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -100,6 +100,20 @@ impl PathRules {
         self.allowed.iter().find(|rule| rule.matches(path.as_str()) == Some(true)).map(|rule| rule.text.as_str())
     }
 
+    /// The rules that match none of `files`, and would match one of `changed` if they started in one of its folders.
+    pub fn abbreviated<'a>(&self, changed: &'a [RepoPath], files: &[RepoPath]) -> Vec<(&str, &'a RepoPath)> {
+        let meant_by = |rule: &Pattern, is_judged_so: &dyn Fn(&RepoPath) -> bool| {
+            let matches = |path: &str| rule.matches(path) == Some(true);
+            let has_such_tail = |path: &str| path.match_indices('/').any(|(at, _)| matches(&path[at + 1..]));
+            let meant = changed.iter().find(|path| has_such_tail(path.as_str()) && !is_judged_so(path))?;
+            (!files.iter().chain(changed).any(|file| matches(file.as_str()))).then_some(meant)
+        };
+        let forbidden =
+            self.forbidden.iter().map(|rule| (rule, meant_by(rule, &|path| self.forbidding(path).is_some())));
+        let allowed = self.allowed.iter().map(|rule| (rule, meant_by(rule, &|path| self.allowing(path).is_some())));
+        forbidden.chain(allowed).filter_map(|(rule, meant)| Some((rule.text.as_str(), meant?))).collect()
+    }
+
     /// An allow rule of each that can name one path.
     pub fn overlap(&self, other: &Self) -> Option<(String, String)> {
         self.allowed.iter().find_map(|ours| {

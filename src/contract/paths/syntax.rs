@@ -39,12 +39,20 @@ pub struct Listed<'a> {
 impl Listed<'_> {
     /// Whether the comment takes something out again, which no gate can follow.
     pub fn has_exception(&self) -> bool {
-        self.has_ban
-            || any_word(
-                &self.comment.to_lowercase(),
-                "except|excluding|but not|other than|unless|除了|除外|除非|不含|不包括",
-            )
-            .is_some()
+        self.has_ban || self.names_exception()
+    }
+
+    pub fn names_exception(&self) -> bool {
+        self.says("except|excluding|but not|other than|unless|除了|除外|除非|不含|不包括")
+    }
+
+    /// Whether the comment narrows the rule to a part of a file, or to one kind of change.
+    pub fn has_limit(&self) -> bool {
+        self.says("only|solely|只|仅")
+    }
+
+    fn says(&self, words: &'static str) -> bool {
+        any_word(&self.comment.to_lowercase(), words).is_some()
     }
 }
 
@@ -131,7 +139,9 @@ fn after_separator(text: &str) -> Option<&str> {
 
 fn listed(text: &str, kind: ClauseKind) -> Option<Listed<'_>> {
     let mut rule = Listed { paths: vec![], is_certain: true, comment: text, has_ban: false };
-    let bans = |remark: &str| kind == ClauseKind::Allowed && any_word(&remark.to_lowercase(), BANS).is_some();
+    let bans = |remark: &str| {
+        kind == ClauseKind::Allowed && !remark.is_empty() && any_word(&remark.to_lowercase(), BANS).is_some()
+    };
     let mut next = text;
     while let Some(Token { name, is_quoted, rest }) = token(next) {
         // A remark in brackets may stand between two paths.

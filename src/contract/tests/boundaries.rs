@@ -170,3 +170,18 @@ fn all_that_no_gate_judges_is_unchecked() {
     );
     assert_eq!((contract.code_rules().len(), contract.dependency_rule().map(|clause| clause.line)), (1, Some(16)));
 }
+
+#[test]
+fn a_limit_on_an_allowed_path_is_unchecked() {
+    let contract =
+        task("## Boundaries\n### Allowed\n- `a.rs` — only change `f`\n- `b.rs`——只改 `f`\n- `only/c.rs` (new)\n");
+    assert_eq!(contract.unchecked().len(), 2);
+    assert!(["a.rs", "b.rs", "only/c.rs"].iter().all(|path| contract.path_rules().allowing(&(*path).into()).is_some()));
+}
+
+#[test]
+fn lint_suggests_no_rewrite_that_drops_an_exception() {
+    let advice = |rule: &str| task(&format!("## Boundaries\n### Forbidden\n- {rule}\n{CRITERIA}")).lint().to_text();
+    assert!(advice("Do not modify `a.rs` (frozen)").contains("list the paths alone"));
+    assert!(!advice("Do not modify `a.rs` (except its tests)").contains("list the paths alone"));
+}

@@ -256,3 +256,14 @@ fn contracts_are_discovered_by_content() {
     assert_eq!(found(&["specs/archive".into()]), ["specs/archive/old.spec"]);
     assert_eq!(load(&"docs/spec.md".into(), &Disk(root.path())).unwrap().name, "Signup");
 }
+
+#[test]
+fn numbers_and_paragraphs_are_printed_as_the_author_set_them() {
+    let decisions =
+        "## Decisions\n\n1. Two states.\n2. No timer (see 1).\n\nThe model returns:\n\n```\n{}\n```\n\n- Writes lock\n";
+    let boundaries = "## Boundaries\n\n### Forbidden\n\n- web/**\n\n`a.rs` is allowed only as a fix.\n";
+    assert_eq!(
+        task(&format!("{decisions}{boundaries}")).to_markdown(),
+        format!("# Task Contract: Signup\n\n{decisions}\n{boundaries}")
+    );
+}

@@ -113,6 +113,7 @@ pub fn judge(project: &Project, survey: &Survey, draft: &mut Draft, in_play: &[&
     facts.partners = partners.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
     if has_path_rules {
         run.checks.push(boundaries::judge(judgments));
+        run.remarks.unchecked.extend(boundaries::abbreviated_rules(contract, &set.paths, &survey.snapshot.files));
     }
     if let Some(rule) = dependency_rule {
         run.checks.push(no_new_dependencies(project, &set, &rule.text)?);

@@ -157,7 +157,11 @@ fn search_patterns(project: &Project, survey: &Survey, drafts: &mut [Draft]) {
         let run = &mut drafts[owner].run;
         match outcome {
             _ if !seen.insert((owner, &rule.text)) => {}
-            Err(unchecked) => run.remarks.unchecked.push(unchecked),
+            Err(unchecked) => {
+                // It may be listed already, as judged in part.
+                run.remarks.unchecked.retain(|listed| listed.text != unchecked.text);
+                run.remarks.unchecked.push(unchecked);
+            }
             Ok(mut check) => {
                 let base = &run.head.facts.base.tree;
                 patterns::mark_old_hits(&mut check, &|path| project.tolerate(project.repo.text_at(base, path)));

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::sheet::Sheet;
-use crate::contract::{Clause, ClauseKind, Contract, Passage, Scenario};
+use crate::contract::{Clause, ClauseKind, Contract, Marker, Passage, Scenario};
 use crate::review::dossier::Dossier;
 use crate::tui::setup::Ink;
 
@@ -35,7 +35,8 @@ fn write_clause(sheet: &mut Sheet, clause: &Clause, origin: Option<String>) {
         ClauseKind::Question => ("?", Ink::Undecided),
         _ => ("•", Ink::Muted),
     };
-    let lead = sheet.span(format!("{}{bullet} ", "  ".repeat(clause.depth.min(6))), ink);
+    let number = if let Marker::Number(number) = clause.marker { format!("{number}. ") } else { String::new() };
+    let lead = sheet.span(format!("{}{bullet} {number}", "  ".repeat(clause.depth.min(6))), ink);
     match origin {
         Some(origin) => {
             sheet.hang(vec![lead], vec![sheet.span(&clause.text, Ink::Plain), sheet.span(origin, Ink::Muted)])
