@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::base::process::Cancel;
-use crate::base::{Context, Error, ErrorKind, RepoPath, Result};
+use crate::base::{Context, Error, ErrorKind, RepoPath, Result, join};
 use crate::ledger::{AgentLog, Time};
 use crate::review::run::{self, Request};
 use crate::review::{Ask, Project, Survey, SurveyOptions};
@@ -120,13 +120,11 @@ pub fn create(dir: Option<&Path>) -> Result<PathBuf> {
 
 /// Plays both scripts to their end, or until cancelled.
 pub fn play(dir: &Path, cancel: &Cancel, audience: Audience) -> Result<()> {
-    let played = std::thread::scope(|scope| {
-        let second = scope.spawn(|| act(&dir.join(SECOND_WORKTREE), LIMITER, limiter_script(), cancel, audience));
-        let first =
-            act(dir, REGISTRATION, registration_script(), cancel, audience).and_then(|()| run_the_rest(dir, cancel));
-        first.and(second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
-    played.or_else(|error| if error.kind == ErrorKind::Interrupted { Ok(()) } else { Err(error) })
+    let (first, second) = join(
+        || act(dir, REGISTRATION, registration_script(), cancel, audience).and_then(|()| run_the_rest(dir, cancel)),
+        || act(&dir.join(SECOND_WORKTREE), LIMITER, limiter_script(), cancel, audience),
+    );
+    first.and(second).or_else(|error| if error.kind == ErrorKind::Interrupted { Ok(()) } else { Err(error) })
 }
 
 fn act(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, audience: Audience) -> Result<()> {

@@ -11,5 +11,5 @@ pub mod process;
 pub mod text;
 
 pub use error::{Context, Error, ErrorKind, Result};
-pub use parallel::{cores, locked, parallel_map};
+pub use parallel::{cores, join, locked, parallel_map};
 pub use path::RepoPath;

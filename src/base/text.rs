@@ -14,7 +14,8 @@ static WORDLESS_CODE: LazyLock<regex::Regex> = LazyLock::new(|| regex(r"\x1b(\[[
 
 /// Text for a terminal or a log: colour and cursor codes are dropped, and all other control characters made visible.
 pub fn harmless(text: &str) -> String {
-    literal(&WORDLESS_CODE.replace_all(text, ""))
+    // Most commands never meet an escape code, and need not compile the expression.
+    if text.contains('\x1b') { literal(&WORDLESS_CODE.replace_all(text, "")) } else { literal(text) }
 }
 
 /// As [`harmless`], but nothing is dropped, so that two names never look alike.

@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser};
 use output::{note, print};
 use session::Host;
 
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Error, Result, join};
 use crate::gates::ai::AiVerifier;
 use crate::{demo, tui};
 
@@ -137,12 +137,12 @@ fn man_page(out: &mut Vec<u8>) -> std::io::Result<()> {
 fn run_demo(dir: Option<&Path>, host: &Host) -> Result<()> {
     let dir = demo::create(dir)?;
     let ended = if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        std::thread::scope(|scope| {
-            let agents = scope.spawn(|| demo::play(&dir, &host.cancel, demo::Audience::Cockpit));
-            let closed = tui::run(&dir, Some(demo::BANNER));
-            host.cancel.cancel();
-            closed.and(agents.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        let watch = || {
+            let _ends_the_agents = host.cancel.drop_guard_ref();
+            tui::run(&dir, Some(demo::BANNER))
+        };
+        let (closed, played) = join(watch, || demo::play(&dir, &host.cancel, demo::Audience::Cockpit));
+        closed.and(played)
     } else {
         note("There is no terminal, so the scripted agents work without the cockpit.");
         signals::cancel_on_signal(&host.cancel);

@@ -41,7 +41,7 @@ impl Ledger {
     pub fn open(dir: &Path, access: Access) -> Result<Self> {
         let file = dir.join(FILE);
         let ledger = |connection, trouble| Self { connection: Mutex::new(connection), dir: dir.into(), trouble };
-        let empty = || schema::in_memory().map_err(|cause| explain(&file, &cause));
+        let empty = || in_memory().map_err(|cause| explain(&file, &cause));
         if access == Access::Look && !file.exists() {
             return Ok(ledger(empty()?, None));
         }
@@ -97,6 +97,12 @@ fn connect(file: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
     // Or SQLite would plan a cached query anew for each set of values.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)
+}
+
+/// Stands in for a ledger that is missing or cannot be read.
+fn in_memory() -> rusqlite::Result<Connection> {
+    let connection = connect(Path::new(":memory:"), OpenFlags::default())?;
+    schema::migrate(&connection).map(|()| connection)
 }
 
 fn explain(file: &Path, cause: &rusqlite::Error) -> Error {

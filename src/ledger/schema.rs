@@ -55,12 +55,6 @@ pub fn version(connection: &Connection) -> rusqlite::Result<u32> {
     connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
-pub fn in_memory() -> rusqlite::Result<Connection> {
-    let connection = Connection::open_in_memory()?;
-    migrate(&connection)?;
-    Ok(connection)
-}
-
 pub fn upgraded(connection: Connection, dir: &Path) -> rusqlite::Result<Connection> {
     if version(&connection)? < CURRENT {
         // Changing the journal mode does not wait for other processes, so first runs take turns.
@@ -72,7 +66,7 @@ pub fn upgraded(connection: Connection, dir: &Path) -> rusqlite::Result<Connecti
     Ok(connection)
 }
 
-fn migrate(connection: &Connection) -> rusqlite::Result<()> {
+pub fn migrate(connection: &Connection) -> rusqlite::Result<()> {
     for (reached, step) in (1..).zip(STEPS).skip(version(connection)? as usize) {
         connection.execute_batch(&format!("BEGIN IMMEDIATE; {step} PRAGMA user_version = {reached}; COMMIT;"))?;
     }

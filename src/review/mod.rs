@@ -6,6 +6,7 @@
 pub mod agent_loop;
 mod book;
 pub mod briefing;
+mod catalogue;
 pub mod compare;
 pub mod decide;
 pub mod diff;

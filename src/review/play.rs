@@ -65,8 +65,8 @@ impl Survey {
             span.changes = repo.changes(&span.base.tree, &self.snapshot.tree, Renames::AsBothPaths)?;
             span.changes.sort_by(|a, b| a.path.cmp(&b.path));
         }
-        if let Some(tip) = self.tip().filter(|_| self.items.iter().any(|item| item.stamp.is_some())) {
-            span.stamped = repo.stamped_commits(tip, span.base.commit.as_ref())?.into_iter().map(|c| c.id).collect();
+        if let Some(tip) = self.snapshot.tip().filter(|_| self.items.iter().any(|item| item.stamp.is_some())) {
+            span.stamped = repo.stamped_since(span.base.commit.as_ref(), tip)?.iter().map(|c| c.id.clone()).collect();
         }
         Ok(locked(&self.spans).entry(anchor).or_insert(Arc::new(span)).clone())
     }

@@ -1,13 +1,14 @@
 //! One look at a repository: its snapshot, and every contract with its seal and its stamp.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::catalogue::{Catalogue, Contracts};
 use super::play::{Anchor, Span};
 use super::{Book, Project, Seal};
-use crate::base::{Context, Error, RepoPath, Result, cores, parallel_map, text};
+use crate::base::{Context, Error, RepoPath, Result, join, text};
 use crate::contract::{self, Contract, Disk, Problem};
 use crate::ledger::{Digest, Terms, Time, Version};
 use crate::settings::Settings;
@@ -79,7 +80,10 @@ pub struct Survey {
 
 impl Survey {
     pub fn take(project: &Project, options: SurveyOptions) -> Result<Self> {
-        Self::of(project, snapshot(project)?, None, options)
+        let mut catalogue = Catalogue::open(&project.repo.root, &options.spec_dirs)?;
+        // Git compares the files with its index while the contracts are parsed.
+        let (snapshot, ()) = join(|| snapshot(project), || catalogue.read_ahead(&project.repo.many_tracked_files()));
+        Self::with(project, catalogue, snapshot?, None, options)
     }
 
     /// For one contract that the user named.
@@ -104,26 +108,32 @@ impl Survey {
         checkout: Option<Checkout>,
         options: SurveyOptions,
     ) -> Result<Self> {
-        let dir = checkout.as_ref().map_or(&project.repo.root, |checkout| &checkout.dir).clone();
-        let (settings, book) = (Settings::load(&dir)?, project.book());
-        let (items, broken, spans, unfinished, ignored) = Default::default();
+        let dir = checkout.as_ref().map_or(&project.repo.root, |checkout| &checkout.dir);
+        Self::with(project, Catalogue::open(dir, &options.spec_dirs)?, snapshot, checkout, options)
+    }
+
+    fn with(
+        project: &Project,
+        mut catalogue: Catalogue,
+        snapshot: Snapshot,
+        checkout: Option<Checkout>,
+        options: SurveyOptions,
+    ) -> Result<Self> {
+        let (book, dir) = (project.book(), catalogue.dir.clone());
+        // No setting and no `.gitignore` hides a sealed contract.
+        let sealed = book.contracts().filter(|path| book.seal(path).is_some() && dir.join(path).exists());
+        let (contracts, stamped) = join(
+            || catalogue.take(&snapshot.files, sealed.chain(&options.named)),
+            || snapshot.tip().map(|tip| project.repo.stamped_commits(tip)).transpose(),
+        );
+        let (Contracts { items, broken }, stamped, settings) = (contracts?, stamped?, catalogue.settings);
+        let (spans, unfinished, ignored) = Default::default();
         let mut survey =
             Self { snapshot, dir, checkout, settings, book, items, broken, options, spans, unfinished, ignored };
-        let stamped = std::thread::scope(|scope| {
-            let tip = survey.tip().cloned();
-            let stamped = scope.spawn(move || tip.map(|tip| project.repo.stamped_commits(&tip, None)).transpose());
-            survey.load_contracts()?;
-            stamped.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
         let stamps = index_stamps(stamped.as_deref().unwrap_or_default());
         survey.attach_seals_and_stamps(project, &stamps)?;
         survey.find_deleted_seals(project, &stamps)?;
         Ok(survey)
-    }
-
-    /// The commit from which history is read.
-    pub fn tip(&self) -> Option<&ObjectId> {
-        self.snapshot.jj.as_ref().map(|jj| &jj.commit).or(self.snapshot.head.commit.as_ref())
     }
 
     pub fn tree(&self) -> source::Tree<'_> {
@@ -151,32 +161,6 @@ impl Survey {
             Some((_, problem)) => problem.clone().into(),
             None => Error::input(format!("there is no contract {path}")).hint("`specdeck status` lists them"),
         })
-    }
-
-    fn load_contracts(&mut self) -> Result<()> {
-        let dirs = if self.options.spec_dirs.is_empty() { &self.settings.spec_dirs } else { &self.options.spec_dirs };
-        let found = match dirs.as_slice() {
-            [] => contract::discover(&self.dir, &self.snapshot.files, &[]),
-            dirs => contract::discover(&self.dir, &files_under(&self.dir, dirs)?, dirs),
-        };
-        // No setting and no `.gitignore` hides a sealed contract.
-        let sealed =
-            self.book.contracts().filter(|path| self.book.seal(path).is_some() && self.dir.join(path).exists());
-        let paths: BTreeSet<_> = found.iter().chain(sealed).chain(&self.options.named).collect();
-        let paths: Vec<_> = paths.into_iter().collect();
-        let runner_settings = self.settings.fingerprint();
-        let loaded = parallel_map(&paths, cores(), |path| {
-            let contract = contract::load(path, &Disk(&self.dir)).map_err(Box::new)?;
-            let digest = Digest::of(&contract.sources, &runner_settings);
-            Ok::<_, Box<Problem>>(Item { contract: Arc::new(contract.folded()), digest, seal: None, stamp: None })
-        });
-        for (path, one) in paths.iter().zip(loaded) {
-            match one {
-                Ok(item) => self.items.push(item),
-                Err(problem) => self.broken.push(((*path).clone(), *problem)),
-            }
-        }
-        Ok(())
     }
 
     /// The contract's open seal, and else the newest commit that carries its stamp.
@@ -290,21 +274,4 @@ fn index_stamps(commits: &[Commit]) -> StampIndex<'_> {
         }
     }
     index
-}
-
-/// Folders that were asked for by name are read even if they are ignored.
-fn files_under(root: &Path, dirs: &[RepoPath]) -> Result<Vec<RepoPath>> {
-    let mut files = Vec::new();
-    for dir in dirs {
-        if !root.join(dir).is_dir() {
-            return Err(
-                Error::input(format!("there is no folder {dir} to read contracts from")).hint("check its spelling")
-            );
-        }
-        let entries = ignore::WalkBuilder::new(root.join(dir)).parents(false).build().flatten();
-        files
-            .extend(entries.filter(|entry| entry.path().is_file()).map(|entry| RepoPath::relative(root, entry.path())));
-    }
-    files.sort();
-    Ok(files)
 }

@@ -1,5 +1,7 @@
 //! Heads, trunks, merge bases and commit messages.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ObjectId, Repo, Vcs};
 use crate::base::{Error, RepoPath, Result, locked};
 
@@ -23,7 +25,7 @@ pub struct Head {
     pub trunk: Option<(String, ObjectId)>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {
     pub id: ObjectId,
     pub tree: ObjectId,
@@ -87,11 +89,15 @@ impl Repo {
             return Ok(Some(one.clone()));
         }
         let found = self.git(&["merge-base", one.as_str(), other.as_str()]).answer()?;
-        if found.is_none() && self.common_dir.join("shallow").exists() {
+        if found.is_none() && self.is_shallow() {
             return Err(Error::input("this shallow clone does not reach the commit where the work began")
                 .hint("run `git fetch --unshallow`, or pass --base"));
         }
         Ok(found.as_deref().and_then(ObjectId::parse))
+    }
+
+    pub(super) fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
     }
 
     /// Where `commit` stands in the history of `head`: itself, its rewording, or else their merge base.
@@ -131,13 +137,6 @@ impl Repo {
     /// In seconds since 1970.
     pub fn committed_at(&self, commit: &ObjectId) -> Result<u64> {
         Ok(self.git(&["log", "--max-count=1", "--format=%ct", commit.as_str(), "--"]).text()?.parse().unwrap_or(0))
-    }
-
-    /// The commits up to `tip`, and not up to `since`, whose messages may hold stamps. Newest first.
-    pub fn stamped_commits(&self, tip: &ObjectId, since: Option<&ObjectId>) -> Result<Vec<Commit>> {
-        let since = since.map(|since| format!("^{}", since.as_str()));
-        let revisions: Vec<_> = [Some(tip.as_str()), since.as_deref()].into_iter().flatten().collect();
-        self.log(&["--basic-regexp", "--grep=^Spec-Name:"], &revisions)
     }
 
     /// The files of those commits in `from..to` that were made in this very worktree, as git's reflog remembers.

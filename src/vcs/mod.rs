@@ -11,6 +11,7 @@ mod history;
 mod ignored;
 mod jj;
 mod snapshot;
+mod stamped;
 pub mod trailers;
 
 use std::collections::HashMap;
@@ -109,6 +110,7 @@ pub struct Repo {
     trees: Mutex<HashMap<ObjectId, ObjectId>>,
     /// The hash of the index that was last written as a tree, and that tree.
     index_tree: Mutex<Option<(blake3::Hash, ObjectId)>>,
+    stamp_search: Mutex<Option<stamped::Search>>,
 }
 
 /// The root of the repository or project that holds `dir`, judged by the folders alone.
@@ -134,9 +136,20 @@ impl Repo {
         };
         let state_dir = if vcs == Vcs::None { root.join(PRIVATE_FOLDER) } else { common_dir.join("specdeck") };
         let worktree = Worktree(if is_main { String::new() } else { root.to_string_lossy().into_owned() });
-        let (trees, index_tree) = Default::default();
-        let mut repo =
-            Self { root, vcs, worktree, state_dir, access, git_dir, common_dir, overlay: None, trees, index_tree };
+        let (trees, index_tree, stamp_search) = Default::default();
+        let mut repo = Self {
+            root,
+            vcs,
+            worktree,
+            state_dir,
+            access,
+            git_dir,
+            common_dir,
+            overlay: None,
+            trees,
+            index_tree,
+            stamp_search,
+        };
         repo.prepare_store()?;
         Ok(repo)
     }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::git::{Call, fields};
 use super::{Access, Head, JjPosition, ObjectId, Repo, Vcs, scratch_folder};
-use crate::base::{Context, Error, RepoPath, Result, locked, parallel_map};
+use crate::base::{Context, Error, RepoPath, Result, join, locked};
 
 /// A larger untracked file would be copied into the repository by every run.
 const LARGEST_UNTRACKED: u64 = 32 * 1024 * 1024;
@@ -28,6 +28,13 @@ pub struct Snapshot {
     pub left_out: Vec<LeftOut>,
     pub head: Head,
     pub jj: Option<JjPosition>,
+}
+
+impl Snapshot {
+    /// The commit from which history is read.
+    pub fn tip(&self) -> Option<&ObjectId> {
+        self.jj.as_ref().map(|jj| &jj.commit).or(self.head.commit.as_ref())
+    }
 }
 
 /// A changed path whose content the tree does not hold.
@@ -69,6 +76,10 @@ struct Listing {
     overlooked: Vec<PathBuf>,
 }
 
+fn is_large(index: &Path) -> bool {
+    index.metadata().is_ok_and(|file| file.len() > LARGE_INDEX)
+}
+
 fn repo_path(path: &Path) -> RepoPath {
     RepoPath::new(path.to_string_lossy().trim_end_matches('/'))
 }
@@ -83,11 +94,15 @@ impl Repo {
         if self.vcs == Vcs::Jj {
             return self.jj_snapshot(declined);
         }
-        std::thread::scope(|scope| {
-            let head = scope.spawn(|| self.git_head());
-            let content = self.content()?;
-            Ok(Snapshot { head: head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, ..content })
-        })
+        let (content, head) = join(|| self.content(), || self.git_head());
+        Ok(Snapshot { head: head?, ..content? })
+    }
+
+    /// The files of git's index, long before a snapshot has them. A mere hint, and none where a snapshot is quick.
+    pub fn many_tracked_files(&self) -> Vec<RepoPath> {
+        let is_worthwhile = self.vcs == Vcs::Git && is_large(&self.git_dir.join("index"));
+        let listed = is_worthwhile.then(|| self.git(&["ls-files", "-z"]).bytes().ok()).flatten().unwrap_or_default();
+        fields(&listed).map(|path| RepoPath::new(String::from_utf8_lossy(path))).collect()
     }
 
     /// The files once more, to see whether they moved. In git, the head stays that of `earlier`.
@@ -160,11 +175,11 @@ impl Repo {
             call.bytes()
         };
         let (untracked, tracked) = (&["--others"][..], &["--cached", "--modified"][..]);
-        let is_large = index.path().metadata().is_ok_and(|file| file.len() > LARGE_INDEX);
-        if !is_large {
+        if !is_large(&index.path()) {
             return ask(&[untracked, tracked].concat());
         }
-        Ok(parallel_map(&[untracked, tracked], 2, |kinds| ask(kinds)).into_iter().collect::<Result<Vec<_>>>()?.concat())
+        let (untracked, tracked) = join(|| ask(untracked), || ask(tracked));
+        Ok([untracked?, tracked?].concat())
     }
 
     fn list(&self, index: &ScratchIndex) -> Result<Listing> {

@@ -90,3 +90,37 @@ fn opening_a_repository_runs_none_of_its_code() {
     assert_eq!(repo.standing(), "new");
     assert!(!repo.has("../ran"));
 }
+
+#[test]
+fn a_remembered_search_for_stamps_follows_the_history() {
+    let repo = Sandbox::new().git().with("src/new.rs", "");
+    repo.approve_and_stamp(SPEC);
+    let is_stamped_after = |script: &str| {
+        repo.sh(script);
+        let before_a_run = repo.standing();
+        repo.ok(&["guard"]);
+        assert_eq!(before_a_run == "stamped", repo.standing() == "stamped", "{script}");
+        before_a_run == "stamped"
+    };
+    assert!(is_stamped_after("git commit -q --allow-empty -m Later"));
+    assert!(!is_stamped_after("git switch -qc other main~2"));
+    assert!(!is_stamped_after("git commit -q --allow-empty -m Elsewhere"));
+    assert!(is_stamped_after("git merge -q main -m Merge"));
+    assert!(is_stamped_after(
+        "git switch -q main && git branch -qD other && git reflog expire --expire=now --all && git gc -q --prune=now"
+    ));
+    assert!(is_stamped_after("echo '{\"tip\":' > .git/specdeck/stamp-search.json"));
+}
+
+#[test]
+fn a_large_repository_lists_the_contracts_that_are_there_now() {
+    let repo =
+        Sandbox::new().with("specs/deleted.spec.md", &task().text()).with("specs/broken.spec.md", &task().text());
+    repo.sh("mkdir data && cd data && touch $(seq 2000)");
+    let repo = repo.git().with("specs/untracked.spec.md", &task().text());
+    repo.sh("rm specs/deleted.spec.md && echo '<!--' >> specs/broken.spec.md");
+    let status = repo.json(&["status"]);
+    let listed = status["contracts"].as_array().unwrap().iter();
+    let listed: Vec<_> = listed.map(|row| (row["path"].as_str().unwrap(), row["standing"].as_str().unwrap())).collect();
+    assert_eq!(listed, [("specs/broken.spec.md", "broken"), (SPEC, "new"), ("specs/untracked.spec.md", "new")]);
+}

@@ -48,8 +48,10 @@ pub struct Subject<'a> {
 impl Query {
     pub fn new(selector: &Selector, within: Within) -> Self {
         let filter = selector.filter.trim().to_owned();
-        let in_file = FILE_AND_NAME
-            .captures(&filter)
+        let in_file = filter
+            .contains('.')
+            .then(|| FILE_AND_NAME.captures(&filter))
+            .flatten()
             .map(|found| (found[1].to_owned(), found.get(2).map_or("", |name| name.as_str()).to_owned()));
         Self { filter, within, is_placeholder: selector.is_placeholder(), in_file }
     }

@@ -12,7 +12,7 @@ pub use request::{DEFAULT_MIN_SCORE, DEFAULT_TIMEOUT, Layer, Model, Purpose, Req
 pub use scenarios::NOT_STARTED;
 
 use super::{Ask, Item, Project, Survey, findings, opinions, standing, trail};
-use crate::base::{Error, RepoPath, Result, text};
+use crate::base::{Error, RepoPath, Result, join, text};
 use crate::ledger::{Origin, Run, RunId, RunState, Time};
 use crate::vcs::{Renames, Snapshot};
 use crate::verdict::Unchecked;
@@ -96,11 +96,8 @@ fn look_again(project: &Project, survey: &Survey) -> Result<(Option<Snapshot>, V
     if survey.checkout.is_some() {
         return Ok((None, Vec::new()));
     }
-    let after = std::thread::scope(|scope| {
-        // The findings ask for these next.
-        scope.spawn(|| survey.ignored(project));
-        project.repo.snapshot_again(&survey.snapshot)
-    })?;
+    // The findings ask for the ignored files next.
+    let after = join(|| project.repo.snapshot_again(&survey.snapshot), || survey.ignored(project)).0?;
     let moved = project.repo.changes(&survey.snapshot.tree, &after.tree, Renames::AsBothPaths)?;
     Ok((Some(after), moved.into_iter().map(|change| change.path).collect()))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::{RepoPath, Result};
+use crate::base::{RepoPath, Result, join};
 use crate::ledger::live_folder;
 use crate::review::{Project, Survey, SurveyOptions, run_logs, standing};
 use crate::tui::message::Board;
@@ -55,10 +55,7 @@ impl Desk {
 
     pub fn board(&mut self) -> Result<Board> {
         let (project, survey) = self.survey()?;
-        let (rows, span) = std::thread::scope(|scope| {
-            let span = scope.spawn(|| survey.span(project, None));
-            (standing::rows(project, survey), span.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
+        let (rows, span) = join(|| standing::rows(project, survey), || survey.span(project, None));
         Ok(Board {
             root: project.repo.root.clone(),
             vcs: project.repo.vcs,

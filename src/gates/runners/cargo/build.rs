@@ -34,11 +34,11 @@ pub struct Program {
     /// The target's root file.
     pub source: RepoPath,
     pub harness: Harness,
-    executable: PathBuf,
+    pub executable: PathBuf,
     dir: PathBuf,
     environment: HashMap<OsString, OsString>,
     /// The project's own `target.….runner`.
-    wrapper: Option<PathAndArgs>,
+    pub wrapper: Option<PathAndArgs>,
 }
 
 impl Program {

@@ -1,37 +1,17 @@
-//! Lists and runs the tests of one program, and reads its harness's report.
+//! Runs one test of a program, and reads its harness's report.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::build::{Harness, Program};
+use super::build::Harness;
 use super::{Extent, Test};
-use crate::base::process::{Ending, Finished, Job, Stream, Watcher};
+use crate::base::process::{Ending, Finished, Job};
 use crate::base::text::regex;
 use crate::gates::runners::{Batch, Trouble, excerpt, millis, printed, tally};
 use crate::verdict::{Location, TestResult, Verdict};
 
 static PANIC: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)panicked at (.+):([0-9]+):[0-9]+:$"));
-
-struct Names(Vec<String>);
-
-impl Watcher for Names {
-    fn line(&mut self, stream: Stream, line: &str) {
-        let name = line.strip_suffix(": test").or_else(|| line.strip_suffix(": benchmark"));
-        self.0.extend(name.filter(|_| stream == Stream::Out).map(str::to_owned));
-    }
-}
-
-pub fn list(batch: &Batch, program: &Program) -> Result<Vec<String>, Trouble> {
-    let mut command = program.command();
-    command.args(["--list", "--format", "terse"]);
-    let mut names = Names(Vec::new());
-    let finished = batch.start(Job { limit: Some(batch.bench.timeout), ..Job::new(command) }, &mut names)?;
-    if !finished.succeeded() {
-        return Err(Trouble::quoting(&format!("cannot list the tests of {}", program.source), &printed(&finished)));
-    }
-    Ok(names.0)
-}
 
 pub fn run(batch: &Batch, test: &Test) -> Result<TestResult, Trouble> {
     let mut command = test.program.command();

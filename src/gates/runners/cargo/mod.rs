@@ -3,6 +3,7 @@
 mod build;
 mod freshness;
 mod libtest;
+mod listing;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -133,7 +134,7 @@ fn run_tests(batch: &Batch, programs: &[Program], asked: &[usize]) -> Result<(),
 /// The tests of these programs, and the programs that could not list theirs.
 fn list<'a>(batch: &Batch, programs: &'a [Program], asked: &[usize]) -> (Vec<Test<'a>>, Vec<(&'a Program, Trouble)>) {
     let tests_of = |program: &&'a Program| {
-        let names = libtest::list(batch, program).map_err(|trouble| (*program, trouble))?;
+        let names = listing::names(batch, program).map_err(|trouble| (*program, trouble))?;
         let extent = Extent::OneOf(names.len());
         Ok(names.into_iter().map(|name| Test::new(program, name, extent)).collect::<Vec<_>>())
     };

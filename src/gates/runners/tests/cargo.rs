@@ -118,3 +118,19 @@ fn a_crate_in_a_subfolder_runs_under_its_own_runner() {
     ]);
     project.expect(&[("wrapped", Pass), ("nowhere", Skip)]).has_source("wrapped", "api/src/lib.rs:1");
 }
+
+#[test]
+fn a_list_of_tests_outlives_neither_its_build_nor_its_wrapper() {
+    let mut project = Project::new(&[
+        ("Cargo.toml", &manifest("demo", "")),
+        (".cargo/config.toml", "[target.'cfg(unix)']\nrunner = [\"true\"]\n"),
+        ("src/lib.rs", "#[test] fn twin() {}"),
+        ("tests/it.rs", "#[test] fn twit() { panic!() }"),
+    ]);
+    project.expect(&[("twin", Skip)]);
+    project.write(".cargo/config.toml", "");
+    project.expect(&[("twin", Pass)]);
+    project.expect(&[("twin", Pass), ("twit", Fail)]);
+    project.write("tests/it.rs", "#[test] fn twin() { panic!() }");
+    project.expect(&[("twin", Fail), ("twit", Skip)]);
+}

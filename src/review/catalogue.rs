@@ -1,0 +1,84 @@
+//! Finds and reads the contracts in one folder, under the settings that it holds.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Item;
+use crate::base::{Error, RepoPath, Result, cores, parallel_map};
+use crate::contract::{self, Disk, Problem};
+use crate::ledger::Digest;
+use crate::settings::Settings;
+
+pub(super) struct Catalogue {
+    pub dir: PathBuf,
+    pub settings: Settings,
+    /// With none, every folder is searched.
+    spec_dirs: Vec<RepoPath>,
+    read: HashMap<RepoPath, Result<Item, Box<Problem>>>,
+}
+
+/// Both are sorted by path.
+#[derive(Default)]
+pub(super) struct Contracts {
+    pub items: Vec<Item>,
+    pub broken: Vec<(RepoPath, Problem)>,
+}
+
+impl Catalogue {
+    /// `spec_dirs` stands in for the setting of that name.
+    pub fn open(dir: &Path, spec_dirs: &[RepoPath]) -> Result<Self> {
+        let settings = Settings::load(dir)?;
+        let spec_dirs = if spec_dirs.is_empty() { &settings.spec_dirs } else { spec_dirs }.to_vec();
+        Ok(Self { dir: dir.into(), settings, spec_dirs, read: HashMap::new() })
+    }
+
+    /// Reads the contracts among files that will probably be asked for.
+    pub fn read_ahead(&mut self, files: &[RepoPath]) {
+        self.read(&contract::discover(&self.dir, files, &self.spec_dirs).iter().collect::<Vec<_>>());
+    }
+
+    /// The contracts among `files`, or else in the spec folders, and those that are `named`.
+    pub fn take<'a>(&mut self, files: &[RepoPath], named: impl Iterator<Item = &'a RepoPath>) -> Result<Contracts> {
+        let files = if self.spec_dirs.is_empty() { files.to_vec() } else { files_under(&self.dir, &self.spec_dirs)? };
+        let (known, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| self.read.contains_key(file));
+        let found = contract::discover(&self.dir, &others, &self.spec_dirs);
+        let paths: BTreeSet<_> = known.into_iter().chain(found).chain(named.cloned()).collect();
+        self.read(&paths.iter().filter(|path| !self.read.contains_key(*path)).collect::<Vec<_>>());
+        let mut contracts = Contracts::default();
+        for (path, read) in paths.iter().filter_map(|path| self.read.remove_entry(path)) {
+            match read {
+                Ok(item) => contracts.items.push(item),
+                Err(problem) => contracts.broken.push((path, *problem)),
+            }
+        }
+        Ok(contracts)
+    }
+
+    fn read(&mut self, paths: &[&RepoPath]) {
+        let runner_settings = self.settings.fingerprint();
+        let read = parallel_map(paths, cores(), |path| {
+            let contract = contract::load(path, &Disk(&self.dir)).map_err(Box::new)?;
+            let digest = Digest::of(&contract.sources, &runner_settings);
+            Ok(Item { contract: Arc::new(contract.folded()), digest, seal: None, stamp: None })
+        });
+        self.read.extend(paths.iter().copied().cloned().zip(read));
+    }
+}
+
+/// Folders that were asked for by name are read even if they are ignored.
+fn files_under(root: &Path, dirs: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    let mut files = Vec::new();
+    for dir in dirs {
+        if !root.join(dir).is_dir() {
+            return Err(
+                Error::input(format!("there is no folder {dir} to read contracts from")).hint("check its spelling")
+            );
+        }
+        let entries = ignore::WalkBuilder::new(root.join(dir)).parents(false).build().flatten();
+        files
+            .extend(entries.filter(|entry| entry.path().is_file()).map(|entry| RepoPath::relative(root, entry.path())));
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,60 @@
+//! Finds the commits whose messages may hold stamps, without reading a long history again and again.
+
+use std::fs;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Access, Commit, ObjectId, Repo};
+use crate::base::{Result, locked};
+
+/// In the state folder. It only saves time, and may be deleted.
+const FILE: &str = "stamp-search.json";
+
+/// All such commits up to `tip`. A commit never changes, so this never goes out of date.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Search {
+    tip: ObjectId,
+    found: Arc<[Commit]>,
+}
+
+impl Repo {
+    /// Those up to `tip`, newest first.
+    pub fn stamped_commits(&self, tip: &ObjectId) -> Result<Arc<[Commit]>> {
+        // A fetch may lengthen this history beneath the same tip.
+        if self.is_shallow() {
+            return Ok(self.stamped_among(tip.as_str())?.into());
+        }
+        let file = self.state_dir.join(FILE);
+        let mut latest = locked(&self.stamp_search);
+        let earlier = latest.take().or_else(|| serde_json::from_slice(&fs::read(&file).ok()?).ok());
+        // The earlier tip may have been collected since.
+        let has_the_same_stamps = |earlier: &Search| {
+            let either_alone = format!("{}...{}", earlier.tip.as_str(), tip.as_str());
+            self.stamped_among(&either_alone).is_ok_and(|commits| commits.is_empty())
+        };
+        let found = match earlier {
+            Some(earlier) if earlier.tip == *tip => return Ok(latest.insert(earlier).found.clone()),
+            Some(earlier) if has_the_same_stamps(&earlier) => earlier.found,
+            _ => self.stamped_among(tip.as_str())?.into(),
+        };
+        let search = latest.insert(Search { tip: tip.clone(), found });
+        if self.access == Access::Record {
+            // A file that is missing or half written only makes the next search a long one.
+            serde_json::to_vec(search).ok().and_then(|bytes| fs::write(&file, bytes).ok());
+        }
+        Ok(search.found.clone())
+    }
+
+    /// Those in `base..tip`, newest first.
+    pub fn stamped_since(&self, base: Option<&ObjectId>, tip: &ObjectId) -> Result<Arc<[Commit]>> {
+        match base {
+            Some(base) => Ok(self.stamped_among(&format!("{}..{}", base.as_str(), tip.as_str()))?.into()),
+            None => self.stamped_commits(tip),
+        }
+    }
+
+    fn stamped_among(&self, range: &str) -> Result<Vec<Commit>> {
+        self.log(&["--basic-regexp", "--grep=^Spec-Name:"], &[range])
+    }
+}
