@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
+import re
 import sys
 import time
+import traceback
+from collections.abc import Iterator
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import pytest
@@ -55,12 +60,21 @@ class Reporter:
         # Under xdist the workers collect, and the controller hears of every result.
         self.is_worker = hasattr(config, "workerinput")
         self.reports: dict[str, list[pytest.TestReport]] = {}
+        self.collected: list[pytest.Item] = []
+        self.begun: list[pytest.Item] = []
+        # The fixtures that outlive one test, by their code.
+        self.shared: dict[CodeType, str] = {}
 
-    def test(self, nodeid: str) -> dict[str, object]:
-        name, bracket, parameters = nodeid.partition("::")[2].partition("[")
+    def test(self, nodeid: str, path: Path | None = None) -> dict[str, Any]:
+        # xdist may add `@group`.
+        name, bracket, parameters = re.sub(r"@[^\]]*$", "", nodeid.partition("::")[2]).partition("[")
         parts = name.split("::")
         parts[-1] += bracket + parameters
-        return {"file": self.file(nodeid), "parts": parts}
+        return {"file": str(path) if path else self.file(nodeid), "parts": parts}
+
+    def running(self, nodeid: str) -> dict[str, Any]:
+        """An id does not tell the path of a file outside the rootdir. Only xdist's controller has nothing better."""
+        return self.test(nodeid, self.begun[-1].path if self.begun and self.begun[-1].nodeid == nodeid else None)
 
     def file(self, nodeid: str) -> str:
         return str(self.root / nodeid.partition("::")[0])
@@ -73,40 +87,78 @@ class Reporter:
         elif report.nodeid.endswith(".py"):
             emit("alive", lane="")
 
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        for item in items:
-            emit("ended", test=self.test(item.nodeid), verdict="skip", message="deselected by pytest's settings")
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self.collected.append(item)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        tests = [self.test(item.nodeid) for item in items]
+        tests = [self.test(item.nodeid, item.path) for item in items]
+        kept = set(map(identity, tests))
+        for test in (self.test(item.nodeid, item.path) for item in self.collected):
+            if identity(test) not in kept:
+                emit("ended", test=test, verdict="skip", message="deselected by pytest's settings")
         emit("offered", tests=tests)
         choice, deadline = FOLDER / "choice.json", time.monotonic() + 60
         while not choice.exists() and time.monotonic() < deadline:
             time.sleep(0.005)
-        chosen = {(test["file"], *test["parts"]) for test in json.loads(choice.read_text(encoding="utf-8"))}
-        items[:] = [item for item, test in zip(items, tests) if (test["file"], *test["parts"]) in chosen]
+        chosen = set(map(identity, json.loads(choice.read_text(encoding="utf-8"))))
+        items[:] = [item for item, test in zip(items, tests) if identity(test) in chosen]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
+        self.begun.append(item)
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> None:
+        code = getattr(inspect.unwrap(fixturedef.func), "__code__", None)
+        if code and fixturedef.scope != "function":
+            self.shared[code] = fixturedef.argname
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        """pytest lays a shared fixture's failed teardown on the test that ran last, and not on those that used it."""
+        if call.when != "teardown" or not call.excinfo:
+            return
+        for name in {self.shared[code] for code in frames(call.excinfo.value) if code in self.shared}:
+            message = bounded(f"in teardown of {name}: {call.excinfo.exconly()}")
+            for user in (item for item in self.begun[:-1] if name in getattr(item, "fixturenames", ())):
+                emit("ended", test=self.test(user.nodeid, user.path), verdict="fail", message=message)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if not self.is_worker:
-            emit("started", lane="", test=self.test(nodeid))
+            emit("started", lane="", test=self.running(nodeid))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self.is_worker:
             return
+        if report.when == "setup":
+            self.reports.pop(report.nodeid, None)
         reports = self.reports.setdefault(report.nodeid, [])
         reports.append(report)
         # xdist reports a crashed worker in no phase.
-        if report.when not in ("setup", "call"):
+        if report.when not in ("setup", "call") and all(each.outcome != "rerun" for each in reports):
             del self.reports[report.nodeid]
             printed = "".join(f"\n--- {title} ---\n{text}" for title, text in report.sections)
             output = bounded("\n".join(each.longreprtext for each in reports if each.failed) + printed)
             millis = round(1000 * sum(each.duration for each in reports))
-            emit("ended", lane="", test=self.test(report.nodeid), output=output, millis=millis, **outcome(reports))
+            emit("ended", lane="", test=self.running(report.nodeid), output=output, millis=millis, **outcome(reports))
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if not self.is_worker and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            emit("excused")
         if not self.is_worker and exitstatus in (0, 1, 5):
             emit("finished")
+
+
+def identity(test: dict[str, Any]) -> tuple[str, ...]:
+    return (test["file"], *test["parts"])
+
+
+def frames(error: BaseException) -> Iterator[CodeType]:
+    yield from (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    for inner in getattr(error, "exceptions", ()):
+        yield from frames(inner)
 
 
 def outcome(reports: list[pytest.TestReport]) -> dict[str, object]:
@@ -131,6 +183,15 @@ def places(report: pytest.TestReport) -> list[str]:
     entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
     found = [getattr(entry, "reprfileloc", None) for entry in entries] + [getattr(report.longrepr, "reprcrash", None)]
     return [f"{place.path}:{place.lineno}" for place in reversed(found) if place]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    """Earlier runs do not choose the tests, and a few tests need not cover the whole project."""
+    config.option.lf = config.option.stepwise = False
+    coverage = config.pluginmanager.get_plugin("_cov")
+    if coverage:
+        coverage.options.cov_fail_under = 0
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -14,11 +14,14 @@ const headline = (error) => `${error.name ?? 'Error'}: ${error.message}`;
 const described = (error) => [error.stack?.includes(error.message) ? error.stack : headline(error), error.diff];
 const text = (errors) => errors.flatMap(described).filter(Boolean).join('\n');
 
+// vitest 4 fails a file for this once it may write no snapshots. It says nothing of the tests.
+const isAboutOldSnapshots = (error) => error.message?.startsWith('Obsolete snapshots found');
+
 function outcome({ task, suites }) {
   const state = task.result?.state ?? task.mode;
   const isOff = task.mode === 'skip' || task.mode === 'todo';
   // A suite's errors are those of its `beforeAll` and `afterAll` hooks.
-  const ofHooks = suites.flatMap((suite) => suite.result?.errors ?? []);
+  const ofHooks = suites.flatMap((suite) => suite.result?.errors ?? []).filter((error) => !isAboutOldSnapshots(error));
   const errors = state === 'fail' ? (task.result.errors ?? []) : isOff && !task.result ? [] : ofHooks;
   if (state === 'fail' || errors.length) {
     const [first = { message: 'failed' }] = errors;
@@ -79,6 +82,7 @@ export default class {
       const output = [fields.output, this.printed.get(each.task.id)].filter(Boolean).join('\n');
       emit('ended', { test: each.test, millis: Math.round(each.task.result?.duration ?? 0), ...fields, output });
     }
+    if (file.result?.errors?.some(isAboutOldSnapshots)) emit('excused');
     if (!tests.length && file.result?.errors?.length) {
       emit('broken', { file: file.filepath, output: text(file.result.errors) });
     }

@@ -64,6 +64,8 @@ enum Event {
         file: String,
         output: String,
     },
+    /// The tool will exit with a failure for something that concerns no test's verdict.
+    Excused,
     Finished,
 }
 
@@ -141,6 +143,7 @@ pub fn follow<'a>(
         unread: Vec::new(),
         heard: Instant::now(),
         is_complete: false,
+        is_excused: false,
         lanes: Lanes::new(batch.bench.timeout),
         stalled: Vec::new(),
         closed: BTreeSet::new(),
@@ -149,7 +152,11 @@ pub fn follow<'a>(
     (batch.doing)(&format!("starting {}", batch.site.kind.word()));
     let process = batch.start(Job::new(command), &mut feed)?;
     feed.read()?;
-    let Feed { is_complete, lanes, stalled, closed, trouble, .. } = feed;
+    let Feed { is_complete, is_excused, lanes, stalled, closed, trouble, .. } = feed;
+    if is_complete && !is_excused && matches!(process.ending, Ending::Exited(status) if !status.success()) {
+        let cause = format!("{} failed outside any test", batch.site.kind.word());
+        report.spoil(batch.site.dir.clone(), Trouble::quoting(&cause, &printed(&process)));
+    }
     trouble.map_or(Ok(Round { process, is_complete, lanes, stalled, closed }), Err)
 }
 
@@ -162,6 +169,8 @@ struct Feed<'a, 'r> {
     unread: Vec<u8>,
     heard: Instant,
     is_complete: bool,
+    /// The tool has told of something for which it exits with a failure.
+    is_excused: bool,
     lanes: Lanes,
     stalled: Vec<String>,
     closed: BTreeSet<RepoPath>,
@@ -221,7 +230,9 @@ impl Feed<'_, '_> {
             Event::Ended(ended) => self.end(ended),
             Event::Closed { lane } => {
                 self.lanes.close(&lane);
-                self.closed.insert(self.path(&lane));
+                let file = self.path(&lane);
+                self.report.preview(|test| test.file.as_ref() == Some(&file));
+                self.closed.insert(file);
             }
             Event::PassedOver { file, message } => {
                 let file = self.path(&file);
@@ -232,7 +243,9 @@ impl Feed<'_, '_> {
             }
             Event::Broken { file, output } => {
                 let (file, output) = (self.path(&file), harmless(&output));
-                let cause = format!("{} cannot run {file}", self.batch.site.kind.word());
+                let what = if file.is_root() { "the tests" } else { file.as_str() };
+                let cause = format!("{} cannot run {what}", self.batch.site.kind.word());
+                self.is_excused = true;
                 // Python says what is wrong at the end of a trace, and JavaScript at its start.
                 let trouble = match self.batch.site.kind {
                     RunnerKind::Pytest => Trouble::quoting(&cause, &output),
@@ -249,6 +262,7 @@ impl Feed<'_, '_> {
                     trouble,
                 );
             }
+            Event::Excused => self.is_excused = true,
             Event::Finished => self.is_complete = true,
         }
         Ok(())
@@ -272,15 +286,20 @@ impl Feed<'_, '_> {
     fn end(&mut self, ended: Ended) {
         let Ended { lane, test, verdict, message, places, output, millis } = ended;
         let test = self.key(&test);
-        if let Some(lane) = lane {
-            self.lanes.touch(&lane).running.remove(&test);
+        self.is_excused |= verdict == Verdict::Fail;
+        if let Some(lane) = &lane {
+            self.lanes.touch(lane).running.remove(&test);
         }
         let dir = self.batch.dir();
         let places = places.iter().filter_map(|place| place.rsplit_once(':'));
         let places: Vec<_> = places.filter_map(|(file, line)| self.batch.location(&dir, file, line)).collect();
         let failed_at = places.iter().find(|at| Some(&at.path) == test.file.as_ref()).or(places.first()).cloned();
         if (self.counts)(&test) {
-            self.report.record(test, Outcome { verdict, message, failed_at, output, millis });
+            self.report.record(test.clone(), Outcome { verdict, message, failed_at, output, millis });
+            // A test without a lane waits for the end of its file.
+            if lane.is_some() {
+                self.report.preview(|other| *other == test);
+            }
         }
     }
 }

@@ -28,7 +28,7 @@ impl Runner for Junit {
         let all: Vec<_> = (0..batch.queries.len()).collect();
         let Err(trouble) = ask(batch, &all) else { return Ok(()) };
         // Some tools give up on all their arguments if one of them names no test.
-        if all.len() > 1 && batch.site.command.iter().any(|word| word.contains(TESTS)) {
+        if all.len() > 1 && takes_selectors(batch) {
             let mut has_worked = false;
             for at in all.into_iter().filter(|&at| is_passed_on(batch, batch.queries[at])) {
                 match ask(batch, &[at]) {
@@ -74,7 +74,7 @@ fn ask(batch: &Batch, asked: &[usize]) -> Result<(), Trouble> {
         let what = if before.is_empty() { "wrote no report" } else { "left the report of an earlier run" };
         return Err(Trouble::quoting(&format!("`{program}` {what}"), &output));
     }
-    let mut report = Report::new(batch);
+    let (mut report, mut shows_failure) = (Report::new(batch), false);
     for (path, _) in written {
         let unreadable =
             |error| Trouble::quoting(&format!("the report of `{program}` is no JUnit XML: {error}"), &output);
@@ -85,6 +85,12 @@ fn ask(batch: &Batch, asked: &[usize]) -> Result<(), Trouble> {
         let spoilt: HashMap<_, _> = document.descendants().filter_map(failure_outside_tests).collect();
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
             let own = outcome(batch, case);
+            shows_failure |= own.verdict == Verdict::Fail || !spoilt.is_empty();
+            // `node --test` names a case after a file that fails to load, or whose hook fails.
+            let file = batch.repo_path(&batch.dir(), case.attribute("name").unwrap_or_default());
+            if batch.bench.tree.files.binary_search(&file).is_ok() && own.verdict == Verdict::Fail {
+                report.spoil(file.clone(), Trouble::quoting(&format!("{file} failed outside any test"), &own.output));
+            }
             let around = || case.ancestors().find_map(|suite| spoilt.get(&suite.id()));
             let doubted = around()
                 .filter(|_| own.verdict == Verdict::Pass)
@@ -92,11 +98,31 @@ fn ask(batch: &Batch, asked: &[usize]) -> Result<(), Trouble> {
             report.record(key(batch, case), doubted.unwrap_or(own));
         }
     }
-    if !finished.succeeded() && report.outcomes().next().is_none() {
-        return Err(Trouble::quoting(&format!("`{program}` failed and reported no test"), &output));
+    if !finished.succeeded() && !shows_failure {
+        return Err(Trouble::quoting(&format!("`{program}` failed, and its report shows no failure"), &output));
     }
-    asked.iter().for_each(|&at| report.answer(at));
-    Ok(())
+    // A tool that stops at the first failure leaves the rest of a group out of its report.
+    let (again, settled): (Vec<_>, Vec<_>) = asked
+        .iter()
+        .partition(|&&at| shows_failure && takes_selectors(batch) && is_passing_group(batch.queries[at], &report));
+    if settled.is_empty() {
+        asked.iter().for_each(|&at| report.answer(at));
+        return Ok(());
+    }
+    settled.into_iter().for_each(|at| report.answer(at));
+    if again.is_empty() { Ok(()) } else { ask(batch, &again) }
+}
+
+fn takes_selectors(batch: &Batch) -> bool {
+    batch.site.command.iter().any(|word| word.contains(TESTS))
+}
+
+fn is_passing_group(query: &Query, report: &Report) -> bool {
+    let tests = report.answer_to(query).tests;
+    let is_itself = |test: &TestResult| {
+        test.name.trim_end_matches("()").ends_with(query.name().rsplit(['#', ':']).next().unwrap_or_default())
+    };
+    tests.iter().all(|test| test.verdict == Verdict::Pass) && !tests.iter().all(is_itself)
 }
 
 /// The suite in which a set-up or a tear-down failed, and the message.
@@ -104,10 +130,18 @@ fn failure_outside_tests<'a>(node: Node<'a, '_>) -> Option<(NodeId, &'a str)> {
     let holder = node.parent().filter(|_| ["failure", "error"].contains(&node.tag_name().name()))?;
     let suite = match holder.tag_name().name() {
         "testsuite" | "testsuites" => holder,
-        "testcase" if holder.attribute("name").is_none_or(str::is_empty) => holder.parent()?,
+        "testcase" if stands_for_its_suite(holder) => holder.parent()?,
         _ => return None,
     };
     Some((suite.id(), node.attribute("message").or(node.text()).unwrap_or_default()))
+}
+
+/// Surefire gives such a case no name or that of its class, and Gradle has names of its own.
+fn stands_for_its_suite(case: Node) -> bool {
+    let name = case.attribute("name").unwrap_or_default();
+    let suite = case.parent().and_then(|suite| suite.attribute("name"));
+    ["", "executionError", "initializationError", "classMethod"].contains(&name)
+        || case.attribute("classname") == Some(name) && suite == Some(name)
 }
 
 fn timed_out(batch: &Batch, query: &Query, output: &str) -> Answer {
@@ -155,7 +189,8 @@ fn key(batch: &Batch, case: Node) -> Key {
     let mut parts: Vec<_> = suites.filter(|suite| *suite != class).collect();
     parts.reverse();
     if class != name {
-        parts.extend(class.split('.'));
+        // The JVM sets a nested class off with `$`, and .NET with `+`. A class with spaces is a title.
+        parts.extend(class.split(|c| c == '.' || matches!(c, '$' | '+') && !class.contains(' ')));
     }
     parts.extend(name.split(" > ").flat_map(|title| title.split("::")));
     let modules = class.match_indices('.').map(|(at, _)| &class[..at]).chain([class]);

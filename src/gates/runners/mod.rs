@@ -61,6 +61,8 @@ pub struct Batch<'a> {
     pub doing: &'a (dyn Fn(&str) + Sync),
     /// Takes the answer to the query at that index.
     pub answer: &'a (dyn Fn(usize, Answer) + Sync),
+    /// Takes what that answer will be unless the tool goes wrong later. It is shown, and decides nothing.
+    pub preview: &'a (dyn Fn(usize, Answer) + Sync),
 }
 
 impl Batch<'_> {

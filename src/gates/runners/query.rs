@@ -174,7 +174,7 @@ pub fn separators(kind: RunnerKind) -> &'static [&'static str] {
         RunnerKind::Pytest => &["::", "."],
         RunnerKind::Go => &["/", "."],
         RunnerKind::Vitest | RunnerKind::Jest => &[" > ", " › ", "::", " "],
-        RunnerKind::Junit => &[".", "#", "::", " > ", " › ", "/", " "],
+        RunnerKind::Junit => &[".", "#", "::", " > ", " › ", "/", " ", "$", "+"],
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::query::{is_written_for, separators, without_parameters};
-use super::{Answer, Batch, Query, Subject, Trouble, excerpt, tally};
+use super::{Answer, Batch, Query, Subject, Trouble, WrittenTest, excerpt, tally};
 use crate::base::RepoPath;
 use crate::base::process::Bounded;
 use crate::settings::RunnerKind;
@@ -63,10 +63,11 @@ impl<'a> Report<'a> {
         self.tests.entry(test).or_default();
     }
 
-    /// Of several outcomes under one name, the worst counts.
+    /// Of several outcomes under one name, the worst counts, and of those the first that says why.
     pub fn record(&mut self, test: Key, outcome: Outcome) {
         let known = self.tests.entry(test).or_default();
-        if known.as_ref().is_none_or(|known| outcome.verdict.rank() < known.verdict.rank()) {
+        let weight = |outcome: &Outcome| (outcome.verdict.rank(), outcome.message.is_empty());
+        if known.as_ref().is_none_or(|known| weight(&outcome) < weight(known)) {
             *known = Some(outcome);
         }
     }
@@ -98,7 +99,25 @@ impl<'a> Report<'a> {
     }
 
     pub fn answer(&self, at: usize) {
-        let (query, kind) = (self.batch.queries[at], self.batch.site.kind);
+        (self.batch.answer)(at, self.answer_to(self.batch.queries[at]));
+    }
+
+    /// Shows the selectors that `finished` completes, long before the tool ends and its word is final.
+    pub fn preview(&self, finished: impl Fn(&Key) -> bool) {
+        let Batch { site, written, queries, preview, .. } = self.batch;
+        let finished: Vec<_> = self.tests.keys().filter(|test| finished(test)).collect();
+        for (at, query) in queries.iter().enumerate() {
+            if finished.iter().any(|test| query.names(test.subject(site.kind))) {
+                let answer = self.answer_to(query);
+                if answer.trouble.is_none() && answer.tests.len() >= written.named_by(query).count() {
+                    preview(at, answer);
+                }
+            }
+        }
+    }
+
+    pub fn answer_to(&self, query: &Query) -> Answer {
+        let kind = self.batch.site.kind;
         let named: Vec<_> = self.tests.iter().filter(|(test, _)| query.names(test.subject(kind))).collect();
         let is_in = |place| named.iter().any(|(test, _)| test.file.as_ref().is_some_and(|file| file.is_within(place)));
         let spoilt = self.broken.iter().find(|(place, _)| is_in(place) || self.may_hold(place, query));
@@ -111,7 +130,7 @@ impl<'a> Report<'a> {
             _ => Answer::of(results.collect()),
         };
         answer.trouble = spoilt.map(|(_, trouble)| trouble.clone()).or(unrun);
-        (self.batch.answer)(at, answer);
+        answer
     }
 
     /// Whether a file that could not be loaded may have a test that the selector names.
@@ -132,6 +151,18 @@ impl<'a> Report<'a> {
                 .any(|file| query.file().is_some() || bench.tree.text(file).is_some_and(mentions))
     }
 
+    /// Before jest 30 only the source tells, where the title may be a template such as `adds %i`.
+    fn may_expect_failure(&self, test: &Key) -> bool {
+        let fits = |written: &WrittenTest| {
+            let start = written.item.name.split(['%', '$']).next().unwrap_or_default();
+            written.item.expects_failure
+                && Some(written.file()) == test.file.as_ref()
+                && start.len() < written.item.name.len()
+                && test.parts.last().is_some_and(|title| title.starts_with(start))
+        };
+        self.batch.site.kind == RunnerKind::Jest && self.batch.written.tests().iter().any(fits)
+    }
+
     fn result(&self, test: &Key, outcome: &Outcome) -> TestResult {
         let Batch { site, written, .. } = self.batch;
         let nearness = |file: &RepoPath| match &test.file {
@@ -140,7 +171,7 @@ impl<'a> Report<'a> {
         };
         let item = written.find(test.subject(site.kind), nearness).map(|written| &written.item);
         let (verdict, message) = match outcome.verdict {
-            Verdict::Pass if item.is_some_and(|item| item.expects_failure) => {
+            Verdict::Pass if item.map_or_else(|| self.may_expect_failure(test), |item| item.expects_failure) => {
                 (Verdict::Skip, "marked as expected to fail".into())
             }
             verdict => (verdict, excerpt(&outcome.message)),

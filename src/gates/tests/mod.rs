@@ -25,7 +25,7 @@ pub struct Bound<'a> {
 
 pub enum Progress<'a> {
     Doing(&'a str),
-    /// The scenario at that index is settled.
+    /// How the scenario at that index stands. A runner that goes wrong later may yet revise it.
     Judged(usize, &'a Check),
 }
 
@@ -99,6 +99,7 @@ struct Board<'a> {
 #[derive(Default)]
 struct State<'a> {
     answers: HashMap<(usize, &'a Query), Answer>,
+    previews: HashMap<(usize, &'a Query), Answer>,
     judged: HashMap<usize, Judged>,
 }
 
@@ -123,9 +124,20 @@ impl<'a> Board<'a> {
                 askers[queries[at]].iter().for_each(|&asker| self.settle(asker));
             }
         };
+        let preview = |at: usize, answer: Answer| {
+            locked(&self.state).previews.insert((site_index, queries[at]), answer);
+            askers[queries[at]].iter().for_each(|&asker| self.settle(asker));
+        };
         let doing = |what: &str| (self.progress)(Progress::Doing(what));
-        let batch =
-            Batch { bench, site, queries: queries.clone(), written: self.written, doing: &doing, answer: &take };
+        let batch = Batch {
+            bench,
+            site,
+            queries: queries.clone(),
+            written: self.written,
+            doing: &doing,
+            answer: &take,
+            preview: &preview,
+        };
         if let Err(trouble) = batch.run() {
             (0..queries.len()).for_each(|at| take(at, Answer::troubled(trouble.clone())));
         }
@@ -136,13 +148,15 @@ impl<'a> Board<'a> {
         if state.judged.contains_key(&at) {
             return;
         }
+        let keys = |route: &'a Route| route.sites.iter().map(|&site| (site, &route.query));
+        let is_final = self.routes[at].iter().flat_map(keys).all(|key| state.answers.contains_key(&key));
         let answered = self.routes[at].iter().map(|route| {
-            let answers = route.sites.iter().map(|&site| state.answers.get(&(site, &route.query)));
+            let answers = keys(route).map(|key| state.answers.get(&key).or_else(|| state.previews.get(&key)));
             Some((route, answers.collect::<Option<Vec<_>>>()?))
         });
         let Some(answered) = answered.collect::<Option<Vec<_>>>() else { return };
         let judged = weighing::scenario(self.bounds[at].scenario, &answered, self.written);
         (self.progress)(Progress::Judged(at, &judged.check));
-        state.judged.insert(at, judged);
+        state.judged.extend(is_final.then_some((at, judged)));
     }
 }

@@ -139,3 +139,16 @@ fn an_open_cockpit_adds_no_operation() {
     cockpit.shows("stale");
     assert_eq!(operations(), before);
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_verdicts_of_a_tool_that_runs_all_tests_in_one_start_arrive_one_by_one() {
+    let tests = "import os, time\ndef test_first(): assert 41 == 42\n\
+                 def test_held():\n    while not os.path.exists('../go'): time.sleep(0.05)\n";
+    let own = task().only("Comes first", "test_first").and("Is held", "test_held");
+    let repo = Sandbox::empty().with("pytest.ini", "[pytest]").with("test_a.py", tests).spec(own).git();
+    let cockpit = Cockpit::open(&repo);
+    cockpit.press("r").shows("✗ Comes first").shows("▶ running");
+    repo.write("../go", "");
+    cockpit.shows("✓ Is held").shows("✗ failing");
+}

@@ -106,6 +106,7 @@ fn start<'a>(
         // `--ci` keeps it from writing the snapshot that it then compares with.
         command.args([
             "--ci",
+            "--updateSnapshot=false",
             "--watchAll=false",
             "--coverage=false",
             &format!("--reporters={}", reporter("jest.cjs")),

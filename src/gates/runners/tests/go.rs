@@ -72,3 +72,40 @@ fn go_tests_are_judged_by_their_events() {
     project.expect(&[("TestGood", Pass), ("TestHangs", Fail), ("TestLast", Pass)]).says("TestHangs", &["timed out"]);
     assert_eq!(project.read("count"), "xx");
 }
+
+#[test]
+#[ignore = "needs go"]
+fn a_failure_around_a_test_is_no_pass_even_beside_another() {
+    let parents = r#"package shop
+import "testing"
+func TestOuter(t *testing.T) { t.Run("adds", func(*testing.T) { t.Errorf("through-the-parent") }) }
+func TestBoth(t *testing.T) { t.Run("good", func(*testing.T) {}); t.Run("bad", func(t *testing.T) { t.Fail() }); t.Error("own") }
+func TestStop(t *testing.T) { t.Run("neg_1", func(*testing.T) {}); t.Fatal("stop"); t.Run("neg_2", func(*testing.T) {}) }
+func TestPanics(t *testing.T) { t.Run("first", func(*testing.T) { panic("boom") }) }
+"#;
+    let late = r#"package late
+import "testing"
+var next, never = make(chan int), make(chan int)
+func TestLate(t *testing.T) { go func() { <-next; t.Error("late") }() }
+func TestNext(t *testing.T) { next <- 1; <-never }
+"#;
+    let project = Project::new(&[
+        ("go.mod", "module example.com/shop\ngo 1.21\n"),
+        ("shop_test.go", parents),
+        ("late/a_test.go", late),
+        ("leaky/a_test.go", &format!("{LEAKS}func TestFails(t *testing.T) {{ t.Fail() }}")),
+    ]);
+    let checks = project.expect(&[
+        ("TestOuter/adds", Uncertain),
+        ("TestBoth/good", Uncertain),
+        ("TestBoth/bad", Fail),
+        ("TestStop/neg_*", Uncertain),
+        ("TestPanics/first", Fail),
+        ("TestLate", Fail),
+        ("TestNext", Fail),
+        ("TestLeaks", Uncertain),
+        ("TestFails", Fail),
+    ]);
+    checks.says("TestOuter/adds", &["through-the-parent"]);
+    checks.says("TestPanics/first", &["boom"]);
+}

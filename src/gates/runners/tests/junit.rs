@@ -22,7 +22,7 @@ fn project(settings: &str, script: &str) -> Project {
 const WITH_ARGUMENTS: &str = r#"command = ["sh", "run.sh", "{report}", "{tests}"]"#;
 
 #[test]
-fn the_report_counts_and_the_exit_code_does_not() {
+fn each_test_is_judged_by_the_report() {
     let project = project(WITH_ARGUMENTS, r#"cp canned.xml "$1"; shift; printf '%s\n' "$@" > given; exit 1"#);
     let checks = project.expect(&[
         ("adds an item", Pass),
@@ -64,4 +64,54 @@ fn a_command_that_hangs_fails() {
     let mut project = project(WITH_ARGUMENTS, "sleep 600");
     project.timeout = Duration::from_millis(100);
     project.expect(&[("adds an item", Fail)]).says("adds an item", &["timed out"]);
+}
+
+fn reporting(report: &str, status: u8) -> Project {
+    let mut project = project(WITH_ARGUMENTS, &format!(r#"cp canned.xml "$1"; exit {status}"#));
+    project.write("canned.xml", report);
+    project
+}
+
+#[test]
+fn a_failure_that_the_report_does_not_explain_spoils_its_passes() {
+    let report = r#"<testsuite><testcase name="adds"/></testsuite>"#;
+    reporting(report, 1).expect(&[("adds", Uncertain)]).says("adds", &["shows no failure"]);
+}
+
+#[test]
+fn a_class_holds_its_nested_classes() {
+    for nested in ["shop.Cart$Empty", "shop.Cart+Empty"] {
+        let cases = format!(
+            r#"<testcase classname="shop.Cart" name="adds"/><testcase classname="{nested}" name="x"><failure/></testcase>"#
+        );
+        reporting(&format!("<testsuite>{cases}</testsuite>"), 1).expect(&[
+            ("Cart", Fail),
+            (nested, Fail),
+            ("Cart#adds", Pass),
+        ]);
+    }
+}
+
+#[test]
+fn a_failed_teardown_spoils_its_suite_under_any_of_its_names() {
+    for name in ["", "shop.Cart", "executionError"] {
+        let cases = format!(
+            r#"<testcase classname="shop.Cart" name="adds"/><testcase classname="shop.Cart" name="{name}"><error message="leak"/></testcase>"#
+        );
+        let project = reporting(&format!(r#"<testsuite name="shop.Cart">{cases}</testsuite>"#), 1);
+        project.expect(&[("Cart#adds", Uncertain)]).says("Cart#adds", &["leak"]);
+    }
+    let mut project = reporting(
+        r#"<testsuites><testcase name="adds"/><testcase name="sums"/><testcase name="a.test.js"><failure/></testcase></testsuites>"#,
+        1,
+    );
+    project.write("a.test.js", "test('adds', () => {})");
+    project.expect(&[("adds", Uncertain), ("sums", Pass)]);
+}
+
+#[test]
+fn a_group_is_asked_for_again_where_a_failure_may_have_cut_it_short() {
+    let script = r#"case "$*" in *boom*) last=boom;; *) last=cart::later;; esac
+        echo "<testsuite><testcase name='cart::first'/><testcase name='$last'><failure/></testcase></testsuite>" > "$1"; exit 1"#;
+    project(WITH_ARGUMENTS, script).expect(&[("cart", Fail), ("boom", Fail), ("first", Pass)]);
 }

@@ -118,3 +118,27 @@ fn a_checkout_borrows_the_modules_and_keeps_its_own_packages() {
     checkout.home = Some(home);
     checkout.expect(&[("answers", Fail)]).says("answers", &["41"]);
 }
+
+#[test]
+#[ignore = "needs vitest"]
+fn an_old_snapshot_fails_no_test() {
+    let mut project = project("vitest");
+    project.write("src/own.test.js", "test('own', () => {})");
+    project.write("src/__snapshots__/own.test.js.snap", "// Vitest Snapshot v1\n\nexports[`own 1`] = `1`;\n");
+    project.expect(&[("own", Pass)]);
+}
+
+#[test]
+#[ignore = "needs jest"]
+fn a_failure_after_the_last_test_is_no_pass_and_an_old_snapshot_is_none() {
+    let mut project = project("jest");
+    project.write("src/own.test.js", "test('own', () => {})");
+    project.write(
+        "src/__snapshots__/own.test.js.snap",
+        "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`own 1`] = `1`;\n",
+    );
+    project.expect(&[("own", Pass)]);
+    project.write("down.js", "module.exports = () => { throw new Error('no teardown') }");
+    project.write("jest.config.js", "module.exports = { globalTeardown: './down.js' }");
+    project.expect(&[("own", Uncertain)]).says("own", &["outside any test"]);
+}

@@ -111,3 +111,41 @@ fn one_contract_binds_several_runners() {
     ]);
     checks.says("shows the cart", &["vitest is not in the project's node_modules"]);
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn what_goes_wrong_around_a_test_is_no_pass() {
+    let tests = r#"import pytest
+@pytest.fixture(scope="module")
+def shared():
+    yield
+    raise OSError("leak")
+def test_user(shared): pass
+def test_bystander(): pass
+class TestGroup:
+    def test_kept(self): pass
+    def test_dropped(self): assert False
+def test_last(shared): pass
+"#;
+    let drops = "def pytest_collection_modifyitems(items): items[:] = [i for i in items if 'dropped' not in i.name]";
+    let mut project =
+        Project::new(&[("pytest.ini", "[pytest]\naddopts = --sw"), ("test_a.py", tests), ("conftest.py", drops)]);
+    let checks =
+        project.expect(&[("test_user", Fail), ("test_bystander", Pass), ("TestGroup", Skip), ("test_last", Fail)]);
+    checks.says("test_user", &["teardown of shared", "leak"]);
+
+    project.write("conftest.py", "def pytest_sessionfinish(session): session.exitstatus = 1");
+    project.expect(&[("test_bystander", Uncertain)]).says("test_bystander", &["outside any test"]);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_file_outside_the_rootdir_is_found() {
+    let settings = "[runners.py]\nkind = \"pytest\"\ncommand = [\"pytest\", \"-c\", \"config/pytest.ini\"]";
+    let project = Project::new(&[
+        ("specdeck.toml", settings),
+        ("config/pytest.ini", "[pytest]"),
+        ("tests/test_a.py", "def test_a(): pass"),
+    ]);
+    project.expect(&[("tests/test_a.py::test_a", Pass)]);
+}

@@ -1,4 +1,4 @@
-//! `go test`: one start for the packages that declare the bound tests, read from its JSON events.
+//! Follows the JSON events of one `go test`, and records what they prove.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -6,139 +6,17 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::lanes::Lanes;
-use super::report::{Key, Outcome, Report};
-use super::sites::go_module;
-use super::{Batch, Query, Runner, Trouble, excerpt, millis};
-use crate::base::RepoPath;
-use crate::base::process::{self, Bounded, Job, Stream, Watcher};
+use super::{Target, folder};
+use crate::base::process::{Bounded, Ending, Finished, Stream, Watcher};
 use crate::base::text::regex;
+use crate::gates::runners::lanes::Lanes;
+use crate::gates::runners::report::{Key, Outcome, Report};
+use crate::gates::runners::{Batch, Trouble, excerpt, millis};
 use crate::settings::RunnerKind;
 use crate::verdict::Verdict;
 
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\("));
 static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^\s+(\S+\.go):([0-9]+)"));
-
-pub struct Go;
-
-/// A test function, then the subtests that a selector goes on to. The last part may end in `*`.
-type Target = Key;
-
-impl Runner for Go {
-    fn run(&self, batch: &Batch) -> Result<(), Trouble> {
-        let declared = declared_tests(batch);
-        let mut report = Report::new(batch);
-        let targets_of = |query| declared.iter().filter_map(move |test| target(query, test));
-        let mut pending: BTreeSet<_> = batch.queries.iter().flat_map(|query| targets_of(query)).collect();
-        let mut is_rerun = false;
-        while !pending.is_empty() {
-            let before = pending.len();
-            let mut log = start(batch, &pending, is_rerun, &mut report)?;
-            pending.retain(|target| !log.has_settled(target));
-            if is_rerun && pending.len() == before {
-                pending.iter().for_each(|target| log.spoil(target, "ended before it reported on the test"));
-                break;
-            }
-            is_rerun = true;
-        }
-        // The others are listed for the nearest name. A bound one that did not run is hidden by a build tag.
-        for test in declared {
-            if !report.is_bound(&test) {
-                report.list(test);
-            }
-        }
-        report.answer_all();
-        Ok(())
-    }
-}
-
-/// Go finds tests by their declarations alone, so this list is complete.
-fn declared_tests(batch: &Batch) -> Vec<Key> {
-    let (tree, root) = (batch.bench.tree, &batch.site.dir);
-    let modules = tree.files.iter().filter(|file| file.file_name() == "go.mod").filter_map(RepoPath::parent);
-    let inner: Vec<_> = modules.filter(|dir| dir.is_within(root) && dir != root).collect();
-    let is_passed_over = |part: &str| part.starts_with(['.', '_']) || matches!(part, "testdata" | "vendor");
-    let files = tree.files.iter().filter(|file| {
-        file.as_str().ends_with("_test.go")
-            && file.is_within(root)
-            && !inner.iter().any(|dir| file.is_within(dir))
-            && !file.as_str()[root.as_str().len()..].split('/').any(is_passed_over)
-    });
-    let tests_of = |file: &RepoPath| {
-        let text = tree.text(file).unwrap_or_default();
-        let names = DECLARATION.captures_iter(&text).map(|found| found[1].to_owned()).filter(|name| name != "TestMain");
-        names.map(|name| Key { file: Some(file.clone()), parts: vec![name] }).collect::<Vec<_>>()
-    };
-    files.flat_map(tests_of).collect()
-}
-
-fn target(query: &Query, test: &Key) -> Option<Target> {
-    let subtests = || query.name().split_once(&format!("{}/", test.parts[0])).map(|(_, rest)| rest.replace(' ', "_"));
-    if query.names(test.subject(RunnerKind::Go)) {
-        return Some(test.clone());
-    }
-    let mut target = test.clone();
-    target.parts.extend(subtests()?.split('/').map(str::to_owned));
-    query.names(target.subject(RunnerKind::Go)).then_some(target)
-}
-
-fn folder(test: &Key) -> RepoPath {
-    test.file.as_ref().and_then(RepoPath::parent).unwrap_or_default()
-}
-
-fn start<'a, 'r>(
-    batch: &'a Batch<'a>,
-    targets: &BTreeSet<Target>,
-    is_rerun: bool,
-    report: &'r mut Report<'a>,
-) -> Result<Log<'a, 'r>, Trouble> {
-    let level = |part: &String| match part.strip_suffix('*') {
-        Some(prefix) => format!("^{}", regex::escape(prefix)),
-        // Go numbers the later ones among subtests of one name.
-        None => format!("^{}(#[0-9]+)?$", regex::escape(part)),
-    };
-    // Go takes the first alternative that fits, and a whole test sorts before its subtests.
-    let names: BTreeSet<_> = targets.iter().map(|target| &target.parts).collect();
-    let patterns: Vec<_> = names.iter().map(|parts| parts.iter().map(level).collect::<Vec<_>>().join("/")).collect();
-    let mut command = batch.command(|| {
-        let mut go = process::command("go");
-        go.arg("test");
-        Ok(go)
-    })?;
-    command.args(["-json", "-count=1", "-timeout=0", "-failfast=false", &format!("-run={}", patterns.join("|"))]);
-    if batch.bench.jobs == 1 {
-        command.arg("-p=1");
-    }
-    // After a crash, one test at a time shows whose it was.
-    if batch.bench.jobs == 1 || is_rerun {
-        command.arg("-parallel=1");
-    }
-    let mut above = std::iter::successors(Some(batch.site.dir.clone()), RepoPath::parent);
-    let module = above.find_map(|dir| Some((go_module(&batch.bench.tree.text(&dir.join("go.mod"))?)?, dir)));
-    let (module, module_dir) =
-        module.ok_or_else(|| Trouble::new("no go.mod names a module; check the runner's `dir`"))?;
-    let mut packages = BTreeMap::<String, Package>::new();
-    for target in targets {
-        let dir = folder(target);
-        let inner = dir.as_str()[module_dir.as_str().len()..].trim_start_matches('/');
-        let path = format!("{module}/{inner}").trim_end_matches('/').to_owned();
-        packages.entry(path).or_default().targets.push(target.clone());
-    }
-    command.args(packages.values().map(|package| batch.bench.tree.root.join(folder(&package.targets[0]))));
-    let lanes = Lanes::new(batch.bench.timeout);
-    let mut log = Log { batch, report, packages, lanes, outputs: HashMap::new(), builds: HashMap::new() };
-    (batch.doing)("building the Go tests");
-    let finished = batch.start(Job::new(command), &mut log)?;
-    if finished.ending == process::Ending::TimedOut {
-        log.blame_the_stalled();
-    }
-    // Before Go 1.24, the compiler's messages were no events.
-    for package in log.packages.values_mut() {
-        package.output.push(finished.stderr.as_bytes());
-    }
-    log.conclude();
-    Ok(log)
-}
+static LATE_FAILURE: LazyLock<Regex> = LazyLock::new(|| regex(r"^panic: \w+ in goroutine after (\S+) has completed"));
 
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "PascalCase")]
@@ -162,6 +40,19 @@ struct Package {
     has_closing_line: bool,
 }
 
+impl Package {
+    /// A namesake of another package's test has no file, but its hang or failure still explains this package.
+    fn key(&self, name: &str) -> Key {
+        let parts: Vec<_> = name.split('/').map(str::to_owned).collect();
+        let target = self.targets.iter().find(|target| target.parts[0] == parts[0]);
+        Key { file: target.and_then(|target| target.file.clone()), parts }
+    }
+}
+
+fn is_beneath(test: &Key, parent: &Key) -> bool {
+    test.file == parent.file && test.parts.len() > parent.parts.len() && test.parts.starts_with(&parent.parts)
+}
+
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
 enum State {
     #[default]
@@ -173,13 +64,15 @@ enum State {
     Broken,
 }
 
-struct Log<'a, 'r> {
+pub struct Log<'a, 'r> {
     batch: &'a Batch<'a>,
     report: &'r mut Report<'a>,
     packages: BTreeMap<String, Package>,
     lanes: Lanes,
     outputs: HashMap<(String, String), Bounded>,
     builds: HashMap<String, Bounded>,
+    /// The tests that failed in this start, each with what it said.
+    failed: BTreeMap<Key, Outcome>,
 }
 
 impl Watcher for Log<'_, '_> {
@@ -189,8 +82,10 @@ impl Watcher for Log<'_, '_> {
             Ok(event) if event.action == "build-output" => {
                 self.builds.entry(event.import_path).or_default().push(event.output.as_bytes());
             }
-            Ok(event) if event.test.is_empty() => self.of_package(&event),
-            Ok(event) => self.of_test(&event),
+            Ok(event) => {
+                self.of_late_failure(&event);
+                if event.test.is_empty() { self.of_package(&event) } else { self.of_test(&event) }
+            }
             Err(_) => {}
         }
     }
@@ -200,7 +95,25 @@ impl Watcher for Log<'_, '_> {
     }
 }
 
-impl Log<'_, '_> {
+impl<'a, 'r> Log<'a, 'r> {
+    /// `packages` has the targets under their import paths.
+    pub fn new(batch: &'a Batch<'a>, report: &'r mut Report<'a>, packages: BTreeMap<String, Vec<Target>>) -> Self {
+        let packages = packages.into_iter().map(|(path, targets)| (path, Package { targets, ..Package::default() }));
+        let (lanes, (outputs, builds, failed)) = (Lanes::new(batch.bench.timeout), Default::default());
+        Self { batch, report, packages: packages.collect(), lanes, outputs, builds, failed }
+    }
+
+    /// Go says so in the output of whatever runs at that time.
+    fn of_late_failure(&mut self, event: &Event) {
+        let Some(found) = event.output.starts_with("panic: ").then(|| LATE_FAILURE.captures(&event.output)).flatten()
+        else {
+            return;
+        };
+        if let Some(package) = self.packages.get(&event.package) {
+            self.report.record(package.key(&found[1]), Outcome::new(Verdict::Fail, event.output.trim()));
+        }
+    }
+
     fn of_package(&mut self, event: &Event) {
         let Some(package) = self.packages.get_mut(&event.package) else { return };
         match event.action.as_str() {
@@ -232,11 +145,8 @@ impl Log<'_, '_> {
     }
 
     fn of_test(&mut self, event: &Event) {
-        let parts: Vec<_> = event.test.split('/').map(str::to_owned).collect();
         let Some(package) = self.packages.get_mut(&event.package) else { return };
-        let file = package.targets.iter().find(|target| target.parts[0] == parts[0]).map(|target| target.file.clone());
-        // A namesake of another package's test has no target, but its hang or failure still explains this package.
-        let test = Key { file: file.flatten(), parts };
+        let test = package.key(&event.test);
         let verdict = match event.action.as_str() {
             "output" => {
                 let output = self.outputs.entry((event.package.clone(), event.test.clone())).or_default();
@@ -260,6 +170,12 @@ impl Log<'_, '_> {
         self.lanes.touch(&event.package).running.remove(&test);
         let took = std::time::Duration::try_from_secs_f64(event.elapsed).unwrap_or_default();
         self.end(&event.package, &test, verdict, None, millis(took));
+        if test.parts.len() == 1 && verdict == Verdict::Pass {
+            self.report.preview(|other| *other == test || is_beneath(other, &test));
+        } else if test.parts.len() == 1 {
+            // Its subtests may yet be doubted.
+            self.report.preview(|other| *other == test);
+        }
     }
 
     fn end(&mut self, package: &str, test: &Key, verdict: Verdict, cause: Option<&str>, millis: u64) {
@@ -271,15 +187,35 @@ impl Log<'_, '_> {
             (Verdict::Pass, _) => String::new(),
             (Verdict::Skip, _) => format!("skipped: {said}"),
             (_, Some(cause)) => format!("{cause}\n{said}"),
-            _ if said.is_empty() => "see its subtests".into(),
+            _ if said.is_empty() && self.has_failed_subtest(test) => "see its subtests".into(),
             _ => said,
         };
         let dir = self.batch.bench.tree.root.join(folder(test));
         let mut places = PLACE.captures_iter(&output).filter(|_| verdict == Verdict::Fail);
         let failed_at = places.find_map(|place| self.batch.location(&dir, &place[1], &place[2]));
-        if test.file.is_some() {
-            self.report.record(test.clone(), Outcome { verdict, message, failed_at, output, millis });
+        if test.file.is_none() {
+            return;
         }
+        let outcome = Outcome { verdict, message, failed_at, output, millis };
+        if verdict == Verdict::Fail {
+            // A subtest's panic is printed as its parent's.
+            let has_panicked = |subtest: &&Key| is_beneath(subtest, test) && outcome.message.contains("panic: ");
+            for subtest in self.failed.keys().filter(has_panicked) {
+                self.report.record(subtest.clone(), outcome.clone());
+            }
+            self.failed.insert(test.clone(), outcome.clone());
+        }
+        self.report.record(test.clone(), outcome);
+    }
+
+    fn has_failed_subtest(&self, test: &Key) -> bool {
+        self.failed.keys().any(|failed| is_beneath(failed, test))
+    }
+
+    /// Whether another test's failure would hide one of the target's parent, or of `TestMain`.
+    pub fn may_be_masked(&self, target: &Target, has_main: impl FnOnce() -> bool) -> bool {
+        self.failed.keys().any(|parent| is_beneath(target, parent) && self.has_failed_subtest(parent))
+            || self.package_of(target).is_some_and(|package| package.has_failed_test) && has_main()
     }
 
     fn blame_the_stalled(&mut self) {
@@ -295,20 +231,31 @@ impl Log<'_, '_> {
         }
     }
 
-    fn conclude(&mut self) {
+    pub fn conclude(&mut self, finished: &Finished) {
+        if finished.ending == Ending::TimedOut {
+            self.blame_the_stalled();
+        }
+        // Before Go 1.24, the compiler's messages were no events.
+        self.packages.values_mut().for_each(|package| package.output.push(finished.stderr.as_bytes()));
         let targets =
             self.packages.values().flat_map(|package| package.targets.iter().map(|t| (package.state, t.clone())));
         for (state, target) in targets.collect::<Vec<_>>() {
             let function = Key { file: target.file.clone(), parts: target.parts[..1].to_vec() };
-            let is_subtest =
-                |test: &Key| test.file == function.file && test.parts.len() > 1 && test.parts[0] == function.parts[0];
+
             let stopped = self.report.outcome(&function).filter(|outcome| outcome.verdict != Verdict::Pass).cloned();
             if state == State::Broken {
                 self.spoil(&target, "cannot run the package");
-            } else if let Some(outcome) = stopped.filter(|_| !self.report.outcomes().any(|(test, _)| is_subtest(test)))
+            } else if let Some(outcome) =
+                stopped.filter(|_| !self.report.outcomes().any(|(test, _)| is_beneath(test, &function)))
             {
                 // The function failed or skipped before it got to any subtest.
                 self.report.record(target, outcome);
+            } else if let Some((parent, outcome)) =
+                self.failed.iter().find(|(parent, _)| is_beneath(&target, parent) && !self.has_failed_subtest(parent))
+            {
+                // A subtest may well assert through its parent's `t`.
+                let message = format!("its parent {} failed: {}", parent.name(RunnerKind::Go), outcome.message);
+                self.report.record(target, Outcome { verdict: Verdict::Uncertain, message, ..outcome.clone() });
             }
         }
     }
@@ -317,7 +264,7 @@ impl Log<'_, '_> {
         self.packages.values().find(|package| package.targets.contains(target))
     }
 
-    fn has_settled(&self, target: &Target) -> bool {
+    pub fn has_settled(&self, target: &Target) -> bool {
         let name = target.name(RunnerKind::Go);
         let has_failed = |prefix: &str| {
             let mut failed = self.report.outcomes().filter(|(_, outcome)| outcome.verdict == Verdict::Fail);
@@ -328,7 +275,7 @@ impl Log<'_, '_> {
             || name.strip_suffix('*').is_some_and(has_failed)
     }
 
-    fn spoil(&mut self, target: &Target, what: &str) {
+    pub fn spoil(&mut self, target: &Target, what: &str) {
         let output = self.package_of(target).map(|package| package.output.clone().into_text()).unwrap_or_default();
         let trouble = Trouble { cause: format!("go test {what}: {}", excerpt(&output)), output };
         self.report.list(target.clone());
