@@ -1,4 +1,4 @@
-//! Takes apart a boundary that holds several rules, and forbids an allow item whose comment says so.
+//! Takes apart a boundary that holds several rules.
 
 use super::titles;
 use crate::contract::document::{Block, Section, SectionKind};
@@ -23,26 +23,19 @@ pub fn separate(section: &mut Section) {
                 for _ in 0..MOST_MARKS {
                     let Some(next) = split_off(&mut clause) else { break };
                     let changed = (next.kind != clause.kind).then_some(next.kind);
-                    section.blocks.push(Block::Clause(settled(std::mem::replace(&mut clause, next))));
+                    section.blocks.push(Block::Clause(std::mem::replace(&mut clause, next)));
                     section.blocks.extend(changed.map(heading));
                 }
                 interrupted = (clause.kind != kind).then_some(kind);
-                section.blocks.push(Block::Clause(settled(clause)));
+                section.blocks.push(Block::Clause(clause));
             }
-            Block::Embedded(clause) => section.blocks.push(Block::Embedded(settled(clause))),
+
             other => {
                 interrupted = interrupted.filter(|_| !matches!(other, Block::Subheading(_)));
                 section.blocks.push(other);
             }
         }
     }
-}
-
-fn settled(mut clause: Clause) -> Clause {
-    if clause.kind == ClauseKind::Allowed && paths::is_banned(&clause.text) {
-        clause.kind = ClauseKind::Forbidden;
-    }
-    clause
 }
 
 /// Cuts the clause where a label, or a path with a comment of its own, opens another rule.
@@ -58,12 +51,11 @@ fn split_off(clause: &mut Clause) -> Option<Clause> {
             return paths::read(listed, kind).map(|_| (at, kind, listed));
         }
         let is_rule = match clause.kind {
-            ClauseKind::Allowed => paths::is_banned(rest),
+            ClauseKind::Allowed => false,
             _ if matches!(mark, ';' | '；') => paths::opens_with_path(rest),
             _ => paths::read(rest, clause.kind).is_some_and(|rule| rule.is_certain && rule.comment.len() > 3),
         };
-        (is_rule && (at > comment_start || clause.kind == ClauseKind::Allowed && matches!(mark, ';' | '；')))
-            .then_some((at, clause.kind, rest))
+        (is_rule && at > comment_start).then_some((at, clause.kind, rest))
     })?;
     let next =
         Clause { kind, text: rest.into(), unlabelled: clause.unlabelled && kind == clause.kind, ..clause.clone() };

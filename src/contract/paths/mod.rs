@@ -5,7 +5,7 @@ mod pattern;
 mod syntax;
 
 use pattern::Pattern;
-pub(super) use syntax::{Listed, is_banned, is_file_name, is_path, opens_with_path, read};
+pub(super) use syntax::{Listed, is_file_name, is_path, opens_with_path, read};
 
 use super::markup::{any_word, code_spans, without_checkbox};
 use super::model::{Clause, ClauseKind};

@@ -72,17 +72,6 @@ pub fn opens_with_path(text: &str) -> bool {
     token(text).is_some_and(|first| likeness(first.name, first.is_quoted) == Likeness::Path)
 }
 
-/// Whether the text is a path rule whose comment opens with an outright ban, such as `(read-only)`.
-pub fn is_banned(text: &str) -> bool {
-    read(text, ClauseKind::Forbidden).is_some_and(|rule| {
-        let remarks = rule.comment.split(|c| "()（）[]【】—–:：,，;；.。!#、".contains(c));
-        let first = remarks.map(|remark| remark.trim_matches([' ', '-', '*', '_'])).find(|remark| !remark.is_empty());
-        // Brackets after the last of several paths may be about that one alone.
-        let is_about_all = rule.paths.len() == 1 || after_brackets(rule.comment).is_none();
-        rule.is_certain && is_about_all && first.is_some_and(|remark| is_one_of(remark, BANS))
-    })
-}
-
 /// Whether a span is a path with a line, a symbol or a blank in it: `db/x:10`, `a.rs::f`, `db/<name>.sql`.
 pub fn is_near_path(span: &str) -> bool {
     let head = span.split([':', '#']).next().unwrap_or(span);

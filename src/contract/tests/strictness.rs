@@ -94,11 +94,7 @@ fn a_ban_inside_an_allow_list_forbids() {
         "\nThe following must not change.\n\n- db/**",
         "- `a.rs` (new)\nThe following must not change.\n- db/**",
         "\nEverything below is off limits:\n\nIt is deployed.\n\n- db/**",
-        "- `db/**` — do not modify",
-        "- `db/**` (read-only)",
-        "- `db/**`（只读，不修改）",
         "- Allowed: a.rs; Forbidden: db/**",
-        "- `a.rs` — new; `db/**` — frozen",
     ] {
         let contract = boundaries(&format!("### Allowed Changes\n- src/**\n{rest}"));
         assert_eq!((ruling(&contract, "src/a"), ruling(&contract, "db/a")), ((true, false), (false, true)), "{rest}");
@@ -108,10 +104,17 @@ fn a_ban_inside_an_allow_list_forbids() {
 }
 
 #[test]
-fn a_partial_ban_on_an_allowed_path_is_unchecked() {
-    for rule in ["`src/a.rs` — do not modify its exports", "`db/**` (read-only), `src/a.rs`"] {
+fn a_ban_in_the_comment_on_an_allowed_path_is_unchecked() {
+    for rule in [
+        "`src/a.rs` — do not modify its exports",
+        "`db/**` (read-only), `src/a.rs`",
+        "`src/**` — frozen",
+        "`src/**`（只读）",
+        "`src/a.rs` — new; `db/**` — frozen",
+    ] {
         let contract = boundaries(&format!("### Allowed Changes\n- {rule}"));
         assert_eq!((ruling(&contract, "src/a.rs"), contract.unchecked().len()), ((true, false), 1), "{rule}");
+        assert!(contract.lint().to_text().contains("uncheckable-allowance"), "{rule}");
     }
 }
 
