@@ -12,16 +12,32 @@ const SET_ASIDE: &str = "archive|archives|archived|fixture|fixtures|testdata|tes
                          node_modules|vendor|.agent-spec";
 const HEAD_BYTES: usize = 8192;
 
-/// The contracts among `files`, broken ones included. With no `spec_dirs`, every folder is searched.
-pub fn discover(root: &Path, files: &[RepoPath], spec_dirs: &[RepoPath]) -> Vec<RepoPath> {
+/// The contracts among `files`, broken ones included, each as `load` gives it. With no `spec_dirs`, every folder is
+/// searched.
+pub fn discover<T: Send, E: Send>(
+    root: &Path,
+    files: &[RepoPath],
+    spec_dirs: &[RepoPath],
+    load: impl Fn(&RepoPath) -> Result<T, E> + Sync,
+) -> Vec<(RepoPath, Result<T, E>)> {
     let everywhere = [RepoPath::default()];
     let folders = if spec_dirs.is_empty() { &everywhere[..] } else { spec_dirs };
     let is_candidate = |path: &&RepoPath| {
         is_one_of(path.extension(), "spec|md") && folders.iter().any(|folder| is_searched(path, folder))
     };
     let candidates: Vec<_> = files.iter().filter(is_candidate).collect();
-    let verdicts = parallel_map(&candidates, cores(), |path| is_contract(root, path));
-    candidates.into_iter().zip(verdicts).filter(|&(_, found)| found).map(|(path, _)| path.clone()).collect()
+    let read = parallel_map(&candidates, cores(), |&path| {
+        // A file of such a name nearly always loads, and then needs no second look.
+        let loaded = is_named_as_one(path).then(|| load(path));
+        let is_one = matches!(loaded, Some(Ok(_))) || is_contract(root, path);
+        is_one.then(|| (path.clone(), loaded.unwrap_or_else(|| load(path))))
+    });
+    read.into_iter().flatten().collect()
+}
+
+fn is_named_as_one(path: &RepoPath) -> bool {
+    let name = path.file_name().to_ascii_lowercase();
+    name.ends_with(".spec") || name.ends_with(".spec.md")
 }
 
 /// Only the folders beneath `folder` can set a file aside, so a search can be pointed into an archive.
@@ -32,8 +48,7 @@ fn is_searched(path: &RepoPath, folder: &RepoPath) -> bool {
 }
 
 fn is_contract(root: &Path, path: &RepoPath) -> bool {
-    let name = path.file_name().to_ascii_lowercase();
-    let is_named_so = name.ends_with(".spec") || name.ends_with(".spec.md");
+    let is_named_so = is_named_as_one(path);
     let bytes = match head(&root.join(path), HEAD_BYTES) {
         Ok(Some(bytes)) => bytes,
         Ok(None) => return false,

@@ -59,7 +59,8 @@ impl Body {
 }
 
 impl Contract {
-    fn new(sources: Vec<SourceFile>, own: Document, ancestors: Vec<Document>) -> Self {
+    /// Keeps only the front matter and the text, which is parsed again if more is asked for. A list needs no more.
+    fn new(sources: Vec<SourceFile>, own: &Document) -> Self {
         Self {
             path: own.path.clone(),
             name: own.meta.name.clone(),
@@ -67,13 +68,8 @@ impl Contract {
             tags: own.meta.tags.clone(),
             runner: own.meta.runner.clone(),
             sources,
-            body: Body::new(own, ancestors).into(),
+            body: OnceLock::new(),
         }
-    }
-
-    /// For long lists: keeps only the front matter and the text, and parses that again if more is asked for.
-    pub fn folded(self) -> Self {
-        Self { body: OnceLock::new(), ..self }
     }
 
     #[expect(clippy::expect_used, reason = "the same text was parsed when the contract was made")]
@@ -147,7 +143,7 @@ pub fn load(path: &RepoPath, files: &dyn Files) -> Result<Contract, Problem> {
         ancestors.push(parse(&parent)?);
         sources.push(parent);
     }
-    Ok(Contract::new(sources, own, ancestors))
+    Ok(Contract::new(sources, &own))
 }
 
 /// The contract whose `sources` these are.
@@ -156,7 +152,9 @@ pub fn restore(sources: &[SourceFile]) -> Result<Contract, Problem> {
         let fault = Fault::new(1, "the record holds no text of the contract", "run or seal it again");
         return Err(fault.within(&RepoPath::default(), ""));
     };
-    Ok(Contract::new(sources.to_vec(), parse(own)?, ancestors.iter().map(parse).collect::<Result<_, _>>()?))
+    let (own, ancestors) = (parse(own)?, ancestors.iter().map(parse).collect::<Result<_, _>>()?);
+    let folded = Contract::new(sources.to_vec(), &own);
+    Ok(Contract { body: Body::new(own, ancestors).into(), ..folded })
 }
 
 /// The nearest file of that name, or else the nearest project or org contract that calls itself so. A contract is

@@ -1,21 +1,24 @@
 //! Finds and reads the contracts in one folder, under the settings that it holds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Item;
-use crate::base::{Error, RepoPath, Result, cores, parallel_map};
+use crate::base::{Error, RepoPath, Result};
 use crate::contract::{self, Disk, Problem};
 use crate::ledger::Digest;
 use crate::settings::Settings;
+
+type Loaded = Result<Item, Box<Problem>>;
 
 pub(super) struct Catalogue {
     pub dir: PathBuf,
     pub settings: Settings,
     /// With none, every folder is searched.
     spec_dirs: Vec<RepoPath>,
-    read: HashMap<RepoPath, Result<Item, Box<Problem>>>,
+    runner_settings: String,
+    read: HashMap<RepoPath, Loaded>,
 }
 
 /// Both are sorted by path.
@@ -30,23 +33,25 @@ impl Catalogue {
     pub fn open(dir: &Path, spec_dirs: &[RepoPath]) -> Result<Self> {
         let settings = Settings::load(dir)?;
         let spec_dirs = if spec_dirs.is_empty() { &settings.spec_dirs } else { spec_dirs }.to_vec();
-        Ok(Self { dir: dir.into(), settings, spec_dirs, read: HashMap::new() })
+        Ok(Self { dir: dir.into(), runner_settings: settings.fingerprint(), settings, spec_dirs, read: HashMap::new() })
     }
 
     /// Reads the contracts among files that will probably be asked for.
     pub fn read_ahead(&mut self, files: &[RepoPath]) {
-        self.read(&contract::discover(&self.dir, files, &self.spec_dirs).iter().collect::<Vec<_>>());
+        self.read = self.discover(files).into_iter().collect();
     }
 
     /// The contracts among `files`, or else in the spec folders, and those that are `named`.
     pub fn take<'a>(&mut self, files: &[RepoPath], named: impl Iterator<Item = &'a RepoPath>) -> Result<Contracts> {
         let files = if self.spec_dirs.is_empty() { files.to_vec() } else { files_under(&self.dir, &self.spec_dirs)? };
         let (known, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| self.read.contains_key(file));
-        let found = contract::discover(&self.dir, &others, &self.spec_dirs);
-        let paths: BTreeSet<_> = known.into_iter().chain(found).chain(named.cloned()).collect();
-        self.read(&paths.iter().filter(|path| !self.read.contains_key(*path)).collect::<Vec<_>>());
+        let mut all: BTreeMap<_, _> = known.iter().filter_map(|path| self.read.remove_entry(path)).collect();
+        all.extend(self.discover(&others));
+        for path in named {
+            all.entry(path.clone()).or_insert_with(|| self.load(path));
+        }
         let mut contracts = Contracts::default();
-        for (path, read) in paths.iter().filter_map(|path| self.read.remove_entry(path)) {
+        for (path, read) in all {
             match read {
                 Ok(item) => contracts.items.push(item),
                 Err(problem) => contracts.broken.push((path, *problem)),
@@ -55,14 +60,14 @@ impl Catalogue {
         Ok(contracts)
     }
 
-    fn read(&mut self, paths: &[&RepoPath]) {
-        let runner_settings = self.settings.fingerprint();
-        let read = parallel_map(paths, cores(), |path| {
-            let contract = contract::load(path, &Disk(&self.dir)).map_err(Box::new)?;
-            let digest = Digest::of(&contract.sources, &runner_settings);
-            Ok(Item { contract: Arc::new(contract.folded()), digest, seal: None, stamp: None })
-        });
-        self.read.extend(paths.iter().copied().cloned().zip(read));
+    fn discover(&self, files: &[RepoPath]) -> Vec<(RepoPath, Loaded)> {
+        contract::discover(&self.dir, files, &self.spec_dirs, |path| self.load(path))
+    }
+
+    fn load(&self, path: &RepoPath) -> Loaded {
+        let contract = contract::load(path, &Disk(&self.dir)).map_err(Box::new)?;
+        let digest = Digest::of(&contract.sources, &self.runner_settings);
+        Ok(Item { contract: Arc::new(contract), digest, seal: None, stamp: None })
     }
 }
 

@@ -69,6 +69,12 @@ fn without_hashes(line: &str) -> &str {
     if text.starts_with("##") || line.starts_with('#') { text.trim_start_matches('#') } else { line }
 }
 
+/// As [`bare`], for a line that may be a keyword and its value.
+fn keyed(line: &str) -> Option<(&str, &str)> {
+    let has_colon = line.as_bytes().contains(&b':') || !line.is_ascii() && line.contains('：');
+    has_colon.then(|| bare(without_hashes(line)))
+}
+
 /// The value after a keyword, whether the emphasis ends before the colon, after it, or with the line.
 fn value<'a>(rest: &'a str, emphasis: &str) -> Option<&'a str> {
     let closed = rest.strip_prefix(emphasis);
@@ -80,7 +86,7 @@ fn value<'a>(rest: &'a str, emphasis: &str) -> Option<&'a str> {
 
 /// What the line opens, and its name. `Scenario 2:` is named by its number if nothing follows.
 pub fn opener(line: &str) -> Option<(Opener, &str)> {
-    let (text, emphasis) = bare(without_hashes(line));
+    let (text, emphasis) = keyed(line)?;
     OPENERS.iter().find_map(|(opener, words)| {
         let rest = words.iter().find_map(|word| after(text, word))?;
         let unnumbered = without_number(rest);
@@ -104,7 +110,7 @@ fn without_number(text: &str) -> &str {
 }
 
 pub fn field(line: &str) -> Option<(Field, &str)> {
-    let (text, emphasis) = bare(without_hashes(line));
+    let (text, emphasis) = keyed(line)?;
     FIELDS.iter().find_map(|(field, words)| {
         let unnumbered = |rest| if matches!(field, Field::Test | Field::Filter) { without_number(rest) } else { rest };
         words.iter().find_map(|word| value(unnumbered(after(text, word)?), emphasis)).map(|value| (*field, value))

@@ -60,8 +60,8 @@ fn core(plain: &str) -> &str {
 
 fn has_name(plain: &str, names: &str, fit: Fit) -> bool {
     let core = core(plain);
-    // Most lists do not hold the title at all, which is quicker to see.
-    (fit == Fit::Start || names.contains(core))
+    // Most lists do not even hold the title's start, which is quicker to see. No starred name is shorter.
+    names.contains(&core[..core.floor_char_boundary(6)])
         && names.split('|').any(|name| match name.strip_suffix('*') {
             Some(start) if fit == Fit::Start => plain.starts_with(start),
             whole => whole.unwrap_or(name) == core,

@@ -250,8 +250,10 @@ fn contracts_are_discovered_by_content() {
         std::fs::write(root.path().join(path), text).unwrap();
     }
     let paths: Vec<RepoPath> = files.iter().map(|(path, _)| (*path).into()).chain(["gone.spec".into()]).collect();
-    let found =
-        |dirs: &[RepoPath]| discover(root.path(), &paths, dirs).iter().map(RepoPath::to_string).collect::<Vec<_>>();
+    let found = |dirs: &[RepoPath]| {
+        let found = discover(root.path(), &paths, dirs, |path| load(path, &Disk(root.path())).map_err(drop));
+        found.iter().map(|(path, _)| path.to_string()).collect::<Vec<_>>()
+    };
     assert_eq!(found(&[]), ["docs/spec.md", "specs/auth/bare.spec.md", "specs/typo.spec"]);
     assert_eq!(found(&["specs/archive".into()]), ["specs/archive/old.spec"]);
     assert_eq!(load(&"docs/spec.md".into(), &Disk(root.path())).unwrap().name, "Signup");
