@@ -88,10 +88,13 @@ impl<'a> Report<'a> {
         self.batch.queries.iter().any(|query| query.names(test.subject(self.batch.site.kind)))
     }
 
+    fn unrun(&self) -> impl Iterator<Item = &Key> {
+        self.tests.iter().filter(|(_, outcome)| outcome.is_none()).map(|(test, _)| test)
+    }
+
     /// The bound tests that have not run.
     pub fn pending(&self) -> BTreeSet<Key> {
-        let unrun = self.tests.iter().filter(|(_, outcome)| outcome.is_none()).map(|(test, _)| test);
-        unrun.filter(|test| self.is_bound(test)).cloned().collect()
+        self.unrun().filter(|test| self.is_bound(test)).cloned().collect()
     }
 
     pub fn answer_all(&self) {
@@ -104,16 +107,23 @@ impl<'a> Report<'a> {
 
     /// Shows the selectors that `finished` completes, long before the tool ends and its word is final.
     pub fn preview(&self, finished: impl Fn(&Key) -> bool) {
-        let Batch { site, written, queries, preview, .. } = self.batch;
+        let Batch { site, queries, preview, .. } = self.batch;
         let finished: Vec<_> = self.tests.keys().filter(|test| finished(test)).collect();
         for (at, query) in queries.iter().enumerate() {
-            if finished.iter().any(|test| query.names(test.subject(site.kind))) {
+            if finished.iter().any(|test| query.names(test.subject(site.kind))) && self.has_run_all_of(query) {
                 let answer = self.answer_to(query);
-                if answer.trouble.is_none() && answer.tests.len() >= written.named_by(query).count() {
+                if answer.trouble.is_none() {
                     preview(at, answer);
                 }
             }
         }
+    }
+
+    /// Asked after every test of a group, so it builds no result.
+    fn has_run_all_of(&self, query: &Query) -> bool {
+        let is_named = |test: &&Key| query.names(test.subject(self.batch.site.kind));
+        self.unrun().find(is_named).is_none()
+            && self.tests.keys().filter(is_named).count() >= self.batch.written.named_by(query).count()
     }
 
     pub fn answer_to(&self, query: &Query) -> Answer {
