@@ -1,6 +1,6 @@
 //! Finds and reads the contracts in one folder, under the settings that it holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ pub(super) struct Catalogue {
     /// With none, every folder is searched.
     spec_dirs: Vec<RepoPath>,
     runner_settings: String,
+    /// The files that were looked at ahead of time, and the contracts among them.
+    searched: HashSet<RepoPath>,
     read: HashMap<RepoPath, Loaded>,
 }
 
@@ -33,18 +35,20 @@ impl Catalogue {
     pub fn open(dir: &Path, spec_dirs: &[RepoPath]) -> Result<Self> {
         let settings = Settings::load(dir)?;
         let spec_dirs = if spec_dirs.is_empty() { &settings.spec_dirs } else { spec_dirs }.to_vec();
-        Ok(Self { dir: dir.into(), runner_settings: settings.fingerprint(), settings, spec_dirs, read: HashMap::new() })
+        let (searched, read) = Default::default();
+        Ok(Self { dir: dir.into(), runner_settings: settings.fingerprint(), settings, spec_dirs, searched, read })
     }
 
     /// Reads the contracts among files that will probably be asked for.
-    pub fn read_ahead(&mut self, files: &[RepoPath]) {
-        self.read = self.discover(files).into_iter().collect();
+    pub fn read_ahead(&mut self, files: Vec<RepoPath>) {
+        self.read = self.discover(&files).into_iter().collect();
+        self.searched = files.into_iter().collect();
     }
 
     /// The contracts among `files`, or else in the spec folders, and those that are `named`.
     pub fn take<'a>(&mut self, files: &[RepoPath], named: impl Iterator<Item = &'a RepoPath>) -> Result<Contracts> {
         let files = if self.spec_dirs.is_empty() { files.to_vec() } else { files_under(&self.dir, &self.spec_dirs)? };
-        let (known, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| self.read.contains_key(file));
+        let (known, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| self.searched.contains(file));
         let mut all: BTreeMap<_, _> = known.iter().filter_map(|path| self.read.remove_entry(path)).collect();
         all.extend(self.discover(&others));
         for path in named {

@@ -82,7 +82,7 @@ impl Survey {
     pub fn take(project: &Project, options: SurveyOptions) -> Result<Self> {
         let mut catalogue = Catalogue::open(&project.repo.root, &options.spec_dirs)?;
         // Git compares the files with its index while the contracts are parsed.
-        let (snapshot, ()) = join(|| snapshot(project), || catalogue.read_ahead(&project.repo.many_tracked_files()));
+        let (snapshot, ()) = join(|| snapshot(project), || catalogue.read_ahead(project.repo.many_tracked_files()));
         Self::with(project, catalogue, snapshot?, None, options)
     }
 
