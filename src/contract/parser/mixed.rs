@@ -29,7 +29,6 @@ pub fn separate(section: &mut Section) {
                 interrupted = (clause.kind != kind).then_some(kind);
                 section.blocks.push(Block::Clause(clause));
             }
-
             other => {
                 interrupted = interrupted.filter(|_| !matches!(other, Block::Subheading(_)));
                 section.blocks.push(other);

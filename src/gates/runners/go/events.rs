@@ -105,11 +105,9 @@ impl<'a, 'r> Log<'a, 'r> {
 
     /// Go says so in the output of whatever runs at that time.
     fn of_late_failure(&mut self, event: &Event) {
-        let Some(found) = event.output.starts_with("panic: ").then(|| LATE_FAILURE.captures(&event.output)).flatten()
-        else {
-            return;
-        };
-        if let Some(package) = self.packages.get(&event.package) {
+        if let Some(found) = LATE_FAILURE.captures(&event.output)
+            && let Some(package) = self.packages.get(&event.package)
+        {
             self.report.record(package.key(&found[1]), Outcome::new(Verdict::Fail, event.output.trim()));
         }
     }
@@ -170,11 +168,9 @@ impl<'a, 'r> Log<'a, 'r> {
         self.lanes.touch(&event.package).running.remove(&test);
         let took = std::time::Duration::try_from_secs_f64(event.elapsed).unwrap_or_default();
         self.end(&event.package, &test, verdict, None, millis(took));
-        if test.parts.len() == 1 && verdict == Verdict::Pass {
-            self.report.preview(|other| *other == test || is_beneath(other, &test));
-        } else if test.parts.len() == 1 {
-            // Its subtests may yet be doubted.
-            self.report.preview(|other| *other == test);
+        if test.parts.len() == 1 {
+            // Unless it passed, its subtests may yet be doubted.
+            self.report.preview(|other| *other == test || verdict == Verdict::Pass && is_beneath(other, &test));
         }
     }
 
@@ -241,7 +237,6 @@ impl<'a, 'r> Log<'a, 'r> {
             self.packages.values().flat_map(|package| package.targets.iter().map(|t| (package.state, t.clone())));
         for (state, target) in targets.collect::<Vec<_>>() {
             let function = Key { file: target.file.clone(), parts: target.parts[..1].to_vec() };
-
             let stopped = self.report.outcome(&function).filter(|outcome| outcome.verdict != Verdict::Pass).cloned();
             if state == State::Broken {
                 self.spoil(&target, "cannot run the package");
