@@ -70,8 +70,7 @@ fn is_judged_alone(main: &Sandbox, worktree: &Sandbox, file: &str, scenarios: u6
     main.write(file, &honest.replace("42", "41"));
     assert_eq!(counts(worktree), [scenarios, 0, 0], "{}", worktree.lifecycle(&[])["failure_summary"]);
     main.write(file, &honest);
-    // The size changes, or a child with `-I` could take bytecode from the same second.
-    worktree.write(file, &honest.replace("42", "410"));
+    worktree.write(file, &honest.replace("42", "41"));
     assert_eq!(counts(worktree), [0, scenarios, 0]);
 }
 
@@ -160,11 +159,16 @@ fn a_dependency_with_the_name_of_a_module_and_the_users_sitecustomize_are_left_a
 #[test]
 #[ignore = "needs pytest"]
 fn bytecode_from_before_an_edit_is_not_used() {
-    let repo = python_project(Install::PathFile);
-    repo.sh(&format!("touch -t 200001010000 {MODULE} && .venv/bin/python -c 'import shop.core'"));
-    repo.write(MODULE, "ANSWER = 41\n");
-    repo.sh(&format!("touch -t 200001010000 {MODULE}"));
-    assert_eq!(counts(&repo.spec(task().only("Direct", "test_direct").and("Child", "test_child"))), [0, 2, 0]);
+    for mode in ["timestamp", "unchecked-hash"] {
+        let repo = python_project(Install::PathFile);
+        let compile = format!(".venv/bin/python -m compileall -q --invalidation-mode {mode} src");
+        repo.sh(&format!("touch -t 200001010000 {MODULE} && {compile}"));
+        repo.write(MODULE, "ANSWER = 41\n");
+        repo.sh(&format!("touch -t 200001010000 {MODULE}"));
+        assert_eq!(counts(&repo), [0, 3, 0], "{mode}");
+        // What is current stays, so that the next run starts as quickly as before.
+        assert_eq!(repo.sh("ls src/shop/__pycache__/__init__.* | wc -l").trim(), "1");
+    }
 }
 
 #[test]

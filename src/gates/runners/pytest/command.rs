@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::environment;
 use super::imports::Imports;
+use super::{bytecode, environment};
 use crate::base::process;
 use crate::gates::runners::origins::{nested_checkouts, put_in_front};
 use crate::gates::runners::{RunnerRequest, ToolError};
@@ -23,8 +23,10 @@ impl<'a> Tool<'a> {
     }
 
     /// The command loads the module `plugin` from `folder`, and collects `files`, or else all that pytest finds.
+    /// Start it before the tree changes again.
     pub fn command(&self, folder: &Path, plugin: &str, files: &[PathBuf]) -> Result<Command, ToolError> {
         let request = self.request;
+        bytecode::remove_outdated(request.env.tree)?;
         let mut command = in_environment(request, self.environment.as_deref())?;
         command.args(["-p", plugin, "--continue-on-collection-errors", "--maxfail=0", "--color=no"]).args(files);
         // The runner's folder is importable, as under `python -m pytest`.

@@ -1,5 +1,6 @@
 //! pytest: one process for the whole request, with a plugin that runs only the selected tests.
 
+mod bytecode;
 mod command;
 mod environment;
 mod imports;
