@@ -1,5 +1,6 @@
 //! Work spread over a few threads.
 
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -19,25 +20,27 @@ pub fn cores() -> usize {
 pub fn join<A, B: Send>(here: impl FnOnce() -> A, aside: impl FnOnce() -> B + Send) -> (A, B) {
     thread::scope(|scope| {
         let aside = scope.spawn(aside);
-        (here(), aside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (here(), aside.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }
 
 /// Maps `items` on up to `jobs` threads. Items are started in order, and the results keep that order.
 pub fn parallel_map<T: Sync, R: Send>(items: &[T], jobs: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let results: Vec<_> = (0..items.len()).map(|_| Mutex::new(None)).collect();
+    for_each_index(items.len(), jobs, &|index| *locked(&results[index]) = Some(work(&items[index])));
+    results.iter().filter_map(|result| locked(result).take()).collect()
+}
+
+/// It is not generic, so that the code for threads is compiled once and not for each caller.
+fn for_each_index(count: usize, jobs: usize, work: &(dyn Fn(usize) + Sync)) {
     let next = AtomicUsize::new(0);
     let worker = || {
         let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        taken.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+        taken.take_while(|index| *index < count).for_each(work);
     };
-    let mut results = thread::scope(|scope| {
-        let others: Vec<_> = (1..jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
-        let mut results = worker();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
+    thread::scope(|scope| {
+        let others: Vec<_> = (1..jobs.min(count)).map(|_| scope.spawn(worker)).collect();
+        worker();
+        others.into_iter().for_each(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
     });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

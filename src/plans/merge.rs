@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::citations::normal_id;
-use crate::base::Result;
+use crate::base::{Result, diff};
 use crate::contract::{self, IMPORT_RECORD, SourceFile};
 
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -119,9 +119,9 @@ fn pair(parts: &[Part], prints: &[Print]) -> Vec<Option<usize>> {
 fn edits<'a>(base: &[Hash], part: &'a Part) -> Vec<(&'a [String], Option<&'a String>)> {
     let mut edits = vec![(&[][..], None); base.len() + 1];
     let mut at = 0;
-    for (tag, old, new) in
-        capture_diff_slices(Algorithm::Myers, base, &part.print.body).iter().map(|op| op.as_tag_tuple())
-    {
+    let [before, after] = [base, &part.print.body].map(|hashes| hashes.iter().flat_map(|it| str::from_utf8(it)));
+    let steps = diff::steps(&before.collect::<Vec<_>>(), &after.collect::<Vec<_>>());
+    for (tag, old, new) in steps.iter().map(|step| step.as_tag_tuple()) {
         match tag {
             DiffTag::Equal => old.clone().zip(new).for_each(|(old, new)| edits[old].1 = Some(&part.body[new])),
             DiffTag::Insert | DiffTag::Replace => edits[at].0 = &part.body[new],

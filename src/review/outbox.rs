@@ -59,7 +59,8 @@ pub fn take_in(project: &Project, waiting: Waiting) -> Result<()> {
     }
     let sender = Sender { outbox: &outbox, worktree: &repo.worktree, root: &repo.root, events: &events };
     for (file, json) in waiting {
-        let taken = serde_json::from_slice(&json).cannot("read it").and_then(|record| {
+        let taken = str::from_utf8(&json).cannot("read it").and_then(|json| {
+            let record = serde_json::from_str(json).cannot("read it")?;
             keep_snapshots(repo, &record)?;
             project.ledger.take_in(&file, record, &sender)
         });
