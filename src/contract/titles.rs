@@ -77,7 +77,7 @@ pub enum TitleMatch {
 pub fn section(title: &str, fit: TitleMatch) -> Option<SectionKind> {
     let plain = plain(title);
     let (kind, _) = SECTIONS.iter().find(|(_, names)| has_name(&plain, names, fit))?;
-    any_word(core(&plain), LOOK_ALIKES).is_none().then_some(*kind)
+    (fit == TitleMatch::Whole || any_word(core(&plain), LOOK_ALIKES).is_none()).then_some(*kind)
 }
 
 /// The kind that a label such as `Allowed:` gives in a section. All of the label must say so.

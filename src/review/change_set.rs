@@ -107,7 +107,7 @@ impl RepoState {
         let is_other = |path: &RepoPath| tracked.is_none_or(|tracked| tracked.path() != path);
         for other in base_diff.stamped_contracts.iter().map(|&position| &self.contracts[position]) {
             let is_heeded = |stamp: &&Stamped| is_other(other.path()) && (!is_sealed || stamp.recorded.is_some());
-            let Some(stamp) = other.stamp.as_ref().filter(is_heeded) else { continue };
+            let Some(stamp) = other.stamp.as_deref().filter(is_heeded) else { continue };
             let since = match base_diff.base.commit.as_ref().zip(self.fork_before_merge(&base_diff.base.commit, stamp)?)
             {
                 Some((base, fork)) if *tree != stamp.tree && self.repo.tree_of(&fork)? != base_diff.base.tree => {

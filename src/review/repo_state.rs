@@ -162,7 +162,7 @@ impl RepoState {
                 && let SealState::Stamped(stamp) =
                     stamps.seal_state(&decisions, tracked.path(), &tracked.contract.name)?
             {
-                tracked.stamp = Some(*stamp);
+                tracked.stamp = Some(stamp);
             }
         }
         drop(stamps);

@@ -31,7 +31,7 @@ pub struct Row {
     pub run: Option<RunId>,
     /// `(passed, total)` of the latest runs, oldest first.
     pub trend: Vec<(u32, u32)>,
-    pub problem: Option<Problem>,
+    pub problem: Option<Box<Problem>>,
 }
 
 /// Every contract, by path. One whose facts cannot be read is listed as broken, with the cause.
@@ -67,7 +67,7 @@ pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
         at_work_in: Vec::new(),
         run: None,
         trend: Vec::new(),
-        problem: Some(problem.clone()),
+        problem: Some(Box::new(problem.clone())),
     }
 }
 

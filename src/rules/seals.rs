@@ -17,7 +17,7 @@ pub struct TrackedContract {
     /// A seal that no stamp has closed.
     pub seal: Option<Seal>,
     /// The stamp that finishes it.
-    pub stamp: Option<Stamped>,
+    pub stamp: Option<Box<Stamped>>,
 }
 
 impl TrackedContract {
@@ -31,7 +31,7 @@ impl TrackedContract {
 
     /// Its stamp, if the ledger recorded that or it holds on its commit.
     pub fn credible_stamp(&self) -> Option<&Stamped> {
-        self.stamp.as_ref().filter(|stamp| stamp.holds || stamp.recorded.is_some())
+        self.stamp.as_deref().filter(|stamp| stamp.holds || stamp.recorded.is_some())
     }
 }
 

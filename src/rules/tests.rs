@@ -343,7 +343,7 @@ fn a_standing_is_the_most_pressing_thing_that_holds() {
             (log(&kinds), if kinds.contains(&stamp()) { vec![commit('a', Place::Branch)] } else { vec![] });
         let mut tracked = tracked("");
         if let SealState::Stamped(stamp) = seals::state(&decisions, &PATH.into(), &commits) {
-            tracked.stamp = Some(*stamp);
+            tracked.stamp = Some(stamp);
         }
         let facts = StandingFacts {
             decisions: &decisions,

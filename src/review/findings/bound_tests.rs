@@ -29,9 +29,9 @@ pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding
         let Some(check) = check_of(run, &scenario.name) else { continue };
         found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing), &is_of_base));
         // Most tests show by themselves that they are sound, and no other file need be read for them.
-        if !weak_tests(scenario, check, &[]).is_empty() {
-            found.extend(weak_tests(scenario, check, &case.helper_files()?));
-        }
+        let weak_alone = weak_tests(scenario, check, &[]);
+        let shared = if weak_alone.is_empty() { Default::default() } else { case.helper_files()? };
+        found.extend(if shared.is_empty() { weak_alone } else { weak_tests(scenario, check, &shared) });
         let is_new = |test: &TestSource| {
             base_diff.change(&test.at.path).is_some() && at_base.iter().all(|old| !old.stands_at(test))
         };
