@@ -30,7 +30,7 @@ pub use old_code::put_back;
 pub use result::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 
 use crate::base::process::Cancel;
-use crate::base::{Error, RepoPath, Result};
+use crate::base::{Error, RepoPath, Result, StableSort};
 use crate::contract::Scenario;
 use crate::gates::runners::TestEnv;
 use crate::settings::Settings;
@@ -94,7 +94,7 @@ pub fn prove(request: &Request) -> Result<Proof> {
         return Err(Error::interrupted());
     }
     let mut lines = [judged.lines, untried].concat();
-    lines.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+    lines.order_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     Ok(Proof { complete: !judged.ran_out && !ran_out, mutants: judged.mutants, lines, scenarios: scenarios? })
 }
 

@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 
 use super::query::separators;
 use super::{Query, SelectorResult, TestName};
-use crate::base::RepoPath;
+use crate::base::{RepoPath, StableSort};
 
 /// How many names are compared on each side of a selector's place in a sorted list.
 const NEIGHBOURS: usize = 12;
@@ -62,10 +62,10 @@ struct SimilarNames<'a> {
 
 impl<'a> SimilarNames<'a> {
     fn new(mut by_start: Vec<(&'a str, usize)>) -> Self {
-        by_start.sort_unstable();
+        by_start.order();
         by_start.dedup_by_key(|(name, _)| *name);
         let mut by_end = by_start.clone();
-        by_end.sort_unstable_by(|(a, _), (b, _)| a.bytes().rev().cmp(b.bytes().rev()));
+        by_end.order_by(|(a, _), (b, _)| a.bytes().rev().cmp(b.bytes().rev()));
         Self { by_start, by_end }
     }
 

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::query::{language_of, without_parameters};
 use super::query_index::QueryIndex;
 use super::{PackageScope, Query, TestName};
-use crate::base::RepoPath;
+use crate::base::{RepoPath, StableSort};
 use crate::contract::Selector;
 use crate::settings::RunnerKind;
 use crate::source::{TestItem, Tree, is_test_file, tests_in};
@@ -84,7 +84,7 @@ impl<'a> TestSourceIndex<'a> {
     /// With no selectors, it holds every test.
     pub fn new<'s>(tree: Tree<'a>, selectors: impl IntoIterator<Item = &'s Selector>) -> Self {
         let mut queries: Vec<_> = selectors.into_iter().map(|s| Query::new(s, PackageScope::All)).collect();
-        queries.sort_by(|a, b| a.filter.cmp(&b.filter));
+        queries.order_by(|a, b| a.filter.cmp(&b.filter));
         queries.dedup();
         Self { tree, queries, index: OnceLock::new() }
     }

@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::switches::{self, Blame};
-use crate::base::RepoPath;
 use crate::base::process::{Job, Stream, Watcher};
 use crate::base::text::regex;
+use crate::base::{RepoPath, StableSort};
 use crate::gates::runners::go::listing::listed_files;
 use crate::gates::runners::go::test_command;
 use crate::gates::runners::{RunnerRequest, ToolError};
@@ -157,6 +157,6 @@ fn binaries_in(kept: &Path) -> Result<Vec<TestBinary>, ToolError> {
             environment: variables.split(|byte| *byte == 0).filter_map(variable).collect(),
         });
     }
-    binaries.sort_by(|one, other| one.dir.cmp(&other.dir));
+    binaries.order_by(|one, other| one.dir.cmp(&other.dir));
     Ok(binaries)
 }

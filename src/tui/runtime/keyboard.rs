@@ -1,11 +1,13 @@
 //! Reads keys, the mouse and resizes on a thread of its own. After the terminal hangs up, crossterm keeps reading
 //! from it for ever, and that must not stop the cockpit from closing.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use crossterm::event::{Event, EventStream, KeyEventKind, MouseEventKind};
-use futures_util::StreamExt;
+use futures_core::Stream;
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::MsgSender;
@@ -47,8 +49,8 @@ pub(super) fn quit_on_hang_up(to_loop: MsgSender) {
 }
 
 async fn forward(to_loop: MsgSender) {
-    let mut events = EventStream::new();
-    while let Some(Ok(event)) = events.next().await {
+    let mut events = pin!(EventStream::new());
+    while let Some(Ok(event)) = poll_fn(|cx| events.as_mut().poll_next(cx)).await {
         to_loop.send(match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => Msg::Key(key),
             Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => Msg::Mouse(mouse),

@@ -1,12 +1,13 @@
 //! The one key table. Dispatch, the footer, the help and the docs all read it.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::Range;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::KeyEvent;
 use serde::Deserialize;
 use toml::Spanned;
+
+use super::Key;
 
 pub struct Binding {
     pub action: Action,
@@ -120,40 +121,6 @@ impl Action {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct Key(KeyCode, KeyModifiers);
-
-impl Key {
-    /// Terminals disagree on whether a shifted character also carries the modifier.
-    fn of(event: KeyEvent) -> Self {
-        let says_shift = matches!(event.code, KeyCode::Char(_) | KeyCode::BackTab);
-        Self(event.code, if says_shift { event.modifiers - KeyModifiers::SHIFT } else { event.modifiers })
-    }
-
-    fn parse(written: &str) -> Option<Self> {
-        match written.parse() {
-            Ok(character) => Some(Self(KeyCode::Char(character), KeyModifiers::NONE)),
-            Err(_) => {
-                let keys = crokey::parse(&written.replace('+', "-")).ok().filter(|keys| keys.is_ansi_compatible())?;
-                Some(Self::of(keys.normalized().into()))
-            }
-        }
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefixes = [(KeyModifiers::CONTROL, "Ctrl-"), (KeyModifiers::ALT, "Alt-"), (KeyModifiers::SHIFT, "Shift-")];
-        prefixes.iter().filter(|(held, _)| self.1.contains(*held)).try_for_each(|(_, prefix)| f.write_str(prefix))?;
-        match self.0 {
-            KeyCode::Char(' ') => f.write_str("Space"),
-            KeyCode::BackTab => f.write_str("Shift-Tab"),
-            code @ (KeyCode::Char(_) | KeyCode::F(_)) => code.fmt(f),
-            named => write!(f, "{named:?}"),
-        }
-    }
-}
-
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a key such as \"ctrl-r\", or a list of keys")]
 pub enum KeyList {
@@ -219,8 +186,8 @@ mod tests {
     fn every_written_key_leads_to_its_own_action() {
         for binding in BINDINGS {
             for written in binding.keys.split(' ') {
-                let Key(code, modifiers) = Key::parse(written).unwrap();
-                assert_eq!(Keymap::default().action(KeyEvent::new(code, modifiers)), Some(binding.action), "{written}");
+                let event = Key::parse(written).unwrap().into();
+                assert_eq!(Keymap::default().action(event), Some(binding.action), "{written}");
             }
         }
     }

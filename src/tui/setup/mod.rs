@@ -1,5 +1,6 @@
 //! What the user can set: the theme and the keys.
 
+mod key;
 mod keys;
 mod theme;
 
@@ -10,6 +11,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+pub use key::Key;
 pub use keys::{Action, BINDINGS, Keymap};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

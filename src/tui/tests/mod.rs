@@ -95,7 +95,7 @@ impl Rig {
     /// Keys by name, with a space between them.
     fn press(&mut self, keys: &str) -> &mut Self {
         for key in keys.split(' ') {
-            let event = key.parse().map_or_else(|_| crokey::parse(key).unwrap().into(), character);
+            let event = key.parse().map_or_else(|_| super::setup::Key::parse(key).unwrap().into(), character);
             self.send(Msg::Key(event));
         }
         self

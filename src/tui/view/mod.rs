@@ -3,6 +3,7 @@
 mod acceptance;
 mod chrome;
 mod code;
+mod colour_codes;
 mod context;
 mod contract_text;
 mod contracts;

@@ -1,17 +1,11 @@
 //! Lays out running text for one pane's width.
 
-use std::sync::LazyLock;
-
-use ansi_to_tui::IntoText;
-use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
-use regex::Regex;
 
+use super::colour_codes;
 use super::text::{self, Spans, TAB};
-use crate::base::text::{harmless, literal, regex};
+use crate::base::text::literal;
 use crate::tui::setup::{StyleName, Theme};
-
-static COLOUR_CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m"));
 
 pub struct TextLayout<'a> {
     pub theme: &'a Theme,
@@ -77,22 +71,11 @@ impl<'a> TextLayout<'a> {
     /// A program's output: its colours are rendered, and every other escape code is made harmless.
     pub fn output(&mut self, output: &str) {
         // A progress bar redraws its line, and only the last state counts.
-        let last_states: Vec<_> =
-            output.lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next()).collect();
-        let output = &last_states.join("\n");
-        let codes = COLOUR_CODE.find_iter(output).map(|code| code.as_str()).chain([""]);
-        let coloured: String =
-            COLOUR_CODE.split(output).zip(codes).map(|(piece, code)| harmless(piece) + code).collect();
-        let coloured = coloured.trim_matches('\n').replace('\t', TAB);
-        let lines = coloured.into_text().unwrap_or_else(|_| harmless(&coloured).into()).lines;
-        for line in lines {
-            // A reset means the page's colour, which need not be the terminal's.
-            let own = |colour: Option<Color>| colour.filter(|colour| *colour != Color::Reset);
-            let on_page = |span: Span<'static>| Span {
-                style: Style { fg: own(span.style.fg), bg: own(span.style.bg), ..span.style },
-                ..span
-            };
-            self.indented(Vec::new(), line.spans.into_iter().map(on_page).collect());
+        let last_states = output.lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next());
+        let lines = colour_codes::lines(last_states);
+        let end = lines.iter().rposition(|spans| !spans.is_empty()).map_or(0, |last| last + 1);
+        for spans in lines.into_iter().take(end).skip_while(Vec::is_empty) {
+            self.indented(Vec::new(), spans);
         }
     }
 

@@ -14,8 +14,8 @@ use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message, Target};
 use super::freshness::{self, FileVersion};
 use super::recorder::{Environment, Recorder};
 use super::{Member, command, dependencies};
-use crate::base::RepoPath;
 use crate::base::process::{Bounded, Job, Stream, Watcher};
+use crate::base::{RepoPath, StableSort};
 use crate::gates::runners::{ErrorScope, RunnerRequest, ToolError, excerpt};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -196,7 +196,7 @@ fn programs(
             wrapper: recorder.own_runner(),
         });
     }
-    programs.sort_by(|a, b| a.source.cmp(&b.source));
+    programs.order_by(|a, b| a.source.cmp(&b.source));
     Ok(programs)
 }
 

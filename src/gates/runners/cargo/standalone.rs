@@ -11,6 +11,7 @@ use super::harness_output::HarnessOutput;
 use super::listing::{self, ListedProgram};
 use super::recorder::Recorder;
 use super::{command, doctests};
+use crate::base::StableSort;
 use crate::base::process::Finished;
 use crate::gates::runners::{RunnerRequest, ToolError};
 use crate::verdict::Verdict;
@@ -99,7 +100,7 @@ impl StandaloneTest {
             }
         });
         let mut tests: Vec<_> = tests.collect();
-        tests.sort_by(|one, other| one.id.cmp(&other.id));
+        tests.order_by(|one, other| one.id.cmp(&other.id));
         Ok(tests)
     }
 
