@@ -10,7 +10,7 @@ use crate::ledger::Digest;
 use crate::rules::TrackedContract;
 use crate::settings::Settings;
 
-/// A `TrackedContract` is ten times as large, which counts where thousands are moved about.
+/// It is kept small, since thousands are moved about.
 type Loaded = Result<(Arc<Contract>, Digest), Box<Problem>>;
 
 pub(super) struct ContractLoader {

@@ -25,7 +25,8 @@ pub enum Place {
 }
 
 pub fn knows(path: &RepoPath) -> bool {
-    EXTENSIONS.iter().any(|extension| extension.eq_ignore_ascii_case(path.extension()))
+    let own = path.extension();
+    EXTENSIONS.iter().any(|extension| extension.eq_ignore_ascii_case(own))
 }
 
 /// The byte at which each stretch starts. What the highlighter cannot read is code.
