@@ -65,12 +65,8 @@ fn a_repository_without_contracts_says_how_to_begin() {
 fn escape_codes_never_reach_the_terminal_but_colours_show() {
     let mut rig = Rig::new(World::new());
     rig.press("j enter enter").shows("failed ␛]2;title␇here");
-    assert!(
-        rig.frame
-            .content
-            .windows(2)
-            .any(|cells| cells[0].symbol() == "d" && cells[0].fg == Color::Red && cells[1].fg == Color::Reset)
-    );
+    let (red, mut pairs) = (Color::Indexed(1), rig.frame.content.windows(2));
+    assert!(pairs.any(|cells| cells[0].symbol() == "d" && cells[0].fg == red && cells[1].fg == Color::Reset));
     rig.press("esc j j enter G").shows("new␛[2J");
 }
 
