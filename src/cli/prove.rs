@@ -74,6 +74,7 @@ fn details(proof: &Proof, limit: usize) -> String {
         }
     }
     out.extend((places.len() > limit).then(|| format!("and {} more\n", places.len() - limit)));
+    out.extend(proofs::removed_code(proof).map(|it| format!("unchecked: {} ({})\n", text::one_line(&it.text), it.why)));
     let at_base = |scenario| format!("{}\n", on_the_old_code(scenario, text::one_line));
     out + &proof.scenarios.iter().map(at_base).collect::<String>()
 }
@@ -86,6 +87,8 @@ pub fn as_markdown(proof: Option<&Proof>) -> String {
         out += &format!("- **{}** {at}: {cause}\n", place.first.state);
     }
     out.extend((places.len() > MOST_PLACES).then(|| format!("- and {} more\n", places.len() - MOST_PLACES)));
+    let removed = proof.and_then(proofs::removed_code);
+    out.extend(removed.map(|it| format!("- **unchecked** {} ({})\n", plain(&it.text), it.why)));
     let scenarios = proof.iter().flat_map(|proof| &proof.scenarios);
     out + &scenarios.map(|scenario| format!("- {}\n", on_the_old_code(scenario, plain))).collect::<String>()
 }

@@ -1,8 +1,8 @@
 //! Finds the changed lines of product code, and plans what is tried on them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
-use similar::DiffTag;
+use similar::{DiffOp, DiffTag};
 
 use super::mutant::{MutantId, SourceFile};
 use super::mutations::{self, CodeLine};
@@ -27,14 +27,20 @@ pub struct Plan {
     pub files: Vec<PlannedFile>,
     /// The lines of the files that are not mutated.
     pub untried: Vec<Line>,
+    pub with_removed_code: Vec<RepoPath>,
 }
 
 /// `tree` is a copy of the snapshot.
 pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<Plan> {
     let (mut plan, mut next_id) = (Plan::default(), 1);
     for FileVersions { path, before, after } in product_files(request, tree, test_modules)? {
-        let changed = changed_lines(&before, &after);
+        let steps = diff::of_lines(&before, &after);
+        if removes_code(&path, &before, &after, &steps) {
+            plan.with_removed_code.push(path.clone());
+        }
+        let changed = changed_lines(&steps);
         let planned = match Grammar::of(&path) {
+            _ if after.is_empty() => continue,
             _ if (request.is_excluded)(&path) => Err("the settings leave this file out of the proof".into()),
             _ if source::is_foreign_path(&path) || source::is_foreign_text(&path, &after) => continue,
             None => Err(format!("`.{}` files are not mutated", path.extension())),
@@ -57,7 +63,7 @@ pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result
     Ok(plan)
 }
 
-/// A renamed file is compared with its old self. A symbolic link has no lines.
+/// A renamed file is compared with its old self. A deleted file and a symbolic link have no lines.
 fn product_files(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<Vec<FileVersions>> {
     let mut changes = request.repo.changes(request.base, request.tree, Renames::Detected)?;
     changes.retain(|change| {
@@ -65,19 +71,30 @@ fn product_files(request: &Request, tree: Tree, test_modules: &TestModules) -> R
         source::is_source_file(path)
             && !source::is_test_file(path)
             && !test_modules.contains(path)
-            && tree.root.join(path).symlink_metadata().is_ok_and(|file| file.is_file())
+            && (change.after.is_none() || tree.root.join(path).symlink_metadata().is_ok_and(|file| file.is_file()))
     });
     let wanted = changes.iter().flat_map(|change| [(request.base, change.old_path()), (request.tree, &change.path)]);
     let contents = request.repo.files_at(&wanted.collect::<Vec<_>>())?;
     let versions = changes.into_iter().zip(contents.as_chunks().0).filter_map(|(change, [before, after])| {
         let before = before.as_deref().and_then(source::text_of_file).unwrap_or_default();
-        Some(FileVersions { path: change.path, before, after: source::text_of_file(after.as_deref()?)? })
+        let after = source::text_of_file(after.as_deref().unwrap_or_default())?;
+        Some(FileVersions { path: change.path, before, after })
     });
     Ok(versions.collect())
 }
 
-fn changed_lines(before: &str, after: &str) -> BTreeSet<usize> {
-    let steps = diff::of_lines(before, after);
+/// Whether a line of product code is gone with none in its place, and has not only moved within the file.
+fn removes_code(path: &RepoPath, before: &str, after: &str, steps: &[DiffOp]) -> bool {
+    let (old, kept): (Vec<_>, HashSet<_>) = (before.lines().collect(), after.lines().map(str::trim).collect());
+    let deleted = steps.iter().filter(|step| step.tag() == DiffTag::Delete).flat_map(DiffOp::old_range);
+    let gone: HashSet<_> = deleted.filter(|at| !kept.contains(old[*at].trim())).map(|at| at + 1).collect();
+    !gone.is_empty()
+        && !source::is_foreign_path(path)
+        && !source::is_foreign_text(path, before)
+        && (before.len() > LARGEST_FILE || lines_with_code(path, before).iter().any(|line| gone.contains(line)))
+}
+
+fn changed_lines(steps: &[DiffOp]) -> BTreeSet<usize> {
     let added = steps.iter().filter(|step| step.tag() != DiffTag::Equal).flat_map(|step| step.new_range());
     added.map(|index| index + 1).collect()
 }

@@ -80,7 +80,7 @@ pub fn prove(request: &Request) -> Result<Proof> {
     let (copy, paths) = (request.check_out(request.tree)?, request.repo.files_in(request.tree)?);
     let tree = Tree { root: &copy.dir, files: &paths };
     let test_modules = TestModules::find(tree);
-    let Plan { files, untried } = changed_lines::plan(request, tree, &test_modules)?;
+    let Plan { files, untried, with_removed_code } = changed_lines::plan(request, tree, &test_modules)?;
     let planned = files.iter().flat_map(|file| &file.lines).filter(|line| line.needs_a_state());
     (request.on_progress)(Progress::Planned(planned.count() + untried.len()));
 
@@ -95,7 +95,8 @@ pub fn prove(request: &Request) -> Result<Proof> {
     }
     let mut lines = [judged.lines, untried].concat();
     lines.order_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
-    Ok(Proof { complete: !judged.ran_out && !ran_out, mutants: judged.mutants, lines, scenarios: scenarios? })
+    let complete = !judged.ran_out && !ran_out;
+    Ok(Proof { complete, mutants: judged.mutants, lines, with_removed_code, scenarios: scenarios? })
 }
 
 /// What each test of that scenario does on the product code of base.

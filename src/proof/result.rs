@@ -12,6 +12,9 @@ pub struct Proof {
     pub mutants: usize,
     /// Sorted by path and line.
     pub lines: Vec<Line>,
+    /// The files that lost product code with none in its place. No line is left there to try.
+    #[serde(default)]
+    pub with_removed_code: Vec<RepoPath>,
     pub scenarios: Vec<ScenarioProof>,
 }
 

@@ -4,7 +4,7 @@ use crate::base::{Error, Result, StableSort, text};
 use crate::ledger::{Exhibit, Finding, FindingKind, ProofTotals, Run};
 use crate::proof::{Line, LineState, Proof, ScenarioProof};
 use crate::settings::ProofSettings;
-use crate::verdict::{Check, CheckKind, Evidence, Location, Verdict};
+use crate::verdict::{Check, CheckKind, Evidence, Location, Unchecked, Verdict};
 
 /// A proof that a run must pass.
 #[derive(Debug, Clone, PartialEq)]
@@ -86,6 +86,11 @@ pub fn places_to_read(proof: &Proof) -> Vec<Place<'_>> {
 /// The unrun and the loose places.
 pub fn weak_places(proof: &Proof) -> Vec<Place<'_>> {
     places_to_read(proof).into_iter().filter(|place| place.first.state != LineState::Untried).collect()
+}
+
+pub fn removed_code(proof: &Proof) -> Option<Unchecked> {
+    let what = format!("The removal of code from {}", text::listed(&proof.with_removed_code));
+    (!proof.with_removed_code.is_empty()).then(|| Unchecked::new(what, "a proof tries only code that is there"))
 }
 
 /// Why the line has its state.

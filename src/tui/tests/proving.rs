@@ -32,6 +32,7 @@ fn proved() -> Rig {
             line(3, LineState::Unrun),
             line(4, LineState::Unrun),
         ],
+        with_removed_code: vec![],
         scenarios: vec![ScenarioProof { name, at_base: AtBase::Fails, why: None, new_tests_passing_at_base: vec![] }],
     };
     Rig::new(World { proof: Some(proof.into()), ..World::new() })

@@ -26,7 +26,8 @@ pub fn summary(cx: &RenderContext, page: &Page) -> (&'static str, StyleName, Str
         Some(totals) if totals.held == 0 => ("–", StyleName::Muted),
         Some(_) => ("✓", StyleName::Pass),
     };
-    (symbol, style, ProofTotals::describe(totals))
+    let removes_code = proof_of(page).is_some_and(|proof| !proof.with_removed_code.is_empty());
+    (symbol, style, ProofTotals::describe(totals) + if removes_code { "; removed code is unchecked" } else { "" })
 }
 
 fn proof_of(page: &Page) -> Option<&Proof> {

@@ -33,6 +33,7 @@ impl Gate for RequiredProof {
                             let what = format!("The proof of {}", text::count(untried, "changed line"));
                             draft.add_unchecked(what, "untried; `specdeck prove` says why");
                         }
+                        draft.run.annotations.unchecked.extend(proofs::removed_code(&proof));
                         proofs::judge(&proof, &required)
                     }
                     Err(error) => Check::new(CheckKind::Proof, "", Verdict::Uncertain, error.to_string()),
