@@ -91,7 +91,7 @@ fn outcome(run: &Run) -> String {
     let is_held_back = run.head.facts.completeness == Completeness::HeldBack;
     format!(
         "now {}{}",
-        run.head.facts.summary,
+        output::summary(run),
         if is_held_back { "; run it again for the gates that waited" } else { "" }
     )
 }

@@ -94,8 +94,9 @@ fn as_text(contract: &Contract, run: &Run, proof: Option<&Proof>, files: &[Chang
 }
 
 fn headline(run: &Run) -> String {
-    let (summary, caveat) = (run.head.facts.summary, timeline::caveat(&run.head));
-    let word = if summary.total == 0 { "nothing checked" } else { Standing::of(run.head.result()).word() };
+    let (summary, caveat) = (output::summary(run), timeline::caveat(&run.head));
+    let word =
+        if run.head.facts.summary.total == 0 { "nothing checked" } else { Standing::of(run.head.result()).word() };
     format!("{word}: {summary}{}", if caveat.is_empty() { caveat } else { format!(" ({caveat})") })
 }
 

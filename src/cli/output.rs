@@ -104,6 +104,15 @@ pub fn findings(run: &Run) -> String {
     out
 }
 
+/// The counts, and how many of the passes are a person's judgment.
+pub fn summary(run: &Run) -> String {
+    let is_judgment = |check: &&Check| check.verdict == Verdict::Pass && (check.is_waived() || check.ruling.is_some());
+    match run.checks.iter().filter(is_judgment).count() {
+        0 => run.head.facts.summary.to_string(),
+        judged => format!("{} ({judged} passed by a person's judgment)", run.head.facts.summary),
+    }
+}
+
 pub fn verdicts(run: &Run) -> String {
     let facts = &run.head.facts;
     format!(
@@ -112,6 +121,6 @@ pub fn verdicts(run: &Run) -> String {
         checks(&run.checks, |_| true),
         unchecked(run),
         facts.base,
-        facts.summary
+        summary(run)
     )
 }

@@ -20,7 +20,11 @@ fn a_waiver_covers_the_paths_that_were_seen_and_shows_as_a_judgment() {
     let boundaries = repo.green(&[])["verification"]["results"][0].clone();
     assert_eq!(boundaries["provenance"], "inferential");
     assert_holds(&boundaries.to_string(), "Agreed with the team");
-    assert_holds(&repo.ok(&["explain", SPEC]), "[WAIVED]");
+    for command in ["explain", "lifecycle"] {
+        let text = repo.ok(&[command, SPEC, "--format", "text"]);
+        assert_holds(&text, "[WAIVED]");
+        assert_holds(&text, "0 uncertain (1 passed by a person's judgment)");
+    }
     assert_holds(&repo.ok(&["history"]), "waived for NOTES.md");
     repo.write("stray.txt", "");
     assert!(

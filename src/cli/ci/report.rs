@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::base::markdown::{code, fenced, plain};
 use crate::base::{Error, text};
+use crate::cli::output;
 use crate::ledger::ProofTotals;
 use crate::review::briefing;
 use crate::review::pull_request::{ContractReport, PullRequest};
@@ -101,7 +102,7 @@ fn contract(report: &ContractReport, checked: &PullRequest) -> Vec<String> {
     blocks.extend(bullets(places.map(|place| {
         format!("**{}** {}: {}", place.first.state, code(&place.to_string()), line(&proofs::cause(place.first)))
     })));
-    blocks.push(format!("**Checks:** {}", run.head.facts.summary));
+    blocks.push(format!("**Checks:** {}", output::summary(run)));
     let judged = run.checks.iter().filter(|check| check.is_judgment());
     let mut judgments: Vec<_> = judged.map(|check| line(&format!("{}: {}", check.id(), check.why()))).collect();
     if let Some(Verified { stamp, .. }) = stamp.filter(|_| judgments.is_empty()) {
