@@ -63,7 +63,7 @@ impl<'a> Block<'a> {
 
 pub fn sections(text: &str) -> Vec<Section<'_>> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    let mut reader = Reader { text, events: Parser::new_ext(text, options).into_offset_iter() };
+    let mut reader = MarkdownReader { text, events: Parser::new_ext(text, options).into_offset_iter() };
     let (mut sections, mut open) = (Vec::new(), Section::default());
     let blocks = reader.blocks(0);
     let has_chapters = blocks.iter().filter(|block| matches!(block.kind, Kind::Heading { level: 1, .. })).count() > 1;
@@ -83,12 +83,12 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
     sections
 }
 
-struct Reader<'a> {
+struct MarkdownReader<'a> {
     text: &'a str,
     events: OffsetIter<'a>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> MarkdownReader<'a> {
     /// Reads up to the end of the open list item, or of the document.
     fn blocks(&mut self, depth: usize) -> Vec<Block<'a>> {
         let (text, mut blocks) = (self.text, Vec::new());

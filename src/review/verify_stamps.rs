@@ -64,6 +64,7 @@ struct Range<'a> {
     parents: HashMap<ObjectId, Vec<ObjectId>>,
     /// The newest commits outside the range that it starts from. The settings are read from the first.
     bases: Vec<ObjectId>,
+    starts: Starts<'a>,
 }
 
 pub fn verify(project: &Project, options: &Options) -> Result<StampReport> {
@@ -75,9 +76,7 @@ pub fn verify(project: &Project, options: &Options) -> Result<StampReport> {
     let mut stamps = range.trailers()?;
     if let Some(tip) = range.commits.first() {
         let holding: Vec<_> = stamps.iter().filter(|it| it.state.holds()).map(|it| (&it.commit, &it.stamp)).collect();
-        let found = stand_ins(project, &Starts::new(repo, range.bases.clone()), &tip.id, &holding, |commit| {
-            range.parents.contains_key(commit)
-        })?;
+        let found = stand_ins(project, &range.starts, &tip.id, &holding, |commit| range.parents.contains_key(commit))?;
         stamps.extend(found);
     }
     let positions: HashMap<_, _> = range.commits.iter().enumerate().map(|(at, commit)| (&commit.id, at)).collect();
@@ -172,11 +171,11 @@ impl<'a> Range<'a> {
         let parents = repo.parents(&commits.iter().map(|commit| &commit.id).collect::<Vec<_>>())?;
         let all = commits.iter().filter_map(|commit| parents.get(&commit.id)).flatten();
         let bases = repo.newest_of(&all.filter(|parent| !parents.contains_key(parent)).collect::<Vec<_>>())?;
-        Ok(Self { repo, commits, parents, bases })
+        Ok(Self { repo, commits, parents, starts: Starts::new(repo, bases.clone()), bases })
     }
 
     fn trailers(&self) -> Result<Vec<Verified>> {
-        let (repo, starts, mut all) = (self.repo, Starts::new(self.repo, self.bases.clone()), Vec::new());
+        let (repo, starts, mut all) = (self.repo, &self.starts, Vec::new());
         let signers = std::cell::LazyCell::new(|| self.signers());
         for commit in &self.commits {
             let verified =

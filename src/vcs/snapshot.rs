@@ -47,7 +47,7 @@ pub struct LeftOut {
 
 /// How the disk differs from an index.
 #[derive(Default)]
-struct Listing {
+struct FileListing {
     files: Vec<RepoPath>,
     modified: Vec<PathBuf>,
     untracked: Vec<PathBuf>,
@@ -155,8 +155,8 @@ impl Repo {
         Ok([untracked?, tracked?].concat())
     }
 
-    fn list(&self, index: &ScratchIndex, adapt: Adapter) -> Result<Listing> {
-        let mut listing = Listing::default();
+    fn list(&self, index: &ScratchIndex, adapt: Adapter) -> Result<FileListing> {
+        let mut listing = FileListing::default();
         for field in fields(&self.ls_files(index, adapt)?) {
             let [tag, _, path @ ..] = field else { continue };
             let path = PathBuf::from(OsStr::from_bytes(path));
@@ -183,7 +183,7 @@ impl Repo {
     }
 
     /// Removes from the listing the untracked paths that a tree cannot or should not hold.
-    fn leave_out_untracked(&self, listing: &mut Listing) -> Vec<LeftOut> {
+    fn leave_out_untracked(&self, listing: &mut FileListing) -> Vec<LeftOut> {
         let mut left_out = Vec::new();
         listing.untracked.retain(|path| {
             let on_disk = self.root.join(path);
@@ -232,7 +232,7 @@ impl Repo {
         Ok(submodules.map(|[_, path]| LeftOut { path: RepoPath::from_bytes(path), why: why.into() }).collect())
     }
 
-    fn write_tree(&self, index: &ScratchIndex, listing: &Listing, adapt: Adapter) -> Result<ObjectId> {
+    fn write_tree(&self, index: &ScratchIndex, listing: &FileListing, adapt: Adapter) -> Result<ObjectId> {
         let update = |flags: &[&str], paths: Vec<u8>| {
             if paths.is_empty() {
                 return Ok(());

@@ -78,7 +78,7 @@ impl Definition {
         let list = TokenList::new(grammar, tree.root_node(), text);
         let mut definition = Self::default();
         definition.functions.push(Function { body: 0..list.tokens.len(), ..Function::default() });
-        let mut reader = Reader {
+        let mut reader = DefinitionReader {
             grammar,
             text,
             list: &list,
@@ -94,7 +94,7 @@ impl Definition {
     }
 }
 
-struct Reader<'a> {
+struct DefinitionReader<'a> {
     grammar: Grammar,
     text: &'a str,
     list: &'a TokenList,
@@ -134,7 +134,7 @@ fn chain<'t>(name: &str, mut rest: &'t [Token]) -> Chain<'t> {
     Chain { name, arguments: group.map(|(inside, _)| split(inside, &[","])), rest: group.map_or(rest, |group| group.1) }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> DefinitionReader<'a> {
     fn visit(&mut self, node: Node, ancestors: &[Node]) -> Next {
         while self.open.pop_if(|(end, _)| *end <= node.start_byte()).is_some() {}
         if ancestors.len() > DEEPEST {

@@ -227,13 +227,13 @@ fn harness(manifest: &toml::Table, target: &Target) -> Harness {
 
 /// The workspace's members. There are none if cargo cannot read its manifests.
 pub fn members(request: &RunnerRequest) -> Result<Vec<Member>, ToolError> {
-    struct Reader(Vec<cargo_metadata::Package>);
-    impl Watcher for Reader {
+    struct Packages(Vec<cargo_metadata::Package>);
+    impl Watcher for Packages {
         fn line(&mut self, _: Stream, line: &str) {
             self.0.extend(serde_json::from_str::<cargo_metadata::Metadata>(line).into_iter().flat_map(|m| m.packages));
         }
     }
-    let (mut command, mut reader) = (command::subcommand(request, "metadata"), Reader(Vec::new()));
+    let (mut command, mut reader) = (command::subcommand(request, "metadata"), Packages(Vec::new()));
     command.args(["--no-deps", "--format-version=1"]);
     request.start(Job::new(command), &mut reader)?;
     let member = |package: cargo_metadata::Package| Member {

@@ -70,7 +70,7 @@ pub fn start(
     command.args(["--", "--format=pretty", &format!("--test-threads={jobs}")]);
     // Each doctest is compiled as a part of its run.
     let timeout = load_timeout(request.env.timeout);
-    let mut reader = Reader { request, on_line, output: HarnessOutput::default(), timeout, last_progress: None };
+    let mut reader = DoctestOutput { request, on_line, output: HarnessOutput::default(), timeout, last_progress: None };
     let finished = request.start(Job::new(command), &mut reader)?;
     Ok((results(request, &reader.output), finished))
 }
@@ -122,7 +122,7 @@ fn results(request: &RunnerRequest, output: &HarnessOutput) -> Vec<TestResult> {
     results.collect()
 }
 
-struct Reader<'a> {
+struct DoctestOutput<'a> {
     request: &'a RunnerRequest<'a>,
     on_line: &'a mut dyn FnMut(&str),
     output: HarnessOutput,
@@ -131,7 +131,7 @@ struct Reader<'a> {
     last_progress: Option<Instant>,
 }
 
-impl Watcher for Reader<'_> {
+impl Watcher for DoctestOutput<'_> {
     fn line(&mut self, stream: Stream, line: &str) {
         if stream == Stream::Err {
             return;

@@ -52,7 +52,7 @@ impl<'a> TestGroup<'a> {
         } else {
             command.args(self.tests.iter().map(|test| &test.name));
         }
-        let mut reader = Reader {
+        let mut reader = GroupOutput {
             output: HarnessOutput::default(),
             awaited: self.tests.iter().map(|test| test.name.as_str()).collect(),
             timeout: request.env.timeout,
@@ -131,7 +131,7 @@ fn result(request: &RunnerRequest, test: &Test, verdict: Verdict, output: &Harne
 }
 
 /// Libtest does not say when a test starts, so a hang shows only as a time in which none ends.
-struct Reader<'a> {
+struct GroupOutput<'a> {
     output: HarnessOutput,
     awaited: HashSet<&'a str>,
     timeout: Duration,
@@ -139,7 +139,7 @@ struct Reader<'a> {
     on_test_end: &'a dyn Fn(),
 }
 
-impl Watcher for Reader<'_> {
+impl Watcher for GroupOutput<'_> {
     fn line(&mut self, stream: Stream, line: &str) {
         if stream == Stream::Out && self.output.read(line).is_some_and(|name| self.awaited.remove(name)) {
             self.last_progress = Instant::now();

@@ -105,17 +105,17 @@ impl TestScript {
     pub fn parse(manifest: &str, tool: &str, inherited: Inherited) -> Option<Self> {
         let manifest: Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).ok()?;
         let scripts = &manifest["scripts"];
-        Reader { scripts, tool, inherited }.script(scripts["test"].as_str()?, Self::default(), &[], DEEPEST_CALL)
+        ScriptReader { scripts, tool, inherited }.script(scripts["test"].as_str()?, Self::default(), &[], DEEPEST_CALL)
     }
 }
 
-struct Reader<'a> {
+struct ScriptReader<'a> {
     scripts: &'a Value,
     tool: &'a str,
     inherited: Inherited<'a>,
 }
 
-impl Reader<'_> {
+impl ScriptReader<'_> {
     fn script(&self, text: &str, mut outer: TestScript, arguments: &[String], depth: usize) -> Option<TestScript> {
         for command in COMMAND.find_iter(text) {
             let words = shlex::split(command.as_str())?;
