@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,8 @@ const ESCAPE: char = '\u{fffd}';
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct RepoPath {
-    text: Box<str>,
+    /// It is shared, because each contract gets its own list of the same changed paths.
+    text: Arc<str>,
     /// The real name, if the text has escapes.
     unescaped: Option<Box<Path>>,
 }
@@ -137,7 +139,7 @@ impl From<String> for RepoPath {
 
 impl From<RepoPath> for String {
     fn from(path: RepoPath) -> Self {
-        path.text.into()
+        path.as_str().into()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Findings about every test in the change, bound or not, and about code that passes tests without doing the work.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::support::with_helpers;
@@ -16,7 +17,8 @@ const MOST_APART: usize = 3;
 /// Adds to `found`, which holds the findings about the bound tests. `paths` are the changed paths that the contract
 /// answers for.
 pub(super) fn add(case: Case, run: &Run, paths: &[RepoPath], found: &mut Vec<Finding>) -> Result<Option<TestCounts>> {
-    let (sources, tree, paths) = (case.changed_sources()?, case.state.tree(), paths.iter().collect::<HashSet<_>>());
+    let (sources, tree) = (case.changed_sources()?, case.state.tree());
+    let paths = LazyCell::new(|| paths.iter().collect::<HashSet<_>>());
     let base_diff = case.state.base_diff(Some(case.tracked))?;
     // An unchanged file's tests are affected when their module is switched off.
     let is_own = |path: &RepoPath| paths.contains(path) || base_diff.change(path).is_none();

@@ -41,7 +41,8 @@ impl Gate for Boundaries {
 struct Claims<'a> {
     in_play: Vec<&'a TrackedContract>,
     exemptions: &'a Exemptions,
-    by_path: HashMap<RepoPath, Vec<&'a TrackedContract>>,
+    /// `None` for a chore, which needs no claim.
+    by_path: HashMap<RepoPath, Option<Vec<&'a TrackedContract>>>,
 }
 
 impl<'a> Claims<'a> {
@@ -54,14 +55,12 @@ impl<'a> Claims<'a> {
         if !matches!(alone, PathFinding::Outside | PathFinding::NotForbidden) {
             return alone;
         }
-        if self.exemptions.is_chore(path) {
-            return PathFinding::Allowed { rule: CHORES.into() };
-        }
-        if !self.by_path.contains_key(path) {
+        let claimants = self.by_path.entry(path.clone()).or_insert_with(|| {
             let claimants = self.in_play.iter().copied().filter(|other| boundaries::claims(&other.contract, path));
-            self.by_path.insert(path.clone(), claimants.collect());
-        }
-        let claimant = self.by_path[path].iter().find(|other| roles::yields_to(tracked, other));
+            (!self.exemptions.is_chore(path)).then(|| claimants.collect())
+        });
+        let Some(claimants) = claimants else { return PathFinding::Allowed { rule: CHORES.into() } };
+        let claimant = claimants.iter().find(|other| roles::yields_to(tracked, other));
         claimant.map_or(alone, |other| PathFinding::ClaimedBy { contract: other.path().clone() })
     }
 }
