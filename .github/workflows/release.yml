@@ -30,7 +30,7 @@ jobs:
           target: ${{ matrix.target }}
           rust-toolchain: "1.95"
           manylinux: "2_28"
-          args: --release --out ${{ github.workspace }}/wheels
+          args: --out ${{ github.workspace }}/wheels
       - name: Run the demo from the wheel, with no cargo
         run: |
           python -m venv "$RUNNER_TEMP/env"
