@@ -11,7 +11,7 @@ use super::args::{HookEvent, Limits};
 use super::output::{self, note, print};
 use super::session::{Host, OpenProject, Session};
 use super::tool_call::ToolCall;
-use crate::base::{Error, Result, text};
+use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
 use crate::review::Request;
 use crate::review::agent_loop::{self, Agent, LoopEnd};
@@ -67,7 +67,8 @@ struct HookInput {
 
 /// With no objection it prints nothing, because an explicit `allow` would skip the user's own permission prompt.
 pub fn hook(event: HookEvent, host: &Host) -> Result<ExitCode> {
-    let input: HookInput = serde_json::from_reader(std::io::BufReader::new(std::io::stdin()))
+    let json = std::io::read_to_string(std::io::stdin()).cannot("read the hook's input")?;
+    let input: HookInput = serde_json::from_str(&json)
         .map_err(|cause| Error::input(format!("the hook's input is not the JSON object that was expected: {cause}")))?;
     let cwd = input.cwd.clone().unwrap_or_else(|| ".".into());
     let objection = match event {

@@ -480,7 +480,7 @@ pub struct Challenge {
 pub struct Report {
     /// The first day, such as 2026-03-01 [default: the beginning]
     #[arg(long, value_name = "DATE")]
-    pub since: Option<jiff::civil::Date>,
+    pub since: Option<chrono::NaiveDate>,
     #[command(flatten)]
     pub format: TextFirst,
 }

@@ -126,7 +126,7 @@ fn as_json(record: &Record) -> Value {
     };
     let counts = |Counts { accepted, send_backs, waivers, escapes }: Counts| json!({"accepted": accepted, "send_backs": send_backs, "waivers": waivers, "escapes": escapes});
     let week =
-        |(monday, own): &(jiff::civil::Date, _)| super::json::merged(json!({"week": monday.to_string()}), counts(*own));
+        |(monday, own): &(chrono::NaiveDate, _)| super::json::merged(json!({"week": monday.to_string()}), counts(*own));
     json!({
         "accepted": record.accepted.iter().map(accepted).collect::<Vec<_>>(),
         "escapes": record.escapes.iter().map(escape_json).collect::<Vec<_>>(),

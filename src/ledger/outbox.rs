@@ -7,6 +7,7 @@
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
@@ -87,7 +88,8 @@ impl Outbox {
     }
 
     fn send(&self, record: &OutboxRecord) -> Result<()> {
-        let name = format!("{:020}-{}.{RECORD}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
+        let name =
+            format!("{:020}-{}.{RECORD}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), std::process::id());
         self.write(&name, to_json(record).cannot("write to the outbox")?.as_bytes())
     }
 

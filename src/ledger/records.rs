@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 
+use chrono::{DateTime, Local, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, EventId, ProofTotals};
@@ -45,22 +46,27 @@ pub struct Time(pub i64);
 
 impl Time {
     pub fn now() -> Self {
-        Self(jiff::Timestamp::now().as_millisecond())
+        Self(Utc::now().timestamp_millis())
     }
 
     pub fn millis_since(self, earlier: Self) -> u64 {
         u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0)
     }
 
-    /// When that day begins here.
-    pub fn of_date(date: jiff::civil::Date) -> Self {
-        let start = date.to_zoned_datetime(jiff::tz::TimeZone::system());
-        start.map_or(Self(i64::MAX), |start| Self(start.timestamp().as_millisecond()))
+    /// When that day begins here. A change to summer time may skip its midnight.
+    pub fn of_date(date: NaiveDate) -> Self {
+        let start = (0..24).find_map(|hour| date.and_hms_opt(hour, 0, 0)?.and_local_timezone(Local).earliest());
+        Self(start.map_or(i64::MAX, |start| start.timestamp_millis()))
     }
 
-    pub fn date(self) -> jiff::civil::Date {
-        let instant = jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX);
-        instant.to_zoned_datetime(jiff::tz::TimeZone::system()).date()
+    pub fn date(self) -> NaiveDate {
+        self.local().date_naive()
+    }
+
+    /// A time outside the years 1970 to 9999 counts as the nearest one inside them.
+    fn local(self) -> DateTime<Local> {
+        const LATEST: i64 = 253_402_214_400_000;
+        DateTime::from_timestamp_millis(self.0.clamp(0, LATEST)).unwrap_or_default().into()
     }
 
     pub fn seconds(self) -> i64 {
@@ -70,8 +76,7 @@ impl Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let instant = jiff::Timestamp::from_millisecond(self.0).unwrap_or_default();
-        instant.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").fmt(f)
+        self.local().format("%Y-%m-%d %H:%M:%S").fmt(f)
     }
 }
 

@@ -94,7 +94,8 @@ impl EventFolder {
         self.events.read_to_end(&mut self.unread)?;
         let complete = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         let lines: Vec<_> = self.unread.drain(..complete).collect();
-        let events: Result<_, _> = serde_json::Deserializer::from_slice(&lines).into_iter().collect();
+        let events: Result<_, _> =
+            serde_json::Deserializer::from_str(&String::from_utf8_lossy(&lines)).into_iter().collect();
         events.map_err(|error| ToolError::new(format!("cannot read what the tests reported: {error}")))
     }
 

@@ -88,7 +88,7 @@ struct Start(Option<ObjectId>);
 /// For each stamp of each commit, `None` if it does not hold. A commit never changes, so one that holds is checked once.
 fn verify(repo: &Repo, commits: &[Commit]) -> Result<Vec<Vec<Option<Start>>>> {
     let file = repo.state_dir.join(FILE);
-    let read = || serde_json::from_slice::<HashMap<ObjectId, Vec<Start>>>(&fs::read(&file).ok()?).ok();
+    let read = || serde_json::from_str::<HashMap<ObjectId, Vec<Start>>>(&fs::read_to_string(&file).ok()?).ok();
     let mut known = read().unwrap_or_default();
     let of_commit = |commit: &Commit| -> Result<Vec<_>> {
         if let Some(starts) = known.get(&commit.id) {

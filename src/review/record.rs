@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::ToSpan;
-use jiff::civil::Date;
+use chrono::{Days, NaiveDate, Weekday};
 
 use super::accepted::{self, Acceptance};
 use super::{Project, RepoState};
@@ -24,7 +23,7 @@ pub struct Record {
     pub rules: Vec<RuleRecord>,
     pub totals: Counts,
     /// By their Mondays, oldest first, up to this week.
-    pub weeks: Vec<(Date, Counts)>,
+    pub weeks: Vec<(NaiveDate, Counts)>,
     /// What this clone cannot tell, in sentences.
     pub lacks: Vec<String>,
 }
@@ -203,11 +202,12 @@ fn sum(all: impl Iterator<Item = Counts>) -> Counts {
     })
 }
 
-fn by_week(dated: &[(Time, Counts)], today: Date) -> Vec<(Date, Counts)> {
-    let monday = |date: Date| date.saturating_sub(date.weekday().to_monday_zero_offset().days());
+fn by_week(dated: &[(Time, Counts)], today: NaiveDate) -> Vec<(NaiveDate, Counts)> {
+    let monday = |date: NaiveDate| date.week(Weekday::Mon).first_day();
     let dated: Vec<_> = dated.iter().map(|(at, counts)| (monday(at.date()), *counts)).collect();
     let Some(first) = dated.iter().map(|(week, _)| week).min() else { return Vec::new() };
-    let weeks = monday(today).series((-1).weeks()).take(MOST_WEEKS).take_while(|week| week >= first);
+    let mondays = std::iter::successors(Some(monday(today)), |week| week.checked_sub_days(Days::new(7)));
+    let weeks = mondays.take(MOST_WEEKS).take_while(|week| week >= first);
     let counts = |week| sum(dated.iter().filter(|(own, _)| *own == week).map(|(_, counts)| *counts));
     let mut weeks: Vec<_> = weeks.map(|week| (week, counts(week))).collect();
     weeks.reverse();

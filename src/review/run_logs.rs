@@ -73,7 +73,7 @@ pub fn import(project: &mut Project, state: &RepoState) -> Result<()> {
     let writer = Project::open(&project.repo.root, Access::Record)?;
     for file in &files {
         // A file that is still being written does not parse, and is read next time.
-        let Some(log) = fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<Log>(&bytes).ok()) else {
+        let Some(log) = fs::read_to_string(file).ok().and_then(|json| serde_json::from_str::<Log>(&json).ok()) else {
             continue;
         };
         // The log has whole seconds; the file may know better.

@@ -109,7 +109,7 @@ impl Repo {
     /// For each patch, the commits on the first-parent line of `tip` that hold it.
     pub fn landings(&self, patches: &[&Patch], tip: &ObjectId) -> Result<Vec<Option<Landing>>> {
         let file = self.state_dir.join(LANDINGS);
-        let read = || serde_json::from_slice::<HashMap<String, Search>>(&fs::read(&file).ok()?).ok();
+        let read = || serde_json::from_str::<HashMap<String, Search>>(&fs::read_to_string(&file).ok()?).ok();
         let mut searches = read().unwrap_or_default();
         // A landing that trunk no longer has was undone by a forced push.
         let known: Vec<_> = searches.values().filter_map(|search| Some(&search.found.as_ref()?.end.id)).collect();

@@ -27,7 +27,7 @@ impl Repo {
         }
         let file = self.state_dir.join(FILE);
         let mut latest = locked(&self.stamp_search);
-        let earlier = latest.take().or_else(|| serde_json::from_slice(&fs::read(&file).ok()?).ok());
+        let earlier = latest.take().or_else(|| serde_json::from_str(&fs::read_to_string(&file).ok()?).ok());
         // This fails if `git gc` has dropped the earlier tip. The whole history is then searched again.
         let has_the_same_stamps = |earlier: &Search| {
             let either_alone = format!("{}...{}", earlier.tip.as_str(), tip.as_str());

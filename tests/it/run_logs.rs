@@ -6,7 +6,7 @@ use crate::sandbox::*;
 
 fn log(passed: u32) -> String {
     let summary = format!("{passed}/1 passed, {} failed, 0 skipped, 0 uncertain", 1 - passed);
-    let timestamp = jiff::Timestamp::now().as_second();
+    let timestamp = chrono::Utc::now().timestamp();
     json!({"spec_name": "Answer task", "passing": passed == 1, "summary": summary, "timestamp": timestamp}).to_string()
 }
 

@@ -62,7 +62,8 @@ fn comment(number: u64, markdown: &str) -> Result<()> {
     let file = folder.path().join("comment.md");
     std::fs::write(&file, format!("{MARKER}\n{markdown}")).cannot("write to the temporary folder")?;
     let listed = gh(&["pr", "view", &number, "--json", "comments"], None)?;
-    let Comments { comments } = serde_json::from_slice(&listed).cannot("read the comments that gh listed")?;
+    let Comments { comments } =
+        serde_json::from_str(&String::from_utf8_lossy(&listed)).cannot("read the comments that gh listed")?;
     match comments.into_iter().find(|comment| comment.viewer_did_author && comment.body.starts_with(MARKER)) {
         Some(Comment { id, .. }) => {
             let mut body = OsString::from("body=@");

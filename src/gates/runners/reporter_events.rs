@@ -200,7 +200,7 @@ impl EventReader<'_, '_> {
         self.events.read_to_end(&mut self.unread)?;
         let complete = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         let lines: Vec<_> = self.unread.drain(..complete).collect();
-        for event in serde_json::Deserializer::from_slice(&lines).into_iter() {
+        for event in serde_json::Deserializer::from_str(&String::from_utf8_lossy(&lines)).into_iter() {
             let tool = self.request.runner.kind.word();
             self.take(event.map_err(|error| ToolError::new(format!("cannot read the report of {tool}: {error}")))?)?;
             self.last_event = Instant::now();

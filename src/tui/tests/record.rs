@@ -14,7 +14,7 @@ use crate::tui::message::{Decision, Effect, RunJob};
 use crate::vcs::trailers::Stamp;
 
 pub fn sample() -> Record {
-    let (day, who) = (jiff::civil::date(2026, 3, 2), "Reviewer <reviewer@example.com>");
+    let (day, who) = ("2026-03-02".parse().unwrap(), "Reviewer <reviewer@example.com>");
     let stamp = Stamp { name: "Halve the price".into(), approved_by: Some(who.into()), ..Stamp::default() };
     let contract = "specs/halve.spec.md";
     let acceptance = Acceptance { contract: contract.into(), stamp, commit: tree('1'), committed: NOW, start: None };
@@ -28,7 +28,7 @@ pub fn sample() -> Record {
         escapes: vec![Escape { id: EventId::of(""), contract: contract.into(), at: NOW, signer, defect, answer: None }],
         rules: vec![RuleRecord { tally, waivers: 3 }],
         totals,
-        weeks: vec![(day, totals), (jiff::civil::date(2026, 3, 9), Counts::default())],
+        weeks: vec![(day, totals), ("2026-03-09".parse().unwrap(), Counts::default())],
         lacks: Vec::new(),
     }
 }

@@ -34,7 +34,7 @@ fn saved_or_asked(request: &RunnerRequest, program: &TestProgram) -> Result<Vec<
     // Libtest's tests are fixed when it is built, but a wrapper may answer differently each time.
     let Some(build) = program.version.filter(|_| program.wrapper.is_none()) else { return ask(request, program) };
     let file = program.executable.with_added_extension("specdeck-tests");
-    let saved = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<SavedNames>(&bytes).ok());
+    let saved = fs::read_to_string(&file).ok().and_then(|json| serde_json::from_str::<SavedNames>(&json).ok());
     if let Some(saved) = saved.filter(|saved| saved.build == build) {
         return Ok(saved.names);
     }
