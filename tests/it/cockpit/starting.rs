@@ -20,7 +20,9 @@ fn set_up_and_a_first_contract_are_one_key_each() {
     let repo = Sandbox::empty().with("shop/cart.py", "").git();
     let cockpit = Cockpit::start(&repo, &[BINARY], &[]);
     cockpit.shows("no contract here").press("U").shows("[y/N]").press("y\r").shows("Press Enter").press("\r");
+    // Setup prints the contract's name too, so only the footer shows that the cockpit is back.
     cockpit
+        .shows("q quit")
         .shows("Project rules")
         .press("\x0e")
         .shows("New contract")
