@@ -106,8 +106,7 @@ pub fn findings(run: &Run) -> String {
 
 /// The counts, and how many of the passes are a person's judgment.
 pub fn summary(run: &Run) -> String {
-    let is_judgment = |check: &&Check| check.verdict == Verdict::Pass && (check.is_waived() || check.ruling.is_some());
-    match run.checks.iter().filter(is_judgment).count() {
+    match run.checks.iter().filter(|check| check.verdict == Verdict::Pass && check.is_judgment()).count() {
         0 => run.head.facts.summary.to_string(),
         judged => format!("{} ({judged} passed by a person's judgment)", run.head.facts.summary),
     }

@@ -119,7 +119,8 @@ fn pair(parts: &[Part], prints: &[Print]) -> Vec<Option<usize>> {
 fn edits<'a>(base: &[Hash], part: &'a Part) -> Vec<(&'a [String], Option<&'a String>)> {
     let mut edits = vec![(&[][..], None); base.len() + 1];
     let mut at = 0;
-    let [before, after] = [base, &part.print.body].map(|hashes| hashes.iter().flat_map(|it| str::from_utf8(it)));
+    let [before, after] =
+        [base, &part.print.body].map(|hashes| hashes.iter().map(|it| str::from_utf8(it).unwrap_or_default()));
     let steps = diff::steps(&before.collect::<Vec<_>>(), &after.collect::<Vec<_>>());
     for (tag, old, new) in steps.iter().map(|step| step.as_tag_tuple()) {
         match tag {
