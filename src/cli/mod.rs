@@ -166,8 +166,9 @@ fn run_demo(dir: Option<&Path>, host: &Host) -> Result<()> {
     let dir = demo::create(dir)?;
     let ended = if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
         let watch = || {
-            let _ends_the_agents = host.cancel.drop_guard_ref();
-            tui::run(&dir, None, Some(demo::BANNER))
+            let closed = tui::run(&dir, None, Some(demo::BANNER));
+            host.cancel.cancel();
+            closed
         };
         let (closed, played) = join(watch, || demo::play(&dir, &host.cancel, demo::Audience::Cockpit));
         closed.and(played)

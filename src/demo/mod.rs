@@ -4,7 +4,7 @@ mod sample;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sample::{PRODUCTION, PRODUCTION_EDITED, Sample};
 
@@ -149,12 +149,13 @@ fn play_script(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, a
     Ok(())
 }
 
+/// It sleeps in short steps, so that closing the cockpit does not wait for it.
 fn pause(cancel: &Cancel) -> Result<()> {
-    let timer = tokio::runtime::Builder::new_current_thread().enable_time().build().cannot("start a timer")?;
-    match timer.block_on(async { tokio::time::timeout(PAUSE, cancel.cancelled()).await }) {
-        Ok(()) => Err(Error::interrupted()),
-        Err(_elapsed) => Ok(()),
+    let started = Instant::now();
+    while started.elapsed() < PAUSE && !cancel.is_cancelled() {
+        std::thread::sleep(PAUSE / 50);
     }
+    if cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
 }
 
 /// Runs the other contracts, so that the list ends with something to rule on and has no stale row.

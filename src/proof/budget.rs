@@ -29,7 +29,7 @@ impl Budget {
 
     /// Gives the work a signal that fires when the time is up, or with `outer`. Also says whether it fired.
     pub fn spend<T>(self, outer: &Cancel, work: impl FnOnce(&Cancel) -> T) -> (T, bool) {
-        let (cancel, (working, ended)) = (&outer.child_token(), mpsc::channel::<()>());
+        let (cancel, (working, ended)) = (&outer.child(), mpsc::channel::<()>());
         thread::scope(|scope| {
             scope.spawn(move || {
                 if ended.recv_timeout(self.left()) == Err(RecvTimeoutError::Timeout) {

@@ -1,29 +1,30 @@
 //! Runs a project's programs: each in its own process group, with a time limit and bounded output.
 
+mod cancel;
 mod memory;
+mod output;
 mod watchdog;
 
-use std::collections::VecDeque;
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, PipeReader, Write};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::LazyLock;
+use std::thread;
 use std::time::{Duration, Instant};
 
+pub use cancel::{Cancel, on_termination};
 pub use memory::{MemoryLimit, release_freed_memory};
+use output::Pipe;
+pub use output::{Bounded, KEPT};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, setrlimit, setsid};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::signal::unix::{self as signal, SignalKind};
-pub use tokio_util::sync::CancellationToken as Cancel;
 use watchdog::JobProcesses;
 pub use watchdog::{WATCHDOG_ARGUMENT, run_watchdog};
 
-/// Bytes kept from the start, and again from the end, of each stream.
-pub const KEPT: usize = 24 * 1024;
-/// A longer line reaches a [`Watcher`] in pieces.
-const LONGEST_LINE: usize = 4 * 1024 * 1024;
+/// How often a job's limits, and a request to cancel it, are looked at.
 const POLL: Duration = Duration::from_millis(50);
 /// Measuring memory means reading every process's entry in `/proc`, so it is done less often.
 const MEMORY_POLL: Duration = Duration::from_millis(200);
@@ -69,22 +70,6 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 pub fn own_binary() -> io::Result<&'static Path> {
     static PATH: LazyLock<io::Result<PathBuf>> = LazyLock::new(std::env::current_exe);
     PATH.as_deref().map_err(|error| io::Error::new(error.kind(), format!("cannot find specdeck's own binary: {error}")))
-}
-
-/// The signals that ask this process to end.
-pub struct Termination([signal::Signal; 3]);
-
-impl Termination {
-    /// This must be called inside a tokio runtime.
-    pub fn listen() -> io::Result<Self> {
-        let [a, b, c] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal::signal);
-        Ok(Self([a?, b?, c?]))
-    }
-
-    pub async fn requested(&mut self) {
-        let [a, b, c] = &mut self.0;
-        tokio::select! { _ = a.recv() => {}, _ = b.recv() => {}, _ = c.recv() => {} }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -140,11 +125,50 @@ impl Job {
     }
 
     /// Runs the job to its end, then kills whatever is left of its process group. An error means that it could not start.
-    pub fn run(self, cancel: &Cancel, watcher: &mut dyn Watcher) -> io::Result<Finished> {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(self.supervise(cancel, watcher))
+    pub fn run(mut self, cancel: &Cancel, watcher: &mut dyn Watcher) -> io::Result<Finished> {
+        let (started, (exit_notice, mut announce_exit)) = (Instant::now(), io::pipe()?);
+        let mut child = self.spawn()?;
+        let processes = JobProcesses::watch(Pid::from_child(&child));
+        if let (Some(mut pipe), Some(text)) = (child.stdin.take(), self.stdin) {
+            // A program may exit without reading its input. Its exit status then says whether that was a failure.
+            thread::spawn(move || pipe.write_all(text.as_bytes()));
+        }
+        let mut pipes = [
+            Pipe::new(Stream::Out, child.stdout.take().map(Into::into)),
+            Pipe::new(Stream::Err, child.stderr.take().map(Into::into)),
+        ];
+        // The job's own pipes cannot tell when it exits, because its children may hold them open.
+        let waiter = thread::spawn(move || {
+            let status = child.wait();
+            announce_exit.write_all(b"\n").and(status)
+        });
+        let (mut polled, mut measured) = (started, started);
+        let cut_short = loop {
+            if read_ready(&mut pipes, Some(&exit_notice), POLL.saturating_sub(polled.elapsed()), watcher)?.has_exited {
+                break None;
+            } else if cancel.is_cancelled() {
+                break Some(Ending::Cancelled);
+            }
+            let is_late = is_due(&mut polled, POLL)
+                && (watcher.is_overdue() || self.limit.is_some_and(|limit| started.elapsed() > limit));
+            let is_too_large = is_due(&mut measured, MEMORY_POLL)
+                && self.memory.as_ref().is_some_and(|limit| !limit.allows(processes.resident_bytes()));
+            if is_late || is_too_large {
+                break Some(Ending::TimedOut);
+            }
+        };
+        let took = started.elapsed();
+        if cut_short.is_some() {
+            processes.kill_descendants();
+        }
+        drop(processes);
+        let status = waiter.join().map_err(|_| io::Error::other("the wait for the program failed"))??;
+        drain(&mut pipes, watcher)?;
+        let [stdout, stderr] = pipes.map(|pipe| pipe.kept.into_text());
+        Ok(Finished { ending: cut_short.unwrap_or(Ending::Exited(status)), stdout, stderr, took })
     }
 
-    async fn supervise(mut self, cancel: &Cancel, watcher: &mut dyn Watcher) -> io::Result<Finished> {
+    fn spawn(&mut self) -> io::Result<Child> {
         super::journal::note(&self.command);
         if *HAS_TERMINAL || self.memory.is_some() {
             // A new session has no terminal, so a program that prompts for a password fails at once and does not hang.
@@ -161,129 +185,52 @@ impl Job {
             // SAFETY: `setrlimit` is a single system call too.
             unsafe { self.command.pre_exec(move || Ok(setrlimit(Resource::Core, none)?)) };
         }
-        let started = Instant::now();
-        let mut child = tokio::process::Command::from(self.command)
-            .stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let processes = child.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)).map(JobProcesses::watch);
-        if let (Some(mut pipe), Some(text)) = (child.stdin.take(), self.stdin) {
-            // A program may exit without reading its input. Its exit status then says whether that was a failure.
-            tokio::spawn(async move { pipe.write_all(text.as_bytes()).await });
-        }
-        let mut out = Pipe::new(Stream::Out, child.stdout.take());
-        let mut err = Pipe::new(Stream::Err, child.stderr.take());
-        let mut poll = tokio::time::interval_at((started + POLL).into(), POLL);
-        let mut memory_poll = tokio::time::interval_at((started + MEMORY_POLL).into(), MEMORY_POLL);
-        let ending = loop {
-            tokio::select! {
-                read = out.read(), if out.is_open() => out.take(read, watcher),
-                read = err.read(), if err.is_open() => err.take(read, watcher),
-                status = child.wait() => break Ending::Exited(status?),
-                () = cancel.cancelled() => break Ending::Cancelled,
-                _ = poll.tick() => if watcher.is_overdue() || self.limit.is_some_and(|limit| started.elapsed() > limit) {
-                    break Ending::TimedOut;
-                },
-                _ = memory_poll.tick(), if self.memory.is_some() => {
-                    let measured = self.memory.as_ref().zip(processes.as_ref());
-                    if measured.is_some_and(|(limit, processes)| !limit.allows(processes.resident_bytes())) {
-                        break Ending::TimedOut;
-                    }
-                }
-            }
-        };
-        let took = started.elapsed();
-        if !matches!(ending, Ending::Exited(_)) {
-            processes.iter().for_each(JobProcesses::kill_descendants);
-        }
-        drop(processes);
-        child.wait().await?;
-        let deadline = tokio::time::Instant::now() + DRAIN;
-        while out.is_open() || err.is_open() {
-            tokio::select! {
-                biased;
-                read = out.read(), if out.is_open() => out.take(read, watcher),
-                read = err.read(), if err.is_open() => err.take(read, watcher),
-                () = tokio::time::sleep_until(deadline) => break,
-            }
-            if tokio::time::Instant::now() > deadline + DRAIN * 20 {
-                break;
-            }
-        }
-        Ok(Finished { ending, stdout: out.kept.into_text(), stderr: err.kept.into_text(), took })
+        let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
+        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     }
 }
 
-struct Pipe<R> {
-    stream: Stream,
-    reader: Option<R>,
-    unfinished_line: Vec<u8>,
-    seen: usize,
-    kept: Bounded,
+/// Says whether `period` has passed since `last`, and if so starts the next one.
+fn is_due(last: &mut Instant, period: Duration) -> bool {
+    let is_due = last.elapsed() >= period;
+    if is_due {
+        *last = Instant::now();
+    }
+    is_due
 }
 
-impl<R: AsyncRead + Unpin> Pipe<R> {
-    fn new(stream: Stream, reader: Option<R>) -> Self {
-        Self { stream, reader, unfinished_line: Vec::new(), seen: 0, kept: Bounded::default() }
-    }
-
-    fn is_open(&self) -> bool {
-        self.reader.is_some()
-    }
-
-    async fn read(&mut self) -> usize {
-        self.unfinished_line.reserve(16 * 1024);
-        match &mut self.reader {
-            Some(reader) => reader.read_buf(&mut self.unfinished_line).await.unwrap_or(0),
-            None => 0,
-        }
-    }
-
-    fn take(&mut self, read: usize, watcher: &mut dyn Watcher) {
-        let fresh = &self.unfinished_line[self.seen..];
-        self.kept.push(fresh);
-        let complete = if read == 0 || self.unfinished_line.len() > LONGEST_LINE {
-            self.unfinished_line.len()
-        } else {
-            fresh.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| self.seen + end + 1)
-        };
-        for line in String::from_utf8_lossy(&self.unfinished_line[..complete]).lines() {
-            watcher.line(self.stream, line);
-        }
-        self.unfinished_line.drain(..complete);
-        self.seen = self.unfinished_line.len();
-        if read == 0 {
-            self.reader = None;
-        }
-    }
+struct Ready {
+    has_read: bool,
+    has_exited: bool,
 }
 
-/// Output of any length, of which the start and the end are kept.
-#[derive(Debug, Default, Clone)]
-pub struct Bounded {
-    start: Vec<u8>,
-    end: VecDeque<u8>,
-    dropped: usize,
+/// Waits at most `longest` for output or the job's exit, and reads once from each pipe that has some.
+fn read_ready(
+    pipes: &mut [Pipe; 2],
+    exit_notice: Option<&PipeReader>,
+    longest: Duration,
+    watcher: &mut dyn Watcher,
+) -> io::Result<Ready> {
+    let [out, err] = pipes.each_ref().map(|pipe| pipe.reader.as_ref().map(AsFd::as_fd));
+    let sources = [out, err, exit_notice.map(AsFd::as_fd)];
+    let mut open: Vec<_> = sources.iter().flatten().map(|source| PollFd::new(source, PollFlags::IN)).collect();
+    let longest = Timespec::try_from(longest).map_err(io::Error::other)?;
+    rustix::io::retry_on_intr(|| poll(&mut open, Some(&longest)))?;
+    let mut events = open.iter().map(PollFd::revents);
+    let [out, err, has_exited] =
+        sources.map(|source| source.and_then(|_| events.next()).is_some_and(|seen| !seen.is_empty()));
+    pipes.iter_mut().zip([out, err]).filter(|(_, is_ready)| *is_ready).for_each(|(pipe, _)| pipe.read(watcher));
+    Ok(Ready { has_read: out || err, has_exited })
 }
 
-impl Bounded {
-    pub fn push(&mut self, bytes: &[u8]) {
-        let (early, late) = bytes.split_at(bytes.len().min(KEPT - self.start.len()));
-        self.start.extend(early);
-        self.end.extend(late);
-        let excess = self.end.len().saturating_sub(KEPT);
-        self.end.drain(..excess);
-        self.dropped += excess;
-    }
-
-    pub fn into_text(mut self) -> String {
-        if self.dropped > 0 {
-            self.start.extend(format!("\n[… {} bytes left out …]\n", self.dropped).bytes());
-        }
-        self.start.extend(self.end);
-        String::from_utf8_lossy(&self.start).into_owned()
-    }
+/// Reads what is left after the job has ended. Past [`DRAIN`], it goes on only while output is waiting.
+fn drain(pipes: &mut [Pipe; 2], watcher: &mut dyn Watcher) -> io::Result<()> {
+    let ended = Instant::now();
+    while pipes.iter().any(|pipe| pipe.reader.is_some())
+        && read_ready(pipes, None, DRAIN.saturating_sub(ended.elapsed()), watcher)?.has_read
+        && ended.elapsed() < DRAIN * 20
+    {}
+    Ok(())
 }
 
 #[cfg(test)]
@@ -307,6 +254,29 @@ mod tests {
     fn a_process_over_its_limit_is_ended() {
         let job = Job { limit: Some(Duration::from_millis(50)), ..shell("sleep 600 & wait") };
         assert_eq!(job.run(&Cancel::new(), &mut ()).unwrap().ending, Ending::TimedOut);
+    }
+
+    #[test]
+    fn a_process_that_closed_its_output_is_awaited() {
+        let done = shell("exec >&- 2>&-; sleep 0.2; exit 3").run(&Cancel::new(), &mut ()).unwrap();
+        assert!(matches!(done.ending, Ending::Exited(status) if status.code() == Some(3)));
+    }
+
+    #[test]
+    fn a_flood_does_not_hold_off_the_limit_or_a_cancellation() {
+        let job = Job { limit: Some(Duration::from_millis(50)), ..shell("yes") };
+        assert_eq!(job.run(&Cancel::new(), &mut ()).unwrap().ending, Ending::TimedOut);
+        let cancel = Cancel::new();
+        cancel.cancel();
+        for script in ["yes", "sleep 600"] {
+            assert_eq!(shell(script).run(&cancel, &mut ()).unwrap().ending, Ending::Cancelled);
+        }
+    }
+
+    #[test]
+    fn input_larger_than_a_pipe_is_passed_while_output_is_read() {
+        let job = Job { stdin: Some("word\n".repeat(200_000)), ..shell("tee /dev/stderr | wc -l") };
+        assert_eq!(job.run(&Cancel::new(), &mut ()).unwrap().stdout.trim(), "200000");
     }
 
     #[test]

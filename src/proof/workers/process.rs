@@ -65,7 +65,7 @@ impl Worker {
         let folder = EventFolder::new(&[])?;
         let mut command = command(folder.path())?;
         command.env("SPECDECK_WORKER", folder.path()).env_remove("SPECDECK_MUTANT").env_remove("SPECDECK_SCOPE");
-        let (job, cancel) = (Job { memory: Some(memory.clone()), ..Job::new(command) }, cancel.child_token());
+        let (job, cancel) = (Job { memory: Some(memory.clone()), ..Job::new(command) }, cancel.child());
         let signal = cancel.clone();
         Ok(Self { folder, cancel, job: Some(thread::spawn(move || job.run(&signal, &mut ()))), orders_run: 0 })
     }

@@ -1,38 +1,53 @@
 //! Reads keys, the mouse and resizes on a thread of its own. After the terminal hangs up, crossterm keeps reading
 //! from it for ever, and that must not stop the cockpit from closing.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use crossterm::event::{Event, EventStream, KeyEventKind, MouseEventKind};
-use futures_core::Stream;
+use crossterm::event::{self, Event, KeyEventKind, MouseEventKind};
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Signal, getpid, kill_process};
 
 use super::MsgSender;
 use crate::base::process::Cancel;
 use crate::tui::message::Msg;
 
+/// A reader that is stuck on a terminal that is gone never ends, so it is awaited only for this long.
+const LONGEST_RELEASE: Duration = Duration::from_secs(2);
+
+/// crossterm's own `EventStream` is no use here: its thread can outlive it, and then takes another program's keys.
 pub struct Keyboard {
     stop: Cancel,
-    thread: JoinHandle<()>,
+    /// This disconnects when the thread has ended.
+    ended: Receiver<()>,
 }
 
 impl Keyboard {
-    pub(super) fn listen(to_loop: MsgSender) -> std::io::Result<Self> {
-        let (runtime, stop) = (tokio::runtime::Builder::new_current_thread().build()?, Cancel::new());
+    pub(super) fn listen(to_loop: MsgSender) -> Self {
+        let (stop, (reading, ended)) = (Cancel::new(), mpsc::channel());
         let stopped = stop.clone();
-        let thread = std::thread::spawn(move || _ = runtime.block_on(stopped.run_until_cancelled(forward(to_loop))));
-        Ok(Self { stop, thread })
+        std::thread::spawn(move || {
+            let _reading = reading;
+            while !stopped.is_cancelled() {
+                match event::read() {
+                    Ok(Event::Key(key)) if key.kind != KeyEventKind::Release => to_loop.send(Msg::Key(key)),
+                    Ok(Event::Mouse(mouse)) if mouse.kind != MouseEventKind::Moved => to_loop.send(Msg::Mouse(mouse)),
+                    Ok(Event::Paste(text)) => to_loop.send(Msg::Paste(text)),
+                    Ok(Event::Resize(..)) => to_loop.send(Msg::Resized),
+                    Ok(_) => {}
+                    Err(_) => return to_loop.send(Msg::Quit),
+                }
+            }
+        });
+        Self { stop, ended }
     }
 
     /// Stops reading, so that another program can have the keyboard.
     pub fn release(self) {
         self.stop.cancel();
-        self.thread.join().ok();
-        // A dropped stream leaves a pending wake-up, which would make the next stream miss a key. This consumes it.
-        crossterm::event::poll(Duration::from_millis(5)).ok();
+        // A resize is the only event that we can cause ourselves, and it ends the wait for a key.
+        kill_process(getpid(), Signal::WINCH).ok();
+        self.ended.recv_timeout(LONGEST_RELEASE).ok();
     }
 }
 
@@ -46,18 +61,4 @@ pub(super) fn quit_on_hang_up(to_loop: MsgSender) {
             to_loop.send(Msg::Quit);
         }
     });
-}
-
-async fn forward(to_loop: MsgSender) {
-    let mut events = pin!(EventStream::new());
-    while let Some(Ok(event)) = poll_fn(|cx| events.as_mut().poll_next(cx)).await {
-        to_loop.send(match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => Msg::Key(key),
-            Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => Msg::Mouse(mouse),
-            Event::Paste(text) => Msg::Paste(text),
-            Event::Resize(..) => Msg::Resized,
-            _ => continue,
-        });
-    }
-    to_loop.send(Msg::Quit);
 }

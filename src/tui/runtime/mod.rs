@@ -17,8 +17,6 @@ use std::time::Duration;
 use jobs::Home;
 use reader::Request;
 use terminal::Terminal;
-use tokio::runtime::Runtime;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::highlight::Snippet;
 use super::message::{Effect, Msg, RunJob};
@@ -26,7 +24,7 @@ use super::setup::{Setup, Theme};
 use super::state::State;
 use super::update::update;
 use super::view::view;
-use crate::base::process::{Cancel, Termination};
+use crate::base::process::{Cancel, on_termination};
 use crate::base::{Context, Error, Result, journal};
 use crate::ledger::{RunHead, Time};
 use crate::proof::Line;
@@ -35,7 +33,7 @@ use crate::vcs::Access;
 
 /// Sends to the event loop. Messages that come after the loop has ended are dropped.
 #[derive(Clone)]
-struct MsgSender(UnboundedSender<Msg>);
+struct MsgSender(mpsc::Sender<Msg>);
 
 impl MsgSender {
     fn send(&self, msg: Msg) {
@@ -50,13 +48,12 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
             .hint("`specdeck status` lists the contracts, and `specdeck --help` the commands"));
     }
     let Setup { theme, keys, rings_bell, uses_mouse } = Setup::of_user()?;
+    let (sender, inbox) = mpsc::channel();
+    let (to_loop, on_signal) = (MsgSender(sender.clone()), MsgSender(sender));
     // Signals are caught before the terminal is taken over, so that none leaves it in raw mode.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the event loop")?;
-    let mut termination = runtime.block_on(async { Termination::listen() }).cannot("listen for signals")?;
+    on_termination(move || on_signal.send(Msg::Quit)).cannot("listen for signals")?;
     let project = Project::open_at(dir, Access::Look, revision)?;
     let root = project.repo.root.clone();
-    let (sender, inbox) = unbounded_channel();
-    let to_loop = MsgSender(sender);
     let (requests, reader_inbox) = mpsc::channel();
     let (snippets, highlighter_inbox) = mpsc::channel();
     thread::scope(|scope| {
@@ -78,7 +75,7 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
         let terminal = Terminal::enter(uses_mouse, workers.to_loop.clone())?;
         keyboard::quit_on_hang_up(workers.to_loop.clone());
         let state = State::new(keys, banner.map(String::from));
-        Cockpit { terminal, workers, state, theme, inbox, rings_bell }.serve(&runtime, &mut termination)
+        Cockpit { terminal, workers, state, theme, inbox, rings_bell }.serve()
     })
 }
 
@@ -121,17 +118,17 @@ struct Cockpit<'scope, 'env> {
     workers: Workers<'scope, 'env>,
     state: State,
     theme: Theme,
-    inbox: UnboundedReceiver<Msg>,
+    inbox: mpsc::Receiver<Msg>,
     rings_bell: bool,
 }
 
 impl Cockpit<'_, '_> {
-    fn serve(mut self, runtime: &Runtime, termination: &mut Termination) -> Result<()> {
+    fn serve(mut self) -> Result<()> {
         loop {
             self.handle(Msg::Clock(Time::now()))?;
             let frame_info = self.terminal.draw(|frame| view(&self.state, &self.theme, frame))?;
             self.handle(Msg::Drawn(frame_info))?;
-            let mut next = Some(runtime.block_on(self.next_message(termination)));
+            let mut next = Some(self.next_message());
             while let Some(msg) = next {
                 // A frame is drawn after each key, because the next key may depend on it.
                 let is_key = matches!(msg, Msg::Key(_));
@@ -144,13 +141,11 @@ impl Cockpit<'_, '_> {
     }
 
     /// Waits for a message. It also wakes when a time that is shown on screen would change.
-    async fn next_message(&mut self, termination: &mut Termination) -> Msg {
-        let expires_in = self.state.frame_info.expires_in;
-        let expiry = tokio::time::sleep(Duration::from_millis(expires_in.unwrap_or(0)));
-        tokio::select! {
-            () = termination.requested() => Msg::Quit,
-            msg = self.inbox.recv() => msg.unwrap_or(Msg::Quit),
-            () = expiry, if expires_in.is_some() => Msg::Clock(Time::now()),
+    fn next_message(&self) -> Msg {
+        match self.inbox.recv_timeout(self.state.frame_info.expires_in.map_or(Duration::MAX, Duration::from_millis)) {
+            Ok(msg) => msg,
+            Err(mpsc::RecvTimeoutError::Timeout) => Msg::Clock(Time::now()),
+            Err(mpsc::RecvTimeoutError::Disconnected) => Msg::Quit,
         }
     }
 
@@ -163,7 +158,7 @@ impl Cockpit<'_, '_> {
                 Effect::Subscribe(queries) => drop(workers.requests.send(Request::Subscribe(queries))),
                 Effect::Highlight(snippets) => drop(workers.snippets.send(snippets)),
                 Effect::Run(job) => {
-                    workers.run = workers.closing.child_token();
+                    workers.run = workers.closing.child();
                     let (home, cancel, to_loop) = (workers.home, workers.run.clone(), workers.to_loop.clone());
                     let progress = move |what: &str| to_loop.send(Msg::Progress(what.into()));
                     let (requests, is_proof) = (workers.requests.clone(), matches!(job, RunJob::Prove(..)));

@@ -79,7 +79,7 @@ impl Terminal {
         execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
         // Forgets the last frame, so that the next is drawn whole.
         self.screen.swap_buffers();
-        self.keyboard = Some(Keyboard::listen(self.to_loop.clone())?);
+        self.keyboard = Some(Keyboard::listen(self.to_loop.clone()));
         if self.uses_mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
     }
 

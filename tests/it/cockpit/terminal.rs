@@ -73,3 +73,23 @@ fn it_is_suspended_and_comes_back() {
     cockpit.press("\r").shows("Answer task").press("q");
     assert_eq!(cockpit.ends(), 0);
 }
+
+#[test]
+fn a_program_that_is_lent_the_terminal_gets_every_key() {
+    let repo = Sandbox::new().git();
+    let ask = "echo asks; read first; echo again; read second; echo \"$first$second\" >> \"$SANDBOX/typed\"";
+    repo.script("../editor", ask);
+    let cockpit = Cockpit::start(&repo, &[BINARY], &[("EDITOR", repo.outside("editor").to_str().unwrap())]);
+    // Each round is another chance for a reader of ours to stay behind.
+    for round in 1..=40 {
+        cockpit.shows("Answer task").press("e");
+        for (word, keys) in [("asks", "a\r"), ("again", "b\r")] {
+            until(&format!("the editor says {word:?} in round {round}"), || {
+                cockpit.screen().contents().ends_with(word)
+            });
+            cockpit.press(keys);
+        }
+    }
+    cockpit.shows("Answer task");
+    assert_eq!(repo.read("../typed"), "ab\n".repeat(40));
+}
