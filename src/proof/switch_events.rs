@@ -1,8 +1,7 @@
 //! What the switches and the workers of Python, JavaScript and Go report, and how far a run can be believed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::language::{Baseline, Outcome, Reason};
 use super::mutant::{MutantId, SourceFile};
 use crate::base::TempFolder;
-use crate::gates::runners::ToolError;
+use crate::gates::runners::{EventLog, ToolError};
 use crate::verdict::Verdict;
 
 /// The mutation itself may well compile and survive, so the line cannot be judged by its other mutants alone.
@@ -72,8 +71,7 @@ pub enum Event {
 /// A temporary folder with a file to which processes append events.
 pub struct EventFolder {
     folder: TempFolder,
-    events: File,
-    unread: Vec<u8>,
+    events: EventLog,
 }
 
 impl EventFolder {
@@ -82,7 +80,7 @@ impl EventFolder {
         for (name, text) in files.iter().chain(&[("events", "")]) {
             fs::write(folder.path().join(name), text)?;
         }
-        Ok(Self { events: File::open(folder.path().join("events"))?, folder, unread: vec![] })
+        Ok(Self { events: EventLog::open(&folder.path().join("events"))?, folder })
     }
 
     pub fn path(&self) -> &Path {
@@ -91,12 +89,7 @@ impl EventFolder {
 
     /// The events since the last call.
     pub fn read(&mut self) -> Result<Vec<Event>, ToolError> {
-        self.events.read_to_end(&mut self.unread)?;
-        let complete = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-        let lines: Vec<_> = self.unread.drain(..complete).collect();
-        let events: Result<_, _> =
-            serde_json::Deserializer::from_str(&String::from_utf8_lossy(&lines)).into_iter().collect();
-        events.map_err(|error| ToolError::new(format!("cannot read what the tests reported: {error}")))
+        self.events.read().map_err(|error| ToolError::new(format!("cannot read what the tests reported: {error}")))
     }
 
     /// The switches that were reached since the last call.

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod discovery;
+mod event_log;
 pub mod go;
 mod hangs;
 mod junit;
@@ -26,6 +27,7 @@ use std::time::Duration;
 
 pub use cargo::{RECORDER_ARGUMENT, StandaloneTest, record_environment};
 pub use discovery::{Package, RunnerConfig, Runners};
+pub use event_log::EventLog;
 pub use query::{PackageNames, PackageScope, Query, TestName, path_contains};
 use report::TestReport;
 pub use request::{ErrorScope, RunnerEvent, RunnerRequest, Selection, SelectorResult};

@@ -1,8 +1,7 @@
 //! Runs a tool with our plugin or reporter loaded, and reads the events that the reporter writes to a file.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hangs::HangDetector;
 use super::report::{ReportedResult, TestKey, TestReport};
-use super::{RunnerEvent, RunnerRequest, ToolError, excerpt, millis, printed};
+use super::{EventLog, RunnerEvent, RunnerRequest, ToolError, excerpt, millis, printed};
 use crate::base::process::{Ending, Finished, Job, Watcher};
 use crate::base::text::harmless;
 use crate::base::{RepoPath, TempFolder};
@@ -143,8 +142,7 @@ pub fn follow<'a>(
         folder,
         report,
         counts,
-        events: File::open(folder.join("events"))?,
-        unread: Vec::new(),
+        events: EventLog::open(&folder.join("events"))?,
         last_event: Instant::now(),
         is_complete: false,
         is_failure_explained: false,
@@ -169,8 +167,7 @@ struct EventReader<'a, 'r> {
     folder: &'r Path,
     report: &'r mut TestReport<'a>,
     counts: &'r dyn Fn(&TestKey) -> bool,
-    events: File,
-    unread: Vec<u8>,
+    events: EventLog,
     last_event: Instant,
     is_complete: bool,
     /// The tool has reported something that explains a failing exit status.
@@ -197,12 +194,10 @@ impl Watcher for EventReader<'_, '_> {
 
 impl EventReader<'_, '_> {
     fn read(&mut self) -> Result<(), ToolError> {
-        self.events.read_to_end(&mut self.unread)?;
-        let complete = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-        let lines: Vec<_> = self.unread.drain(..complete).collect();
-        for event in serde_json::Deserializer::from_str(&String::from_utf8_lossy(&lines)).into_iter() {
-            let tool = self.request.runner.kind.word();
-            self.take(event.map_err(|error| ToolError::new(format!("cannot read the report of {tool}: {error}")))?)?;
+        let tool = self.request.runner.kind.word();
+        let unreadable = |error| ToolError::new(format!("cannot read the report of {tool}: {error}"));
+        for event in self.events.read().map_err(unreadable)? {
+            self.take(event)?;
             self.last_event = Instant::now();
         }
         Ok(())
