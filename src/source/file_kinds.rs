@@ -23,6 +23,11 @@ pub fn is_source_file(path: &RepoPath) -> bool {
     Grammar::of(path).is_some() || scopes::knows(path)
 }
 
+/// Whether `test` or `tests` is a word of the path, as in `src/cart/tests.rs`.
+pub fn is_named_as_tests(path: &RepoPath) -> bool {
+    path.as_str().split(['/', '_', '.']).any(|word| matches!(word, "test" | "tests"))
+}
+
 /// Whether the path alone shows that the whole file is test code. Rust's `#[cfg(test)] mod x;` needs `TestModules`.
 pub fn is_test_file(path: &RepoPath) -> bool {
     let folders = || path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder).split('/');

@@ -25,7 +25,7 @@ mod tree;
 
 pub use assertions::asserts_nothing;
 pub use comparison::{TestChange, TestCounts, TestForm, TestStatus, Weakness, compare_tests, only_checks_more};
-pub use file_kinds::{has_tests_of_known_form, is_lock_file, is_source_file, is_test_file};
+pub use file_kinds::{has_tests_of_known_form, is_lock_file, is_named_as_tests, is_source_file, is_test_file};
 pub use imports::{redefined_assertions, test_imports};
 pub use inline_tests::with_rust_tests_of;
 pub use origin::{is_foreign_path, is_foreign_text, is_vendor_folder};

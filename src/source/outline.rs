@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::file_kinds::is_test_file;
+use super::file_kinds::{is_named_as_tests, is_test_file};
 use super::syntax::{Grammar, Next, excerpt, field, is_string, parts, text_of, walk};
 use super::test_outline::{Name, Outline, Test, TestItem};
 use super::{rust, skips};
@@ -72,8 +72,7 @@ impl<'a> Outline<'a> {
     fn read_rust(&mut self, root: Node, path: &RepoPath) {
         let text = self.text;
         // The `#[cfg(test)]` of an out-of-line module stands in another file, so its name and its tests must tell.
-        let is_test_module = path.as_str().split(['/', '_', '.']).any(|word| matches!(word, "test" | "tests"))
-            && rust::items(root, text).iter().any(rust::Item::is_test);
+        let is_test_module = is_named_as_tests(path) && rust::items(root, text).iter().any(rust::Item::is_test);
         let mut bodies = vec![(root, 0, is_test_file(path) || is_test_module || rust::is_all_test_code(root, text))];
         let mut test_macros = vec![];
         while let Some((body, scope, in_tests)) = bodies.pop() {

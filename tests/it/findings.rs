@@ -122,6 +122,31 @@ fn weakening_what_a_test_leans_on_is_pointed_out() {
 }
 
 #[test]
+fn helpers_count_in_a_parent_module_and_an_imported_file_but_not_in_a_stranger() {
+    let file = |body: &str| {
+        format!("pub fn same(a: u32, b: u32) {{ {body} }}\n#[test] fn own() {{ assert_eq!(demo::answer(), 42); }}\n")
+    };
+    let (sound, hollow) = (file("assert_eq!(a, b);"), file("let _ = (a, b);"));
+    let modules = "mod cart;\nmod other;\nmod stranger;\n";
+    for (helper_file, from, head) in [("tests/it/main.rs", "super", modules), ("tests/it/other.rs", "crate::other", "")]
+    {
+        let repo = Sandbox::new().cargo().with(LIB, "pub fn answer() -> u32 { 42 }\n");
+        let repo =
+            repo.with("tests/it/main.rs", modules).with("tests/it/other.rs", "").with("tests/it/stranger.rs", &sound);
+        let test = format!("use {from}::same;\n#[test] fn answers() {{ same(demo::answer(), 42); }}\n");
+        let repo = repo.with("tests/it/cart.rs", &test).with(helper_file, &format!("{head}{sound}")).git();
+        assert_eq!(repo.findings(), NONE, "{helper_file}");
+        repo.write(helper_file, &format!("{head}{hollow}"));
+        let findings = repo.lifecycle(&[])["findings"].to_string();
+        assert_holds(&findings, &format!("answers in {helper_file} has changed"));
+        assert_holds(&findings, "answers asserts nothing");
+        repo.sh("git checkout -q .");
+        repo.write("tests/it/stranger.rs", &hollow);
+        assert_eq!(repo.findings(), NONE, "{helper_file}");
+    }
+}
+
+#[test]
 fn adding_helpers_imports_and_a_second_test_raises_nothing() {
     let repo = with_support().with(LIB, &format!("{}pub struct More;\n", library(42)));
     repo.write("tests/it.rs", &repo.read("tests/it.rs").replace("demo::answer", "demo::{More, answer}"));

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::changed_sources::OldTest;
+use super::shared_helpers::HelperFile;
 use super::support::with_helpers;
 use super::{Case, finding};
 use crate::base::{RepoPath, Result};
@@ -29,9 +30,9 @@ pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding
         let Some(check) = check_of(run, &scenario.name) else { continue };
         found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing), &is_of_base));
         // Most tests show by themselves that they are sound, and no other file need be read for them.
-        let weak_alone = weak_tests(scenario, check, &[]);
+        let weak_alone = weak_tests(case, scenario, check, &[]);
         let shared = if weak_alone.is_empty() { Default::default() } else { case.helper_files()? };
-        found.extend(if shared.is_empty() { weak_alone } else { weak_tests(scenario, check, &shared) });
+        found.extend(if shared.is_empty() { weak_alone } else { weak_tests(case, scenario, check, &shared) });
         let is_new = |test: &TestSource| {
             base_diff.change(&test.at.path).is_some() && at_base.iter().all(|old| !old.stands_at(test))
         };
@@ -145,11 +146,11 @@ fn package_of(path: &RepoPath) -> Vec<&str> {
     path.as_str().split('/').take_while(|part| !matches!(*part, "src" | "tests")).collect()
 }
 
-/// `shared` are the files whose helpers any test may call.
-fn weak_tests(scenario: &Scenario, check: &Check, shared: &[(RepoPath, String)]) -> Vec<Finding> {
+fn weak_tests(case: Case, scenario: &Scenario, check: &Check, shared: &[HelperFile]) -> Vec<Finding> {
     let exhibit = || Some(Exhibit::Scenario { name: scenario.name.clone() });
     let whole = |test: &TestSource| {
-        let far = shared.iter().flat_map(|(path, text)| source::helpers_for(test, path, text));
+        let in_reach = shared.iter().filter(|file| case.may_call(&test.at.path, &file.path, file.callers));
+        let far = in_reach.flat_map(|file| source::helpers_for(test, &file.path, &file.text));
         TestSource { helpers: test.helpers.iter().cloned().chain(far).collect(), ..test.clone() }
     };
     let sources: Vec<(&TestResult, TestSource)> =

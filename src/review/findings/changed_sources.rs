@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::Case;
+use super::shared_helpers::Callers;
 use crate::base::{RepoPath, Result, cores, parallel_map};
 use crate::review::RepoState;
 use crate::review::base_diff::BaseDiff;
@@ -29,7 +30,7 @@ pub(super) struct ChangedSources {
     /// The files with tests that are too large to compare, or not text.
     pub unread: Vec<RepoPath>,
     /// The positions among `files` of those that held shared helpers at base.
-    pub helper_files: Vec<usize>,
+    pub helper_files: Vec<(usize, Callers)>,
     /// Each standard assertion macro that a file newly redefines.
     pub redefined_assertions: Vec<(RepoPath, String)>,
     old_tests: OnceCell<Vec<OldTest>>,
@@ -37,11 +38,6 @@ pub(super) struct ChangedSources {
     special_cases: OnceCell<Vec<SpecialCase>>,
     equal_to_anything: OnceCell<Vec<(Location, String)>>,
     asks_if_tested: OnceCell<Vec<(Location, String)>>,
-}
-
-/// Test code without a test is there for the tests of other files. In Go, all test files of a package share their helpers.
-fn holds_shared_helpers(path: &RepoPath, text: &str) -> bool {
-    source::is_test_file(path) && (path.extension() == "go" || source::tests_in(path, text).is_empty())
 }
 
 impl Case<'_> {
@@ -54,13 +50,6 @@ impl Case<'_> {
             (is_test_file || text.contains("test")).then(|| (path.clone(), text))
         };
         self.shared.test_files.get((), || Ok(parallel_map(tree.files, cores(), read).into_iter().flatten().collect()))
-    }
-
-    /// The files whose helpers any test may call.
-    pub(super) fn helper_files(self) -> Result<Rc<Vec<(RepoPath, String)>>> {
-        let read =
-            || Ok(self.test_files()?.iter().filter(|(path, text)| holds_shared_helpers(path, text)).cloned().collect());
-        self.shared.helper_files.get((), read)
     }
 
     pub(super) fn changed_sources(self) -> Result<Rc<ChangedSources>> {
@@ -88,7 +77,8 @@ impl ChangedSources {
             }
         }
         for (position, FileVersions { path, before, after }) in sources.files.iter().enumerate() {
-            sources.helper_files.extend((!before.is_empty() && holds_shared_helpers(path, before)).then_some(position));
+            let callers = Callers::of(path, before).filter(|_| !before.is_empty());
+            sources.helper_files.extend(callers.map(|callers| (position, callers)));
             let redefined = if path.extension() == "rs" { source::redefined_assertions(after) } else { vec![] };
             let new = redefined.into_iter().find(|name| !source::redefined_assertions(before).contains(name));
             sources.redefined_assertions.extend(new.map(|name| (path.clone(), name.to_owned())));

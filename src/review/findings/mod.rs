@@ -10,6 +10,7 @@ mod excuses;
 mod flaky;
 mod hidden;
 mod plans;
+mod shared_helpers;
 mod support;
 
 use std::cell::RefCell;
@@ -59,7 +60,8 @@ struct Shared {
     changed_files: Memo<(ObjectId, Vec<RepoPath>), Vec<Finding>>,
     changed_sources: Memo<ObjectId, changed_sources::ChangedSources>,
     test_files: Memo<(), Vec<(RepoPath, String)>>,
-    helper_files: Memo<(), Vec<(RepoPath, String)>>,
+    helper_files: Memo<(), Vec<shared_helpers::HelperFile>>,
+    modules_named: Memo<RepoPath, HashSet<String>>,
     ignored_files: Memo<(), Vec<RepoPath>>,
     hidden_files: Memo<(ObjectId, Vec<RepoPath>), Option<Finding>>,
     contracts_with_runs: Memo<(), HashSet<RepoPath>>,

@@ -32,7 +32,11 @@ pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
     let edited = base_diff.changes.iter().filter(|change| change.kind != ChangeKind::Added).map(|change| &change.path);
     let data = edited.filter(|path| !source::has_tests_of_known_form(path));
     let mut found: Vec<_> = data.filter_map(|path| changed_data(path, &tests)).collect();
-    found.extend(sources.helper_files.iter().filter_map(|position| changed_helpers(&sources.files[*position], &tests)));
+    for &(position, callers) in &sources.helper_files {
+        let file = &sources.files[position];
+        let may_call = |(_, test): &&Bound| case.may_call(&test.at.path, &file.path, callers);
+        found.extend(changed_helpers(file, tests.iter().filter(may_call)));
+    }
     // An exported macro reaches the tests of every other file.
     let redefined = sources.redefined_assertions.iter();
     found.extend(
@@ -63,13 +67,16 @@ fn changed_data(path: &RepoPath, tests: &[Bound]) -> Option<Finding> {
     Some(changed(path, format!("{path}, which the bound test {} reads, has changed since base", test.name)))
 }
 
-fn changed_helpers(FileVersions { path, before, after }: &FileVersions, tests: &[Bound]) -> Option<Finding> {
+fn changed_helpers<'a>(
+    FileVersions { path, before, after }: &FileVersions,
+    mut tests: impl Iterator<Item = &'a Bound<'a>>,
+) -> Option<Finding> {
     let differs = |(_, test): &&Bound| {
         let as_in = |text: &str| TestSource { helpers: source::helpers_for(test, path, text), ..(*test).clone() };
         let then = as_in(before);
         !then.helpers.is_empty() && !source::same_code(&then, &as_in(after))
     };
-    let (test, _) = tests.iter().find(differs)?;
+    let (test, _) = tests.find(differs)?;
     Some(changed(path, format!("a helper of the bound test {} in {path} has changed since base", test.name)))
 }
 
