@@ -33,9 +33,12 @@ pub struct Plan {
 /// `tree` is a copy of the snapshot.
 pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<Plan> {
     let (mut plan, mut next_id) = (Plan::default(), 1);
-    for FileVersions { path, before, after } in product_files(request, tree, test_modules)? {
+    let files = product_files(request, tree, test_modules)?;
+    // A deleted test module is no longer declared, so only the old text of its parent tells what it was.
+    let old_test_modules = TestModules::declared_in(files.iter().map(|file| (&file.path, file.before.as_str())));
+    for FileVersions { path, before, after } in files {
         let steps = diff::of_lines(&before, &after);
-        if removes_code(&path, &before, &after, &steps) {
+        if !old_test_modules.contains(&path) && removes_code(&path, &before, &after, &steps) {
             plan.with_removed_code.push(path.clone());
         }
         let changed = changed_lines(&steps);

@@ -102,11 +102,19 @@ fn a_required_proof_that_judged_nothing_needs_a_waiver_and_cannot_be_switched_of
 
 #[test]
 fn removed_code_is_listed_as_unchecked_but_not_a_removed_comment_or_test() {
-    let (guard, remark, test) =
-        ("    check(total);\n", "    // Doubles it.\n", "#[test]\nfn old() {\n    pay(1);\n}\n");
+    let (guard, remark, test) = (
+        "    check(total);\n",
+        "    // Doubles it.\n",
+        "#[test]\nfn old() {\n    pay(1);\n}\n#[cfg(test)]\nmod support;\n",
+    );
     let code = format!("pub fn pay(total: u32) -> u32 {{\n{guard}{remark}    total * 2\n}}\n{test}");
     let repo = Sandbox::new().with("specdeck.toml", &format!("{SETTINGS}[proof]\nrequire = 0.5\n"));
-    let repo = repo.with("src/pay.rs", &code).with("src/old.rs", &code).git();
+    let repo = repo
+        .with("src/pay.rs", &code)
+        .with("src/old.rs", &code)
+        .with("src/pay/support.rs", "pub fn one() -> u32 {\n    1\n}\n")
+        .git();
+    repo.remove("src/pay/support.rs");
     repo.write("src/pay.rs", &code.replace(remark, "").replace(test, ""));
     assert!(!repo.green(&[])["unchecked"].to_string().contains("removal"));
 

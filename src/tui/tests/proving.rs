@@ -8,7 +8,7 @@ use crate::proof::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 use crate::review::proofs::Reuse;
 use crate::tui::message::{Effect, RunJob};
 
-fn proved() -> Rig {
+fn proof() -> Proof {
     let line = |line, state| Line {
         path: "src/api.rs".into(),
         line,
@@ -23,7 +23,7 @@ fn proved() -> Rig {
         why: None,
     };
     let name = "A duplicate is rejected".into();
-    let proof = Proof {
+    Proof {
         complete: true,
         mutants: 5,
         lines: vec![
@@ -34,8 +34,18 @@ fn proved() -> Rig {
         ],
         with_removed_code: vec![],
         scenarios: vec![ScenarioProof { name, at_base: AtBase::Fails, why: None, new_tests_passing_at_base: vec![] }],
-    };
-    Rig::new(World { proof: Some(proof.into()), ..World::new() })
+    }
+}
+
+fn proved() -> Rig {
+    Rig::new(World { proof: Some(proof().into()), ..World::new() })
+}
+
+#[test]
+fn the_approval_dialog_says_that_removed_code_is_unchecked() {
+    let proof = Proof { with_removed_code: vec!["src/old.rs".into()], ..proof() };
+    Rig::new(World { proof: Some(proof.into()), ..World::new() }).press("G a a").shows("removed code is unchecked");
+    proved().press("G a a").lacks("removed code");
 }
 
 #[test]
