@@ -29,7 +29,12 @@ pub fn execute(
     let mut cx = RunContext { project, state, request, live_file: None };
     let mut drafts = draft::start(&cx, chosen, started)?;
     gates::judge(Stage::Read, &cx, &mut drafts)?;
-    drafts.iter_mut().for_each(Draft::end_reading);
+    let (grants, snapshot) = (state.grants()?, &state.snapshot.tree);
+    for draft in &mut drafts {
+        draft.end_reading();
+        // Cockpits show these checks while the tests run, and a waived one must not look open there.
+        draft.run.checks.iter_mut().for_each(|check| waivers::apply(check, draft.tracked.path(), snapshot, grants));
+    }
     let live_file = ledger.create_live_file().inspect_err(|error| project.warn(error)).ok();
     if let Some(live_file) = &live_file {
         let terms: Vec<_> = chosen.iter().map(|(tracked, _)| (&tracked.digest, state.terms(tracked))).collect();

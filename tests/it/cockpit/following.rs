@@ -23,6 +23,20 @@ fn the_first_run_of_another_process_shows_while_it_goes() {
 }
 
 #[test]
+fn a_waived_check_reads_as_waived_while_the_tests_run() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().with("NOTES.md", "");
+    repo.ok(&["waive", SPEC, "--check", "boundaries", "--note", "Agreed", "--yes"]);
+    repo.during_tests(HOLD);
+    let mut run = repo.spawn(&["lifecycle", SPEC]);
+    held_runner(&repo);
+    let cockpit = Cockpit::open(&repo);
+    let screen = cockpit.press("2").shows("▶ running").shows("Boundaries").screen().contents();
+    repo.write("../go", "");
+    run.wait().unwrap();
+    assert!(screen.lines().any(|line| line.contains("Boundaries") && line.contains("waived")), "{screen}");
+}
+
+#[test]
 fn a_killed_run_stops_showing_as_running() {
     let repo = Sandbox::new().git();
     repo.during_tests(HOLD);
