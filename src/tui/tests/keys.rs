@@ -169,6 +169,15 @@ fn the_editor_opens_at_the_failing_line_or_the_fault() {
 }
 
 #[test]
+fn a_paste_is_taken_whole_or_refused() {
+    let mut rig = rig();
+    rig.press("G x").send(Msg::Paste("é".repeat(4001)));
+    rig.shows("nothing was pasted").lacks("é").send(Msg::Paste("é".repeat(4000)));
+    rig.press("enter");
+    assert!(matches!(decision(&rig), (_, Decision::SendBack(note)) if *note == "é".repeat(4000)));
+}
+
+#[test]
 fn a_marked_run_is_compared_older_first() {
     let mut rig = rig();
     rig.world.add_run(FAILING, vec![scenario(Verdict::Fail, "")]);

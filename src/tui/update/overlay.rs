@@ -11,6 +11,8 @@ use crate::tui::message::{Decision, Effect, Pane, RunJob, StartJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Dialog, Intent, Overlay, State};
 
+const LONGEST_PASTE: usize = 4000;
+
 pub fn press(state: &mut State, key: KeyEvent) -> Option<Effect> {
     let action = state.keys.action(key);
     let is_typing = state.overlay.as_mut()?.input_mut().is_some();
@@ -49,12 +51,15 @@ pub fn paste(state: &mut State, pasted: &str) {
         Some(Overlay::Dialog(_)) => text::harmless(lines.trim_end_matches('\n')).replace('\t', "    "),
         _ => text::one_line(&lines),
     };
-    if let Some(input) = state.overlay.as_mut().and_then(Overlay::input_mut) {
-        for character in text::shortened(&pasted, 4000).chars() {
-            input.handle(InputRequest::InsertChar(character));
-        }
-        follow_typing(state);
+    let Some(input) = state.overlay.as_mut().and_then(Overlay::input_mut) else { return };
+    if pasted.chars().count() > LONGEST_PASTE {
+        let refusal = format!("nothing was pasted: the text is over {LONGEST_PASTE} characters; paste a shorter part");
+        return state.say(StyleName::Warning, refusal);
     }
+    for character in pasted.chars() {
+        input.handle(InputRequest::InsertChar(character));
+    }
+    follow_typing(state);
 }
 
 pub fn scroll(state: &mut State, distance: isize) {
