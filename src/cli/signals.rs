@@ -9,7 +9,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub fn cancel_on_signal(cancel: &Cancel) {
     let cancel = cancel.clone();
-    let listening = on_termination(move || {
+    let listening = on_termination(move |_| {
         cancel.cancel();
         std::thread::sleep(GRACE);
         super::output::report(&crate::base::Error::interrupted());

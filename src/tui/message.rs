@@ -32,6 +32,8 @@ pub enum Msg {
     Mouse(MouseEvent),
     Paste(String),
     Resized,
+    /// Another program has had the terminal. All that was typed before has arrived.
+    TerminalLent,
     /// The time, sent before each frame.
     Clock(Time),
     Drawn(FrameInfo),

@@ -1,5 +1,6 @@
 //! How work learns that it should stop: from its owner, or from a signal.
 
+use std::ffi::c_int;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -33,10 +34,10 @@ impl Cancel {
     }
 }
 
-/// From now on, a signal that asks this process to end calls `respond` instead, on another thread.
-pub fn on_termination(respond: impl Fn() + Send + 'static) -> io::Result<()> {
+/// From now on, a signal that asks this process to end is given to `respond` instead, on another thread.
+pub fn on_termination(respond: impl Fn(c_int) + Send + 'static) -> io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    std::thread::spawn(move || signals.forever().for_each(|_| respond()));
+    std::thread::spawn(move || signals.forever().for_each(respond));
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Reads keys, the mouse and resizes on a thread of its own. After the terminal hangs up, crossterm keeps reading
 //! from it for ever, and that must not stop the cockpit from closing.
 
+use std::io::IsTerminal;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use super::MsgSender;
 use crate::base::process::Cancel;
 use crate::tui::message::Msg;
 
-/// A reader that is stuck on a terminal that is gone never ends, so it is awaited only for this long.
+/// A reader that waits for the rest of a key's sequence does not wake, so it is awaited only for this long.
 const LONGEST_RELEASE: Duration = Duration::from_secs(2);
 
 /// crossterm's own `EventStream` is no use here: its thread can outlive it, and then takes another program's keys.
@@ -28,7 +29,8 @@ impl Keyboard {
         let stopped = stop.clone();
         std::thread::spawn(move || {
             let _reading = reading;
-            while !stopped.is_cancelled() {
+            // Keys that crossterm has taken already would otherwise wait for the next reader.
+            while !stopped.is_cancelled() || event::poll(Duration::ZERO).unwrap_or(false) {
                 match event::read() {
                     Ok(Event::Key(key)) if key.kind != KeyEventKind::Release => to_loop.send(Msg::Key(key)),
                     Ok(Event::Mouse(mouse)) if mouse.kind != MouseEventKind::Moved => to_loop.send(Msg::Mouse(mouse)),
@@ -47,7 +49,10 @@ impl Keyboard {
         self.stop.cancel();
         // A resize is the only event that we can cause ourselves, and it ends the wait for a key.
         kill_process(getpid(), Signal::WINCH).ok();
-        self.ended.recv_timeout(LONGEST_RELEASE).ok();
+        // After a hang-up the input is no terminal any more, and the reader never ends.
+        if std::io::stdin().is_terminal() {
+            self.ended.recv_timeout(LONGEST_RELEASE).ok();
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod jobs;
 mod keyboard;
 mod reader;
+mod signals;
 mod starting;
 mod terminal;
 mod watch;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use jobs::Home;
 use reader::Request;
+use signals::Signals;
 use terminal::Terminal;
 
 use super::highlight::Snippet;
@@ -24,7 +26,7 @@ use super::setup::{Setup, Theme};
 use super::state::State;
 use super::update::update;
 use super::view::view;
-use crate::base::process::{Cancel, on_termination};
+use crate::base::process::Cancel;
 use crate::base::{Context, Error, Result, journal};
 use crate::ledger::{RunHead, Time};
 use crate::proof::Line;
@@ -49,9 +51,9 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
     }
     let Setup { theme, keys, rings_bell, uses_mouse } = Setup::of_user()?;
     let (sender, inbox) = mpsc::channel();
-    let (to_loop, on_signal) = (MsgSender(sender.clone()), MsgSender(sender));
+    let to_loop = MsgSender(sender);
     // Signals are caught before the terminal is taken over, so that none leaves it in raw mode.
-    on_termination(move || on_signal.send(Msg::Quit)).cannot("listen for signals")?;
+    let signals = Signals::listen(to_loop.clone()).cannot("listen for signals")?;
     let project = Project::open_at(dir, Access::Look, revision)?;
     let root = project.repo.root.clone();
     let (requests, reader_inbox) = mpsc::channel();
@@ -72,7 +74,7 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
             run: Cancel::new(),
         };
         let theme = terminal::adapt_theme(theme)?;
-        let terminal = Terminal::enter(uses_mouse, workers.to_loop.clone())?;
+        let terminal = Terminal::enter(uses_mouse, signals, workers.to_loop.clone())?;
         keyboard::quit_on_hang_up(workers.to_loop.clone());
         let state = State::new(keys, banner.map(String::from));
         Cockpit { terminal, workers, state, theme, inbox, rings_bell }.serve()

@@ -17,6 +17,7 @@ use terminal_colorsaurus::{QueryOptions, ThemeMode};
 
 use super::MsgSender;
 use super::keyboard::Keyboard;
+use super::signals::Signals;
 use crate::base::{Context, Result};
 use crate::tui::message::{FrameInfo, Msg};
 use crate::tui::setup::{Background, Theme, ThemeFile};
@@ -28,6 +29,7 @@ pub struct Terminal {
     screen: ManuallyDrop<Screen>,
     /// This is `None` while another program has the terminal.
     keyboard: Option<Keyboard>,
+    signals: Signals,
     to_loop: MsgSender,
     uses_mouse: bool,
 }
@@ -61,7 +63,7 @@ fn restore() {
 
 impl Terminal {
     /// A panic in any thread restores the terminal before it is reported, and ends the cockpit.
-    pub(super) fn enter(uses_mouse: bool, to_loop: MsgSender) -> Result<Self> {
+    pub(super) fn enter(uses_mouse: bool, signals: Signals, to_loop: MsgSender) -> Result<Self> {
         let (report, on_panic) = (std::panic::take_hook(), to_loop.clone());
         std::panic::set_hook(Box::new(move |panic| {
             on_panic.send(Msg::Quit);
@@ -70,7 +72,7 @@ impl Terminal {
         }));
         let screen = Screen::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())));
         let screen = ManuallyDrop::new(screen.cannot("use the terminal")?);
-        let mut terminal = Self { screen, keyboard: None, to_loop, uses_mouse };
+        let mut terminal = Self { screen, keyboard: None, signals, to_loop, uses_mouse };
         terminal.take().cannot("use the terminal").map(|()| terminal)
     }
 
@@ -83,6 +85,11 @@ impl Terminal {
         if self.uses_mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
     }
 
+    fn give_back(&mut self) {
+        self.keyboard.take().into_iter().for_each(Keyboard::release);
+        restore();
+    }
+
     pub fn draw(&mut self, view: impl FnOnce(&mut Frame) -> FrameInfo) -> Result<FrameInfo> {
         let mut seen = FrameInfo::default();
         self.screen.draw(|frame| seen = view(frame)).cannot("draw on the terminal")?;
@@ -91,9 +98,9 @@ impl Terminal {
 
     /// Lends the terminal to an editor, a hook, a passphrase prompt or the shell while `program` runs.
     pub fn hand_over<T>(&mut self, program: impl FnOnce() -> T) -> Result<T> {
-        self.keyboard.take().into_iter().for_each(Keyboard::release);
-        restore();
-        let result = program();
+        self.give_back();
+        self.to_loop.send(Msg::TerminalLent);
+        let result = self.signals.ignoring_interrupts(program);
         self.take().cannot("take the terminal back").map(|()| result)
     }
 
@@ -112,6 +119,6 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        restore();
+        self.give_back();
     }
 }

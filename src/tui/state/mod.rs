@@ -62,6 +62,8 @@ pub struct State {
     pub frame_info: FrameInfo,
     /// Key presses that wait until the data they act on has been read.
     pub typeahead: VecDeque<KeyEvent>,
+    /// The editor or `setup` is about to start. What is typed until then is meant for it, and must not act here.
+    pub is_lending_terminal: bool,
 }
 
 /// How the user has chosen to look at things.

@@ -87,6 +87,10 @@ impl Rig {
                     }
                 }
                 Effect::Highlight(_) => {}
+                Effect::Edit { .. } | Effect::SetUp => {
+                    self.effects.push(effect);
+                    self.handle(Msg::TerminalLent);
+                }
                 other => self.effects.push(other),
             }
         }

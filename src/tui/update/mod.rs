@@ -23,6 +23,8 @@ use crate::base::{ErrorKind, Result};
 pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
     let mut effects = Vec::new();
     match msg {
+        Msg::Key(_) | Msg::Paste(_) if state.is_lending_terminal => {}
+        Msg::TerminalLent => state.is_lending_terminal = false,
         Msg::Key(key) => queue_key(state, key),
         Msg::Mouse(mouse) => effects.extend(motion::point(state, mouse)),
         Msg::Paste(text) => overlay::paste(state, &text),
@@ -72,6 +74,10 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
         state.notice = None;
         state.contracts.is_chosen |= state.overview.is_some();
         effects.extend(press(state, key));
+        if matches!(effects.last(), Some(Effect::Edit { .. } | Effect::SetUp)) {
+            state.is_lending_terminal = true;
+            state.typeahead.clear();
+        }
         effects.extend(refresh(state));
     }
     effects

@@ -93,3 +93,23 @@ fn a_program_that_is_lent_the_terminal_gets_every_key() {
     cockpit.shows("Answer task");
     assert_eq!(repo.read("../typed"), "ab\n".repeat(40));
 }
+
+#[test]
+fn keys_that_come_with_the_one_for_the_editor_do_not_act_afterwards() {
+    let repo = Sandbox::new().git();
+    repo.script("../editor", "echo in-the-editor; read line");
+    let mut cockpit = Cockpit::start(&repo, &[BINARY], &[("EDITOR", repo.outside("editor").to_str().unwrap())]);
+    cockpit.shows("Answer task").press("erq").shows("in-the-editor").press("\r");
+    cockpit.shows("Answer task").press("L").shows("$ git").press("qq");
+    assert_eq!((cockpit.ends(), repo.runner_starts()), (0, 0));
+}
+
+#[test]
+fn an_interrupt_ends_the_cockpit_unless_it_is_typed_for_the_editor() {
+    let repo = Sandbox::new().git();
+    repo.script("../editor", "echo in-the-editor; read line");
+    let mut cockpit = Cockpit::start(&repo, &[BINARY], &[("EDITOR", repo.outside("editor").to_str().unwrap())]);
+    cockpit.shows("Answer task").press("e").shows("in-the-editor").press(super::CTRL_C);
+    cockpit.shows("SIGINT").press("L").shows("$ git").signal(&repo, "INT");
+    assert_eq!(cockpit.ends(), 0);
+}
