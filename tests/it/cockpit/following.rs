@@ -30,10 +30,12 @@ fn a_waived_check_reads_as_waived_while_the_tests_run() {
     let mut run = repo.spawn(&["lifecycle", SPEC]);
     held_runner(&repo);
     let cockpit = Cockpit::open(&repo);
-    let screen = cockpit.press("2").shows("▶ running").shows("Boundaries").screen().contents();
+    cockpit.press("2").shows("▶ running");
+    until("the check reads as waived", || {
+        cockpit.screen().contents().lines().any(|line| line.contains("Boundaries") && line.contains("waived"))
+    });
     repo.write("../go", "");
     run.wait().unwrap();
-    assert!(screen.lines().any(|line| line.contains("Boundaries") && line.contains("waived")), "{screen}");
 }
 
 #[test]

@@ -22,7 +22,8 @@ fn without_a_terminal_it_points_to_the_commands() {
 
 #[test]
 fn a_light_terminal_gets_the_light_selection() {
-    let cockpit = Cockpit::open(&Sandbox::new().git());
+    let repo = Sandbox::new().git();
+    let cockpit = Cockpit::open(&repo);
     until("the selection is light", || cockpit.screen().cell(2, 6).unwrap().bgcolor() == vt100::Color::Idx(189));
 }
 
