@@ -146,7 +146,9 @@ fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &La
     outcomes.order_by_key(|outcome| outcome.verdict.rank());
     for outcome in outcomes {
         let symbol = text_layout.span(format!("{} ", outcome.verdict.symbol()), verdict_style(outcome.verdict));
-        text_layout.line(vec![symbol, text_layout.span(outcome.id().to_string(), StyleName::Plain)]);
+        let judgment =
+            text_layout.span(if outcome.is_ruled { "  a person's judgment" } else { "" }, StyleName::Accepted);
+        text_layout.line(vec![symbol, text_layout.span(outcome.id().to_string(), StyleName::Plain), judgment]);
     }
     if let RunState::Running(activity) = &lane.run.state {
         text_layout.line(vec![text_layout.span(format!("▶ {}", activity.what), StyleName::Running)]);

@@ -30,10 +30,11 @@ fn a_waived_check_reads_as_waived_while_the_tests_run() {
     let mut run = repo.spawn(&["lifecycle", SPEC]);
     held_runner(&repo);
     let cockpit = Cockpit::open(&repo);
-    cockpit.press("2").shows("▶ running");
+    cockpit.shows("▶ running");
     until("the check reads as waived", || {
         cockpit.screen().contents().lines().any(|line| line.contains("Boundaries") && line.contains("waived"))
     });
+    cockpit.press("2").shows("✓ Boundaries  a person's judgment");
     repo.write("../go", "");
     run.wait().unwrap();
 }
