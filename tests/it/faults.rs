@@ -6,9 +6,12 @@ use crate::sandbox::*;
 
 const LEDGER: &str = ".git/specdeck/ledger.sqlite";
 
+/// This prints more than a pipe holds. So it ends only once specdeck reads, which is after it has told the watchdog.
+const UNTIL_WATCHED: &str = "yes | head -c 200000";
+
 /// Gives a run that hangs in its tests, and the id of the tests' child process.
 fn hanging_run(repo: &Sandbox) -> (Child, String) {
-    repo.during_tests("sleep 600 & echo $! > ../pid; wait");
+    repo.during_tests(&format!("{UNTIL_WATCHED}; sleep 600 & echo $! > ../pid; wait"));
     let run = repo.spawn(&["lifecycle", SPEC]);
     until("the test has started", || repo.has("../pid") && repo.read("../pid").ends_with('\n'));
     repo.remove("../during.sh");
@@ -39,7 +42,7 @@ fn a_killed_run_takes_its_tests_along_and_shows_as_interrupted() {
 #[cfg(target_os = "linux")]
 fn a_killed_run_takes_along_a_grandchild_in_a_session_of_its_own() {
     let repo = Sandbox::new().git();
-    repo.during_tests("setsid sh -c 'echo $$ > ../pid; exec sleep 600' & wait");
+    repo.during_tests(&format!("{UNTIL_WATCHED}; setsid sh -c 'echo $$ > ../pid; exec sleep 600' & wait"));
     let mut run = repo.spawn(&["lifecycle", SPEC]);
     until("the test has started", || repo.has("../pid") && repo.read("../pid").ends_with('\n'));
     run.kill().unwrap();

@@ -20,7 +20,7 @@ pub use memory::{MemoryLimit, release_freed_memory};
 use output::Pipe;
 pub use output::{Bounded, KEPT};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Resource, Rlimit, setrlimit, setsid};
+use rustix::process::{Resource, Rlimit, setrlimit, setsid};
 use watchdog::JobProcesses;
 pub use watchdog::{WATCHDOG_ARGUMENT, run_watchdog};
 
@@ -127,8 +127,7 @@ impl Job {
     /// Runs the job to its end, then kills whatever is left of its process group. An error means that it could not start.
     pub fn run(mut self, cancel: &Cancel, watcher: &mut dyn Watcher) -> io::Result<Finished> {
         let (started, (exit_notice, mut announce_exit)) = (Instant::now(), io::pipe()?);
-        let mut child = self.spawn()?;
-        let processes = JobProcesses::watch(Pid::from_child(&child));
+        let (mut child, processes) = self.spawn()?;
         if let (Some(mut pipe), Some(text)) = (child.stdin.take(), self.stdin) {
             // A program may exit without reading its input. Its exit status then says whether that was a failure.
             thread::spawn(move || pipe.write_all(text.as_bytes()));
@@ -168,7 +167,7 @@ impl Job {
         Ok(Finished { ending: cut_short.unwrap_or(Ending::Exited(status)), stdout, stderr, took })
     }
 
-    fn spawn(&mut self) -> io::Result<Child> {
+    fn spawn(&mut self) -> io::Result<(Child, JobProcesses)> {
         super::journal::note(&self.command);
         if *HAS_TERMINAL || self.memory.is_some() {
             // A new session has no terminal, so a program that prompts for a password fails at once and does not hang.
@@ -186,7 +185,7 @@ impl Job {
             unsafe { self.command.pre_exec(move || Ok(setrlimit(Resource::Core, none)?)) };
         }
         let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
-        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        JobProcesses::spawn(self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 }
 

@@ -9,8 +9,9 @@ use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getppid, kill_process, kill_process_group};
 
 use super::own_binary;
 use crate::base::locked;
@@ -18,15 +19,24 @@ use crate::base::locked;
 /// The first argument of this binary when it is the watchdog.
 pub const WATCHDOG_ARGUMENT: &str = "--internal-watchdog";
 
+/// If specdeck was gone before the watchdog had started, the parent never changes.
+const LONGEST_EXIT: Duration = Duration::from_secs(1);
+
 static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
 
 /// The watchdog's `main`. A positive number on a line is a job that started, and a negative one a job that ended.
 pub fn run_watchdog() {
     // Under its own name it would be killed along with specdeck by `pkill specdeck`.
     fs::write("/proc/self/comm", "test-watchdog").ok();
-    let mut running = BTreeSet::new();
+    let (parent, mut running) = (getppid(), BTreeSet::new());
     for id in io::stdin().lock().lines().map_while(Result::ok).filter_map(|line| line.parse::<i32>().ok()) {
         _ = if id > 0 { running.insert(id) } else { running.remove(&id.saturating_neg()) };
+    }
+    // The pipe closes before its writer is gone. A group that is stopped by then gets a hang-up from the system,
+    // which would cut the ties to its descendants.
+    let closed = Instant::now();
+    while !running.is_empty() && getppid() == parent && closed.elapsed() < LONGEST_EXIT {
+        std::thread::sleep(Duration::from_millis(1));
     }
     running.into_iter().filter_map(Pid::from_raw).for_each(kill_descendants);
 }
@@ -54,10 +64,13 @@ fn tell(id: i32) {
 pub struct JobProcesses(Pid);
 
 impl JobProcesses {
-    pub fn watch(leader: Pid) -> Self {
+    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        // Starting the watchdog takes a while on a busy machine, and a job would be unwatched for that long.
         ensure_started();
+        let child = command.spawn()?;
+        let leader = Pid::from_child(&child);
         tell(leader.as_raw_pid());
-        Self(leader)
+        Ok((child, Self(leader)))
     }
 
     /// The memory that the job's session holds. It is 0 where there is no `/proc`.
