@@ -1,6 +1,7 @@
 //! Reads the tests of the changed files, at base and now, and keeps those that differ.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use crate::base::{RepoPath, StableSort, cores, parallel_map};
 use crate::source::assertions::{BodyReader, TestBody};
@@ -42,9 +43,13 @@ struct FileTests {
 }
 
 impl FileTests {
-    fn read(path: &RepoPath, text: &str) -> Self {
+    fn read(path: &RepoPath, text: &str, runs_docstrings: &dyn Fn() -> bool) -> Self {
         let is_rust = Grammar::of(path) == Some(Grammar::Rust);
-        let examples = if is_rust && text.contains("```") { doc_examples::in_file(path, text) } else { vec![] };
+        let examples = match Grammar::of(path) {
+            Some(Grammar::Rust) if text.contains("```") => doc_examples::in_rust(path, text),
+            Some(Grammar::Python) if text.contains(">>>") && runs_docstrings() => doc_examples::in_python(path, text),
+            _ => vec![],
+        };
         let mut found = Self::default();
         found.tests.extend(examples.into_iter().map(|item| (TestForm::DocExample, item)));
         let may_hold_tests = is_test_file(path) || text.contains(if is_rust { "test" } else { "import.meta.vitest" });
@@ -85,8 +90,10 @@ pub fn differing_tests(files: &[FileVersions], tree: Tree) -> (Vec<Test>, Vec<Te
     };
     let beneath: Vec<_> = unchanged().filter(is_disabled).filter_map(as_versions).collect();
     let all: Vec<_> = files.iter().chain(&beneath).filter(|file| !is_foreign_path(&file.path)).collect();
+    let runs_docstrings = LazyLock::new(|| doc_examples::are_run_in_python(tree));
     let read = |file: &&FileVersions| {
-        let [mut before, mut after] = [&file.before, &file.after].map(|text| FileTests::read(&file.path, text));
+        let [mut before, mut after] =
+            [&file.before, &file.after].map(|text| FileTests::read(&file.path, text, &|| *runs_docstrings));
         for (_, mark) in disabled.iter().filter(|(module, _)| file.path.is_within(module)) {
             after.tests.iter_mut().for_each(|(_, item)| item.skips.push(mark.clone()));
         }

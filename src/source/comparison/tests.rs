@@ -268,6 +268,32 @@ fn rows_macro_calls_and_doc_examples_are_tests_too() {
 }
 
 #[test]
+fn a_python_docstrings_examples_are_a_test_where_pytest_collects_them() {
+    let module = |examples: &str| format!("def f(n):\n    \"\"\"Doubles.\n\n{examples}\"\"\"\n    return 2 * n\n");
+    let (one, two) = (">>> f(1)\n2\n", ">>> f(1)\n2\n>>> f(2)  # Again.\n4\n");
+    let printing = ">>> for n in (1, 2):\n...     print(f(n))\n2\n4\n";
+    let with_options = |options: &str, before: &str, after: &str| {
+        let settings = format!("[pytest]\naddopts = {options}");
+        said(&[("pytest.ini", &settings, &settings), ("shop/a.py", &module(before), &module(after))])
+    };
+    for (before, after, wanted) in [
+        (one, "", "was removed"),
+        (one, ">>> f(1)  # doctest: +SKIP\n2\n", "was removed"),
+        (two, one, "no longer checks `assert repr(f(2)"),
+        (one, ">>> f(1)\n3\n", "now checks `assert repr(f(1)) == \"3\"`"),
+        (printing, &printing.replace("\n4", "\n..."), "now checks"),
+        (one, two, ""),
+        (one, ">>> f(1)  # The usual case.\n2\n\nMore words.\n", ""),
+        (one, "    >>> f(1)\n    2", ""),
+        (">>> f(1)  # doctest: +SKIP\n2\n", "", ""),
+    ] {
+        let found = with_options("--doctest-modules", before, after);
+        assert!(found.starts_with(wanted) && found.is_empty() == wanted.is_empty(), "{before} → {after}: {found}");
+    }
+    assert_eq!(with_options("-q", one, ""), "");
+}
+
+#[test]
 fn only_more_assertions_after_the_same_code_count_as_checking_more() {
     let source = |body| crate::source::tests_in(&"tests/a.rs".into(), &RUST.replace("BODY", body)).remove(0).source;
     for (before, after, is_more) in [
