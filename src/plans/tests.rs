@@ -207,6 +207,16 @@ fn importing_again_reports_what_was_reworded_kept_and_left_out() {
 }
 
 #[test]
+fn with_a_damaged_record_a_contract_loses_nothing() {
+    let plan = "### Requirement 1\n\n1. WHEN it is late THEN it is due\n";
+    let text = merge(None, &fresh(&[(KIRO, plan)])).unwrap().text;
+    let body = text.rfind(" -->").unwrap() - 8;
+    // The letter's two bytes fall into different hashes.
+    let damaged = format!("{}aaaéaaa{}", &text[..body], &text[body..]);
+    assert_eq!(scenarios(&load(&again(&damaged, plan).text)), scenarios(&load(&text)));
+}
+
+#[test]
 fn without_its_record_a_contract_loses_nothing() {
     let text = fresh(&[(KIRO, "### Requirement 1\n\n1. Due\n")]).text.replace("  Then Due", "  Test: a\n  Then Due");
     let plan = "### Requirement 1\n\n1. Due\n2. New\n";
