@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use crate::base::process::{self, WATCHDOG_ARGUMENT};
-use crate::gates::runners::{RECORDER_ARGUMENT, record_environment};
+use crate::runners::{RECORDER_ARGUMENT, record_environment};
 
 /// Does the helper's job if this process was started as one.
 pub fn run_if_asked() -> Option<ExitCode> {

@@ -32,6 +32,7 @@ mod plans;
 mod proof;
 mod review;
 mod rules;
+mod runners;
 mod settings;
 mod source;
 mod tui;

@@ -9,12 +9,10 @@ pub mod markdown;
 mod parallel;
 mod path;
 pub mod process;
-mod sort;
 mod temp_folder;
 pub mod text;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use parallel::{cores, join, locked, parallel_map};
 pub use path::RepoPath;
-pub use sort::StableSort;
 pub use temp_folder::TempFolder;

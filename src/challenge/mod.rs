@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::base::process::Cancel;
-use crate::base::{Error, Result, StableSort, text};
+use crate::base::{Error, Result, text};
 use crate::proof::{LineState, Proof};
 use crate::settings::{Models, Settings};
 use crate::vcs::{ObjectId, Repo};
@@ -63,7 +63,7 @@ pub fn challenge(request: &Request) -> Result<Challenge> {
     for (index, part) in parts.iter().enumerate() {
         claims.extend(Debate { request, part, number: index + 1, parts: parts.len() }.run()?);
     }
-    claims.order_by_key(Claim::state);
+    claims.sort_by_key(Claim::state);
     Ok(Challenge { claims, parts: parts.len(), left_out })
 }
 

@@ -7,7 +7,7 @@ use super::output::{self, print, print_json};
 use super::session::{Host, Session};
 use super::{history, json, markdown, prove, verify};
 use crate::base::markdown::{cell, code, fenced, plain};
-use crate::base::{Result, StableSort, text};
+use crate::base::{Result, text};
 use crate::contract::{ClauseKind, Contract};
 use crate::ledger::{Finding, Run};
 use crate::proof::Proof;
@@ -147,7 +147,7 @@ fn matrix_rows<'a>(contract: &'a Contract, run: &'a Run) -> Vec<MatrixRow<'a>> {
         MatrixRow { rule: scenario.and_then(|scenario| scenario.rule.as_deref()), selector, found, check }
     };
     let mut rows: Vec<_> = run.checks.iter().map(row).collect();
-    rows.order_by_key(|row| !row.check.kind.is_scenario());
+    rows.sort_by_key(|row| !row.check.kind.is_scenario());
     rows
 }
 

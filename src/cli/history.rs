@@ -8,7 +8,7 @@ use super::args::Format;
 use super::output::{self, note, print, print_json};
 use super::session::OpenProject;
 use super::{json, start};
-use crate::base::{Error, RepoPath, Result, StableSort, text};
+use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, Origin, RunHead, RunId, RunState};
 use crate::review::attempts::AttemptHistory;
 use crate::review::compare::{self, Comparison};
@@ -105,7 +105,7 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
         None => project.ledger.recent(u32::MAX)?,
     };
     runs.retain(|run| worktrees.contains(&run.subject.worktree));
-    runs.order_by_key(|run| (run.started, run.id));
+    runs.sort_by_key(|run| (run.started, run.id));
     if let Some(path) = path.as_ref().filter(|path| runs.is_empty() && !project.repo.root.join(path).is_file()) {
         state.tracked(path)?;
     }
@@ -113,7 +113,7 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
     let contracts = state.decisions.contracts().filter(|own| path.as_ref().is_none_or(|path| path == *own));
     let events = contracts.flat_map(|contract| timeline::events(&state.decisions, contract, &worktrees));
     let mut decisions: Vec<_> = events.filter_map(|event| Some((event, timeline::mark(event)?))).collect();
-    decisions.order_by_key(|(event, _)| (event.clock, &event.id));
+    decisions.sort_by_key(|(event, _)| (event.clock, &event.id));
     if format == Format::Json {
         let decisions: Vec<_> = decisions.iter().map(|(event, mark)| decision_as_json(event, mark)).collect();
         return print_json(&json!({"runs": runs.iter().map(run_as_json).collect::<Vec<_>>(), "decisions": decisions}));
@@ -143,7 +143,7 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
         let contract = if path.is_none() { format!("{}: ", event.subject.contract) } else { String::new() };
         (mark.at, format!("{}  {} {contract}{}", mark.at, mark.symbol, text::one_line(&mark.text)))
     }));
-    lines.order_by_key(|(at, _)| *at);
+    lines.sort_by_key(|(at, _)| *at);
     match lines.is_empty() {
         true => print("No run history found."),
         false => print(&lines.into_iter().map(|(_, line)| line + "\n").collect::<String>()),

@@ -1,6 +1,6 @@
 //! The boundaries gate: which rule judges each changed path.
 
-use crate::base::{RepoPath, StableSort, text};
+use crate::base::{RepoPath, text};
 use crate::contract::Contract;
 use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Unchecked, Verdict};
 
@@ -34,7 +34,7 @@ pub fn permits(contract: &Contract, path: &RepoPath) -> bool {
 
 /// The check for a change set of `changed` files, with violations first. `judgments` may leave out permitted paths.
 pub fn judge(mut judgments: Vec<PathJudgment>, changed: usize) -> Check {
-    judgments.order_by_key(|judgment| judgment.finding.verdict().rank());
+    judgments.sort_by_key(|judgment| judgment.finding.verdict().rank());
     let violations: Vec<_> = judgments.iter().filter(|judged| judged.finding.verdict() == Verdict::Fail).collect();
     let all = text::count(changed, "changed file");
     let (verdict, reason) = if violations.is_empty() {

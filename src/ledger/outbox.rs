@@ -16,7 +16,7 @@ use super::{
     Annotations, Completeness, Digest, Event, EventKind, Ledger, LiveFile, Narrowing, Origin, Run, RunFacts, RunHead,
     RunId, RunState, Signer, Storage, Subject, Terms, Time, events, in_memory, live, runs, to_json,
 };
-use crate::base::{Context, Error, RepoPath, Result, StableSort};
+use crate::base::{Context, Error, RepoPath, Result};
 use crate::vcs::{ObjectId, Worktree};
 use crate::verdict::{Check, Summary};
 
@@ -77,7 +77,7 @@ impl Outbox {
         };
         let files = entries.cannot(format_args!("read {}", self.dir.display()))?.into_iter().map(|entry| entry.path());
         let mut files: Vec<_> = files.filter(|file| file.extension().is_some_and(|own| own == extension)).collect();
-        files.order();
+        files.sort();
         Ok(files)
     }
 

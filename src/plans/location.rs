@@ -8,7 +8,7 @@ use super::markdown::{self, plain};
 use super::model::Requirements;
 use super::tasks::{self, Task};
 use super::{feature, headings, prose};
-use crate::base::{Context, Error, RepoPath, Result, StableSort, text};
+use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::contract::{Disk, Files};
 
 const SIZE_LIMIT: usize = 1 << 20;
@@ -74,7 +74,7 @@ fn entries(root: &Path, folder: &RepoPath) -> Result<Vec<RepoPath>> {
     };
     let listed = listed.cannot(format_args!("list {folder}"))?;
     let mut paths: Vec<_> = listed.iter().map(|entry| folder.join(&entry.file_name().to_string_lossy())).collect();
-    paths.order();
+    paths.sort();
     Ok(paths)
 }
 

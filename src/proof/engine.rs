@@ -12,8 +12,8 @@ use super::mutations::{CodeLine, Probe};
 use super::trials::{LineResults, MutantResult, OUT_OF_TIME, Task, Trials};
 use super::{Line, Progress, Request, is_within_test};
 use crate::base::process::Cancel;
-use crate::base::{RepoPath, Result, StableSort, locked};
-use crate::gates::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestSourceIndex};
+use crate::base::{RepoPath, Result, locked};
+use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestSourceIndex};
 use crate::settings::RunnerKind;
 use crate::source::Tree;
 use crate::vcs::Checkout;
@@ -95,7 +95,7 @@ fn in_fair_order<'a>(files: &'a [PlannedFile], runners: &Runners) -> Vec<Entry<'
                 .push((*turn, Entry { file, code, runners, evidence: LineEvidence { unknown, ..Default::default() } }));
         }
     }
-    entries.order_by_key(|(turn, _)| *turn);
+    entries.sort_by_key(|(turn, _)| *turn);
     entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
@@ -113,7 +113,7 @@ impl Pass<'_> {
     fn run(&self, entries: &mut [&mut Entry], judged: &mut Judged, cancel: &Cancel) -> Result<(), Reason> {
         let Self { request, position, .. } = *self;
         let mut files: Vec<_> = entries.iter().map(|entry| entry.file).collect();
-        files.order_by_key(|file| &file.path);
+        files.sort_by_key(|file| &file.path);
         files.dedup_by_key(|file| &file.path);
         let files: Vec<_> = files.into_iter().cloned().collect();
         let nothing = BTreeSet::new();

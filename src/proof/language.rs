@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::mutant::{MutantId, SourceFile};
-use crate::gates::runners::RunnerRequest;
+use crate::runners::RunnerRequest;
 
 /// Why lines cannot be judged, in words for the reviewer.
 pub type Reason = String;

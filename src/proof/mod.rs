@@ -30,9 +30,9 @@ pub use old_code::put_back;
 pub use result::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 
 use crate::base::process::Cancel;
-use crate::base::{Error, RepoPath, Result, StableSort};
+use crate::base::{Error, RepoPath, Result};
 use crate::contract::Scenario;
-use crate::gates::runners::TestEnv;
+use crate::runners::TestEnv;
 use crate::settings::Settings;
 use crate::source::{TestModules, Tree};
 use crate::vcs::{Checkout, ObjectId, Repo};
@@ -94,7 +94,7 @@ pub fn prove(request: &Request) -> Result<Proof> {
         return Err(Error::interrupted());
     }
     let mut lines = [judged.lines, untried].concat();
-    lines.order_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+    lines.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     let complete = !judged.ran_out && !ran_out;
     Ok(Proof { complete, mutants: judged.mutants, lines, with_removed_code, scenarios: scenarios? })
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::Survivor;
-use crate::base::{RepoPath, StableSort};
+use crate::base::RepoPath;
 use crate::source::syntax::{Grammar, excerpt};
 
 /// The number of a mutant and of its switch. It is unique in a proof, and counts from 1.
@@ -102,7 +102,7 @@ impl SourceFile {
     pub fn with_switches(&self, keep: impl Fn(&Mutant) -> bool, mut switch: impl FnMut(Site) -> String) -> String {
         let key = |mutant: &Mutant| (mutant.site.start, Reverse(mutant.site.end), mutant.kind);
         let mut mutants: Vec<_> = self.mutants.iter().filter(|mutant| keep(mutant)).collect();
-        mutants.order_by_key(|mutant| key(mutant));
+        mutants.sort_by_key(|mutant| key(mutant));
         // Going backwards, the sites inside a site are finished before it, and lie on top of this stack.
         let mut finished: Vec<(Range<usize>, String)> = vec![];
         let splice = |range: Range<usize>, finished: &mut Vec<(Range<usize>, String)>| {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::language::{Baseline, Outcome, Reason};
 use super::mutant::{MutantId, SourceFile};
 use crate::base::TempFolder;
-use crate::gates::runners::{EventLog, ToolError};
+use crate::runners::{EventLog, ToolError};
 use crate::verdict::Verdict;
 
 /// The mutation itself may well compile and survive, so the line cannot be judged by its other mutants alone.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::language::{Baseline, MutantRunner, Outcome, Reason};
 use super::mutant::MutantId;
 use crate::base::process::Cancel;
-use crate::base::{StableSort, locked, parallel_map};
+use crate::base::{locked, parallel_map};
 
 /// A test may take this many times as long as in the plain run, and [`SPARE_TIME`] more, before it counts as hung.
 const SLOWDOWN: u32 = 5;
@@ -66,7 +66,7 @@ pub struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(baseline: &'a Baseline, runner: &'a dyn MutantRunner, cancel: &'a Cancel) -> Self {
         let mut tests: Vec<_> = baseline.tests.iter().enumerate().collect();
-        tests.order_by_key(|(_, test)| test.took);
+        tests.sort_by_key(|(_, test)| test.took);
         let mut reached_by: HashMap<_, Vec<_>> = HashMap::new();
         for (position, test) in tests {
             test.reached.iter().for_each(|id| reached_by.entry(*id).or_default().push(position));
@@ -115,7 +115,7 @@ impl<'a> Trials<'a> {
     fn judge(&self, task: &Task) -> Option<LineResults> {
         let mut mutants = task.mutants.to_vec();
         // One that no test reaches survives at no cost.
-        mutants.order_by_key(|id| !self.reached_by(*id).is_empty());
+        mutants.sort_by_key(|id| !self.reached_by(*id).is_empty());
         let mut results: LineResults = vec![];
         for id in mutants {
             let result = self.try_mutant(id, task, &results)?;
@@ -174,7 +174,7 @@ impl<'a> Trials<'a> {
         });
         let mut runs: Vec<_> = kills.map(|(id, test)| (Some(id), test)).collect();
         let mut controls: Vec<_> = runs.iter().map(|(_, test)| (None, *test)).collect();
-        controls.order();
+        controls.sort();
         controls.dedup();
         runs.append(&mut controls);
         for (mutant, test) in runs {

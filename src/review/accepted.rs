@@ -5,7 +5,7 @@ use std::fs;
 
 use super::carry::Starts;
 use super::{Project, RepoState, verify_stamps};
-use crate::base::{Error, RepoPath, Result, StableSort, cores, parallel_map};
+use crate::base::{Error, RepoPath, Result, cores, parallel_map};
 use crate::ledger::{Event, EventKind, Time};
 use crate::rules::DecisionLog;
 use crate::vcs::trailers::{self, Stamp};
@@ -76,7 +76,7 @@ pub fn in_history(project: &Project, state: &RepoState) -> Result<History> {
         let committed = Time(times.get(&commit).map_or(0, |seconds| seconds.saturating_mul(1000)));
         history.accepted.push(Acceptance { contract, stamp, commit, committed, start });
     }
-    history.accepted.order_by_key(|accepted| accepted.committed);
+    history.accepted.sort_by_key(|accepted| accepted.committed);
     history.accepted.reverse();
     Ok(history)
 }

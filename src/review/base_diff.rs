@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{RepoState, terms};
-use crate::base::{RepoPath, Result, StableSort, locked};
+use crate::base::{RepoPath, Result, locked};
 use crate::ledger::Base;
 use crate::rules::TrackedContract;
 use crate::rules::policy::{self, Policy};
@@ -72,7 +72,7 @@ impl RepoState {
         let mut base_diff = BaseDiff { base: Base { commit, tree, why }, ..BaseDiff::default() };
         if repo.vcs != Vcs::None {
             base_diff.changes = repo.changes(&base_diff.base.tree, &self.snapshot.tree, Renames::AsBothPaths)?;
-            base_diff.changes.order_by(|a, b| a.path.cmp(&b.path));
+            base_diff.changes.sort_by(|a, b| a.path.cmp(&b.path));
         }
         if let Some(tip) = self.snapshot.tip().filter(|_| self.contracts.iter().any(|tracked| tracked.stamp.is_some()))
         {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::{RepoState, Scope};
-use crate::base::{Error, RepoPath, Result, StableSort};
+use crate::base::{Error, RepoPath, Result};
 use crate::gates::{boundaries, dependencies};
 use crate::rules::answers::Answer;
 use crate::rules::seals::Stamped;
@@ -91,7 +91,7 @@ impl RepoState {
 
     pub(super) fn sorted_paths_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<RepoPath>> {
         let mut paths: Vec<_> = self.paths_between(from, to)?.iter().cloned().collect();
-        paths.order();
+        paths.sort();
         Ok(paths)
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::base::{Context, Error, RepoPath, Result, StableSort};
+use crate::base::{Context, Error, RepoPath, Result};
 use crate::contract::{self, Contract, Disk, Problem};
 use crate::ledger::Digest;
 use crate::rules::TrackedContract;
@@ -113,6 +113,6 @@ fn files_under(root: &Path, dirs: &[RepoPath]) -> Result<Vec<RepoPath>> {
             files.extend(entry.path().is_file().then(|| RepoPath::relative(root, entry.path())));
         }
     }
-    files.order();
+    files.sort();
     Ok(files)
 }

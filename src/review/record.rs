@@ -6,7 +6,7 @@ use chrono::{Days, NaiveDate, Weekday};
 
 use super::accepted::{self, Acceptance};
 use super::{Project, RepoState};
-use crate::base::{Result, StableSort, text};
+use crate::base::{Result, text};
 use crate::ledger::{Event, EventKind, RuleTally, Time};
 use crate::rules::escapes::{self, Escape};
 
@@ -155,7 +155,7 @@ impl Record {
 
 fn median<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
     let mut values: Vec<_> = values.collect();
-    values.order();
+    values.sort();
     let middle = values.len() / 2;
     values.into_iter().nth(middle)
 }
@@ -164,7 +164,7 @@ fn median<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
 fn with_effort(project: &Project, state: &RepoState, all: Vec<Acceptance>) -> Result<Vec<Accepted>> {
     let approved_at = |it: &Acceptance| it.approval(&state.decisions).map_or(it.committed, |event| event.at);
     let mut dated: Vec<_> = all.into_iter().rev().map(|acceptance| (approved_at(&acceptance), acceptance)).collect();
-    dated.order_by_key(|(at, _)| *at);
+    dated.sort_by_key(|(at, _)| *at);
     let (mut previous, mut accepted) = (BTreeMap::new(), Vec::new());
     for (at, acceptance) in dated {
         let after = previous.insert(acceptance.contract.clone(), at);
@@ -189,7 +189,7 @@ fn rule_records<'a>(tallies: Vec<RuleTally>, waived: impl Iterator<Item = &'a st
         rules.entry(check.into()).or_insert_with(unrun).waivers += 1;
     }
     let mut rules: Vec<_> = rules.into_values().collect();
-    rules.order_by_key(|rule| (rule.warning().is_none(), std::cmp::Reverse(rule.tally.failures)));
+    rules.sort_by_key(|rule| (rule.warning().is_none(), std::cmp::Reverse(rule.tally.failures)));
     rules
 }
 

@@ -6,8 +6,8 @@ use super::RepoState;
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{self, Contract, Selector, SourceFile};
 use crate::gates::boundaries;
-use crate::gates::runners::{PackageScope, Query, TestSourceIndex};
 use crate::rules::TrackedContract;
+use crate::runners::{PackageScope, Query, TestSourceIndex};
 use crate::vcs::Repo;
 
 /// For each finished contract whose selectors have changed, those that it had at its stamp and has no more.

@@ -11,7 +11,7 @@ use super::contract_loader::{ContractLoader, Contracts};
 use super::in_play::Roles;
 use super::renamed_tests::{OldSelectors, reopen_amended};
 use super::stamp_index::StampIndex;
-use crate::base::{Context, Error, RepoPath, Result, StableSort, join};
+use crate::base::{Context, Error, RepoPath, Result, join};
 use crate::contract::{self, Disk, Problem};
 use crate::ledger::{Subject, Terms, Version};
 use crate::rules::seals::SealState;
@@ -241,7 +241,7 @@ impl RepoState {
         }
         self.broken.retain(|(path, _)| deleted.iter().all(|(gone, _)| gone != path));
         self.broken.extend(deleted);
-        self.broken.order_by(|a, b| a.0.cmp(&b.0));
+        self.broken.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Project, RepoState, approval, attempts};
-use crate::base::{Context, RepoPath, Result, StableSort};
+use crate::base::{Context, RepoPath, Result};
 use crate::ledger::{Annotations, Ledger, Narrowing, Origin, Run, RunFacts, RunHead, RunId, RunState, Time, Version};
 use crate::rules::{RunResult, TrackedContract};
 use crate::vcs::{Access, Repo, Vcs};
@@ -60,7 +60,7 @@ pub fn import(project: &mut Project, state: &RepoState) -> Result<()> {
     let name_of =
         |file: &Path| format!("{}/{}", project.repo.worktree.as_str(), file.file_name().unwrap_or_default().display());
     files.retain(|file| !known.contains(&name_of(file)));
-    files.order_by_key(|file| name_of(file));
+    files.sort_by_key(|file| name_of(file));
     if files.is_empty() {
         return Ok(());
     }

@@ -1,7 +1,7 @@
 //! Gathers the facts behind each row of the list of contracts, and asks the rules for its standing.
 
 use super::{RepoState, approval, attempts};
-use crate::base::{Error, RepoPath, Result, StableSort};
+use crate::base::{Error, RepoPath, Result};
 use crate::contract::Problem;
 use crate::ledger::{Ledger, RunHead, RunId};
 use crate::rules::approvals::{self, ApprovalFacts, PastRun};
@@ -42,7 +42,7 @@ pub fn rows(ledger: &Ledger, state: &RepoState) -> Vec<Row> {
         row.unwrap_or_else(|error| unreadable(tracked, error))
     });
     let mut rows: Vec<_> = readable.chain(state.broken.iter().map(|(path, problem)| broken(path, problem))).collect();
-    rows.order_by(|a, b| a.path.cmp(&b.path));
+    rows.sort_by(|a, b| a.path.cmp(&b.path));
     rows
 }
 

@@ -1,6 +1,6 @@
 //! A contract's runs and decisions in the order in which they happened.
 
-use crate::base::{RepoPath, Result, StableSort, text};
+use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Among, CheckSummary, Event, EventKind, Ledger, Origin, RunHead, RunState, Subject, Time};
 use crate::rules::DecisionLog;
 use crate::vcs::Worktree;
@@ -57,7 +57,7 @@ pub fn runs(ledger: &Ledger, contract: &RepoPath, worktrees: &[Worktree], limit:
             limit,
         )?);
     }
-    runs.order_by_key(|run| (run.started, run.id));
+    runs.sort_by_key(|run| (run.started, run.id));
     Ok(runs.split_off(runs.len().saturating_sub(limit as usize)))
 }
 

@@ -6,7 +6,7 @@ use super::Project;
 use super::carry::Starts;
 use super::signatures::Signers;
 use super::terms::{self, FilesAt};
-use crate::base::{Error, RepoPath, Result, StableSort};
+use crate::base::{Error, RepoPath, Result};
 use crate::contract;
 use crate::ledger::Digest;
 use crate::rules::roles::Exemptions;
@@ -80,7 +80,7 @@ pub fn verify(project: &Project, options: &Options) -> Result<StampReport> {
         stamps.extend(found);
     }
     let positions: HashMap<_, _> = range.commits.iter().enumerate().map(|(at, commit)| (&commit.id, at)).collect();
-    stamps.order_by_key(|verified| positions.get(&verified.commit).copied());
+    stamps.sort_by_key(|verified| positions.get(&verified.commit).copied());
     let unstamped = if options.require { range.unstamped(&stamps)? } else { Vec::new() };
     for at in 0..stamps.len() {
         if is_superseded(repo, &stamps[at], &stamps, options.exact)? {

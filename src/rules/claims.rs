@@ -1,6 +1,6 @@
 //! What a challenge means for a run: its claims are findings, and never verdicts.
 
-use crate::base::{RepoPath, StableSort, text};
+use crate::base::{RepoPath, text};
 use crate::challenge::{Argument, Challenge, Claim, ClaimState};
 use crate::ledger::{Annotations, Exhibit, Finding, FindingKind};
 use crate::verdict::Location;
@@ -14,7 +14,7 @@ pub fn annotate(annotations: &mut Annotations, challenge: &Challenge) {
         let is_dismissed = claim.state() == ClaimState::Dismissed;
         if is_dismissed { &mut annotations.dismissed } else { &mut annotations.findings }.push(finding(claim));
     }
-    annotations.findings.order_by_key(|finding| finding.kind);
+    annotations.findings.sort_by_key(|finding| finding.kind);
     annotations.challenge = Some(summary(challenge));
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{Error, RepoPath, StableSort};
+use crate::base::{Error, RepoPath};
 use crate::ledger::{
     ApprovedResult, Base, Digest, Event, EventId, EventKind, Note, RunId, Signer, Subject, Time, Version,
 };
@@ -64,7 +64,7 @@ pub struct DecisionLog {
 impl DecisionLog {
     /// The order in which `events` come makes no difference.
     pub fn new(mut events: Vec<Event>) -> Self {
-        events.order_by(|a, b| (a.clock, &a.id).cmp(&(b.clock, &b.id)));
+        events.sort_by(|a, b| (a.clock, &a.id).cmp(&(b.clock, &b.id)));
         let mut decisions = Self::default();
         events.into_iter().for_each(|event| decisions.push(event));
         decisions

@@ -1,7 +1,7 @@
 //! Which escapes are open, and what may close one.
 
 use super::DecisionLog;
-use crate::base::{Error, RepoPath, Result, StableSort, text};
+use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Answer, Defect, EventId, EventKind, Gap, Signer, Time};
 
 const SHORT_ID: usize = 8;
@@ -58,7 +58,7 @@ pub fn all(decisions: &DecisionLog) -> Vec<Escape> {
             });
         }
     }
-    escapes.order_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
+    escapes.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
     escapes
 }
 

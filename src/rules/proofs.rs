@@ -1,6 +1,6 @@
 //! When a change may be proved, and what its proof means for a run.
 
-use crate::base::{Error, Result, StableSort, text};
+use crate::base::{Error, Result, text};
 use crate::ledger::{Exhibit, Finding, FindingKind, ProofTotals, Run};
 use crate::proof::{Line, LineState, Proof, ScenarioProof};
 use crate::settings::ProofSettings;
@@ -79,7 +79,7 @@ pub fn places_to_read(proof: &Proof) -> Vec<Place<'_>> {
     let places = proof.lines.chunk_by(belong_together);
     let places = places.filter_map(|lines| Some(Place { first: lines.first()?, last: lines.last()? }));
     let mut places: Vec<_> = places.filter(|place| place.first.state != LineState::Held).collect();
-    places.order_by_key(|place| place.first.state == LineState::Untried);
+    places.sort_by_key(|place| place.first.state == LineState::Untried);
     places
 }
 
@@ -154,7 +154,7 @@ pub fn annotate(run: &mut Run, proof: &Proof) {
         findings.retain(|finding| finding.kind != FindingKind::ProvesNothing);
     }
     annotations.findings.extend(found);
-    annotations.findings.order_by_key(|finding| finding.kind);
+    annotations.findings.sort_by_key(|finding| finding.kind);
     annotations.proof = Some(ProofTotals::of(proof));
 }
 

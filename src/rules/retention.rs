@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::base::StableSort;
 use crate::ledger::{Event, EventKind, RunHead, RunId, Time};
 use crate::vcs::{ObjectId, Worktree};
 
@@ -43,7 +42,7 @@ pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &Limits) -> Plan
         }
     }
     let (mut seen, mut has_standing, mut settled) = (HashMap::new(), HashSet::new(), HashSet::new());
-    runs.order_by_key(|run| std::cmp::Reverse((run.started, run.id)));
+    runs.sort_by_key(|run| std::cmp::Reverse((run.started, run.id)));
     for run in runs {
         let newer = *seen.entry(run.subject.clone()).and_modify(|count| *count += 1).or_insert(0);
         let counts = run.has_ended() && run.is_full();

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::decision_log::DecisionLog;
 use super::seals::{Stamped, TrackedContract};
-use crate::base::{Error, RepoPath, Result, StableSort, text};
+use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, EventKind, Run};
 use crate::vcs::{ObjectId, Worktree};
 use crate::verdict::{Check, CheckId, CheckKind, Evidence, Failure, FailureKey, Verdict, Waiver};
@@ -157,7 +157,7 @@ pub fn apply(check: &mut Check, contract: &RepoPath, snapshot: &ObjectId, grants
             check.waivers.push(Waiver { failures, note: grant.note.clone(), by: grant.by.clone() });
         }
     }
-    check.waived_evidence.order();
+    check.waived_evidence.sort();
     if open.is_empty() {
         check.verdict = Verdict::Pass;
     }

@@ -8,7 +8,7 @@ use super::file_kinds::{is_named_as_tests, is_test_file};
 use super::syntax::{Grammar, Next, excerpt, field, is_string, parts, text_of, walk};
 use super::test_outline::{Name, Outline, Test, TestItem};
 use super::{rust, skips};
-use crate::base::{RepoPath, StableSort, text};
+use crate::base::{RepoPath, text};
 use crate::verdict::TestSource;
 
 /// The tests of a Rust, Python, JavaScript, TypeScript or Go file, in order.
@@ -41,7 +41,7 @@ pub fn of<'a>(path: &RepoPath, text: &'a str) -> Option<Outline<'a>> {
         Grammar::Go if path.file_name().ends_with("_test.go") => outline.read_go(root),
         Grammar::Go => {}
     }
-    outline.tests.order_by_key(|test| test.code.line);
+    outline.tests.sort_by_key(|test| test.code.line);
     Some(outline)
 }
 

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::scopes::{self, Place};
 use super::syntax::{Grammar, Next, field, is_comment, is_string, walk};
 use super::{lexer, rust};
-use crate::base::{RepoPath, StableSort};
+use crate::base::RepoPath;
 
 /// A larger file is only split into comments, strings and code, which takes far less memory.
 const LARGEST_PARSED: usize = 256 << 10;
@@ -88,7 +88,7 @@ impl Regions {
             if place == Some(Place::Comment) { Next::Skip } else { Next::Descend }
         });
         places.extend(open.into_iter().rev());
-        tests.order_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+        tests.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
         tests.dedup_by(|inner, outer| inner.end <= outer.end);
         Self { places, tests }
     }

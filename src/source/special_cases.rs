@@ -15,7 +15,7 @@ use super::regions::Regions;
 use super::syntax::{Grammar, Next, excerpt, field, function_name, parameter_names, parts, text_of, walk};
 use super::tokens::{Kind, Token};
 use super::tree::{FileVersions, Tree};
-use crate::base::{RepoPath, StableSort, cores, parallel_map};
+use crate::base::{RepoPath, cores, parallel_map};
 use crate::verdict::Location;
 
 /// Longer conditions and results are not read, which keeps the work linear.
@@ -279,7 +279,7 @@ pub fn special_cases(files: &[FileVersions], tree: Tree) -> Vec<SpecialCase> {
         (!is_table).then(|| SpecialCase { at, function: function.clone(), branches })
     };
     let mut found: Vec<_> = tables.into_iter().filter_map(special_case).collect();
-    found.order_by(|a, b| (&a.at.path, a.at.line).cmp(&(&b.at.path, b.at.line)));
+    found.sort_by(|a, b| (&a.at.path, a.at.line).cmp(&(&b.at.path, b.at.line)));
     found
 }
 
@@ -288,7 +288,7 @@ fn reshapes_its_input(branch: &Branch) -> bool {
     let letters = |tokens: &[Token]| {
         let text = literals(tokens).map(|token| token.text.to_lowercase()).collect::<String>();
         let mut letters: Vec<_> = text.chars().filter(|c| c.is_alphanumeric()).collect();
-        letters.order();
+        letters.sort();
         letters
     };
     let is_copy = literals(&branch.output).eq(&branch.inputs);

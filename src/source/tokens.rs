@@ -1,7 +1,7 @@
 //! Reads a piece of code as tokens, so that layout and comments do not count.
 
 use super::syntax::{Grammar, Next, is_comment, is_string, parts, text_of, walk};
-use crate::base::{RepoPath, StableSort};
+use crate::base::RepoPath;
 use crate::verdict::TestSource;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,7 +79,7 @@ pub fn same_code(a: &TestSource, b: &TestSource) -> bool {
     let canonical = |source: &TestSource| {
         let grammar = Grammar::of(&source.at.path);
         let mut helpers: Vec<_> = source.helpers.iter().map(|helper| comparable_tokens(grammar, helper)).collect();
-        helpers.order();
+        helpers.sort();
         (comparable_tokens(grammar, &source.text), helpers)
     };
     (a.text == b.text && a.helpers == b.helpers) || canonical(a) == canonical(b)

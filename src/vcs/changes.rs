@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{fields, unreadable};
 use super::{ObjectId, Repo, Vcs};
-use crate::base::{Error, RepoPath, Result, StableSort, locked};
+use crate::base::{Error, RepoPath, Result, locked};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -174,7 +174,7 @@ impl Repo {
 
     pub fn files_in(&self, tree: &ObjectId) -> Result<Vec<RepoPath>> {
         let mut files = self.git(&["ls-tree", "-r", "-z", "--name-only", tree.as_str()]).paths()?;
-        files.order();
+        files.sort();
         Ok(files)
     }
 

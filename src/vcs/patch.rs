@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{fields, unreadable};
 use super::{ChangeKind, ObjectId, Renames, Repo, temp_folder};
-use crate::base::{Context, RepoPath, Result, StableSort};
+use crate::base::{Context, RepoPath, Result};
 
 pub(super) const DIFF: [&str; 6] = ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", "--no-renames"];
 
@@ -83,7 +83,7 @@ pub(super) fn path_key(path: &RepoPath) -> u32 {
 /// Stamps carry this value, so the recipe is fixed.
 fn hash(edits: &Edits) -> String {
     let mut in_order: Vec<_> = edits.iter().collect();
-    in_order.order_by_key(|(path, _)| path.as_bytes());
+    in_order.sort_by_key(|(path, _)| path.as_bytes());
     let mut hasher = blake3::Hasher::new();
     for (path, Edit { before, after }) in in_order {
         hasher.update(path.as_bytes()).update(b"\0");
@@ -126,7 +126,7 @@ impl Repo {
         // What both sides did alike is no change from `other`. Anything else that is left was dropped.
         let differing = self.edits(own, other)?;
         edited.extend(expected.into_keys().filter(|path| differing.contains_key(path)));
-        edited.order();
+        edited.sort();
         edited.dedup();
         Ok(edited)
     }

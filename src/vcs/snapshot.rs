@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::git::{Call, fields};
 use super::index::ScratchIndex;
 use super::{Access, Head, JjPosition, OUTBOX, ObjectId, Repo, Vcs, versions};
-use crate::base::{RepoPath, Result, StableSort, join};
+use crate::base::{RepoPath, Result, join};
 
 /// A larger untracked file would be copied into the repository by every run.
 const LARGEST_UNTRACKED: u64 = 32 * 1024 * 1024;
@@ -177,7 +177,7 @@ impl Repo {
         let gone = changed.filter(|path| self.root.join(path).symlink_metadata().is_err());
         let gone: std::collections::HashSet<_> = gone.map(|path| repo_path(path)).collect();
         listing.files.retain(|path| !gone.contains(path));
-        listing.files.order();
+        listing.files.sort();
         listing.files.dedup();
         Ok(listing)
     }

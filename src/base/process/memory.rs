@@ -1,4 +1,4 @@
-//! The memory of jobs, which is limited by what earlier jobs needed, and that of this process.
+//! The memory of jobs, which is limited by what earlier jobs needed.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -26,15 +26,6 @@ impl MemoryLimit {
         }
         self.peak.fetch_max(bytes, Ordering::Relaxed);
         true
-    }
-}
-
-/// glibc keeps what threads have freed, so a program that stays open would never shrink.
-pub fn release_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: `malloc_trim` takes no pointer, and any thread may call it.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }
 

@@ -16,7 +16,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use cancel::{Cancel, on_termination};
-pub use memory::{MemoryLimit, release_freed_memory};
+pub use memory::MemoryLimit;
 use output::Pipe;
 pub use output::{Bounded, KEPT};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};

@@ -14,7 +14,6 @@ use report::Score;
 use super::diagnostic::{Diagnostic, Severity};
 use super::document::Document;
 use super::resolved::Contract;
-use crate::base::StableSort;
 
 /// A lint rule looks at one file, and says what it finds.
 type Rule = fn(&Document) -> Vec<Diagnostic>;
@@ -53,7 +52,7 @@ impl Contract {
 
 pub fn lint(document: &Document) -> LintReport {
     let mut found: Vec<_> = RULES.iter().flat_map(|rule| rule(document)).chain(document.diagnostics.clone()).collect();
-    found.order_by_key(Diagnostic::line);
+    found.sort_by_key(Diagnostic::line);
     let quality_score = score(document, &found);
     let (acknowledged, diagnostics) = found.into_iter().partition(|found| document.acknowledges(found));
     LintReport {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::scan::Scan;
-use crate::base::{StableSort, text};
+use crate::base::text;
 use crate::contract::prohibition::{Ban, CodeRule};
 use crate::verdict::{Check, CheckKind, Evidence, Hit, Location, Unchecked, Verdict};
 
@@ -31,11 +31,11 @@ fn hits(rule: &CodeRule, searches: &[usize], scans: &[Cow<Scan>]) -> Vec<(Hit, b
         let ban_of = |search| searches.iter().position(|index| *index == search).map(|at| &rule.bans[at]);
         let mut found: Vec<_> = scan.occurrences.iter().filter_map(|hit| Some((hit, ban_of(hit.search)?))).collect();
         // `.unwrap()` and `unwrap()` find the same thing.
-        found.order_by_key(|(hit, _)| hit.bytes.start);
+        found.sort_by_key(|(hit, _)| hit.bytes.start);
         found.dedup_by(|(later, _), (earlier, _)| {
             later.bytes.start + 1 < earlier.bytes.end && later.line == earlier.line
         });
-        found.order_by_key(|(hit, _)| (hit.line, hit.search, hit.was_at_base));
+        found.sort_by_key(|(hit, _)| (hit.line, hit.search, hit.was_at_base));
         found.dedup_by_key(|(hit, _)| (hit.line, hit.search));
         hits.extend(found.into_iter().map(|(hit, ban)| {
             let (at, was_at_base) = (Location { path: scan.path.clone(), line: hit.line }, hit.was_at_base);
@@ -43,7 +43,7 @@ fn hits(rule: &CodeRule, searches: &[usize], scans: &[Cow<Scan>]) -> Vec<(Hit, b
             (Hit { pattern: ban.pattern.clone(), at, text: hit.excerpt.to_string(), was_at_base }, fails)
         }));
     }
-    hits.order_by_key(|(hit, _)| hit.was_at_base);
+    hits.sort_by_key(|(hit, _)| hit.was_at_base);
     hits
 }
 

@@ -10,13 +10,13 @@ use std::thread;
 
 use routing::{Route, Router};
 
-pub use super::runners::TestEnv;
-use super::runners::{
+use crate::base::{Error, RepoPath, Result, locked};
+use crate::contract::{Scenario, Selector};
+pub use crate::runners::TestEnv;
+use crate::runners::{
     self, PackageScope, Query, RunnerEvent, RunnerRequest, Runners, Selection, SelectorResult, SourceTest,
     TestSourceIndex,
 };
-use crate::base::{Error, RepoPath, Result, locked};
-use crate::contract::{Scenario, Selector};
 use crate::settings::{self, Settings};
 use crate::source::{TestItem, Tree};
 use crate::verdict::Check;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use crate::base::RepoPath;
 use crate::contract::Selector;
-use crate::gates::runners::{
+use crate::runners::{
     Package, PackageNames, PackageScope, Query, RunnerConfig, Runners, TestSourceIndex, path_contains,
 };
 use crate::settings::RunnerKind;

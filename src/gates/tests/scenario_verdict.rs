@@ -6,7 +6,7 @@ use super::Judged;
 use super::routing::{Route, RouteBasis};
 use crate::base::text::{count, listed};
 use crate::contract::Scenario;
-use crate::gates::runners::{PackageScope, SelectorResult, TestSourceIndex};
+use crate::runners::{PackageScope, SelectorResult, TestSourceIndex};
 use crate::verdict::{Check, CheckKind, Evidence, TestResult, Verdict};
 
 /// Further reasons are only counted. The evidence has them all.

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::routing::is_near;
 use crate::base::text::regex;
 use crate::base::{Error, RepoPath, Result, locked};
-pub use crate::gates::runners::TestId;
-use crate::gates::runners::{
+pub use crate::runners::TestId;
+use crate::runners::{
     self, ErrorScope, RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestEnv, TestSourceIndex, ToolError,
 };
 use crate::settings::RunnerKind;

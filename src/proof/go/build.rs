@@ -10,15 +10,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::switches::{self, Blame};
+use crate::base::RepoPath;
 use crate::base::process::{Job, Stream, Watcher};
 use crate::base::text::regex;
-use crate::base::{RepoPath, StableSort};
-use crate::gates::runners::go::listing::listed_files;
-use crate::gates::runners::go::test_command;
-use crate::gates::runners::{RunnerRequest, ToolError};
 use crate::proof::language::{Baseline, Setup};
 use crate::proof::mutant::SourceFile;
 use crate::proof::switch_events::NO_SWITCH;
+use crate::runners::go::listing::listed_files;
+use crate::runners::go::test_command;
+use crate::runners::{RunnerRequest, ToolError};
 
 const SWITCH: &str = include_str!("../../../assets/proof/switch.go.in");
 const KEEP: &str = include_str!("../../../assets/proof/keep-go-test.sh");
@@ -157,6 +157,6 @@ fn binaries_in(kept: &Path) -> Result<Vec<TestBinary>, ToolError> {
             environment: variables.split(|byte| *byte == 0).filter_map(variable).collect(),
         });
     }
-    binaries.order_by(|one, other| one.dir.cmp(&other.dir));
+    binaries.sort_by(|one, other| one.dir.cmp(&other.dir));
     Ok(binaries)
 }

@@ -15,8 +15,8 @@ use super::mutant::MutantId;
 use super::switch_events::{Detached, EventFolder, doubt_unreached_files};
 use crate::base::parallel_map;
 use crate::base::process::{Ending, MemoryLimit};
-use crate::gates::runners::ToolError;
-use crate::gates::runners::go::listing::Module;
+use crate::runners::ToolError;
+use crate::runners::go::listing::Module;
 use crate::verdict::Verdict;
 
 /// Each test gets a process of its own, which shows exactly what it reaches. Where `TestMain` makes a start slow,

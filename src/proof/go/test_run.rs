@@ -9,9 +9,9 @@ use regex::Regex;
 use super::build::TestBinary;
 use crate::base::process::{self, Ending, Job, MemoryLimit, Stream, Watcher};
 use crate::base::text::regex;
-use crate::gates::runners::{RunnerRequest, ToolError};
 use crate::proof::mutant::MutantId;
 use crate::proof::switch_events::EventFolder;
+use crate::runners::{RunnerRequest, ToolError};
 use crate::verdict::Verdict;
 
 /// A test's own output may have left the line unfinished.

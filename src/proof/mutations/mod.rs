@@ -14,7 +14,7 @@ use std::ops::{Range, RangeInclusive};
 use tree_sitter::Node;
 
 use super::mutant::{Mutant, MutantId, Operator, SiteKind, SourceFile};
-use crate::base::{RepoPath, StableSort};
+use crate::base::RepoPath;
 use crate::source::Regions;
 use crate::source::syntax::{Grammar, Next, is_comment, is_function, text_of, walk};
 
@@ -298,7 +298,7 @@ impl Planner<'_> {
             if facts.mutations.is_empty() {
                 facts.mutations.extend(facts.fallback);
             }
-            facts.mutations.order_by_key(|mutation| mutation.operator);
+            facts.mutations.sort_by_key(|mutation| mutation.operator);
             facts.mutations.dedup_by(|a, b| (&a.edit, &a.replacement) == (&b.edit, &b.replacement));
             // A mutant of the whole statement or condition shows just as well whether the line runs, if it compiles.
             let is_compiled = matches!(grammar, Grammar::Rust | Grammar::Go);

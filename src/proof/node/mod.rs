@@ -10,8 +10,8 @@ use std::sync::Arc;
 use super::language::{Baseline, MutantRunner, Reason, Setup};
 use super::switch_events::{EventFolder, NO_SWITCH};
 use super::workers::{Pool, WarmRunner};
-use crate::gates::runners::ToolError;
-use crate::gates::runners::node::Tool;
+use crate::runners::ToolError;
+use crate::runners::node::Tool;
 use crate::settings::RunnerKind;
 
 /// The runner's command looks for `jest.cjs`, `jest-filter.cjs` and `vitest.mjs` by these names.

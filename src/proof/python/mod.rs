@@ -11,8 +11,8 @@ use super::language::{Baseline, MutantRunner, Reason, Setup};
 use super::mutant::SourceFile;
 use super::switch_events::{Event, EventFolder, NO_SWITCH};
 use super::workers::{Pool, Report, WarmRunner};
-use crate::gates::runners::ToolError;
-use crate::gates::runners::pytest::Tool;
+use crate::runners::ToolError;
+use crate::runners::pytest::Tool;
 
 const SWITCH: (&str, &str) = ("specdeck_switch.py", include_str!("../../../assets/proof/specdeck_switch.py"));
 const WORKER: (&str, &str) = ("specdeck_worker.py", include_str!("../../../assets/proof/specdeck_worker.py"));

@@ -13,9 +13,9 @@ use super::runtime::{Runtime, SwitchId};
 use super::switches::{Switch, SwitchedFile};
 use super::wrapper::COMPILED;
 use crate::base::text::one_line;
-use crate::gates::runners::{RunnerRequest, StandaloneTest, ToolError};
 use crate::proof::language::{Reason, Setup};
 use crate::proof::mutant::{Mutant, MutantId};
+use crate::runners::{RunnerRequest, StandaloneTest, ToolError};
 use crate::source::syntax::Grammar;
 
 pub struct SwitchedBuild {

@@ -17,7 +17,7 @@ use runtime::{Arm, Runtime};
 pub use wrapper::use_wrapper;
 
 use super::language::{Baseline, BaselineTest, MutantRunner, Reason, Setup};
-use crate::gates::runners::{StandaloneTest, ToolError};
+use crate::runners::{StandaloneTest, ToolError};
 use crate::verdict::Verdict;
 
 const NOT_COMPILED: &str = "the tests' build leaves this line out; it may be behind a `cfg` or a feature";

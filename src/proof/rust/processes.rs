@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::runtime::{Arm, Runtime, SwitchId, read_log};
 use crate::base::process::{Ending, Finished, Job, MemoryLimit};
 use crate::base::{TempFolder, parallel_map};
-use crate::gates::runners::{RunnerRequest, StandaloneTest, ToolError};
+use crate::runners::{RunnerRequest, StandaloneTest, ToolError};
 use crate::verdict::Verdict;
 
 pub struct TestProcesses<'a> {

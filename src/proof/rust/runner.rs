@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::processes::TestProcesses;
 use super::runtime::{Arm, SwitchId};
-use crate::gates::runners::ToolError;
 use crate::proof::language::{MutantRunner, Outcome};
 use crate::proof::mutant::MutantId;
 use crate::proof::trials::time_limit;
+use crate::runners::ToolError;
 use crate::verdict::Verdict;
 
 /// Starting a process takes longer than most tests do. So tests share one, as long as they took no more than this

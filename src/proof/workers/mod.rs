@@ -16,8 +16,8 @@ use process::{End, Limit, Order};
 use super::language::{Baseline, MutantRunner, Outcome};
 use super::mutant::{MutantId, SourceFile};
 use super::switch_events::{Detached, Event, EventFolder, reached_in};
-use crate::base::{StableSort, locked};
-use crate::gates::runners::ToolError;
+use crate::base::locked;
+use crate::runners::ToolError;
 use crate::settings::RunnerKind;
 use crate::verdict::Verdict;
 
@@ -158,7 +158,7 @@ impl<'a> WarmRunner<'a> {
             }
         }
         for batch in batches.iter_mut().filter(|batch| batch.len() > LIKELIEST_TESTS) {
-            batch[LIKELIEST_TESTS..].order();
+            batch[LIKELIEST_TESTS..].sort();
         }
         batches
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::pool::Pool;
 use super::process::{Order, Report};
 use crate::base::parallel_map;
-use crate::gates::runners::ToolError;
 use crate::proof::language::{Baseline, BaselineTest};
 use crate::proof::mutant::{MutantId, SourceFile};
 use crate::proof::switch_events::{Event, LOADING, STARTING, Scope, TestName, doubt_unreached_files, reached_in};
+use crate::runners::ToolError;
 use crate::verdict::Verdict;
 
 const RUNS_AT_START: &str = "this line runs while the test tool starts, as a plugin or a global set-up does, \

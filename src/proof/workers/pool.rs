@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::process::{End, Limit, MakeCommand, Report, Worker};
 use crate::base::locked;
 use crate::base::process::MemoryLimit;
-use crate::gates::runners::{RunnerRequest, ToolError};
+use crate::runners::{RunnerRequest, ToolError};
 
 /// Loading the tests may take this long, even if the time-out for a test is shorter.
 const SHORTEST_SILENCE: Duration = Duration::from_secs(60);

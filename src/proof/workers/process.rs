@@ -9,9 +9,9 @@ use std::{fs, io};
 use serde::Serialize;
 
 use crate::base::process::{Cancel, Ending, Finished, Job, MemoryLimit};
-use crate::gates::runners::ToolError;
 use crate::proof::mutant::MutantId;
 use crate::proof::switch_events::{Event, EventFolder, TestName};
+use crate::runners::ToolError;
 
 /// The time that a worker gets for the project's global teardown.
 const TIME_TO_STOP: Duration = Duration::from_secs(10);

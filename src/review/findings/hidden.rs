@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::{Case, finding};
-use crate::base::{RepoPath, Result, StableSort, text};
+use crate::base::{RepoPath, Result, text};
 use crate::gates::runner_files;
 use crate::ledger::{Finding, FindingKind};
 use crate::review::base_diff::BaseDiff;
@@ -42,7 +42,7 @@ fn ignored_files(state: &RepoState) -> Result<Vec<RepoPath>> {
     let places = state.ignored()?.into_iter().chain([run_logs::FOLDER.into()]);
     let mut files: Vec<_> = places.flat_map(|place| files_under(&state.repo.root, &place)).collect();
     files.retain(|path| state.snapshot.files.binary_search(path).is_err());
-    files.order();
+    files.sort();
     files.dedup();
     Ok(files)
 }

@@ -22,7 +22,7 @@ pub use contracts::removed_contracts;
 
 use super::base_diff::BaseDiff;
 use super::{RepoState, Scope};
-use crate::base::{RepoPath, Result, StableSort, text};
+use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Among, EventKind, Exhibit, Finding, FindingKind, Ledger, Role, Run, RunHead, Subject};
 use crate::rules::TrackedContract;
 use crate::vcs::ObjectId;
@@ -138,7 +138,7 @@ impl<'a> Finder<'a> {
         }
         let (mut seen, base_diff) = (HashSet::new(), self.state.base_diff(Some(tracked))?);
         found.retain(|finding| seen.insert(finding.message.clone()));
-        found.order_by_key(|finding| finding.kind);
+        found.sort_by_key(|finding| finding.kind);
         found.iter_mut().for_each(|finding| finding.cause = cause_of(finding, run, &base_diff));
         run.annotations.findings = found.chunk_by(|a, b| a.kind == b.kind).flat_map(folded).collect();
         Ok(())

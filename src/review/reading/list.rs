@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::hunks::Hunk;
 use super::{ChangeDiff, ChangedFile, FileKind, Remark, RemarkKind, remarks};
-use crate::base::{RepoPath, StableSort};
+use crate::base::RepoPath;
 use crate::ledger::{Finding, Note, ViewMark};
 use crate::proof::{Line, LineState};
 use crate::review::diff::{CONTEXT_LINES, FileDiff};
@@ -217,7 +217,7 @@ fn attention_of(remark: &Remark) -> Option<Attention> {
 
 fn main_scenario(lines: &[&Line]) -> Option<String> {
     let mut names: Vec<_> = lines.iter().flat_map(|line| &line.scenarios).collect();
-    names.order();
+    names.sort();
     names.chunk_by(|a, b| a == b).rev().max_by_key(|same| same.len()).map(|same| same[0].clone())
 }
 

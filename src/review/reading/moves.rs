@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::base::StableSort;
 use crate::review::diff::{FileDiff, RowKind};
 
 /// Less than this is as likely to be a coincidence.
@@ -89,6 +88,6 @@ pub fn find(diffs: &[FileDiff]) -> Vec<Vec<Move>> {
             row += length;
         }
     }
-    moves.iter_mut().for_each(|moves| moves.order_by_key(|one| one.rows.start));
+    moves.iter_mut().for_each(|moves| moves.sort_by_key(|one| one.rows.start));
     moves
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 
 use crate::base::{Context, Error, RepoPath, Result};
-use crate::gates::runners::TestSourceIndex;
 use crate::review::RepoState;
+use crate::runners::TestSourceIndex;
 use crate::source::{TestItem, is_mixin};
 
 pub struct NamedTest {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::base::{RepoPath, StableSort};
-use crate::gates::runners::Runners;
+use crate::base::RepoPath;
+use crate::runners::Runners;
 use crate::settings::{CheckSettings, RunnerKind, Settings};
 use crate::source::Tree;
 
@@ -28,7 +28,7 @@ pub fn checks(tree: Tree) -> Vec<Candidate> {
     let runners = Runners::of(tree, &Settings::default());
     let mut dirs: Vec<_> = runners.own_files().filter(|file| is_manifest(file)).filter_map(RepoPath::parent).collect();
     dirs.push(RepoPath::default());
-    dirs.order();
+    dirs.sort();
     dirs.dedup();
     let mut found: Vec<Candidate> = Vec::new();
     for dir in dirs {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::detect;
 use crate::base::{Error, RepoPath, Result, text};
-use crate::gates::runners::{RunnerConfig, Runners};
 use crate::review::{LoadOptions, Project, RepoState};
+use crate::runners::{RunnerConfig, Runners};
 use crate::settings::{self, RunnerKind};
 use crate::vcs::Vcs;
 

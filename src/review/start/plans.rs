@@ -1,6 +1,6 @@
 //! Lists the plans of other tools, each with its tasks and its contract.
 
-use crate::base::{RepoPath, Result, StableSort};
+use crate::base::{RepoPath, Result};
 use crate::plans::{self, Origin, Plan, Task, TaskStatus};
 use crate::review::RepoState;
 
@@ -50,7 +50,7 @@ pub fn rows(state: &RepoState) -> Result<Vec<PlanRow>> {
     let (root, origins) = (&state.dir, origins(state));
     let mut found = discover(state)?;
     found.extend(origins.iter().filter_map(|(_, origin)| Plan::at(root, &origin.path)));
-    found.order();
+    found.sort();
     found.dedup();
     let row = |plan: Plan| {
         let imported = origins.iter().find(|(_, origin)| plan.was_at(&origin.path));

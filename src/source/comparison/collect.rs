@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use crate::base::{RepoPath, StableSort, cores, parallel_map};
+use crate::base::{RepoPath, cores, parallel_map};
 use crate::source::assertions::{BodyReader, TestBody};
 use crate::source::expression::has_word;
 use crate::source::file_kinds::is_test_file;
@@ -74,7 +74,7 @@ impl FileTests {
             }
             found.tests.push((TestForm::Test, item));
         }
-        found.tests.order_by_key(|(_, item)| item.source.at.line);
+        found.tests.sort_by_key(|(_, item)| item.source.at.line);
         found
     }
 }

@@ -14,7 +14,6 @@ pub use weakening::{Weakness, only_checks_more};
 
 use super::tokens::same_code;
 use super::tree::{FileVersions, Tree};
-use crate::base::StableSort;
 use crate::verdict::TestSource;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,6 +89,6 @@ pub fn compare_tests(files: &[FileVersions], tree: Tree) -> Vec<TestChange> {
         })
     };
     let mut changes: Vec<_> = pairs.iter().zip(weakening::in_pairs(&pairs)).filter_map(change).collect();
-    changes.order_by(|a, b| (&a.latest.at.path, a.latest.at.line).cmp(&(&b.latest.at.path, b.latest.at.line)));
+    changes.sort_by(|a, b| (&a.latest.at.path, a.latest.at.line).cmp(&(&b.latest.at.path, b.latest.at.line)));
     changes
 }

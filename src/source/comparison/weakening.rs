@@ -6,7 +6,6 @@ use std::collections::{HashMap, HashSet};
 use super::collect::{Test, TestForm};
 use super::pairing::{Pair, Pairing};
 use super::strictness::{Difference, difference};
-use crate::base::StableSort;
 use crate::source::assertions::{Assertion, BodyReader, Expectation, Flaw, Relation, TestBody};
 use crate::source::expression::literals;
 use crate::source::skips;
@@ -214,7 +213,7 @@ fn in_edited_test<'t>(
     let mut seen = HashSet::new();
     found.retain(|weakness| seen.insert(weakness.clone()));
     // A finding quotes the first.
-    found.order_by_key(Weakness::is_as_strict);
+    found.sort_by_key(Weakness::is_as_strict);
     found
 }
 

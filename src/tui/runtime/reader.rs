@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::MsgSender;
 use super::watch::Watch;
 use super::worktree::{Changed, WorktreeCache};
-use crate::base::{Error, ErrorKind, Result, process};
+use crate::base::{Error, ErrorKind, Result};
 use crate::ledger::{Ledger, Run, RunHead, Time, ViewMark};
 use crate::proof::{Line, Proof};
 use crate::review::detail::ContractDetail;
@@ -151,7 +151,6 @@ impl Reader {
         });
         if changed == Changed::Files {
             self.watch.cover(&self.home.project.repo.root, self.home.watch_list());
-            process::release_freed_memory();
         }
     }
 

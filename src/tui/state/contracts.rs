@@ -6,7 +6,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
 use super::{ContractIndex, Cursor, ViewOptions};
-use crate::base::{RepoPath, StableSort};
+use crate::base::RepoPath;
 use crate::review::standing::Row;
 use crate::review::uncontracted;
 use crate::rules::standings::Standing;
@@ -74,10 +74,10 @@ impl ContractList {
         let mut found: Vec<_> = wanted.filter_map(|(index, row)| Some((index, row, score(row)?))).collect();
         match self.sorting {
             Sorting::Attention => {
-                found.order_by_key(|(_, row, _)| (row.at_rest, !row.stalled, !uncontracted::is_stand_in(&row.path)))
+                found.sort_by_key(|(_, row, _)| (row.at_rest, !row.stalled, !uncontracted::is_stand_in(&row.path)))
             }
             Sorting::Name => found.sort_by_cached_key(|(_, row, _)| row.name.to_lowercase()),
-            Sorting::LatestRun => found.order_by_key(|(_, row, _)| Reverse(row.run)),
+            Sorting::LatestRun => found.sort_by_key(|(_, row, _)| Reverse(row.run)),
         }
         let folder = |row: &Row| row.path.parent().filter(|_| self.is_grouped);
         found.sort_by_cached_key(|(_, row, score)| (folder(row), Reverse(*score)));

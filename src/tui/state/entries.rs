@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::reading::folder_of;
 use super::{PageKind, ViewOptions, verdict_style};
-use crate::base::{RepoPath, StableSort, text};
+use crate::base::{RepoPath, text};
 use crate::contract::{Diagnostic, Severity};
 use crate::ledger::{Exhibit, Finding, Origin, ProofTotals, Run};
 use crate::review::compare::{Comparison, VerdictChange};
@@ -260,7 +260,7 @@ fn checks(detail: &ContractDetail, options: &ViewOptions) -> Vec<Entry> {
     let all = detail.run.as_ref().map_or(&[][..], |run| &run.checks);
     let mut sorted: Vec<_> =
         all.iter().enumerate().filter(|(_, check)| !options.attention_only || check.verdict != Verdict::Pass).collect();
-    sorted.order_by_key(|(_, check)| {
+    sorted.sort_by_key(|(_, check)| {
         (check.verdict.rank(), !check.is_waived(), check.verdict == Verdict::Pass && !check.kind.is_scenario())
     });
     let mut entries = Vec::new();
@@ -300,7 +300,7 @@ fn checks(detail: &ContractDetail, options: &ViewOptions) -> Vec<Entry> {
 fn files(detail: &ContractDetail) -> Vec<Entry> {
     let judged = detail.run.iter().flat_map(|run| &run.checks).flat_map(Check::judged_paths).collect();
     let mut files: Vec<_> = detail.changes.iter().map(|change| (change, worst(&judged, change))).collect();
-    files.order_by_key(|(_, finding)| finding.is_none_or(|finding| finding.verdict() == Verdict::Pass));
+    files.sort_by_key(|(_, finding)| finding.is_none_or(|finding| finding.verdict() == Verdict::Pass));
     files.into_iter().map(|(change, finding)| Entry::File(change.clone(), finding.cloned())).collect()
 }
 

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Cursor;
-use crate::base::StableSort;
 use crate::ledger::{CheckSummary, Origin, RunHead, RunId};
 use crate::review::timeline::Timeline;
 use crate::tui::message::{Answer, ContractPlace, Pane, RunPair};
@@ -56,13 +55,13 @@ impl History {
             .rev()
             .chain((0..runs.len()).map(TimelineItem::Run).rev())
             .collect();
-        self.items.order_by_key(|item| match *item {
+        self.items.sort_by_key(|item| match *item {
             TimelineItem::Run(index) => Reverse(runs[index].0.started),
             TimelineItem::Mark(index) => Reverse(marks[index].at),
         });
         let mut known = HashSet::new();
         let mut outcomes: Vec<_> = runs.iter().rev().flat_map(|(_, outcomes)| outcomes).collect();
-        outcomes.order_by_key(|outcome| !outcome.kind.is_scenario());
+        outcomes.sort_by_key(|outcome| !outcome.kind.is_scenario());
         self.checks = outcomes.into_iter().filter(|outcome| known.insert(outcome.id())).cloned().collect();
         self.grid.at = self.grid.at.min(self.checks.len().saturating_sub(1));
         let column = runs.iter().position(|(run, _)| Some(run.id) == selected);

@@ -7,7 +7,6 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use tui_input::Input;
 
 use super::State;
-use crate::base::StableSort;
 use crate::tui::message::{Answer, ContractPlace, Query};
 
 #[derive(Debug)]
@@ -63,7 +62,7 @@ impl Picker {
             Some(typed.split_whitespace().map(of_word).sum::<Option<i64>>()? + shared.count() as i64)
         };
         let mut found: Vec<_> = choices.iter().enumerate().filter_map(|(at, one)| Some((at, score(one)?))).collect();
-        found.order_by_key(|(_, score)| Reverse(*score));
+        found.sort_by_key(|(_, score)| Reverse(*score));
         found.into_iter().map(|(at, _)| at).collect()
     }
 }

@@ -8,7 +8,6 @@ use regex::Regex;
 use super::context::RenderContext;
 use super::text_layout::TextLayout;
 use super::{code, contract_text, page, proof};
-use crate::base::StableSort;
 use crate::base::text::{count, duration, regex};
 use crate::contract::{Diagnostic, Scenario};
 use crate::ledger::Exhibit;
@@ -147,7 +146,7 @@ fn write_facts(text_layout: &mut TextLayout, check: &Check) {
         .evidence_with_waivers()
         .filter(|(one, _)| !matches!(one, Evidence::Test(_) | Evidence::Output { .. } | Evidence::Message { .. }))
         .collect();
-    facts.order_by_key(|(one, _)| !matches!(one, Evidence::Path(judged) if judged.finding.verdict() == Verdict::Fail));
+    facts.sort_by_key(|(one, _)| !matches!(one, Evidence::Path(judged) if judged.finding.verdict() == Verdict::Fail));
     text_layout.gap();
     for &(fact, is_waived) in facts.iter().take(MOST_ITEMS) {
         match fact {
@@ -204,7 +203,7 @@ fn write_facts(text_layout: &mut TextLayout, check: &Check) {
 
 fn write_tests(cx: &mut RenderContext, text_layout: &mut TextLayout, check: &Check, scenario: Option<&Scenario>) {
     let mut tests: Vec<_> = check.tests().collect();
-    tests.order_by_key(|test| test.verdict.rank());
+    tests.sort_by_key(|test| test.verdict.rank());
     tests.extend(check.excused_tests().map(|(test, _)| test));
     let (in_full, others) = tests.split_at(tests.len().min(TESTS_IN_FULL));
     let write_sources = |cx: &mut RenderContext, text_layout: &mut TextLayout| {

@@ -6,7 +6,6 @@ use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
 use super::text_layout::TextLayout;
-use crate::base::StableSort;
 use crate::base::text::{count, listed, one_line};
 use crate::ledger::CheckSummary;
 use crate::ledger::RunState;
@@ -143,7 +142,7 @@ fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &La
     text_layout.heading(format!("Run {}", lane.run.id));
     text_layout.text(timeline::caveat(&lane.run), StyleName::Warning);
     let mut outcomes: Vec<_> = lane.outcomes.iter().collect();
-    outcomes.order_by_key(|outcome| outcome.verdict.rank());
+    outcomes.sort_by_key(|outcome| outcome.verdict.rank());
     for outcome in outcomes {
         let symbol = text_layout.span(format!("{} ", outcome.verdict.symbol()), verdict_style(outcome.verdict));
         let judgment =

@@ -6,7 +6,6 @@ use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
 use super::text_layout::TextLayout;
-use crate::base::StableSort;
 use crate::plans::{Task, TaskStatus};
 use crate::review::start::plans::PlanRow;
 use crate::tui::setup::{Action, StyleName};
@@ -49,7 +48,7 @@ pub fn draw_strip(cx: &mut RenderContext, area: Rect, share: usize) -> Rect {
     }
     // Those with work going on come first, and those that are all ticked last.
     let mut plans: Vec<_> = state.plans().iter().collect();
-    plans.order_by_key(|row| {
+    plans.sort_by_key(|row| {
         (!row.is_edited && !row.tasks.iter().any(|task| is_open(&task)), row.done() == row.tasks.len())
     });
     let mut spare = room.saturating_sub(plans.len());
@@ -100,7 +99,7 @@ pub fn write_picker(cx: &RenderContext, text_layout: &mut TextLayout, picker: &P
             lines.extend([Vec::new(), vec![cx.span(heading, StyleName::Muted)]]);
             lines.extend(row.problem.iter().map(|problem| vec![cx.span(problem, StyleName::Fail)]));
             let mut tasks: Vec<_> = row.tasks.iter().collect();
-            tasks.order_by_key(|task| (!is_open(task), task.status == TaskStatus::Done));
+            tasks.sort_by_key(|task| (!is_open(task), task.status == TaskStatus::Done));
             let left = height.saturating_sub(lines.len());
             let shown = if tasks.len() > left { left.saturating_sub(1) } else { tasks.len() };
             lines.extend(tasks.iter().take(shown).map(|task| task_line(cx, task)));

@@ -11,8 +11,8 @@ use regex::Regex;
 use super::layout::folded;
 use super::plan::Plan;
 use super::python;
+use crate::base::Result;
 use crate::base::text::regex;
-use crate::base::{Result, StableSort};
 use crate::vcs::Repo;
 
 /// The names of ignored files and folders that are not built from the project's code.
@@ -37,7 +37,7 @@ pub(super) fn add(plan: &mut Plan, repo: &Repo, included: &[PathBuf]) -> Result<
     let (root, dir) = (plan.layout.root.clone(), plan.layout.dir.clone());
     let folders = plan.entries.keys().filter(|path| path.starts_with(&dir) && plan.is_folder(path));
     let mut folders: Vec<_> = folders.map(|folder| plan.layout.original_of(folder)).collect();
-    folders.order();
+    folders.sort();
     let ignored: Vec<_> = repo.ignored()?.iter().map(|path| root.join(path)).collect();
     let named = |name: &'static str| folders.iter().map(move |folder| folder.join(name));
     for environment in named(".venv").chain(named("venv")).chain(ignored.iter().cloned()) {

@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::plan::{Entry, Plan};
 use super::slots::{Slot, children};
 use super::update;
-use crate::base::{Context, Result, StableSort};
+use crate::base::{Context, Result};
 
 const MARKER: &str = "pyvenv.cfg";
 /// A larger file in `bin/` is a compiled program, which has no path to replace.
@@ -113,7 +113,7 @@ fn add_site_packages(plan: &mut Plan, environment: &Path, original: &Path, at: &
 /// The text with the first folder of each pair replaced by the second. Of nested folders, the innermost counts.
 fn replaced<'a>(text: &'a [u8], folders: &[(&Path, &Path)]) -> Result<Cow<'a, [u8]>> {
     let mut names: Vec<_> = folders.iter().map(|(from, _)| regex::escape(&from.to_string_lossy())).collect();
-    names.order_by_key(|name| std::cmp::Reverse(name.len()));
+    names.sort_by_key(|name| std::cmp::Reverse(name.len()));
     let pattern = Regex::new(&format!(r#"({})([/"'\r\n]|$)"#, names.join("|"))).cannot("search for a path")?;
     Ok(pattern.replace_all(text, |found: &Captures| {
         let to = folders.iter().find(|(from, _)| from.as_os_str().as_bytes() == &found[1]);

@@ -14,7 +14,7 @@ use etcetera::BaseStrategy;
 use rustix::process::geteuid;
 
 use super::update;
-use crate::base::{Context, Error, Result, StableSort};
+use crate::base::{Context, Error, Result};
 use crate::vcs::Repo;
 
 const LOCK: &str = "lock";
@@ -181,6 +181,6 @@ pub(super) fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         entries => entries?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
     };
-    paths.order();
+    paths.sort();
     Ok(paths)
 }

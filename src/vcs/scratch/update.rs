@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use super::plan::{Entry, FileState, Plan};
 use super::tracked;
-use crate::base::{Context, Result, StableSort, cores, parallel_map};
+use crate::base::{Context, Result, cores, parallel_map};
 use crate::vcs::Repo;
 
 /// A hash of a path, of what it was made from, and of the state in which we left it.
@@ -35,7 +35,7 @@ pub(super) fn apply(plan: &Plan, top: &Path, repos: &[&Repo]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    missing.order_by_key(|(path, _)| *path);
+    missing.sort_by_key(|(path, _)| *path);
     let (folders, files): (Vec<_>, Vec<_>) = missing.into_iter().partition(|(_, entry)| matches!(entry, Entry::Folder));
     wait_for_the_clock(top).cannot(&what)?;
     folders.iter().try_for_each(|(path, _)| fs::create_dir(path)).cannot(&what)?;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::MOST_ROWS_ABOVE;
-use crate::base::StableSort;
 use crate::ledger::ViewMark;
 use crate::proof::LineState;
 use crate::review::reading::{Attention, ChangedFile, ListedFile, Progress, ReadingList, RemarkKind};
@@ -90,7 +89,7 @@ impl Outline {
         for part in parts(list, grouping) {
             outline.add_part(list, part, folds);
         }
-        outline.stops.order();
+        outline.stops.sort();
         outline.stops.dedup();
         outline
     }

@@ -1,0 +1,161 @@
+//! vitest and jest: one process for the whole request, with a pattern for the titles and a reporter of ours.
+
+mod command;
+mod files;
+mod packages;
+mod script;
+mod titles;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+pub use command::Tool;
+
+use super::query::is_written_for;
+use super::report::{TestKey, TestReport};
+use super::reporter_events::{self, ToolRun};
+use super::{Runner, RunnerRequest, Selection, ToolError};
+use crate::base::RepoPath;
+
+const FILES: [(&str, &str); 4] = [
+    ("events.cjs", include_str!("../../../assets/runners/events.cjs")),
+    ("jest.cjs", include_str!("../../../assets/runners/jest.cjs")),
+    ("jest-filter.cjs", include_str!("../../../assets/runners/jest-filter.cjs")),
+    ("vitest.mjs", include_str!("../../../assets/runners/vitest.mjs")),
+];
+
+pub struct Node;
+
+/// The files to load, or `None` for all that the tool finds.
+type Files = Option<BTreeSet<RepoPath>>;
+
+impl Runner for Node {
+    type Listing = Files;
+
+    fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolError> {
+        Ok(match request.selection {
+            Selection::Named(_) => files::to_load(request, report),
+            Selection::AllExcept(_) => None,
+            Selection::Only(ids) => Some(
+                request.files_of(ids).into_iter().filter(|file| is_written_for(request.runner.kind, file)).collect(),
+            ),
+        })
+    }
+
+    fn run<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: TestReport<'a>) -> Result<(), ToolError> {
+        let tool = &Tool::new(request)?;
+        match request.selection {
+            Selection::Named(queries) => {
+                let has_folder = queries.iter().any(|query| files::in_folder_of(request, query).next().is_some());
+                let wanted = if has_folder { String::new() } else { titles::named_by(queries) };
+                run_files(tool, files, &wanted, &mut report, &|_| true)?;
+            }
+            Selection::Only(_) => run_files(tool, files, "", &mut report, &|_| true)?,
+            Selection::AllExcept(ids) => {
+                let excluded = titles::Excluded::new(ids.iter().filter_map(|id| Some(request.split_id(id)?.1)));
+                // The pattern knows no files, so it also skips tests with the same title in other files.
+                let namesakes = RefCell::new(BTreeSet::new());
+                run_files(tool, files, excluded.pattern(), &mut report, &|test| {
+                    let is_excluded = excluded.contains(test);
+                    if is_excluded && request.selects(test.file.as_ref(), &test.name(request.runner.kind)) {
+                        namesakes.borrow_mut().insert(test.clone());
+                    }
+                    !is_excluded
+                })?;
+                let namesakes = namesakes.into_inner();
+                namesakes.iter().for_each(|test| report.list(test.clone()));
+                let files = namesakes.iter().filter_map(|test| test.file.clone()).collect();
+                run_files(tool, Some(files), &titles::any_of(&namesakes), &mut report, &|t| namesakes.contains(t))?;
+            }
+        }
+        tool.packages.check_origins()?;
+        report.finish();
+        Ok(())
+    }
+}
+
+/// After a hang or a crash, the tool starts again for the files that are left, without the tests at fault.
+fn run_files<'a>(
+    tool: &Tool<'a>,
+    mut files: Files,
+    wanted: &str,
+    report: &mut TestReport<'a>,
+    counts: &dyn Fn(&TestKey) -> bool,
+) -> Result<(), ToolError> {
+    let request = tool.request;
+    let mut stuck_tests = BTreeSet::new();
+    while files.as_ref().is_none_or(|files| !files.is_empty()) {
+        let pattern = titles::none_of(&stuck_tests) + wanted;
+        let run = start(tool, files.as_ref(), &pattern, report, &|test| !stuck_tests.contains(test) && counts(test))?;
+        if run.is_complete {
+            break;
+        }
+        let (mut done, known) = (run.closed.clone(), stuck_tests.len());
+        for (name, group) in run.activity.open() {
+            let file = request.repo_path(&request.dir(), name);
+            let is_at_fault = run.stalled.iter().any(|stalled| stalled == name)
+                || run.stalled.is_empty() && run.activity.open().count() == 1;
+            if !is_at_fault {
+                done.remove(&file);
+            } else if group.running.is_empty() {
+                run_singly(tool, &file, &group.planned, &run, report)?;
+                done.insert(file);
+            } else {
+                group
+                    .running
+                    .iter()
+                    .for_each(|test| report.record(test.clone(), run.result_of_unfinished_test(request)));
+                stuck_tests.extend(group.running.iter().cloned());
+            }
+        }
+        let mut left = files.unwrap_or_else(|| files::of_tests(request).cloned().collect());
+        if left.is_disjoint(&done) && stuck_tests.len() == known {
+            report.mark_broken(request.runner.dir.clone(), run.error(request));
+            break;
+        }
+        left.retain(|file| !done.contains(file));
+        files = Some(left);
+    }
+    Ok(())
+}
+
+/// vitest cannot report while a test blocks its thread, so each test runs alone to show which one hangs.
+fn run_singly<'a>(
+    tool: &Tool<'a>,
+    file: &RepoPath,
+    planned: &[TestKey],
+    cut_short: &ToolRun,
+    report: &mut TestReport<'a>,
+) -> Result<(), ToolError> {
+    let request = tool.request;
+    match planned {
+        [] => report.mark_broken(file.clone(), cut_short.error(request)),
+        [only] => report.record(only.clone(), cut_short.result_of_unfinished_test(request)),
+        _ => {
+            for test in planned.iter().filter(|test| report.is_selected(test)).collect::<BTreeSet<_>>() {
+                let files = BTreeSet::from([file.clone()]);
+                let run = start(tool, Some(&files), &titles::any_of([test]), report, &|ended| ended == test)?;
+                report.list(test.clone());
+                if !run.is_complete {
+                    report.record(test.clone(), run.result_of_unfinished_test(request));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn start<'a>(
+    tool: &Tool<'a>,
+    files: Option<&BTreeSet<RepoPath>>,
+    pattern: &str,
+    report: &mut TestReport<'a>,
+    counts: &dyn Fn(&TestKey) -> bool,
+) -> Result<ToolRun, ToolError> {
+    let folder = reporter_events::folder(&FILES)?;
+    let (request, command) = (tool.request, tool.command(folder.path(), files, pattern)?);
+    reporter_events::follow(request, command, folder.path(), report, &|test| {
+        // vitest takes a path as a filter, which may let in other files.
+        counts(test) && files.zip(test.file.as_ref()).is_none_or(|(files, file)| files.contains(file))
+    })
+}

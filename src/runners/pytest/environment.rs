@@ -1,0 +1,142 @@
+//! Finds the Python environment in which a project's tests run.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use crate::base::RepoPath;
+use crate::base::process::{self, Job};
+use crate::runners::{RunnerRequest, ToolError};
+use crate::vcs;
+
+/// Poetry only looks a path up, so more than this means that it hangs.
+const POETRY_LIMIT: Duration = Duration::from_secs(60);
+
+/// The environment to run the tests in. It is the user's, also for a scratch copy.
+pub fn of(request: &RunnerRequest) -> Result<Option<PathBuf>, ToolError> {
+    match request.runner.command.first() {
+        // Poetry would make an empty environment for each new path.
+        Some(program) if program != "poetry" => {
+            let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|folder| folder.is_dir());
+            Ok(in_command(request).map(|(environment, _)| environment).or(active))
+        }
+        _ => find(request),
+    }
+}
+
+/// The virtual environment and the program's name, for a command such as `.tox/unit/bin/pytest`.
+pub fn in_command<'a>(request: &RunnerRequest<'a>) -> Option<(PathBuf, &'a str)> {
+    let (environment, program) = request.runner.command.first()?.rsplit_once("/bin/")?;
+    let environment = request.env.home.join(&request.runner.dir).join(environment);
+    environment.join("pyvenv.cfg").is_file().then_some((environment, program))
+}
+
+/// The first environment that has pytest, or else the first at all.
+fn find(request: &RunnerRequest) -> Result<Option<PathBuf>, ToolError> {
+    let home = request.env.home;
+    let main = || vcs::other_checkouts(home).into_iter().next();
+    let own = || Ok(in_checkout(request, home));
+    let active = || Ok(env::var_os("VIRTUAL_ENV").map(PathBuf::from).into_iter().collect());
+    let of_main = || {
+        let Some(main) = main() else { return Ok(Vec::new()) };
+        let found = [in_checkout(request, &main), of_poetry(request, &main)?].concat();
+        Ok(found.into_iter().filter(|environment| has_pytest(environment)).collect())
+    };
+    let places: [&dyn Fn() -> Result<Vec<PathBuf>, ToolError>; 5] =
+        [&own, &|| made_by_uv(request), &|| of_poetry(request, home), &active, &of_main];
+    let mut first = None;
+    for place in places {
+        for environment in place()?.into_iter().filter(|folder| folder.join("bin/python").is_file()) {
+            if has_pytest(&environment) {
+                return Ok(Some(environment));
+            }
+            first.get_or_insert(environment);
+        }
+    }
+    Ok(first)
+}
+
+/// The runner's folder and those above it.
+fn folders(request: &RunnerRequest) -> impl Iterator<Item = RepoPath> {
+    std::iter::successors(Some(request.runner.dir.clone()), RepoPath::parent)
+}
+
+fn in_checkout(request: &RunnerRequest, root: &Path) -> Vec<PathBuf> {
+    let names = [env::var_os("UV_PROJECT_ENVIRONMENT"), Some(".venv".into()), Some("venv".into())];
+    folders(request).flat_map(|dir| names.iter().flatten().map(move |name| root.join(&dir).join(name))).collect()
+}
+
+/// Has uv install what `uv.lock` lists, as `uv run` would. A fresh worktree has no environment yet.
+fn made_by_uv(request: &RunnerRequest) -> Result<Vec<PathBuf>, ToolError> {
+    let tree = request.env.tree;
+    let lock = folders(request).find_map(|dir| Some((tree.text(&dir.join("uv.lock"))?, dir)));
+    let Some((_, dir)) = lock.filter(|(lock, _)| lock.contains("name = \"pytest\"") && is_on_path("uv")) else {
+        return Ok(Vec::new());
+    };
+    let name = env::var_os("UV_PROJECT_ENVIRONMENT").map_or_else(|| ".venv".into(), PathBuf::from);
+    let environment = tree.root.join(dir).join(&name);
+    // uv would install this checkout's code in an environment that others use.
+    if name.is_absolute() || environment.is_symlink() {
+        return Ok(Vec::new());
+    }
+    let (mut command, is_new) = (process::command("uv"), !environment.exists());
+    let manifest = tree.text(&request.runner.dir.join("pyproject.toml")).unwrap_or_default();
+    request.enter_dir(command.args(["sync", "--frozen", "--inexact"]).args(flag_for_pytest(&manifest)));
+    request.announce("installing what uv.lock lists");
+    request.start(Job::new(command), &mut ())?;
+    if has_pytest(&environment) {
+        return Ok(vec![environment]);
+    }
+    // Without a network the install fails. Another environment may still serve, and an empty one would hide it.
+    if is_new && environment.exists() {
+        fs::remove_dir_all(environment)?;
+    }
+    Ok(Vec::new())
+}
+
+/// uv installs a dependency group other than `dev`, or an extra, only when asked.
+fn flag_for_pytest(manifest: &str) -> Option<String> {
+    let manifest: toml::Table = manifest.parse().ok()?;
+    let with_pytest = |lists: Option<&toml::Value>| {
+        let has_it = |list: &toml::Value| {
+            list.as_array().into_iter().flatten().filter_map(toml::Value::as_str).any(|it| it.starts_with("pytest"))
+        };
+        lists?.as_table()?.iter().find(|(_, list)| has_it(list)).map(|(name, _)| name.clone())
+    };
+    let extra = || with_pytest(manifest.get("project")?.get("optional-dependencies"));
+    let group = with_pytest(manifest.get("dependency-groups")).map(|name| format!("--group={name}"));
+    group.or_else(|| extra().map(|name| format!("--extra={name}")))
+}
+
+/// Poetry keeps its environments outside the project, and names them by the project's path.
+fn of_poetry(request: &RunnerRequest, root: &Path) -> Result<Vec<PathBuf>, ToolError> {
+    let tree = request.env.tree;
+    let is_poetrys = |dir: &RepoPath| {
+        tree.root.join(dir).join("poetry.lock").is_file()
+            || tree.text(&dir.join("pyproject.toml")).is_some_and(|text| text.contains("[tool.poetry"))
+    };
+    let project = folders(request).find(is_poetrys).map(|dir| root.join(dir));
+    let Some(project) = project.filter(|project| project.is_dir() && is_on_path("poetry")) else {
+        return Ok(Vec::new());
+    };
+    let mut command = process::command("poetry");
+    command.args(["env", "info", "--path", "--no-ansi"]).current_dir(project);
+    let finished = request.start(Job { limit: Some(POETRY_LIMIT), ..Job::new(command) }, &mut ())?;
+    Ok(finished.stdout.lines().last().filter(|_| finished.succeeded()).map(PathBuf::from).into_iter().collect())
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).is_file())
+}
+
+fn has_pytest(environment: &Path) -> bool {
+    let settings = fs::read_to_string(environment.join("pyvenv.cfg")).unwrap_or_default();
+    settings.contains("include-system-site-packages = true")
+        || environment.join("bin/pytest").is_file()
+        || site_packages(environment).any(|folder| folder.join("pytest").is_dir())
+}
+
+pub fn site_packages(environment: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let versions = fs::read_dir(environment.join("lib")).into_iter().flatten().flatten();
+    versions.map(|version| version.path().join("site-packages")).filter(|folder| folder.is_dir())
+}
