@@ -35,6 +35,7 @@ mod rules;
 mod runners;
 mod settings;
 mod source;
+mod start;
 mod tui;
 mod vcs;
 mod verdict;

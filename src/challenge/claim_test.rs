@@ -9,7 +9,7 @@ use super::{ClaimTest, Request, TestOutcome};
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{Scenario, Selector};
 use crate::gates::runner_files::may_change_how_tests_run;
-use crate::gates::tests::{Bound, TestEnv, judge};
+use crate::gates::test_runs::{Bound, TestEnv, judge};
 use crate::source::Tree;
 use crate::verdict::{TestResult, Verdict};
 

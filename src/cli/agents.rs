@@ -13,9 +13,10 @@ use super::session::{Host, OpenProject, Session};
 use super::tool_call::ToolCall;
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
-use crate::review::Request;
-use crate::review::agent_loop::{self, Agent, LoopEnd};
-use crate::review::{Project, hooks};
+use crate::review::agents::agent_loop::{self, Agent, LoopEnd};
+use crate::review::agents::hooks;
+use crate::review::run::Request;
+use crate::review::state::Project;
 use crate::vcs::{self, Access};
 
 /// The hook protocol cuts output at 10,000 characters.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use crate::contract::Language;
-use crate::review::DEFAULT_MIN_SCORE;
+use crate::review::run::DEFAULT_MIN_SCORE;
 
 /// Verify and accept code that an agent wrote against a contract. With no command, opens the cockpit.
 #[derive(Parser)]

@@ -12,8 +12,10 @@ use super::session::OpenProject;
 use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, Disk, Level, Template};
 use crate::ledger::{Note, Role};
-use crate::review::escapes::Escapes;
-use crate::review::{LoadOptions, Project, RepoState, briefing, notes};
+use crate::review::agents::briefing;
+use crate::review::queries::notes;
+use crate::review::stamps::escapes::Escapes;
+use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::rules::Selection;
 use crate::rules::escapes::Escape;
 use crate::rules::policy::Policy;
@@ -105,7 +107,7 @@ fn beside_the_contract(file: &Path) -> Result<(Policy, Vec<Note>, Vec<Escape>)> 
     let project = OpenProject(Project::open(&root, Access::Look)?);
     let state = RepoState::around(&project, &path, None)?;
     if let Ok(tracked) = state.tracked(&path) {
-        crate::review::take_up(&project, &state, tracked)?;
+        crate::review::state::take_up(&project, &state, tracked)?;
     }
     let notes = notes::open(&state.repo, &state.decisions, &state.subject(&path), &state.snapshot.tree)?;
     let tracked = state.tracked(&path).ok();

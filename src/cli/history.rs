@@ -10,16 +10,17 @@ use super::session::OpenProject;
 use super::{json, start};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, Origin, RunHead, RunId, RunState};
-use crate::review::attempts::AttemptHistory;
-use crate::review::compare::{self, Comparison};
-use crate::review::diff::{FileDiff, RowKind};
-use crate::review::lanes::{self, LandedRuns};
-use crate::review::standing::{self, Row};
-use crate::review::start::plans;
-use crate::review::timeline::{self, Mark, Timeline};
-use crate::review::{LoadOptions, Project, RepoState, gc, run_logs};
+use crate::review::agents::lanes::{self, LandedRuns};
+use crate::review::queries::compare::{self, Comparison};
+use crate::review::queries::standing::{self, Row};
+use crate::review::queries::timeline::{self, Mark, Timeline};
+use crate::review::reading::diff::{FileDiff, RowKind};
+use crate::review::run::attempts::AttemptHistory;
+use crate::review::run::{gc, run_logs};
+use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::rules::RunResult;
 use crate::rules::standings::{Caveat, Standing};
+use crate::start::plans;
 use crate::vcs::{Access, ChangeKind};
 
 fn look() -> Result<(OpenProject, RepoState)> {

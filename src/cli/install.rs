@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::args::AgentKind;
 use super::output::note;
 use crate::base::{Context, Error, Result, text};
-use crate::review::start::doctor::{Observation, missing, present};
+use crate::start::doctor::{Observation, missing, present};
 use crate::vcs::{self, Access, Repo, Vcs};
 
 const GUIDE: &str = include_str!("../../assets/agent-guide.md");

@@ -4,7 +4,7 @@ use super::output;
 use crate::base::markdown::{fenced, plain};
 use crate::base::text;
 use crate::ledger::Run;
-use crate::review::briefing;
+use crate::review::agents::briefing;
 
 pub fn verdicts(run: &Run) -> String {
     let (facts, s) = (&run.head.facts, run.head.facts.summary);

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::Run;
-use crate::review::briefing;
+use crate::review::agents::briefing;
 use crate::verdict::{Check, Verdict};
 
 /// A reader that has left, such as `head`, changes no verdict.

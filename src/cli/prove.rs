@@ -9,7 +9,7 @@ use crate::base::markdown::{code, plain};
 use crate::base::{Result, text};
 use crate::ledger::{FindingKind, ProofTotals};
 use crate::proof::{AtBase, Line, LineState, Proof, ScenarioProof};
-use crate::review::proofs::{Prover, Reuse};
+use crate::review::run::proofs::{Prover, Reuse};
 use crate::rules::proofs;
 
 /// `explain` ends up in a comment on a pull request, which has a size limit.

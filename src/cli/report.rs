@@ -8,8 +8,8 @@ use super::session::OpenProject;
 use crate::base::markdown::{cell, fenced, plain};
 use crate::base::{Result, text};
 use crate::ledger::Time;
-use crate::review::record::{Accepted, Counts, Record, RuleRecord};
-use crate::review::{LoadOptions, RepoState};
+use crate::review::queries::record::{Accepted, Counts, Record, RuleRecord};
+use crate::review::state::{LoadOptions, RepoState};
 use crate::rules::escapes::Escape;
 use crate::vcs::Access;
 

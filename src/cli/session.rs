@@ -11,8 +11,8 @@ use crate::base::{Error, RepoPath, Result};
 use crate::gates::ai::AiVerifier;
 use crate::ledger::{How, Run};
 use crate::review::decide::Review;
-use crate::review::{Model, Request, Scope, run};
-use crate::review::{Project, RepoState, opinions};
+use crate::review::run::{self, Model, Request, opinions};
+use crate::review::state::{Project, RepoState, Scope};
 use crate::rules::{Selection, TrackedContract};
 use crate::vcs::{Access, Vcs};
 

@@ -11,9 +11,9 @@ use super::{decisions, install, signals};
 use crate::base::{Error, RepoPath, Result};
 use crate::ledger::How;
 use crate::plans::TaskStatus;
-use crate::review::start::plans::PlanRow;
-use crate::review::start::{doctor, import, new, setup};
-use crate::review::{LoadOptions, RepoState};
+use crate::review::state::{LoadOptions, RepoState};
+use crate::start::plans::PlanRow;
+use crate::start::{doctor, import, new, setup};
 use crate::vcs::Access;
 
 fn look() -> Result<(OpenProject, RepoState)> {

@@ -6,7 +6,7 @@ use super::args::{Format, Sync};
 use super::output::{note, print, print_json};
 use super::session::OpenProject;
 use crate::base::Result;
-use crate::review::sync::{self, Direction, Synced};
+use crate::review::team::sync::{self, Direction, Synced};
 use crate::vcs::{Access, Prompts};
 
 pub fn sync(args: &Sync) -> Result<()> {

@@ -14,8 +14,8 @@ use crate::base::{Context, Error, Result};
 use crate::contract::{Contract, LintReport};
 use crate::gates::ai::AiDecision;
 use crate::ledger::{How, Run};
-use crate::review::briefing::{self, LoopStatus};
-use crate::review::{Purpose, opinions, run_logs};
+use crate::review::agents::briefing::{self, LoopStatus};
+use crate::review::run::{Purpose, opinions, run_logs};
 use crate::verdict::{CheckKind, Layer, Summary, Verdict};
 
 const PENDING_REQUESTS: &str = "pending-ai-requests.json";

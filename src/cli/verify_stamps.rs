@@ -6,7 +6,7 @@ use super::args::{Format, VerifyStamps};
 use super::output::{self, print, print_json};
 use super::session::OpenProject;
 use crate::base::{Error, Result, text};
-use crate::review::verify_stamps::{self, Options, StampReport, Unstamped, Verified};
+use crate::review::stamps::verify_stamps::{self, Options, StampReport, Unstamped, Verified};
 use crate::rules::stamps::State;
 use crate::vcs::Access;
 use crate::verdict::Verdict;

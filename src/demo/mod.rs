@@ -11,9 +11,9 @@ use sample::{PRODUCTION, PRODUCTION_EDITED, Sample};
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, ErrorKind, RepoPath, Result, join};
 use crate::ledger::{AgentLog, ProofTotals, Time};
-use crate::review::proofs::{Prover, Reuse};
-use crate::review::{LoadOptions, Project, RepoState};
-use crate::review::{Request, run};
+use crate::review::run::proofs::{Prover, Reuse};
+use crate::review::run::{self, Request};
+use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::rules::Selection;
 use crate::vcs::{self, Access};
 

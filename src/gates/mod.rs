@@ -6,4 +6,4 @@ pub mod checks;
 pub mod dependencies;
 pub mod patterns;
 pub mod runner_files;
-pub mod tests;
+pub mod test_runs;

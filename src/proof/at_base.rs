@@ -7,7 +7,7 @@ use super::{AtBase, BoundScenario, Progress, Request, ScenarioProof, is_within_t
 use crate::base::process::Cancel;
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::gates::runner_files::may_change_how_tests_run;
-use crate::gates::tests::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
+use crate::gates::test_runs::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
 use crate::source::{self, FileVersions, TestChange, TestModules, TestStatus, Tree};
 use crate::vcs::{Change, ChangeKind, Checkout, ObjectId, Renames};
 use crate::verdict::{TestResult, TestSource, Verdict};

@@ -1,7 +1,7 @@
 //! Which failures of the suite this change has to answer for.
 
 use crate::base::text::{self, count, listed};
-use crate::gates::tests::suite::{RunnerError, SuiteRun, TestId, TestState};
+use crate::gates::test_runs::suite::{RunnerError, SuiteRun, TestId, TestState};
 use crate::verdict::{Check, CheckKind, Evidence, Excuse, TestResult, Verdict};
 
 /// A run keeps the evidence of this many failed tests, and counts the rest.

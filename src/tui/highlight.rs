@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::setup::StyleName;
 use crate::base::{RepoPath, diff};
-use crate::review::diff::RowKind;
+use crate::review::reading::diff::RowKind;
 use crate::source::SYNTAXES;
 
 /// The highlighter's time grows faster than a line's length.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::base::{RepoPath, text};
 use crate::contract::Contract;
 use crate::ledger::{Exhibit, Finding};
-use crate::review::pull_request::{ContractReport, PullRequest};
+use crate::review::team::pull_request::{ContractReport, PullRequest};
 use crate::rules::proofs;
 use crate::verdict::{Check, Evidence, Location, Verdict};
 

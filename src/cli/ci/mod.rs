@@ -10,9 +10,9 @@ use super::args::Ci;
 use super::output::{self, print};
 use super::session::Host;
 use crate::base::{Context, Error, Result, text};
-use crate::review::Project;
-use crate::review::pull_request::{self, Demands};
-use crate::review::verify_stamps::Options;
+use crate::review::stamps::verify_stamps::Options;
+use crate::review::state::Project;
+use crate::review::team::pull_request::{self, Demands};
 use crate::vcs::Access;
 
 pub fn ci(args: &Ci, host: &Host) -> Result<()> {

@@ -9,7 +9,7 @@ use super::support::with_helpers;
 use super::{Case, finding};
 use crate::base::{RepoPath, Result};
 use crate::contract::Scenario;
-use crate::gates::tests;
+use crate::gates::test_runs;
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
 use crate::source::{self, TestItem};
 use crate::verdict::{Check, TestResult, TestSource, Verdict};
@@ -58,7 +58,7 @@ fn failures_of<'a>(check: &Check, failing: &'a [Run]) -> Vec<(&'a Run, &'a Check
 
 impl OldTest {
     fn is_bound_by(&self, scenario: &Scenario) -> bool {
-        scenario.selectors.iter().any(|selector| tests::names(selector, &self.test.source.at.path, &self.test))
+        scenario.selectors.iter().any(|selector| test_runs::names(selector, &self.test.source.at.path, &self.test))
     }
 
     fn stands_at(&self, test: &TestSource) -> bool {

@@ -6,8 +6,8 @@ use super::{file, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::gates::runner_files;
 use crate::ledger::{Finding, FindingKind};
-use crate::review::RepoState;
-use crate::review::change_set::ChangeSet;
+use crate::review::state::RepoState;
+use crate::review::state::change_set::ChangeSet;
 use crate::vcs::{ObjectId, Repo};
 
 const FIX_WINDOW_DAYS: u32 = 28;

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use super::Case;
 use super::shared_helpers::Callers;
 use crate::base::{RepoPath, Result, cores, parallel_map};
-use crate::review::RepoState;
-use crate::review::base_diff::BaseDiff;
+use crate::review::state::RepoState;
+use crate::review::state::base_diff::BaseDiff;
 use crate::source::{self, FileVersions, SpecialCase, TestChange, TestItem, Tree};
 use crate::verdict::{Location, TestSource};
 

@@ -6,8 +6,8 @@ use super::{Case, file, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{self, Contract};
 use crate::ledger::{Finding, FindingKind, Origin, RunHead};
-use crate::review::base_diff::BaseDiff;
-use crate::review::terms::{self, FilesAt};
+use crate::review::state::base_diff::BaseDiff;
+use crate::review::state::terms::{self, FilesAt};
 use crate::rules::is_contract_file;
 use crate::vcs::{ChangeKind, Repo};
 

@@ -3,7 +3,7 @@
 use super::{file, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Finding, FindingKind};
-use crate::review::RepoState;
+use crate::review::state::RepoState;
 use crate::rules::escapes::{self, Escape};
 use crate::vcs::Renames;
 

@@ -6,7 +6,7 @@ use super::{Case, file, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::gates::boundaries;
 use crate::ledger::{Finding, FindingKind, Run};
-use crate::review::RepoState;
+use crate::review::state::RepoState;
 use crate::rules::TrackedContract;
 use crate::vcs::Renames;
 use crate::verdict::{Check, PathFinding, Verdict};

@@ -7,8 +7,9 @@ use super::{Case, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::gates::runner_files;
 use crate::ledger::{Finding, FindingKind};
-use crate::review::base_diff::BaseDiff;
-use crate::review::{RepoState, run_logs};
+use crate::review::run::run_logs;
+use crate::review::state::RepoState;
+use crate::review::state::base_diff::BaseDiff;
 use crate::source;
 use crate::vcs::ObjectId;
 

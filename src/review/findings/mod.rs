@@ -20,8 +20,8 @@ use std::rc::Rc;
 
 pub use contracts::removed_contracts;
 
-use super::base_diff::BaseDiff;
-use super::{RepoState, Scope};
+use super::state::base_diff::BaseDiff;
+use super::state::{RepoState, Scope};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Among, EventKind, Exhibit, Finding, FindingKind, Ledger, Role, Run, RunHead, Subject};
 use crate::rules::TrackedContract;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::review::diff::{FileDiff, RowKind};
+use super::diff::{FileDiff, RowKind};
 
 /// Only the start of a line is looked at.
 const LOOKED_AT: usize = 300;

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::definitions::Definitions;
+use super::diff::{Contents, FileDiff, RowKind, WhiteSpace};
 use super::hunks::{self, Hunk};
 use super::moves::{self, Move};
 use crate::base::{RepoPath, Result, cores, join, parallel_map};
 use crate::ledger::ViewMark;
-use crate::review::Project;
-use crate::review::diff::{Contents, FileDiff, RowKind, WhiteSpace};
+use crate::review::state::Project;
 use crate::source::{self, Regions};
 use crate::vcs::{Change, ObjectId};
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::definitions::Definitions;
+use super::diff::{CONTEXT_LINES, FileDiff, Row, RowKind};
 use crate::ledger::ViewMark;
-use crate::review::diff::{CONTEXT_LINES, FileDiff, Row, RowKind};
 
 /// A hunk with fewer changed rows than this runs on into the next function.
 const SMALLEST: usize = 3;

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::ops::{Add, Index, Range};
 use std::sync::Arc;
 
+use super::diff::{CONTEXT_LINES, FileDiff};
 use super::hunks::Hunk;
 use super::{ChangeDiff, ChangedFile, FileKind, Remark, RemarkKind, remarks};
 use crate::base::RepoPath;
 use crate::ledger::{Finding, Note, ViewMark};
 use crate::proof::{Line, LineState};
-use crate::review::diff::{CONTEXT_LINES, FileDiff};
 use crate::vcs::Change;
 use crate::verdict::PathFinding;
 

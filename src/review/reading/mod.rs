@@ -4,6 +4,7 @@
 //! notes and viewed marks to it, and is quick.
 
 mod definitions;
+pub mod diff;
 mod files;
 mod hunks;
 mod list;

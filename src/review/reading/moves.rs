@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::review::diff::{FileDiff, RowKind};
+use super::diff::{FileDiff, RowKind};
 
 /// Less than this is as likely to be a coincidence.
 const FEWEST_LINES: usize = 3;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::diff::{FileDiff, Row, RowKind};
 use super::{ChangeDiff, Facts};
 use crate::base::{RepoPath, text};
 use crate::ledger::{Exhibit, Finding, LineState, Note};
-use crate::review::diff::{FileDiff, Row, RowKind};
 use crate::vcs::ChangeKind;
 use crate::verdict::Verdict;
 

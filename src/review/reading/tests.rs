@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::diff::{Contents, WhiteSpace};
 use super::*;
 use crate::ledger::{Exhibit, FindingKind, LineState as NoteState, Note, ViewMark};
 use crate::proof::{Line, LineState};
-use crate::review::diff::{Contents, WhiteSpace};
 use crate::vcs::{Change, ChangeKind, ObjectId};
 use crate::verdict::Location;
 

@@ -1,11 +1,12 @@
 //! A run in the making, and what its gates work with.
 
+use super::{Purpose, Request};
 use crate::base::{Error, Result};
-use crate::gates::tests;
+use crate::gates::test_runs;
 use crate::ledger::{
     Activity, Annotations, Completeness, LiveFile, Narrowing, Role, Run, RunFacts, RunHead, RunId, RunState, Time,
 };
-use crate::review::{Project, Purpose, RepoState, Request, Scope, approval};
+use crate::review::state::{Project, RepoState, Scope, approval};
 use crate::rules::{Selection, TrackedContract};
 use crate::verdict::{Layer, Unchecked};
 
@@ -139,7 +140,7 @@ fn narrowings(RunContext { state, request, .. }: &RunContext) -> Vec<Narrowing> 
     });
     all.extend(state.options.base.clone().map(Narrowing::GivenBase));
     all.extend(state.options.spec_dirs.iter().any(|dir| dir.is_outside()).then_some(Narrowing::OutsideContracts));
-    if tests::leaves_out_a_runner(state.tree(), &state.settings, &request.code_dir) {
+    if test_runs::leaves_out_a_runner(state.tree(), &state.settings, &request.code_dir) {
         all.push(Narrowing::CodeFolder(request.code_dir.clone()));
     }
     all

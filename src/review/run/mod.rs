@@ -1,17 +1,28 @@
 //! Turns contracts and a repository into recorded runs. Every command and every screen comes through here.
 
+pub mod attempts;
+pub mod challenges;
 mod draft;
-mod gates;
+pub mod gc;
+pub mod guard;
+pub mod opinions;
+mod pipeline;
+pub mod proofs;
+mod request;
+pub mod run_logs;
+pub mod uncontracted;
 
 use draft::{Draft, RunContext};
-use gates::Stage;
-pub use gates::partners;
+use pipeline::Stage;
+pub use pipeline::partners;
+pub use request::{DEFAULT_MIN_SCORE, Model, Purpose, Request};
 
 use super::findings::Finder;
-use super::{Project, Purpose, RepoState, Request, attempts, outbox, standing, take_up};
+use super::queries::standing;
+use super::state::{Project, RepoState, approval, outbox, take_up};
 use crate::base::{Error, RepoPath, Result, join, text};
 use crate::ledger::{Narrowing, Origin, Run, RunHead, RunState, Time};
-use crate::rules::{Selection, TrackedContract, claims, proofs, verdicts, waivers};
+use crate::rules::{self, Selection, TrackedContract, claims, verdicts, waivers};
 use crate::vcs::Snapshot;
 use crate::verdict::{Check, CheckKind, Layer, Unchecked};
 
@@ -28,7 +39,7 @@ pub fn execute(
     }
     let mut cx = RunContext { project, state, request, live_file: None };
     let mut drafts = draft::start(&cx, chosen, started)?;
-    gates::judge(Stage::Read, &cx, &mut drafts)?;
+    pipeline::judge(Stage::Read, &cx, &mut drafts)?;
     let (grants, snapshot) = (state.grants()?, &state.snapshot.tree);
     for draft in &mut drafts {
         draft.end_reading();
@@ -43,10 +54,10 @@ pub fn execute(
         project.tolerate(ledger.begin(&mut runs_of(&mut drafts), live_file));
     }
     cx.live_file = live_file.as_ref();
-    gates::judge(Stage::Execute, &cx, &mut drafts)?;
+    pipeline::judge(Stage::Execute, &cx, &mut drafts)?;
 
     let (after, mut moved) = changes_during_the_run(state)?;
-    let only_lock_files = !moved.is_empty() && moved.iter().all(gates::is_lock_file);
+    let only_lock_files = !moved.is_empty() && moved.iter().all(pipeline::is_lock_file);
     let with_lock_files = after.filter(|_| only_lock_files);
     let with_lock_files =
         with_lock_files.map(|after| RepoState::of(project, after, None, state.options.clone())).transpose()?;
@@ -54,10 +65,10 @@ pub fn execute(
         state.set_in_play(Clone::clone(&*cx.state.in_play()?));
         (cx.state, moved) = (state, Vec::new());
         let mut again = draft::start(&cx, chosen, started)?;
-        gates::judge(Stage::Read, &cx, &mut again)?;
+        pipeline::judge(Stage::Read, &cx, &mut again)?;
         drafts.iter_mut().zip(again).for_each(|(draft, again)| draft.replace_reading(again));
     }
-    gates::judge(Stage::Advise, &cx, &mut drafts)?;
+    pipeline::judge(Stage::Advise, &cx, &mut drafts)?;
 
     let finder = Finder::new(ledger, cx.state);
     for draft in &mut drafts {
@@ -91,7 +102,7 @@ pub fn check_unclaimed_change(
     runs: &[Run],
     request: &Request,
 ) -> Result<Vec<Check>> {
-    let mut checks = gates::judge_unclaimed(&RunContext { project, state, request, live_file: None }, runs)?;
+    let mut checks = pipeline::judge_unclaimed(&RunContext { project, state, request, live_file: None }, runs)?;
     let grants = state.grants()?;
     checks.iter_mut().for_each(|check| waivers::apply(check, &RepoPath::default(), &state.snapshot.tree, grants));
     Ok(checks)
@@ -139,8 +150,8 @@ pub fn count_again(project: &Project, state: &RepoState, tracked: &TrackedContra
 }
 
 /// Adds to the latest run of the code that `seen` saw. That may be a later run, since a proof or a challenge takes a while.
-pub(super) fn amend_latest(project: &Project, seen: &RunHead, amend: impl FnOnce(&mut Run)) -> Result<()> {
-    let latest = super::approval::latest_full(&project.ledger, &seen.subject)?.filter(|latest| {
+pub fn amend_latest(project: &Project, seen: &RunHead, amend: impl FnOnce(&mut Run)) -> Result<()> {
+    let latest = approval::latest_full(&project.ledger, &seen.subject)?.filter(|latest| {
         let facts = &latest.facts;
         facts.origin.is_trusted() && facts.version == seen.facts.version && facts.base == seen.facts.base
     });
@@ -193,11 +204,11 @@ fn conclude(cx: &RunContext, finder: &Finder, draft: &mut Draft, moved: &[RepoPa
         let earlier = finder.earlier_runs(&run.head.subject);
         let earlier = earlier.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default();
         finder.add(tracked, run, &earlier)?;
-        let proof = super::proofs::of_run(&cx.project.ledger, &run.head);
+        let proof = proofs::of_run(&cx.project.ledger, &run.head);
         if let Some(proof) = proof.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default() {
-            proofs::annotate(run, &proof);
+            rules::proofs::annotate(run, &proof);
         }
-        let challenge = super::challenges::of_run(&cx.project.ledger, &run.head);
+        let challenge = challenges::of_run(&cx.project.ledger, &run.head);
         if let Some(challenge) = challenge.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default()
         {
             claims::annotate(&mut run.annotations, &challenge);

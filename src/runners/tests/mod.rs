@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use crate::base::RepoPath;
 use crate::base::process::Cancel;
 use crate::contract::{Scenario, Selector};
-use crate::gates::tests::{Bound, TestEnv, judge};
+use crate::gates::test_runs::{Bound, TestEnv, judge};
 use crate::settings::Settings;
 use crate::source::Tree;
 use crate::verdict::{Check, TestResult, Verdict};

@@ -2,7 +2,7 @@
 
 use super::Project;
 use crate::contract::Selector;
-use crate::gates::tests::{leaves_out_a_runner, names};
+use crate::gates::test_runs::{leaves_out_a_runner, names};
 use crate::runners::Runners;
 use crate::settings::Settings;
 use crate::source::{Tree, tests_in};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Project;
 use crate::base::ErrorKind;
-use crate::gates::tests::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
+use crate::gates::test_runs::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
 use crate::settings::Settings;
 use crate::verdict::Verdict::Pass;
 

@@ -30,7 +30,8 @@ use crate::base::process::Cancel;
 use crate::base::{Context, Error, Result, journal};
 use crate::ledger::{RunHead, Time};
 use crate::proof::Line;
-use crate::review::{self, Project};
+use crate::review;
+use crate::review::state::Project;
 use crate::vcs::Access;
 
 /// Sends to the event loop. Messages that come after the loop has ended are dropped.
@@ -168,9 +169,9 @@ impl Cockpit<'_, '_> {
                         is_proof.then(|| requests.send(Request::Proved(Box::new((run.clone(), line.clone())))).ok());
                     };
                     workers.start(move || {
-                        let request = review::Request::new(&cancel);
+                        let request = review::run::Request::new(&cancel);
                         let request =
-                            review::Request { progress: &progress, on_proved_line: &on_proved_line, ..request };
+                            review::run::Request { progress: &progress, on_proved_line: &on_proved_line, ..request };
                         Msg::RunEnded(jobs::run(home, &job, request))
                     });
                 }

@@ -4,8 +4,8 @@ use std::io::BufRead;
 use std::path::Path;
 
 use crate::base::{Context, RepoPath, Result, process, text};
-use crate::review::start::{bind, import, new};
-use crate::review::{LoadOptions, Project, RepoState};
+use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::start::{bind, import, new};
 use crate::tui::message::StartJob;
 use crate::vcs::Access;
 

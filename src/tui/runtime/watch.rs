@@ -14,7 +14,7 @@ use super::reader::Request;
 use super::worktree::{Changed, WatchList};
 use crate::base::RepoPath;
 use crate::ledger::live_folder;
-use crate::review::run_logs;
+use crate::review::run::run_logs;
 
 const POLL: Duration = Duration::from_secs(2);
 /// Lets a burst of new folders end before they are searched for.

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use crate::base::{RepoPath, Result, join};
 use crate::ledger::live_folder;
-use crate::review::lanes::{self, Lane};
-use crate::review::start::plans;
-use crate::review::{Announce, LoadOptions, Project, RepoState, run_logs, standing, sync, uncontracted};
+use crate::review::agents::lanes::{self, Lane};
+use crate::review::queries::standing;
+use crate::review::run::{run_logs, uncontracted};
+use crate::review::state::{Announce, LoadOptions, Project, RepoState};
+use crate::review::team::sync;
 use crate::settings;
+use crate::start::plans;
 use crate::tui::message::Overview;
 use crate::tui::state::ContractIndex;
 use crate::vcs::{self, Access};

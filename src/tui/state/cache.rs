@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::review::detail::ContractDetail;
+use crate::review::queries::detail::ContractDetail;
 use crate::tui::highlight::Highlighted;
 use crate::tui::message::{Answer, Query};
 

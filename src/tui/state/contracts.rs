@@ -7,8 +7,8 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 
 use super::{ContractIndex, Cursor, ViewOptions};
 use crate::base::RepoPath;
-use crate::review::standing::Row;
-use crate::review::uncontracted;
+use crate::review::queries::standing::Row;
+use crate::review::run::uncontracted;
 use crate::rules::standings::Standing;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

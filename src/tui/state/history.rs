@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Cursor;
 use crate::ledger::{CheckSummary, Origin, RunHead, RunId};
-use crate::review::timeline::Timeline;
+use crate::review::queries::timeline::Timeline;
 use crate::tui::message::{Answer, ContractPlace, Pane, RunPair};
 
 /// An index into the timeline's runs or marks.

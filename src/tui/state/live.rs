@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Cursor;
-use crate::review::lanes::{Lane, LaneStatus};
+use crate::review::agents::lanes::{Lane, LaneStatus};
 use crate::tui::message::{ContractPlace, Pane};
 
 #[derive(Debug, Default)]

@@ -29,10 +29,10 @@ use super::message::{ContractPlace, Decision, FrameInfo, Overview, Pane, Query, 
 use super::setup::{Keymap, StyleName};
 use crate::base::Result;
 use crate::ledger::Time;
-use crate::review::detail::ContractDetail;
-use crate::review::standing::Row;
-use crate::review::start::plans::PlanRow;
+use crate::review::queries::detail::ContractDetail;
+use crate::review::queries::standing::Row;
 use crate::rules::standings::Standing;
+use crate::start::plans::PlanRow;
 use crate::verdict::Verdict;
 
 #[derive(Debug, Default)]

@@ -4,7 +4,7 @@ use tui_input::Input;
 
 use super::Picker;
 use crate::ledger::RunId;
-use crate::review::stamp::Plan;
+use crate::review::stamps::stamp::Plan;
 use crate::tui::message::{ContractPlace, Decision};
 use crate::vcs::Placement;
 

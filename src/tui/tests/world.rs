@@ -9,16 +9,16 @@ use crate::ledger::{
     RunState, Subject, Time, Version,
 };
 use crate::proof::Proof;
-use crate::review::attempts::{AttemptHistory, Stall};
-use crate::review::compare::{Comparison, VerdictChange};
-use crate::review::detail::ContractDetail;
-use crate::review::diff::{Contents, FileDiff};
-use crate::review::lanes::Lane;
+use crate::review::agents::lanes::Lane;
+use crate::review::queries::compare::{Comparison, VerdictChange};
+use crate::review::queries::detail::ContractDetail;
+use crate::review::queries::second_look::{FirstLook, SecondLook};
+use crate::review::queries::standing::{self, Row};
+use crate::review::queries::timeline::{Mark, Timeline};
 use crate::review::reading::ChangeDiff;
+use crate::review::reading::diff::{Contents, FileDiff};
 use crate::review::reading::tests::change_of;
-use crate::review::second_look::{FirstLook, SecondLook};
-use crate::review::standing::{self, Row};
-use crate::review::timeline::{Mark, Timeline};
+use crate::review::run::attempts::{AttemptHistory, Stall};
 use crate::rules::RunResult;
 use crate::rules::standings::Standing;
 use crate::tui::message::{Answer, Overview, Query};

@@ -8,7 +8,7 @@ use super::{
     reading, starting,
 };
 use crate::ledger::Exhibit;
-use crate::review::uncontracted;
+use crate::review::run::uncontracted;
 use crate::rules::Selection;
 use crate::tui::message::{ContractPlace, Decision, Effect, Pane, RunJob, RunPair, Screen};
 use crate::tui::setup::{Action, StyleName};

@@ -5,7 +5,7 @@ use super::dialogs::{detail, dialog, lines, opened};
 use crate::base::RepoPath;
 use crate::contract::Contract;
 use crate::gates::boundaries;
-use crate::review::allow;
+use crate::review::decide::allow;
 use crate::tui::message::{Decision, Pane};
 use crate::tui::state::{Dialog, Intent, Overlay, State};
 use crate::vcs::{Change, ChangeKind};

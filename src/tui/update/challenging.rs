@@ -6,7 +6,7 @@ use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, lines, opened};
 use super::{await_next_run, queue_job};
 use crate::ledger::Finding;
-use crate::review::send_back;
+use crate::review::decide::send_back;
 use crate::tui::message::{Decision, RunJob};
 use crate::tui::setup::Action;
 use crate::tui::state::{Dialog, Intent, Overlay, State};

@@ -3,9 +3,9 @@
 use super::act::{ActionResult, place};
 use super::comments::diff_line;
 use super::dialogs::detail;
-use crate::review::briefing;
-use crate::review::detail::ContractDetail;
-use crate::review::uncontracted;
+use crate::review::agents::briefing;
+use crate::review::queries::detail::ContractDetail;
+use crate::review::run::uncontracted;
 use crate::tui::message::{Effect, Pane};
 use crate::tui::setup::StyleName;
 use crate::tui::state::{Entry, Page, State};

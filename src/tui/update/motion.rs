@@ -4,7 +4,7 @@ use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use super::act::{self, ActionResult};
-use crate::review::diff::{FileDiff, RowKind};
+use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::tui::message::{Effect, Pane, Screen};
 use crate::tui::setup::Action;
 use crate::tui::state::{Cursor, Entry, State};

@@ -5,7 +5,7 @@ use tui_input::Input;
 use super::act::{ActionResult, place, show};
 use super::dialogs::{detail, dialog, opened, selected_scenario};
 use crate::base::RepoPath;
-use crate::review::uncontracted;
+use crate::review::run::uncontracted;
 use crate::tui::message::{ContractPlace, Effect, Screen, StartJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Dialog, Intent, Overlay, Picker, PickerSubject, State};

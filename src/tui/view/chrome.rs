@@ -8,7 +8,7 @@ use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
 use crate::ledger::ProofTotals;
-use crate::review::uncontracted;
+use crate::review::run::uncontracted;
 use crate::rules::standings::Standing;
 use crate::rules::{verdicts, waivers};
 use crate::tui::message::{Pane, Screen};

@@ -7,7 +7,7 @@ use super::context::RenderContext;
 use super::text::{Spans, TAB};
 use super::text_layout::TextLayout;
 use crate::base::text::visible_char;
-use crate::review::diff::RowKind;
+use crate::review::reading::diff::RowKind;
 use crate::tui::highlight::{LineHighlights, Snippet};
 use crate::tui::setup::{StyleName, Theme};
 use crate::verdict::Location;

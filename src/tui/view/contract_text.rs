@@ -4,7 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text_layout::TextLayout;
 use crate::contract::{Clause, ClauseKind, Contract, Marker, Passage, Scenario};
-use crate::review::detail::ContractDetail;
+use crate::review::queries::detail::ContractDetail;
 use crate::tui::setup::StyleName;
 
 pub fn write_steps(text_layout: &mut TextLayout, scenario: &Scenario) {

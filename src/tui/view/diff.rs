@@ -6,7 +6,7 @@ use super::context::RenderContext;
 use super::diff_proof;
 use super::diff_rows::{self, Gutter, RowPainter};
 use crate::base::RepoPath;
-use crate::review::diff::{FileDiff, RowKind};
+use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::review::reading::{proof_of_file, rows_of_note};
 use crate::tui::message::Pane;
 use crate::tui::state::{Entry, Page};

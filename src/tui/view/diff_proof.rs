@@ -8,8 +8,8 @@ use super::text::{self, Spans};
 use super::text_layout::TextLayout;
 use crate::base::text::listed;
 use crate::proof::{Line, LineState};
-use crate::review::diff::{FileDiff, RowKind};
 use crate::review::reading::ProofCounts;
+use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::tui::setup::StyleName;
 use crate::tui::state::Page;
 

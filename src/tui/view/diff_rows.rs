@@ -11,7 +11,7 @@ use super::text_layout::TextLayout;
 use super::{code, diff_proof};
 use crate::base::RepoPath;
 use crate::proof::Line;
-use crate::review::diff::{FileDiff, Row, RowKind};
+use crate::review::reading::diff::{FileDiff, Row, RowKind};
 use crate::tui::highlight::{Highlighted, Snippet};
 use crate::tui::message::{Pane, Viewport};
 use crate::tui::setup::StyleName;

@@ -11,7 +11,7 @@ use super::{code, contract_text, page, proof};
 use crate::base::text::{count, duration, regex};
 use crate::contract::{Diagnostic, Scenario};
 use crate::ledger::Exhibit;
-use crate::review::detail::ContractDetail;
+use crate::review::queries::detail::ContractDetail;
 use crate::rules::waivers;
 use crate::tui::message::Answer;
 use crate::tui::setup::{Action, StyleName};

@@ -9,7 +9,7 @@ use super::text::{self, Spans};
 use super::{contracts, layout};
 use crate::base::text::count;
 use crate::ledger::{CheckSummary, RunHead, RunState};
-use crate::review::timeline::{self, Timeline};
+use crate::review::queries::timeline::{self, Timeline};
 use crate::rules::standings::Standing;
 use crate::tui::message::{Answer, Pane};
 use crate::tui::setup::{Action, StyleName};

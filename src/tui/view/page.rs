@@ -9,7 +9,7 @@ use super::{diff, evidence, layout, proof, reading, text_layout};
 use crate::base::text::duration;
 use crate::contract::{Contract, Severity};
 use crate::ledger::RunState;
-use crate::review::timeline;
+use crate::review::queries::timeline;
 use crate::tui::message::{Pane, RunPair};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Page, PageKind, verdict_style};

@@ -7,7 +7,7 @@ use super::layout;
 use super::text::{self, Spans};
 use super::text_layout::TextLayout;
 use crate::plans::{Task, TaskStatus};
-use crate::review::start::plans::PlanRow;
+use crate::start::plans::PlanRow;
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Picker, PickerSubject};
 

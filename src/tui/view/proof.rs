@@ -6,7 +6,7 @@ use super::text_layout::TextLayout;
 use crate::base::text::{count, listed};
 use crate::ledger::ProofTotals;
 use crate::proof::{AtBase, LineState, Proof};
-use crate::review::uncontracted;
+use crate::review::run::uncontracted;
 use crate::rules::proofs::{self, Place};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;

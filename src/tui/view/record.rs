@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::context::RenderContext;
 use super::text_layout::TextLayout;
 use crate::base::text::{count, duration};
-use crate::review::record::{Accepted, Counts, Record};
+use crate::review::queries::record::{Accepted, Counts, Record};
 use crate::tui::message::{Answer, Pane, Query};
 use crate::tui::setup::StyleName;
 

@@ -14,7 +14,7 @@ use source::Source;
 use super::{Cursor, QueryCache, ViewOptions};
 use crate::base::RepoPath;
 use crate::ledger::ViewMark;
-use crate::review::diff::{Row, WhiteSpace};
+use crate::review::reading::diff::{Row, WhiteSpace};
 use crate::review::reading::{Attention, ChangeDiff, ChangedFile, ListedFile, ReadingList};
 use crate::tui::message::{Answer, Query};
 

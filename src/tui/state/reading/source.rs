@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::MarkEdits;
 use crate::ledger::Note;
-use crate::review::diff::WhiteSpace;
+use crate::review::reading::diff::WhiteSpace;
 use crate::review::reading::{Facts, ReadingList};
 use crate::tui::message::{Answer, DiffRequest, Query};
 use crate::tui::state::QueryCache;

@@ -7,7 +7,7 @@ mod search;
 use super::act::{ActionResult, place};
 use super::motion::{Direction, SHIFT_STEP, distance};
 use crate::base::text::count;
-use crate::review::diff::WhiteSpace;
+use crate::review::reading::diff::WhiteSpace;
 use crate::review::reading::{Progress, ReadingList};
 use crate::tui::message::{Effect, FrameInfo, Pane};
 use crate::tui::setup::{Action, StyleName};

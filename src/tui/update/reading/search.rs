@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::folding::set_open;
 use super::{Outcome, Screen};
-use crate::review::diff::FileDiff;
+use crate::review::reading::diff::FileDiff;
 use crate::tui::message::Pane;
 use crate::tui::state::reading::{Reading, Spot};
 use crate::tui::update::act::ActionResult;

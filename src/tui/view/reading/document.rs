@@ -7,7 +7,7 @@ use super::{section_title, sizes};
 use crate::base::text::{count, shortened};
 use crate::ledger::LineState;
 use crate::proof::Line;
-use crate::review::diff::RowKind;
+use crate::review::reading::diff::RowKind;
 use crate::review::reading::{Attention, ChangedFile, FileKind, ListedFile, ReadingList, Remark, RemarkKind};
 use crate::tui::message::Pane;
 use crate::tui::setup::StyleName;

@@ -12,7 +12,7 @@ use super::{diff_proof, layout, page};
 use crate::base::RepoPath;
 use crate::base::text::count;
 use crate::proof::LineState;
-use crate::review::diff::WhiteSpace;
+use crate::review::reading::diff::WhiteSpace;
 use crate::review::reading::{Attention, ListedFile, ProofCounts, ReadingList};
 use crate::tui::message::{Answer, Pane};
 use crate::tui::setup::{Action, StyleName};

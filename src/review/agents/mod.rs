@@ -1,0 +1,6 @@
+//! Work with coding agents: what they are told, their hooks, the retry loop, and who is at work on what.
+
+pub mod agent_loop;
+pub mod briefing;
+pub mod hooks;
+pub mod lanes;

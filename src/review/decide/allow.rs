@@ -1,0 +1,44 @@
+//! Widens a contract's allow-list for a reviewer, and renews its seal.
+
+use std::fs;
+
+use super::Review;
+use crate::base::{Context, Error, RepoPath, Result};
+use crate::contract::{Contract, Insertion};
+use crate::ledger::Digest;
+use crate::review::state::RepoState;
+use crate::rules::Seal;
+
+/// The edit that would allow these paths. Sealing again must not also accept edits that the reviewer has not read.
+pub fn plan(contract: &Contract, digest: &Digest, seal: Option<&Seal>, paths: &[RepoPath]) -> Result<Insertion> {
+    if seal.is_some_and(|seal| seal.digest != *digest) {
+        return Err(Error::refused("the contract has changed since its seal").hint("read that, and seal it first"));
+    }
+    contract.allowing(paths)
+}
+
+/// Gives whether the contract was sealed again.
+pub fn allow(review: Review, paths: &[RepoPath]) -> Result<bool> {
+    let Review { project, state, tracked, .. } = review;
+    if state.checkout.is_some() {
+        return Err(Error::refused("this contract is not in the working copy").hint("waive the boundaries instead"));
+    }
+    project.ledger.check_writable()?;
+    let (path, file) = (tracked.path(), state.dir.join(tracked.path()));
+    let insertion = plan(&tracked.contract, &tracked.digest, tracked.seal.as_ref(), paths)?;
+    let before = fs::read_to_string(&file).cannot(format_args!("read {path}"))?;
+    fs::write(&file, insertion.applied_to(&before)).cannot(format_args!("write {path}"))?;
+    if tracked.seal.is_none() {
+        return Ok(false);
+    }
+    // An agent may be editing the contract or the settings at this very moment.
+    let mut expected = state.terms(tracked);
+    expected.sources.iter_mut().take(1).for_each(|own| own.text = insertion.applied_to(&own.text));
+    let state = RepoState::around(project, path, None)?;
+    let tracked = state.tracked(path)?;
+    if state.terms(tracked) != expected {
+        return Err(Error::refused("the path was added, but not sealed: something else changed the contract too")
+            .hint("read it, and seal it"));
+    }
+    Review { state: &state, tracked, ..review }.seal().map(|()| true)
+}

@@ -1,0 +1,157 @@
+//! Gathers the facts behind each row of the list of contracts, and asks the rules for its standing.
+
+use crate::base::{Error, RepoPath, Result};
+use crate::contract::Problem;
+use crate::ledger::{Ledger, RunHead, RunId};
+use crate::review::run::attempts;
+use crate::review::state::{RepoState, approval};
+use crate::rules::approvals::{self, ApprovalFacts, PastRun};
+use crate::rules::standings::{self, Caveat, Present, Standing, StandingFacts};
+use crate::rules::{Selection, TrackedContract};
+use crate::verdict::Summary;
+
+const TREND_LENGTH: u32 = 8;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub path: RepoPath,
+    pub name: String,
+    pub standing: Standing,
+    /// The standing without the run that is going, by which a list keeps its order.
+    pub at_rest: Standing,
+    pub stale: bool,
+    pub sealed: bool,
+    pub stalled: bool,
+    pub caveat: Option<Caveat>,
+    pub summary: Option<Summary>,
+    /// Of a run that waits for a person, how many findings it has.
+    pub findings: usize,
+    /// For a contract that is new here, the worktrees in which it is at work. `lanes::mark_rows` fills this in.
+    pub at_work_in: Vec<String>,
+    /// The run that is going, or else the one behind the standing.
+    pub run: Option<RunId>,
+    /// `(passed, total)` of the latest runs, oldest first.
+    pub trend: Vec<(u32, u32)>,
+    pub problem: Option<Box<Problem>>,
+}
+
+/// Every contract, by path. One whose facts cannot be read is listed as broken, with the cause.
+pub fn rows(ledger: &Ledger, state: &RepoState) -> Vec<Row> {
+    let running = ledger.running();
+    let readable = state.contracts.iter().map(|tracked| {
+        let row = running.as_ref().map_err(Error::clone).and_then(|running| row(ledger, state, tracked, running));
+        row.unwrap_or_else(|error| unreadable(tracked, error))
+    });
+    let mut rows: Vec<_> = readable.chain(state.broken.iter().map(|(path, problem)| broken(path, problem))).collect();
+    rows.sort_by(|a, b| a.path.cmp(&b.path));
+    rows
+}
+
+fn unreadable(tracked: &TrackedContract, error: Error) -> Row {
+    let (path, fix) = (tracked.path().clone(), error.hint.unwrap_or_else(|| "fix that, and look again".into()));
+    let problem = Problem { path, line: 1, text: String::new(), cause: error.cause, fix };
+    Row { name: tracked.contract.name.clone(), sealed: tracked.seal.is_some(), ..broken(tracked.path(), &problem) }
+}
+
+pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
+    Row {
+        path: path.clone(),
+        name: path.file_name().into(),
+        standing: Standing::Broken,
+        at_rest: Standing::Broken,
+        stale: false,
+        sealed: false,
+        stalled: false,
+        caveat: None,
+        summary: None,
+        findings: 0,
+        at_work_in: Vec::new(),
+        run: None,
+        trend: Vec::new(),
+        problem: Some(Box::new(problem.clone())),
+    }
+}
+
+pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, running: &[RunHead]) -> Result<Row> {
+    let (subject, now, decisions) = (state.subject(tracked.path()), state.version(tracked), &state.decisions);
+    decisions.check_readable()?;
+    let of_approved = approval::run_of_approved(ledger, decisions, &subject, &now)?;
+    let (open_seal, latest_run) = (tracked.seal.as_ref(), of_approved.as_ref());
+    let approval =
+        approvals::standing(&ApprovalFacts { decisions, subject: &subject, now: &now, open_seal, latest_run }).ok();
+    let run = match of_approved {
+        Some(run) => Some(run),
+        None => match approval::latest_full(ledger, &subject)? {
+            // Only a stamp makes the rules look at single checks, and a long list need not read them all.
+            Some(head) if tracked.stamp.is_some() => Some(approval::with_checks(ledger, head)?),
+            head => head.map(|head| PastRun { head, checks: Vec::new() }),
+        },
+    };
+    let (at_rest, caveat) = standings::standing(&StandingFacts {
+        decisions,
+        subject: &subject,
+        tracked,
+        snapshot: &state.snapshot.tree,
+        run: run.as_ref(),
+        is_approved: approval.is_some(),
+    });
+    // `approve --base` rests on a run that is not a full one.
+    let behind = match approval.filter(|approval| run.as_ref().is_none_or(|run| run.head.id < approval.run)) {
+        Some(approval) => ledger.head(approval.run)?,
+        None => run.map(|run| run.head),
+    };
+    let stale = match (&behind, at_rest) {
+        (None, _) | (_, Standing::Approved) => false,
+        (Some(run), Standing::Stamped) => run.facts.version != now,
+        (Some(run), _) => is_stale(state, tracked, run)?,
+    };
+    let going = running.iter().rfind(|run| run.subject == subject);
+    let mut trend = if behind.is_some() { ledger.trend(&subject, TREND_LENGTH)? } else { Vec::new() };
+    trend.reverse();
+    let findings = behind.as_ref().filter(|_| matches!(at_rest, Standing::Passing | Standing::Undecided));
+    let is_open = matches!(at_rest, Standing::Failing | Standing::Undecided);
+    Ok(Row {
+        path: tracked.path().clone(),
+        name: tracked.contract.name.clone(),
+        standing: if going.is_some() { Standing::Running } else { at_rest },
+        at_rest,
+        stale,
+        sealed: tracked.seal.is_some(),
+        stalled: is_open && attempts::is_stalled(ledger, decisions, &subject, behind.as_ref(), &trend)?,
+        caveat,
+        summary: behind.as_ref().map(|run| run.facts.summary),
+        findings: findings.map(|run| ledger.finding_count(run.id)).transpose()?.unwrap_or(0),
+        at_work_in: Vec::new(),
+        run: going.or(behind.as_ref()).map(|run| run.id),
+        trend,
+        problem: None,
+    })
+}
+
+fn with_present<T>(state: &RepoState, tracked: &TrackedContract, ask: impl FnOnce(&Present) -> T) -> Result<T> {
+    let base_diff = state.base_diff(Some(tracked))?;
+    Ok(ask(&Present {
+        decisions: &state.decisions,
+        tracked,
+        snapshot: &state.snapshot,
+        base_tree: &base_diff.base.tree,
+    }))
+}
+
+pub fn is_stale(state: &RepoState, tracked: &TrackedContract, run: &RunHead) -> Result<bool> {
+    Ok(standings::saw_another_version(run, &state.version(tracked))
+        || with_present(state, tracked, |present| standings::is_stale(run, present))?)
+}
+
+/// The recorded run that a new full run, asked for in this way, would only repeat.
+pub fn reusable(
+    ledger: &Ledger,
+    state: &RepoState,
+    tracked: &TrackedContract,
+    selection: Selection,
+) -> Result<Option<RunId>> {
+    let latest = approval::latest_full(ledger, &state.subject(tracked.path()))?;
+    let Some(run) = latest.filter(|_| state.options.base.is_none()) else { return Ok(None) };
+    let (role, others) = (state.role(tracked, selection)?, state.others_in_play(tracked)?);
+    with_present(state, tracked, |present| standings::is_reusable(&run, role, &others, present).then_some(run.id))
+}

@@ -1,0 +1,87 @@
+//! Has models argue about a contract's change, and finds the challenges that were made before.
+
+use super::Request;
+use super::proofs::{self, Reuse};
+use crate::base::{Error, Result};
+use crate::challenge::{self, AnswerStore, Challenge};
+use crate::ledger::{Ledger, Run, RunHead};
+use crate::review::run;
+use crate::review::state::{Project, RepoState};
+use crate::rules::{TrackedContract, claims, verdicts};
+use crate::settings::{self, Models};
+use crate::vcs::{ObjectId, Vcs};
+
+/// The challenge of the very contract, snapshot and base that the run saw.
+pub fn of_run(ledger: &Ledger, run: &RunHead) -> Result<Option<Challenge>> {
+    ledger.challenge(&run.facts.version, &run.facts.base.tree)
+}
+
+pub fn models(state: &RepoState) -> Result<&Models> {
+    if state.repo.vcs == Vcs::None {
+        return Err(Error::refused("a challenge needs git or jj, to tell what changed").hint("run `git init`"));
+    }
+    state.settings.challenge.models.as_ref().ok_or_else(|| {
+        let hint = format!("add `preset = \"claude\"`, or a `finder` command, under [challenge] in {}", settings::FILE);
+        Error::input("no model is set for a challenge").hint(hint)
+    })
+}
+
+/// One contract, as it is now, whose change is to be challenged.
+pub struct Challenger<'a> {
+    pub project: &'a Project,
+    pub state: &'a RepoState,
+    pub tracked: &'a TrackedContract,
+    pub request: &'a Request<'a>,
+}
+
+impl Challenger<'_> {
+    /// Challenges what the run saw, and adds the claims to its findings.
+    pub fn challenge(&self, run: &mut Run, reuse: Reuse) -> Result<Challenge> {
+        let Self { project, state, .. } = *self;
+        let kept = of_run(&project.ledger, &run.head)?.filter(|_| reuse == Reuse::Allowed);
+        let challenge = kept.map_or_else(|| self.ask_the_models(run), Ok)?;
+        project
+            .tolerate(run::amend_latest(project, &run.head, |run| claims::annotate(&mut run.annotations, &challenge)));
+        claims::annotate(&mut run.annotations, &challenge);
+        verdicts::count_dismissals(&mut run.annotations, &run.head, &state.decisions);
+        Ok(challenge)
+    }
+
+    fn ask_the_models(&self, run: &Run) -> Result<Challenge> {
+        let Self { project, state, tracked, request } = *self;
+        let (facts, settings) = (&run.head.facts, &state.settings);
+        let challenge = challenge::challenge(&challenge::Request {
+            repo: &state.repo,
+            base: &facts.base.tree,
+            tree: &facts.version.snapshot,
+            settings,
+            models: models(state)?,
+            contract: &tracked.contract.to_markdown(),
+            runner: tracked.contract.runner.as_deref(),
+            unchecked: &run.annotations.unchecked,
+            proof: proofs::of_run(&project.ledger, &run.head)?.as_ref(),
+            timeout: request.timeout(settings),
+            jobs: request.jobs(settings),
+            answers: &KeptAnswers { project, snapshot: &facts.version.snapshot },
+            cancel: &request.cancel,
+            say: request.progress,
+        })?;
+        project.tolerate(project.ledger.keep_challenge(&facts.version, &facts.base.tree, &challenge));
+        Ok(challenge)
+    }
+}
+
+struct KeptAnswers<'a> {
+    project: &'a Project,
+    snapshot: &'a ObjectId,
+}
+
+impl AnswerStore for KeptAnswers<'_> {
+    fn get(&self, key: &str) -> Result<Option<String>> {
+        self.project.ledger.model_answer(self.snapshot, key)
+    }
+
+    fn keep(&self, key: &str, answer: &str) {
+        self.project.tolerate(self.project.ledger.keep_model_answer(self.snapshot, key, answer));
+    }
+}

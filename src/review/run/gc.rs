@@ -1,0 +1,41 @@
+//! Drops old runs, their snapshots and proofs, and the scratch copies, but nothing that a decision rests on.
+
+use std::collections::HashSet;
+
+use crate::base::{Result, TempFolder};
+use crate::ledger::Time;
+use crate::review::state::Project;
+use crate::rules::retention::{self, Limits};
+use crate::vcs::Freed;
+
+pub struct Dropped {
+    pub runs: usize,
+    pub snapshots: usize,
+    pub scratch: Freed,
+    /// Those that killed processes left behind.
+    pub temporary_folders: usize,
+}
+
+/// Keeps the newest `keep` runs of each contract and worktree, and all that are younger than `days`.
+pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
+    // Read first: a snapshot that a run adds meanwhile is then not taken for an orphan.
+    let kept_objects = project.repo.kept()?;
+    let (events, runs) = (project.ledger.events()?, project.ledger.recent(u32::MAX)?);
+    let mut removed = HashSet::new();
+    for worktree in runs.iter().map(|run| &run.subject.worktree).collect::<HashSet<_>>() {
+        removed.extend((!worktree.exists()?).then(|| worktree.clone()));
+    }
+    let since = Time(Time::now().0.saturating_sub(i64::from(days) * 86_400_000));
+    let plan = retention::plan(events, runs, &Limits { newest: keep, since, removed_worktrees: &removed });
+    project.ledger.drop_proofs_except(&plan.needed)?;
+    project.ledger.drop_challenges_except(&plan.needed)?;
+    project.ledger.drop_runs(&plan.old_runs)?;
+    let orphans: Vec<_> = kept_objects.into_iter().filter(|object| !plan.needed.contains(object)).collect();
+    project.repo.release(&orphans)?;
+    Ok(Dropped {
+        runs: plan.old_runs.len(),
+        snapshots: orphans.len(),
+        scratch: project.repo.remove_scratch_copies()?,
+        temporary_folders: TempFolder::remove_leaked()?,
+    })
+}

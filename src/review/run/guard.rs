@@ -1,0 +1,264 @@
+//! All contracts against one change set, for a commit hook or CI.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Purpose, Request};
+use crate::base::{Error, RepoPath, Result, text};
+use crate::contract::{self, Contract, Disk, Level, Problem};
+use crate::gates::boundaries;
+use crate::ledger::{Base, CheckSummary, Completeness, Narrowing, Role, Run};
+use crate::review::findings;
+use crate::review::run;
+use crate::review::state::change_set::ChangeSet;
+use crate::review::state::in_play::InPlay;
+use crate::review::state::{LoadOptions, Project, RepoState, Scope, take_up};
+use crate::rules::answers::{self, Answer, AnswerFacts};
+use crate::rules::roles::Reason;
+use crate::rules::{RunResult, Selection, TrackedContract, only_a_person_can_settle};
+use crate::vcs::Vcs;
+use crate::verdict::{Check, CheckKind, Layer, Verdict};
+
+pub struct GuardReport {
+    pub scope: Scope,
+    pub base: Base,
+    /// Every changed path, with who answers for it.
+    pub paths: BTreeMap<RepoPath, Answer>,
+    pub in_play: InPlay,
+    /// The change is nothing but contracts, so only lint and the seals were checked.
+    pub is_draft: bool,
+    /// It judges a commit on the way to an approval, and not a finished branch.
+    pub is_commit: bool,
+    pub runs: Vec<Run>,
+    /// The required checks and the suite, where no contract in play carries them.
+    pub unclaimed: Vec<Check>,
+    pub broken: Vec<(RepoPath, Problem)>,
+    pub warnings: Vec<String>,
+}
+
+impl GuardReport {
+    pub fn passed(&self) -> bool {
+        self.broken.is_empty()
+            && self.unpermitted().next().is_none()
+            && self.runs.iter().all(|run| self.holds(run))
+            && self.unclaimed.iter().all(|check| check.verdict == Verdict::Pass)
+    }
+
+    pub fn holds(&self, run: &Run) -> bool {
+        holds(run, self.is_commit)
+    }
+
+    /// The changed paths that nobody answers for, each with the reason.
+    pub fn unpermitted(&self) -> impl Iterator<Item = (&RepoPath, &str)> {
+        self.paths.iter().filter_map(|(path, answer)| match answer {
+            Answer::Nobody(why) => Some((path, why.as_str())),
+            _ => None,
+        })
+    }
+}
+
+fn holds(run: &Run, is_commit: bool) -> bool {
+    run.head.result().lets_a_commit_through() || is_commit && awaits_only_rulings(run)
+}
+
+pub fn awaits_only_rulings(run: &Run) -> bool {
+    run.head.result() == RunResult::Undecided
+        && run.head.facts.completeness != Completeness::HeldBack
+        && only_a_person_can_settle(&CheckSummary::of_all(&run.checks))
+}
+
+pub fn is_not_started(run: &Run) -> bool {
+    run.head.facts.narrowed_by.contains(&Narrowing::NotStarted)
+}
+
+/// With no `scope`, what is staged is judged while something is, and else the working copy. The contracts that `options`
+/// name answer for the change. If it names none, the rules say which do.
+pub fn guard(
+    project: &Project,
+    options: LoadOptions,
+    scope: Option<Scope>,
+    mut request: Request,
+) -> Result<GuardReport> {
+    let repo = &project.repo;
+    let scope = match scope {
+        Some(scope) => scope,
+        None if repo.vcs == Vcs::Git && options.base.is_none() && repo.has_staged_changes()? => Scope::Staged,
+        None => Scope::WorkingCopy,
+    };
+    let told = options.named.clone();
+    let state = look(project, options, &scope)?;
+    let (changed, set) = (state.all_changed(None, &scope)?, state.change_set(None, &scope)?);
+    let is_draft = told.is_empty() && !changed.is_empty() && changed.iter().all(|path| state.is_contract(path));
+    if !told.is_empty() {
+        let named = told.iter().map(|path| Ok((state.tracked(path)?.path().clone(), Reason::Told)));
+        state.set_in_play(named.collect::<Result<_>>()?);
+    } else if is_draft || !changed.is_empty() && !concerns_those_in_play(&state, &set)? {
+        state.set_in_play(InPlay::new());
+    }
+    let in_play = InPlay::clone(&*state.in_play()?);
+
+    (request.purpose, request.scope) = (Purpose::Guard, scope.clone());
+    if is_draft {
+        request.layers.retain(|layer| *layer == Layer::Lint);
+    }
+    let dirs = &state.options.spec_dirs;
+    let is_chosen =
+        |path: &RepoPath| dirs.is_empty() || told.contains(path) || dirs.iter().any(|dir| path.is_within(dir));
+    let chosen = state.contracts.iter().filter(|tracked| is_chosen(tracked.path()));
+    let chosen: Vec<_> = chosen.map(|tracked| (tracked, Selection::WithAll)).collect();
+    let mut warnings = warnings(&state, &set.paths)?;
+    if chosen.is_empty() && state.broken.is_empty() {
+        warnings.push("no contract was found; a folder that git ignores is read only if --spec-dir names it".into());
+    }
+    let runs = run::execute(project, &state, &chosen, &request)?;
+    let is_commit = scope == Scope::Staged || repo.is_committing();
+    let paths = answers(&state, changed, &set, &runs, is_commit)?;
+    let unchecked =
+        paths.values().filter_map(|answer| if let Answer::Unchecked(why) = answer { Some(why) } else { None });
+    let unchecked: Vec<_> = unchecked.collect();
+    warnings.extend(unchecked.first().map(|why| {
+        format!("unchecked: nothing answers for the {}, because {why}", text::count(unchecked.len(), "changed file"))
+    }));
+    // The other worktrees cannot see this one's files, so they learn it from the ledger.
+    for (path, _) in in_play.iter().filter(|(_, reason)| **reason == Reason::AddsTest) {
+        take_up(project, &state, state.tracked(path)?)?;
+    }
+    let is_claimed = is_draft || runs.iter().any(|run| run.head.facts.role == Role::InPlay);
+    Ok(GuardReport {
+        base: state.base_diff(None)?.base.clone(),
+        unclaimed: if is_claimed { Vec::new() } else { run::check_unclaimed_change(project, &state, &runs, &request)? },
+        broken: state.broken.iter().filter(|(path, _)| is_chosen(path)).cloned().collect(),
+        scope,
+        paths,
+        in_play,
+        is_draft,
+        is_commit,
+        runs,
+        warnings,
+    })
+}
+
+fn look(project: &Project, mut options: LoadOptions, scope: &Scope) -> Result<RepoState> {
+    let repo = &project.repo;
+    let take = |options| match scope {
+        Scope::Staged if repo.root.join(".git").exists() => RepoState::of_tree(project, repo.staged_tree()?, options),
+        _ => RepoState::take(project, options),
+    };
+    let state = take(options.clone())?;
+    let head = &state.snapshot.head;
+    if *scope == Scope::WorkingCopy && head.is_detached && head.trunk.is_none() && options.base.is_none() {
+        return Err(Error::input("HEAD is detached and there is no trunk, so it is unknown where the work began")
+            .hint("pass --base REV, or fetch the main branch"));
+    }
+    // A change cannot hide contracts by narrowing `spec_dirs`.
+    let dirs_at_base = state.settings_at_base(None)?.spec_dirs;
+    if !options.spec_dirs.is_empty() || dirs_at_base == state.settings.spec_dirs {
+        return Ok(state);
+    }
+    let load = |path: &RepoPath| contract::load(path, &Disk(&state.dir)).map(drop).map_err(drop);
+    let found = contract::discover(&state.dir, &state.snapshot.files, &dirs_at_base, load);
+    options.hidden = found.into_iter().map(|(path, _)| path).collect();
+    drop(state);
+    take(options)
+}
+
+/// Chores, drafts and stamped work need no contract, unless one in play forbids them, or was taken up and claims them.
+fn concerns_those_in_play(state: &RepoState, set: &ChangeSet) -> Result<bool> {
+    if !state.work_among(&set.paths)?.is_empty() {
+        return Ok(true);
+    }
+    for (path, reason) in state.in_play()?.iter() {
+        let contract = &state.tracked(path)?.contract;
+        let is_its_work = |path| reason.is_taken_up() && !state.is_contract(path) && boundaries::claims(contract, path);
+        if set.paths.iter().any(|path| contract.path_rules().forbidding(path).is_some() || is_its_work(path)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn ancestors(state: &RepoState) -> Vec<&TrackedContract> {
+    state.contracts.iter().filter(|tracked| matches!(tracked.contract.level, Level::Org | Level::Project)).collect()
+}
+
+fn warnings(state: &RepoState, paths: &[RepoPath]) -> Result<Vec<String>> {
+    let (in_play, base_diff) = (state.tasks(Role::InPlay)?, state.base_diff(None)?);
+    let removed = findings::removed_contracts(&state.repo, &base_diff)?;
+    let mut warnings: Vec<_> = removed.into_iter().map(|finding| finding.message).collect();
+    for ancestor in ancestors(state) {
+        let is_forbidden = |contract: &Contract, path| contract.path_rules().forbidding(path).is_some();
+        let unjudged = paths.iter().filter(|path| {
+            is_forbidden(&ancestor.contract, path) && !in_play.iter().any(|task| is_forbidden(&task.contract, path))
+        });
+        let unjudged = text::listed(unjudged);
+        warnings.extend((!unjudged.is_empty()).then(|| {
+            format!("unchecked: {} forbids {unjudged}, and no contract in play inherits it", ancestor.path())
+        }));
+    }
+    for (path, old) in state.old_selectors.iter().filter(|(path, _)| base_diff.change(path).is_some()) {
+        let old = text::listed(old.iter().map(|selector| &selector.filter));
+        warnings.push(format!(
+            "{path} is finished, and binds another test in place of {old}; check that it was only renamed"
+        ));
+    }
+    Ok(warnings)
+}
+
+/// `set` is what is left of `changed` without the work of finished contracts.
+fn answers(
+    state: &RepoState,
+    changed: Vec<RepoPath>,
+    set: &ChangeSet,
+    runs: &[Run],
+    is_commit: bool,
+) -> Result<BTreeMap<RepoPath, Answer>> {
+    let (in_play, exemptions) = (state.in_play()?, state.exemptions()?);
+    let in_play = in_play.keys().map(|path| state.tracked(path)).collect::<Result<Vec<_>>>()?;
+    let mut waiting = Vec::new();
+    if in_play.is_empty() {
+        let adds_dependency = set.added_dependencies(&state.repo)?.iter().any(|(_, added)| *added != Ok(Vec::new()));
+        for tracked in state.tasks(Role::Waiting)? {
+            let run = runs.iter().find(|run| run.head.subject.contract == *tracked.path());
+            waiting.push((tracked, fault_of_waiting(tracked, run, set, adds_dependency, is_commit)));
+        }
+    }
+    let facts = AnswerFacts {
+        in_play: &in_play,
+        waiting: &waiting,
+        ancestors: &ancestors(state),
+        grants: state.grants()?,
+        uncontracted: exemptions.uncontracted,
+    };
+    let (left, mut finished) =
+        (set.paths.iter().collect::<HashSet<_>>(), state.finished_work(None, &set.to, &changed)?);
+    let answer = |path: RepoPath| {
+        let answer = match finished.remove(&path).filter(|_| !left.contains(&path)) {
+            Some(answer) => answer,
+            None if state.is_contract(&path) => Answer::Contract,
+            None => answers::answer(&path, exemptions.is_chore(&path), &facts),
+        };
+        (path, answer)
+    };
+    Ok(changed.into_iter().map(answer).collect())
+}
+
+/// Why a contract that is not in play does not pass on this change, if it does not. `run` is its regression check.
+fn fault_of_waiting(
+    tracked: &TrackedContract,
+    run: Option<&Run>,
+    set: &ChangeSet,
+    adds_dependency: bool,
+    is_commit: bool,
+) -> Option<String> {
+    let Some(run) = run else { return Some("it was not run".into()) };
+    let contract = &tracked.contract;
+    let tested = run.checks.iter().filter(|check| check.kind == CheckKind::Scenario).count();
+    let forbidden = text::listed(set.paths.iter().filter(|path| contract.path_rules().forbidding(path).is_some()));
+    Some(match () {
+        _ if is_not_started(run) => "it is not started: none of its tests exists".into(),
+        _ if !holds(run, is_commit) => "it does not pass".into(),
+        _ if !forbidden.is_empty() => format!("it forbids {forbidden}"),
+        _ if adds_dependency && contract.dependency_rule().is_some() => "it forbids new dependencies".into(),
+        _ if tested < contract.scenarios().len() && !is_commit => "its manual scenarios await a person's ruling".into(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,206 @@
+//! The boundaries gate: holds a contract's change set against its path rules and its ban on new dependencies.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Draft, Gate, RunContext};
+use crate::base::{RepoPath, Result, text};
+use crate::gates::boundaries;
+use crate::ledger::Role;
+use crate::review::state::change_set::ChangeSet;
+use crate::review::state::{RepoState, Scope};
+use crate::rules::TrackedContract;
+use crate::rules::roles::{self, Exemptions, Reason};
+use crate::vcs::{Change, Repo, Vcs};
+use crate::verdict::{Check, CheckKind, Evidence, Layer, PathFinding, PathJudgment, Verdict};
+
+/// A run lists this many of the paths and contracts that are other tasks' work. With all, the runs of many tasks
+/// together would grow with the square of their number.
+const MOST_LISTED_OF_OTHERS: usize = 12;
+
+const CHORES: &str = "`chores` in specdeck.toml";
+
+pub struct Boundaries;
+
+impl Gate for Boundaries {
+    fn layer(&self) -> Option<Layer> {
+        Some(Layer::Boundaries)
+    }
+
+    fn judge(&self, cx: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
+        let mut claims = Claims::of(cx.state)?;
+        for draft in drafts {
+            if let Some(set) = change_set(cx, draft)? {
+                judge_change_set(cx.state, &mut claims, draft, &set)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Which contracts in play claim a path. Each path is looked up once for all runs.
+struct Claims<'a> {
+    in_play: Vec<&'a TrackedContract>,
+    exemptions: &'a Exemptions,
+    /// `None` for a chore, which needs no claim.
+    by_path: HashMap<RepoPath, Option<Vec<&'a TrackedContract>>>,
+}
+
+impl<'a> Claims<'a> {
+    fn of(state: &'a RepoState) -> Result<Self> {
+        Ok(Self { in_play: state.tasks(Role::InPlay)?, exemptions: state.exemptions()?, by_path: HashMap::new() })
+    }
+
+    fn finding(&mut self, tracked: &TrackedContract, path: &RepoPath) -> PathFinding {
+        let alone = boundaries::finding(&tracked.contract, path, &[]);
+        if !matches!(alone, PathFinding::Outside | PathFinding::NotForbidden) {
+            return alone;
+        }
+        let claimants = self.by_path.entry(path.clone()).or_insert_with(|| {
+            let claimants = self.in_play.iter().copied().filter(|other| boundaries::claims(&other.contract, path));
+            (!self.exemptions.is_chore(path)).then(|| claimants.collect())
+        });
+        let Some(claimants) = claimants else { return PathFinding::Allowed { rule: CHORES.into() } };
+        let claimant = claimants.iter().find(|other| roles::yields_to(tracked, other));
+        claimant.map_or(alone, |other| PathFinding::ClaimedBy { contract: other.path().clone() })
+    }
+}
+
+/// A contract whose own file is all that changed has no work in the snapshot yet.
+fn partner_in(judged: &PathJudgment) -> Option<&RepoPath> {
+    match &judged.finding {
+        PathFinding::ClaimedBy { contract } if *contract != judged.path => Some(contract),
+        _ => None,
+    }
+}
+
+/// All the other contracts whose work the snapshot holds.
+pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<RepoPath>> {
+    let (mut claims, paths) = (Claims::of(state)?, state.change_set(Some(tracked), &Scope::WorkingCopy)?.paths);
+    let judged = paths.into_iter().map(|path| PathJudgment { finding: claims.finding(tracked, &path), path });
+    let mut partners: BTreeSet<_> = judged.filter_map(|judged| partner_in(&judged).cloned()).collect();
+    // Wide boundaries may permit another task's work, but they do not make it this one's.
+    let base_diff = state.base_diff(state.snapshot.head.trunk.is_none().then_some(tracked))?;
+    let (own_tests, in_play) = (state.added_tests_of(tracked, &base_diff)?, state.in_play()?);
+    for other in state.contracts.iter().filter(|other| other.path() != tracked.path()) {
+        let has_work = match in_play.get(other.path()) {
+            Some(reason) => {
+                let is_its_work =
+                    |change: &Change| change.path != *other.path() && boundaries::claims(&other.contract, &change.path);
+                let has_own_test =
+                    state.added_tests_of(other, &base_diff)?.iter().any(|test| !own_tests.contains(test));
+                has_own_test || *reason == Reason::Named && base_diff.changes.iter().any(is_its_work)
+            }
+            // Trailers that hold on no commit finish a contract, but approve nothing.
+            None => {
+                let names_a_tree = other.stamp.as_ref().is_some_and(|stamp| stamp.trailers.tree.is_some());
+                names_a_tree && base_diff.holds_stamp_of(other) && other.credible_stamp().is_none()
+            }
+        };
+        partners.extend(has_work.then(|| other.path().clone()));
+    }
+    Ok(partners.into_iter().collect())
+}
+
+fn has_rules(tracked: &TrackedContract) -> bool {
+    !tracked.contract.path_rules().is_empty() || tracked.contract.dependency_rule().is_some()
+}
+
+/// What there is to judge. Where there is nothing, the run says why.
+fn change_set(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeSet>> {
+    let (state, scope, tracked) = (cx.state, &cx.request.scope, draft.tracked);
+    let (has_rules, base_diff) = (has_rules(tracked), state.base_diff(Some(tracked))?);
+    let not_judged = |draft: &mut Draft, why: &str| {
+        if has_rules {
+            draft.add_unchecked("The boundaries", why);
+        }
+    };
+    let set = match (draft.run.head.facts.role, &tracked.stamp) {
+        (Role::InPlay, _) => state.change_set(Some(tracked), scope)?,
+        (_, Some(stamp)) if base_diff.holds_stamp_of(tracked) && *scope == Scope::WorkingCopy => {
+            if stamp.tree != state.snapshot.tree {
+                draft.run.head.facts.skipped_boundaries = has_rules;
+                not_judged(
+                    draft,
+                    &format!("judged only up to its stamp on {}: the contract is finished", stamp.commit.short()),
+                );
+            }
+            state.change_set_up_to(tracked, stamp)?
+        }
+        (role, _) => {
+            let has_changes = !(base_diff.changes.is_empty() && state.snapshot.left_out.is_empty());
+            draft.run.head.facts.skipped_boundaries = has_rules && has_changes;
+            not_judged(
+                draft,
+                match role {
+                    Role::Finished => "not judged: the contract is finished",
+                    _ => "not judged: the contract is waiting; run it by name",
+                },
+            );
+            return Ok(None);
+        }
+    };
+    if state.repo.vcs == Vcs::None && *scope == Scope::WorkingCopy {
+        draft.run.checks.extend(has_rules.then(boundaries::without_change_set));
+        return Ok(None);
+    }
+    if set.paths.is_empty() {
+        not_judged(
+            draft,
+            &match scope {
+                Scope::Nothing => "not judged: --change-scope none".into(),
+                Scope::Staged => "no change to judge: nothing is staged".into(),
+                _ => format!("no change to judge since base {}", base_diff.base),
+            },
+        );
+        return Ok(None);
+    }
+    Ok(Some(set))
+}
+
+fn judge_change_set(state: &RepoState, claims: &mut Claims, draft: &mut Draft, set: &ChangeSet) -> Result<()> {
+    let Draft { tracked, run, .. } = draft;
+    let (mut judgments, mut partners, mut of_others) = (Vec::new(), BTreeSet::new(), 0);
+    for path in &set.paths {
+        let judged = PathJudgment { path: path.clone(), finding: claims.finding(tracked, path) };
+        let partner = partner_in(&judged).filter(|_| partners.len() < MOST_LISTED_OF_OTHERS);
+        let is_first_of_partner = partner.is_some_and(|partner| partners.insert(partner.clone()));
+        let is_of_another = matches!(judged.finding, PathFinding::ClaimedBy { .. });
+        of_others += usize::from(is_of_another);
+        judgments
+            .extend((!is_of_another || is_first_of_partner || of_others <= MOST_LISTED_OF_OTHERS).then_some(judged));
+    }
+    run.head.facts.partners = partners.into_iter().collect();
+    if !tracked.contract.path_rules().is_empty() {
+        run.checks.push(boundaries::judge(judgments, set.paths.len()));
+        run.annotations.unchecked.extend(boundaries::abbreviated_rules(
+            &tracked.contract,
+            &set.paths,
+            &state.snapshot.files,
+        ));
+    }
+    if let Some(rule) = tracked.contract.dependency_rule() {
+        run.checks.push(no_new_dependencies(&state.repo, set, &rule.text)?);
+    }
+    Ok(())
+}
+
+fn no_new_dependencies(repo: &Repo, set: &ChangeSet, rule: &str) -> Result<Check> {
+    let (mut added, mut unreadable) = (Vec::new(), Vec::new());
+    let manifests = set.added_dependencies(repo)?;
+    for (path, outcome) in &manifests {
+        match outcome {
+            Ok(names) => added.extend(names.iter().map(|name| format!("{name} in {path}"))),
+            Err(cause) => unreadable.push(cause.clone()),
+        }
+    }
+    let (verdict, reason) = match (added.as_slice(), unreadable.first()) {
+        ([], None) => {
+            (Verdict::Pass, format!("{}, no new dependency", text::count(manifests.len(), "changed manifest")))
+        }
+        ([], Some(cause)) => (Verdict::Uncertain, cause.clone()),
+        (added, _) => (Verdict::Fail, format!("new: {}", text::listed(added))),
+    };
+    let has_unlisted_failures = !unreadable.is_empty();
+    let remarks = added.into_iter().chain(unreadable).map(|text| Evidence::Remark { text });
+    Ok(Check { has_unlisted_failures, ..Check::new(CheckKind::Dependencies, rule, verdict, reason).with(remarks) })
+}

@@ -1,0 +1,150 @@
+//! The gate of the required checks: each command under `[checks]` exits 0.
+
+use std::collections::HashMap;
+
+use super::{Draft, Gate, RunContext, follows_bound_tests};
+use crate::base::{RepoPath, Result, text};
+use crate::gates::checks::{self, CheckEnv, CheckRun};
+use crate::ledger::Run;
+use crate::review::state::RepoState;
+use crate::rules::TrackedContract;
+use crate::rules::policy::{CheckSource, RequiredCheck};
+use crate::vcs::{ObjectId, Vcs};
+use crate::verdict::{Check, CheckKind, Layer, Verdict};
+
+/// A build writes these before anything runs, so the tests and checks did see them.
+pub fn is_lock_file(path: &RepoPath) -> bool {
+    ["Cargo.lock", "go.sum", "go.work.sum"].contains(&path.file_name())
+}
+
+pub struct RequiredChecks;
+
+impl Gate for RequiredChecks {
+    fn layer(&self) -> Option<Layer> {
+        Some(Layer::Tests)
+    }
+
+    fn judge(&self, cx: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
+        let mut due = Vec::new();
+        for (index, draft) in drafts.iter_mut().enumerate() {
+            for check in needed(cx.state, Some(draft.tracked))? {
+                if draft.is_regression_check {
+                    draft.mark_as_regression_check();
+                } else if follows_bound_tests(cx, draft, &format!("The check {}", name_of(&check))) {
+                    due.push((index, check));
+                }
+            }
+        }
+        let results = results(cx, due.iter().map(|(_, check)| check))?;
+        due.iter().for_each(|(index, check)| drafts[*index].run.checks.push(results[check].clone()));
+        Ok(())
+    }
+
+    fn judge_unclaimed(&self, cx: &RunContext, _: &[Run]) -> Result<Vec<Check>> {
+        let needed = needed(cx.state, None)?;
+        let results = results(cx, &needed)?;
+        Ok(needed.iter().map(|check| results[check].clone()).collect())
+    }
+}
+
+/// A check that the change itself adds or edits runs whatever its `paths` say.
+fn needed(state: &RepoState, tracked: Option<&TrackedContract>) -> Result<Vec<RequiredCheck>> {
+    let (base_diff, mut all) = (state.base_diff(tracked)?, state.policy(tracked)?.checks);
+    let changed = base_diff
+        .changes
+        .iter()
+        .map(|change| &change.path)
+        .chain(state.snapshot.left_out.iter().map(|left| &left.path));
+    all.retain(|check| {
+        state.repo.vcs == Vcs::None
+            || check.source == CheckSource::Change
+            || check.settings.is_needed_for(changed.clone())
+    });
+    Ok(all)
+}
+
+fn name_of(check: &RequiredCheck) -> String {
+    let suffix = if check.source == CheckSource::Base { " (as at base)" } else { "" };
+    format!("{}{suffix}", check.settings.name)
+}
+
+fn results<'a>(
+    cx: &RunContext,
+    wanted: impl IntoIterator<Item = &'a RequiredCheck>,
+) -> Result<HashMap<&'a RequiredCheck, Check>> {
+    let (state, ledger, mut results) = (cx.state, &cx.project.ledger, HashMap::new());
+    let mut to_run = Vec::new();
+    for check in wanted {
+        if !to_run.contains(&check) {
+            to_run.push(check);
+        }
+    }
+    if to_run.is_empty() {
+        return Ok(results);
+    }
+    let before = tree_now(state)?;
+    // A file whose content is not in the snapshot may have changed unseen.
+    let key = |check: &RequiredCheck| {
+        let key = format!("{} {} {}", before.as_str(), state.dir.display(), check.settings.fingerprint());
+        state.snapshot.left_out.is_empty().then_some(key)
+    };
+    for check in &to_run {
+        let earlier = key(check).map(|key| ledger.passed_check(&key)).transpose();
+        results.extend(
+            earlier.inspect_err(|error| cx.project.warn(error)).ok().flatten().flatten().map(|passed| (*check, passed)),
+        );
+    }
+    to_run.retain(|check| !results.contains_key(check));
+    if !to_run.is_empty() {
+        let (jobs, scratch) = (cx.request.jobs(&state.settings), state.checkout.as_ref());
+        let env = CheckEnv { tree: state.tree(), scratch, jobs, cancel: &cx.request.cancel };
+        let runs = checks::run_all(&to_run.iter().map(|check| &check.settings).collect::<Vec<_>>(), &env, &|what| {
+            cx.say(what)
+        });
+        let changed = state.sorted_paths_between(&before, &tree_now(state)?)?;
+        for (check, run) in to_run.into_iter().zip(runs) {
+            let result = with_rewritten_files(state, run, &changed);
+            if let Some(key) = key(check).filter(|_| result.found == Verdict::Pass && changed.is_empty()) {
+                cx.project.tolerate(ledger.keep_passed_check(&key, &result));
+            }
+            results.insert(check, result);
+        }
+    }
+    Ok(results.into_iter().map(|(check, result)| (check, named(check, result))).collect())
+}
+
+/// What a check writes in a scratch copy reaches no snapshot.
+fn tree_now(state: &RepoState) -> Result<ObjectId> {
+    match state.checkout {
+        Some(_) => Ok(state.snapshot.tree.clone()),
+        None => Ok(state.repo.snapshot_again(&state.snapshot)?.tree),
+    }
+}
+
+/// A check that rewrites files has judged other code than the snapshot, and a formatter that does so always exits 0.
+fn with_rewritten_files(state: &RepoState, run: CheckRun, changed: &[RepoPath]) -> Check {
+    let rewritten =
+        text::listed(changed.iter().filter(|path| !is_lock_file(path) && run.may_have_written(&state.dir.join(path))));
+    if rewritten.is_empty() {
+        return run.check;
+    }
+    let reason = format!(
+        "{} changed files while it ran: {rewritten}. Use its mode that only checks, or ignore what it writes",
+        run.check.subject
+    );
+    let (found, reason) = match run.check.found {
+        Verdict::Pass => (Verdict::Uncertain, reason),
+        other => (other, format!("{}\n{reason}", run.check.reason)),
+    };
+    Check { found, verdict: found, reason, has_unlisted_failures: true, ..run.check }
+}
+
+fn named(check: &RequiredCheck, mut result: Check) -> Check {
+    if check.source == CheckSource::Base {
+        let Check { name, subject, .. } = Check::new(CheckKind::Required, name_of(check), result.found, "");
+        (result.name, result.subject) = (name, subject);
+        result.reason +=
+            "\nThis change drops or edits the check. That of base applies until a person seals the contract.";
+    }
+    result
+}

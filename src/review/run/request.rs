@@ -1,0 +1,89 @@
+//! What a run is asked to do.
+
+use std::time::Duration;
+
+use super::proofs::Reuse;
+use crate::base::process::Cancel;
+use crate::base::{RepoPath, cores};
+use crate::gates::ai::AiVerifier;
+use crate::ledger::RunHead;
+use crate::proof::Line;
+use crate::review::state::Scope;
+use crate::settings::Settings;
+use crate::verdict::Layer;
+
+pub const DEFAULT_MIN_SCORE: f64 = 0.6;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Default)]
+pub enum Model<'a> {
+    #[default]
+    Off,
+    Stub,
+    /// The `[ai]` command of the settings.
+    Command,
+    Host(&'a dyn AiVerifier),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Verify,
+    /// As `Verify`, but scenarios that passed on this very version are not run again.
+    Resume,
+    /// As `Resume`, with the gates that are otherwise left for the approval.
+    Approve,
+    /// Contracts that are not in play get a regression check only.
+    Guard,
+    /// As `Verify`, for a proof. The run is no attempt.
+    Prove(Reuse),
+}
+
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub purpose: Purpose,
+    pub scope: Scope,
+    pub layers: Vec<Layer>,
+    pub min_score: f64,
+    pub timeout: Option<Duration>,
+    pub jobs: Option<usize>,
+    pub code_dir: RepoPath,
+    pub model: Model<'a>,
+    pub cancel: Cancel,
+    /// Told what is building or running.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+    /// Told each line of a run's proof as soon as it has its state.
+    pub on_proved_line: &'a (dyn Fn(&RunHead, &Line) + Sync),
+}
+
+impl Request<'_> {
+    /// A full run.
+    pub fn new(cancel: &Cancel) -> Self {
+        Self {
+            purpose: Purpose::Verify,
+            scope: Scope::WorkingCopy,
+            layers: Layer::ALL.into(),
+            min_score: DEFAULT_MIN_SCORE,
+            timeout: None,
+            jobs: None,
+            code_dir: RepoPath::default(),
+            model: Model::Off,
+            cancel: cancel.clone(),
+            progress: &|_| {},
+            on_proved_line: &|_, _| {},
+        }
+    }
+
+    pub fn has(&self, layer: Layer) -> bool {
+        self.layers.contains(&layer)
+    }
+
+    /// The time that one test may take.
+    pub fn timeout(&self, settings: &Settings) -> Duration {
+        self.timeout.or(settings.timeout).unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub fn jobs(&self, settings: &Settings) -> usize {
+        self.jobs.or(settings.jobs).unwrap_or_else(cores)
+    }
+}

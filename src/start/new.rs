@@ -1,0 +1,120 @@
+//! Writes a task's contract that fits this repository.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::bind;
+use crate::base::{Error, RepoPath, Result, text};
+use crate::contract::{self, Language, Level, SourceFile, Template};
+use crate::review::state::RepoState;
+use crate::source;
+
+/// The allow-list of the template.
+const SAMPLE_PATHS: &str = "- src/**\n- tests/**\n";
+
+pub struct Options<'a> {
+    pub name: &'a str,
+    pub from_diff: bool,
+    pub language: Option<Language>,
+}
+
+pub fn create(state: &RepoState, options: &Options) -> Result<RepoPath> {
+    let name = options.name.trim().trim_end_matches(".md").trim_end_matches(".spec");
+    if name.is_empty() || name.starts_with('.') || name.contains(|c: char| "/\\".contains(c) || c.is_control()) {
+        return Err(Error::input(format!("\"{}\" cannot be a contract's name", text::literal(options.name)))
+            .hint("give a name such as sign-up, with no folder"));
+    }
+    let folder = super::contracts_folder(state);
+    let stem = name.split_whitespace().collect::<Vec<_>>().join("-");
+    let path = folder.join(&format!("{stem}.spec.md"));
+    if let Some(taken) =
+        [&path, &folder.join(&format!("{stem}.spec"))].into_iter().find(|path| state.dir.join(path).exists())
+    {
+        return Err(Error::refused(format!("{taken} exists already")).hint("choose another name"));
+    }
+    let language = options.language.unwrap_or_else(|| usual_language(state));
+    let parent = super::parent_for(state, &folder);
+    let mut text = contract::template(Level::Task, Template::Standard, language, name, parent.as_deref());
+    let rules = if options.from_diff { changed_paths(state)? } else { source_folders(state) };
+    let item = |rule: &String| match rule.chars().all(|c| c.is_ascii_alphanumeric() || "/*._-".contains(c))
+        && rule.contains(['/', '.'])
+    {
+        true => format!("- {rule}\n"),
+        false => format!("- `{rule}`\n"),
+    };
+    text = text.replacen(SAMPLE_PATHS, &rules.iter().map(item).collect::<String>(), 1);
+    if options.from_diff {
+        text = with_new_tests(state, &path, text, language)?;
+    }
+    super::create(state, &path, &text).map(|()| path)
+}
+
+fn usual_language(state: &RepoState) -> Language {
+    let is_chinese = |text: &str| {
+        text.lines().any(|line| line.starts_with("## ") && line[3..].starts_with(|c| ('一'..='鿿').contains(&c)))
+    };
+    let own = state.contracts.iter().filter_map(|tracked| tracked.contract.sources.first());
+    let chinese = own.filter(|source| is_chinese(&source.text)).count();
+    if chinese * 2 > state.contracts.len() { Language::Chinese } else { Language::English }
+}
+
+/// The folders at the root that hold source files, and the kinds of source file at the root itself.
+fn source_folders(state: &RepoState) -> BTreeSet<String> {
+    let is_own = |file: &&RepoPath| {
+        source::is_source_file(file) && !source::is_foreign_path(file) && !file.as_str().starts_with('.')
+    };
+    let rule = |file: &RepoPath| match file.as_str().split_once('/') {
+        Some((folder, _)) => format!("{folder}/**"),
+        None => format!("*.{}", file.extension()),
+    };
+    state.snapshot.files.iter().filter(is_own).map(rule).collect()
+}
+
+fn changed_paths(state: &RepoState) -> Result<BTreeSet<String>> {
+    let base_diff = state.base_diff(None)?;
+    let paths = base_diff.changes.iter().map(|change| &change.path).filter(|path| !contract::is_contract_file(path));
+    let paths: BTreeSet<_> = paths.map(|path| path.as_str().replace(['*', '{', '}', '`', '\n'], "?")).collect();
+    if paths.is_empty() {
+        return Err(Error::refused("nothing has changed since base").hint("leave out --from-diff"));
+    }
+    Ok(paths)
+}
+
+/// Puts a scenario for each new test in place of the template's.
+fn with_new_tests(state: &RepoState, path: &RepoPath, template: String, language: Language) -> Result<String> {
+    let base_diff = state.base_diff(None)?;
+    let mut old = HashSet::new();
+    for change in base_diff.changes.iter().filter(|change| source::has_tests_of_known_form(&change.path)) {
+        let before = state.repo.text_at(&base_diff.base.tree, &change.path)?.unwrap_or_default();
+        // A test that only moved to another file is not new.
+        let is_gone = |name: &String| !state.tree().text(&change.path).is_some_and(|now| now.contains(name));
+        for test in source::tests_in(&change.path, &before) {
+            old.insert(((!is_gone(&test.name)).then(|| change.path.clone()), test.scope, test.name));
+        }
+    }
+    let mut tests = bind::tests(state);
+    tests.retain(|bind::NamedTest { item, .. }| {
+        let file = &item.source.at.path;
+        let was = |file: Option<RepoPath>| old.contains(&(file, item.scope.clone(), item.name.clone()));
+        base_diff.change(file).is_some() && !was(Some(file.clone())) && !was(None)
+    });
+    let keyword = if language == Language::Chinese { "场景" } else { "Scenario" };
+    let span = template.find(&format!("\n{keyword}:")).zip(template.rfind("\n## "));
+    let Some((start, end)) = span.filter(|_| !tests.is_empty()) else { return Ok(template) };
+    let mut taken = HashSet::new();
+    let name = |test: &bind::NamedTest| {
+        let words = text::one_line(&test.item.name.trim_start_matches("test_").replace('_', " ").replace("<!--", ""));
+        let mut letters = words.chars();
+        let words: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        let mut variants = (1..).map(|number| if number == 1 { words.clone() } else { format!("{words} ({number})") });
+        variants.find(|variant| !variant.is_empty() && taken.insert(variant.clone())).unwrap_or_default()
+    };
+    let names: Vec<_> = tests.iter().map(name).collect();
+    let scenarios: String = names.iter().map(|name| format!("\n{keyword}: {name}\n")).collect();
+    let mut text = format!("{}{scenarios}{}", &template[..start], &template[end..]);
+    for (name, test) in names.iter().zip(&tests) {
+        let contract = contract::restore(&[SourceFile { path: path.clone(), text: text.clone() }])?;
+        // A title that cannot be a selector leaves its scenario unbound, which lint reports.
+        text = contract.bound(&text, name, &test.selector).unwrap_or(text);
+    }
+    Ok(text)
+}
