@@ -9,8 +9,8 @@ use crate::base::markdown::{fenced, plain};
 use crate::base::{Result, text};
 use crate::challenge::{self, Argument, Claim, ClaimState};
 use crate::ledger::Run;
+use crate::review::run::Reuse;
 use crate::review::run::challenges::{self, Challenger};
-use crate::review::run::proofs::Reuse;
 use crate::rules::claims;
 use crate::verdict::Unchecked;
 

@@ -11,12 +11,11 @@ use super::output::{note, print, print_json};
 use super::session::OpenProject;
 use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, Disk, Level, Template};
-use crate::ledger::{Note, Role};
+use crate::ledger::Note;
 use crate::review::agents::briefing;
 use crate::review::queries::notes;
 use crate::review::stamps::escapes::Escapes;
-use crate::review::state::{LoadOptions, Project, RepoState};
-use crate::rules::Selection;
+use crate::review::state::{LoadOptions, Project, load};
 use crate::rules::escapes::Escape;
 use crate::rules::policy::Policy;
 use crate::vcs::{self, Access};
@@ -105,7 +104,7 @@ pub fn show(file: &Path, format: Format) -> Result<()> {
 fn beside_the_contract(file: &Path) -> Result<(Policy, Vec<Note>, Vec<Escape>)> {
     let (root, path) = locate(file)?;
     let project = OpenProject(Project::open(&root, Access::Look)?);
-    let state = RepoState::around(&project, &path, None)?;
+    let state = load::around(&project, &path, None)?;
     if let Ok(tracked) = state.tracked(&path) {
         crate::review::state::take_up(&project, &state, tracked)?;
     }
@@ -118,7 +117,7 @@ fn beside_the_contract(file: &Path) -> Result<(Policy, Vec<Note>, Vec<Escape>)> 
 pub fn lint(args: &Lint) -> Result<()> {
     let loaded_state = (args.files.is_empty() || args.cross_check).then(|| {
         let project = OpenProject::here(Access::Look)?;
-        RepoState::take(&project, LoadOptions::default()).map(|state| (project, state))
+        load::current(&project, LoadOptions::default()).map(|state| (project, state))
     });
     let loaded_state = loaded_state.transpose()?;
     let mut loaded: Vec<_> = args.files.iter().map(|file| load(file)).collect();
@@ -137,7 +136,9 @@ pub fn lint(args: &Lint) -> Result<()> {
     if let Some((_, state)) = loaded_state.as_ref().filter(|_| args.cross_check) {
         let mut finished = HashSet::new();
         for tracked in &state.contracts {
-            finished.extend((state.role(tracked, Selection::WithAll)? == Role::Finished).then(|| tracked.path()));
+            if state.is_finished(tracked)? {
+                finished.insert(tracked.path());
+            }
         }
         // A single contract is compared with all the others.
         let others = state

@@ -11,6 +11,7 @@ use crate::ledger::{Completeness, How, Run};
 use crate::review::agents::briefing;
 use crate::review::decide::{self, Judgment, send_back};
 use crate::review::stamps::stamp;
+use crate::review::state::base_diff::Anchor;
 use crate::review::state::terms;
 use crate::review::team::sync;
 use crate::rules::{stamps, verdicts, waivers};
@@ -61,9 +62,10 @@ pub fn seal(spec: &Path, base: Option<String>, consent: &Consent) -> Result<()> 
         Some(seal) => {
             ("the last seal", terms::changes_since(&session.project.ledger, &seal.digest, &state.terms(tracked))?)
         }
-        None if how == How::Prompt => {
-            ("base", settings::changes(&state.settings_at_base(None)?.fingerprint(), &state.settings.fingerprint()))
-        }
+        None if how == How::Prompt => (
+            "base",
+            settings::changes(&state.settings_at_base(Anchor::Unsealed)?.fingerprint(), &state.settings.fingerprint()),
+        ),
         None => Default::default(),
     };
     shown.extend(changes.iter().map(|change| format!("Since {since}: {change}\n")));

@@ -16,7 +16,7 @@ use crate::ledger::{Answer, Defect, Gap, How};
 use crate::review::stamps::accepted::Acceptance;
 use crate::review::stamps::blame::{Blame, Group, Source};
 use crate::review::stamps::escapes::{Escapes, Place};
-use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::review::state::{LoadOptions, Project, load};
 use crate::rules::escapes::{self, Escape};
 use crate::vcs::Access;
 use crate::verdict::Location;
@@ -44,7 +44,7 @@ fn file_and_line(project: &Project, typed: &Path) -> Result<(RepoPath, Option<us
 
 pub fn blame(typed: &Path, format: Format) -> Result<()> {
     let project = OpenProject::here(Access::Look)?;
-    let (state, (path, line)) = (RepoState::take(&project, LoadOptions::default())?, file_and_line(&project, typed)?);
+    let (state, (path, line)) = (load::current(&project, LoadOptions::default())?, file_and_line(&project, typed)?);
     let blame = Blame { project: &project, state: &state };
     let (mut said, mut groups) = (String::new(), Vec::new());
     for group in blame.of(&path, line)? {
@@ -116,7 +116,7 @@ pub fn escape(command: EscapeCommand, host: &Host) -> Result<()> {
 
 fn add(typed: &Path, note: String, gap: Option<Gap>, how: How) -> Result<()> {
     let project = OpenProject::here(Access::Record)?;
-    let state = RepoState::take(&project, LoadOptions::default())?;
+    let state = load::current(&project, LoadOptions::default())?;
     let place = match file_and_line(&project, typed)? {
         (path, Some(line)) => Place::Line(Location { path, line }),
         (path, None) if contract::is_contract_file(&path) => Place::Contract(path),
@@ -151,7 +151,7 @@ fn answer(args: AnswerArgs, host: &Host) -> Result<()> {
     let (how, project) = (args.consent.how("escape")?, OpenProject::here(Access::Record)?);
     let contract = args.spec.map(|spec| project.repo.path_of(&spec)).transpose()?;
     let state =
-        RepoState::take(&project, LoadOptions { named: contract.iter().cloned().collect(), ..LoadOptions::default() })?;
+        load::current(&project, LoadOptions { named: contract.iter().cloned().collect(), ..LoadOptions::default() })?;
     let escape = escapes::named(&state.decisions, &args.id)?;
     let answer = match (contract.zip(args.scenario), args.check) {
         (Some((contract, scenario)), _) => Answer::Scenario { contract, scenario: scenario.trim().into() },

@@ -13,7 +13,6 @@ use crate::ledger::{Finding, Run};
 use crate::proof::Proof;
 use crate::review::agents::briefing::{self, LoopStatus};
 use crate::review::queries::timeline;
-use crate::review::run::proofs;
 use crate::rules::standings::Standing;
 use crate::vcs::{Change, ChangeKind, Renames};
 use crate::verdict::{Check, CheckKind};
@@ -36,7 +35,7 @@ pub fn explain(target: &Target, format: Format, with_history: bool, host: &Host)
     };
     let stop_report = LoopStatus::after(&project.ledger, &session.state, &run)?.stop_report.join("\n");
     let earlier = with_history.then(|| history::with_changes(project, &session.path)).transpose()?;
-    let proof = proofs::of_run(&project.ledger, &run.head)?;
+    let proof = project.ledger.proof_of(&run.head)?;
     let proof = proof.as_ref();
     match format {
         Format::Json => {

@@ -17,7 +17,7 @@ use crate::review::queries::timeline::{self, Mark, Timeline};
 use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::review::run::attempts::AttemptHistory;
 use crate::review::run::{gc, run_logs};
-use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::rules::RunResult;
 use crate::rules::standings::{Caveat, Standing};
 use crate::start::plans;
@@ -29,7 +29,7 @@ fn look() -> Result<(OpenProject, RepoState)> {
     if !others.is_empty() {
         project.0.reopen_with_outboxes(&others)?;
     }
-    let state = RepoState::take(&project, LoadOptions::default())?;
+    let state = load::current(&project, LoadOptions::default())?;
     let imported = run_logs::import(&mut project.0, &state);
     project.tolerate(imported);
     Ok((project, state))

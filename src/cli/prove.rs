@@ -9,7 +9,9 @@ use crate::base::markdown::{code, plain};
 use crate::base::{Result, text};
 use crate::ledger::{FindingKind, ProofTotals};
 use crate::proof::{AtBase, Line, LineState, Proof, ScenarioProof};
-use crate::review::run::proofs::{Prover, Reuse};
+use crate::review::run;
+use crate::review::run::Reuse;
+use crate::review::run::proofs::Prover;
 use crate::rules::proofs;
 
 /// `explain` ends up in a comment on a pull request, which has a size limit.
@@ -19,7 +21,7 @@ pub fn prove(args: &Prove, host: &Host) -> Result<()> {
     let session = Session::open(&args.target)?;
     let (request, tracked) = (host.request(&args.target.code.limits), session.tracked()?);
     let prover = Prover { project: &session.project, state: &session.state, tracked, request: &request };
-    let (run, proof) = prover.prove(if args.again { Reuse::Never } else { Reuse::Allowed })?;
+    let (run, proof) = run::prove(&prover, if args.again { Reuse::Never } else { Reuse::Allowed })?;
     output::progress("");
     let findings = run.annotations.findings.iter().filter(|finding| finding.kind == FindingKind::ProvesNothing);
     match args.format.format {

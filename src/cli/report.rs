@@ -9,13 +9,13 @@ use crate::base::markdown::{cell, fenced, plain};
 use crate::base::{Result, text};
 use crate::ledger::Time;
 use crate::review::queries::record::{Accepted, Counts, Record, RuleRecord};
-use crate::review::state::{LoadOptions, RepoState};
+use crate::review::state::{LoadOptions, load};
 use crate::rules::escapes::Escape;
 use crate::vcs::Access;
 
 pub fn report(args: &Report) -> Result<()> {
     let project = OpenProject::here(Access::Look)?;
-    let state = RepoState::take(&project, LoadOptions::default())?;
+    let state = load::current(&project, LoadOptions::default())?;
     let record = Record::read(&project, &state, args.since.map(Time::of_date).unwrap_or_default())?;
     let since = args.since.map(|date| format!(" since {date}")).unwrap_or_default();
     match args.format.format {

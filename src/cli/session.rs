@@ -12,7 +12,7 @@ use crate::gates::ai::AiVerifier;
 use crate::ledger::{How, Run};
 use crate::review::decide::Review;
 use crate::review::run::{self, Model, Request, opinions};
-use crate::review::state::{Project, RepoState, Scope};
+use crate::review::state::{Project, RepoState, Scope, load};
 use crate::rules::{Selection, TrackedContract};
 use crate::vcs::{Access, Vcs};
 
@@ -103,7 +103,7 @@ impl Session {
 
     fn of(project: OpenProject, spec: &Path, base: Option<String>, code_dir: RepoPath) -> Result<Self> {
         let path = project.repo.path_of(spec)?;
-        let state = RepoState::around(&project, &path, base)?;
+        let state = load::around(&project, &path, base)?;
         Ok(Self { project, state, path, code_dir })
     }
 

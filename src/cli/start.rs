@@ -11,14 +11,14 @@ use super::{decisions, install, signals};
 use crate::base::{Error, RepoPath, Result};
 use crate::ledger::How;
 use crate::plans::TaskStatus;
-use crate::review::state::{LoadOptions, RepoState};
+use crate::review::state::{LoadOptions, RepoState, load};
 use crate::start::plans::PlanRow;
 use crate::start::{doctor, import, new, setup};
 use crate::vcs::Access;
 
 fn look() -> Result<(OpenProject, RepoState)> {
     let project = OpenProject::here(Access::Look)?;
-    RepoState::take(&project, LoadOptions::default()).map(|state| (project, state))
+    load::current(&project, LoadOptions::default()).map(|state| (project, state))
 }
 
 /// A path that works from the folder where the command was typed.

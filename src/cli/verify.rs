@@ -16,6 +16,7 @@ use crate::gates::ai::AiDecision;
 use crate::ledger::{How, Run};
 use crate::review::agents::briefing::{self, LoopStatus};
 use crate::review::run::{Purpose, opinions, run_logs};
+use crate::vcs::RUN_LOG_FOLDER;
 use crate::verdict::{CheckKind, Layer, Summary, Verdict};
 
 const PENDING_REQUESTS: &str = "pending-ai-requests.json";
@@ -64,7 +65,7 @@ pub fn lifecycle(args: &Lifecycle, host: &Host) -> Result<()> {
         report["optimization_candidates"] = to_optimise.into();
     }
     if args.gates.ai_mode == AiMode::Caller && leave_requests(&session, &args.target, &run)? {
-        let file = format!("{}/{PENDING_REQUESTS}", run_logs::FOLDER);
+        let file = format!("{}/{PENDING_REQUESTS}", RUN_LOG_FOLDER);
         report = json::merged(report, json!({"ai_pending": true, "ai_requests_file": file}));
     }
     if let Some(dir) = &args.run_log_dir {
@@ -211,7 +212,7 @@ pub fn resolve_ai(target: &Target, file: &Path, format: Format, host: &Host) -> 
     let decisions: Vec<AiDecision> = serde_json::from_value(given).map_err(|cause| unreadable(cause.to_string()))?;
     let run = session.review(How::Command)?.add_opinions(run, decisions)?;
     // Absent if the caller never asked for it.
-    std::fs::remove_file(target.code.code.join(run_logs::FOLDER).join(PENDING_REQUESTS)).ok();
+    std::fs::remove_file(target.code.code.join(RUN_LOG_FOLDER).join(PENDING_REQUESTS)).ok();
     let (loop_status, passed) =
         (LoopStatus::after(&session.project.ledger, &session.state, &run)?, run.head.is_passing());
     conclude(outcome("resolve-ai", &run, &tracked.contract, &loop_status, passed), &run, &loop_status, format, passed)

@@ -11,9 +11,9 @@ use sample::{PRODUCTION, PRODUCTION_EDITED, Sample};
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, ErrorKind, RepoPath, Result, join};
 use crate::ledger::{AgentLog, ProofTotals, Time};
-use crate::review::run::proofs::{Prover, Reuse};
-use crate::review::run::{self, Request};
-use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::review::run::proofs::Prover;
+use crate::review::run::{self, Request, Reuse};
+use crate::review::state::{LoadOptions, Project, load};
 use crate::rules::Selection;
 use crate::vcs::{self, Access};
 
@@ -136,10 +136,11 @@ fn play_script(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, a
         }
         say(round, turn.says.into())?;
         turn.writes.iter().try_for_each(|(file, content)| write(dir, file, content))?;
-        let state = RepoState::around(&project, &path, None)?;
+        let state = load::around(&project, &path, None)?;
         let (tracked, request) = (state.tracked(&path)?, &Request::new(cancel));
         if turn.proves {
-            let (_, proof) = Prover { project: &project, state: &state, tracked, request }.prove(Reuse::Allowed)?;
+            let (_, proof) =
+                run::prove(&Prover { project: &project, state: &state, tracked, request }, Reuse::Allowed)?;
             say(round, format!("prove: {}", ProofTotals::of(&proof)))?;
         } else {
             let run = run::execute_one(&project, &state, tracked, Selection::ByName, request)?;
@@ -161,7 +162,7 @@ fn pause(cancel: &Cancel) -> Result<()> {
 /// Runs the other contracts, so that the list ends with something to rule on and has no stale row.
 fn run_the_rest(dir: &Path, cancel: &Cancel) -> Result<()> {
     let project = Project::open(dir, Access::Record)?;
-    let state = RepoState::take(&project, LoadOptions::default())?;
+    let state = load::current(&project, LoadOptions::default())?;
     let rest =
         state.contracts.iter().filter(|tracked| ![REGISTRATION, LIMITER, SHIPPING].contains(&tracked.path().as_str()));
     run::execute(

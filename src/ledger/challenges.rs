@@ -4,12 +4,18 @@ use std::collections::HashSet;
 
 use rusqlite::OptionalExtension;
 
+use super::records::RunHead;
 use super::{Ledger, Version, from_json, to_json};
 use crate::base::Result;
 use crate::challenge::Challenge;
 use crate::vcs::ObjectId;
 
 impl Ledger {
+    /// The challenge of the very contract, snapshot and base that the run saw.
+    pub fn challenge_of(&self, run: &RunHead) -> Result<Option<Challenge>> {
+        self.challenge(&run.facts.version, &run.facts.base.tree)
+    }
+
     /// `base` is a tree.
     pub fn challenge(&self, version: &Version, base: &ObjectId) -> Result<Option<Challenge>> {
         let query = "SELECT body FROM challenges WHERE snapshot = ?1 AND base = ?2 AND digest = ?3";

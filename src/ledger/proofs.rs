@@ -6,6 +6,7 @@ use std::fmt;
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
+use super::records::RunHead;
 use super::{Ledger, RunId, Version, from_json, to_json};
 use crate::base::{Result, text};
 use crate::proof::{LineState, Proof};
@@ -62,6 +63,11 @@ impl fmt::Display for ProofTotals {
 }
 
 impl Ledger {
+    /// The proof of the very contract, snapshot and base that the run saw.
+    pub fn proof_of(&self, run: &RunHead) -> Result<Option<Proof>> {
+        self.proof(&run.facts.version, &run.facts.base.tree)
+    }
+
     /// `base` is a tree.
     pub fn proof(&self, version: &Version, base: &ObjectId) -> Result<Option<Proof>> {
         let query = "SELECT body FROM proofs WHERE snapshot = ?1 AND base = ?2 AND digest = ?3";

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::detect;
 use crate::base::{Error, RepoPath, Result, text};
-use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::runners::{RunnerConfig, Runners};
 use crate::settings::{self, RunnerKind};
 use crate::vcs::Vcs;
@@ -33,7 +33,7 @@ pub fn examine(project: &Project) -> Vec<Observation> {
         Vcs::None => missing("repository", "none, so no change can be judged or stamped", "run `git init`, and commit"),
         vcs => present("repository", format!("{}, at {}", vcs.word(), project.repo.root.display())),
     }];
-    match RepoState::take(project, LoadOptions::default()) {
+    match load::current(project, LoadOptions::default()) {
         Ok(state) => {
             found.extend(runners(&state).into_iter().chain(checks(&state)).chain(contracts(&state)));
             found.extend(plans(&state).unwrap_or_else(|error| Some(failed("plans", error))));

@@ -19,7 +19,7 @@ use crate::review::queries::standing::Row;
 use crate::review::queries::timeline::Timeline;
 use crate::review::reading::ChangeDiff;
 use crate::review::reading::diff::{FileDiff, WhiteSpace};
-use crate::review::run::proofs::Reuse;
+use crate::review::run::Reuse;
 use crate::review::stamps::stamp::Plan;
 use crate::rules::Selection;
 use crate::start::plans::PlanRow;

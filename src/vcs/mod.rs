@@ -50,6 +50,8 @@ pub use ssh::{Signed, SigningKey};
 use crate::base::{Context, Error, RepoPath, Result, TempFolder};
 
 const PRIVATE_FOLDER: &str = ".specdeck";
+/// Where agent-spec keeps its run logs.
+pub const RUN_LOG_FOLDER: &str = ".agent-spec";
 /// The key of a real worktree is empty or starts with a slash.
 const REVISION_KEY: &str = "--at ";
 const OUTBOX: &str = ".specdeck/outbox";

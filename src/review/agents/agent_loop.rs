@@ -8,7 +8,7 @@ use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::ledger::{AgentLog, EventKind, How, LiveFile, Run, Subject, Time};
 use crate::review::decide;
 use crate::review::run::{self, Request};
-use crate::review::state::{Project, RepoState, outbox};
+use crate::review::state::{Project, load};
 use crate::rules::Selection;
 
 const KEPT_LINES: usize = 200;
@@ -40,8 +40,8 @@ pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &Reques
     let subject = project.subject(path);
     let (mut rounds, mut before, mut first_seal) = (0, None, None);
     loop {
-        project.tolerate(outbox::waiting(&project.repo.root).and_then(|waiting| outbox::take_in(project, waiting)));
-        let state = RepoState::around(project, path, None)?;
+        project.take_in_outbox();
+        let state = load::around(project, path, None)?;
         let tracked = state.tracked(path)?;
         // An edit during the loop is a failing check, which the agent can undo. A new or lifted seal is not.
         let seal = tracked.seal.as_ref().map(|seal| seal.id.clone());

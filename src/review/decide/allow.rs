@@ -6,7 +6,7 @@ use super::Review;
 use crate::base::{Context, Error, RepoPath, Result};
 use crate::contract::{Contract, Insertion};
 use crate::ledger::Digest;
-use crate::review::state::RepoState;
+use crate::review::state::load;
 use crate::rules::Seal;
 
 /// The edit that would allow these paths. Sealing again must not also accept edits that the reviewer has not read.
@@ -34,7 +34,7 @@ pub fn allow(review: Review, paths: &[RepoPath]) -> Result<bool> {
     // An agent may be editing the contract or the settings at this very moment.
     let mut expected = state.terms(tracked);
     expected.sources.iter_mut().take(1).for_each(|own| own.text = insertion.applied_to(&own.text));
-    let state = RepoState::around(project, path, None)?;
+    let state = load::around(project, path, None)?;
     let tracked = state.tracked(path)?;
     if state.terms(tracked) != expected {
         return Err(Error::refused("the path was added, but not sealed: something else changed the contract too")

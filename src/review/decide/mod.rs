@@ -2,9 +2,11 @@
 
 pub mod allow;
 pub mod send_back;
+pub mod signing;
 
 use super::run::{self, Purpose, Request, opinions};
-use super::state::{Project, RepoState, signatures};
+use super::state::base_diff::Anchor;
+use super::state::{Project, RepoState, carry};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{Contract, Severity};
 use crate::gates::ai::AiDecision;
@@ -19,7 +21,7 @@ pub fn signer(project: &Project, how: How) -> Signer {
 pub fn record(project: &Project, path: &RepoPath, how: How, kind: EventKind) -> Result<()> {
     // A decision among events that cannot be read back would count for nothing.
     project.ledger.events()?;
-    signatures::record(project, &project.subject(path), &signer(project, how), &kind)
+    signing::record(project, &project.subject(path), &signer(project, how), &kind)
 }
 
 pub fn check_sealable(contract: &Contract) -> Result<()> {
@@ -87,7 +89,7 @@ impl Review<'_> {
             (None, Some(earlier)) => earlier.began_at.clone(),
             (None, None) => state.snapshot.head.commit.clone(),
         };
-        let base_settings = state.settings_at_base_of_seal(began_at.clone())?.fingerprint();
+        let base_settings = state.settings_at_base(Anchor::Sealed(began_at.clone()))?.fingerprint();
         project.ledger.keep_terms(&[(&tracked.digest, state.terms(tracked))])?;
         project.repo.keep(&began_at.iter().collect::<Vec<_>>())?;
         self.record(EventKind::Seal { digest: tracked.digest.clone(), began_at, base_settings })
@@ -138,7 +140,7 @@ impl Review<'_> {
             run = run::record_again(self.project, run)?;
         }
         let facts = &run.head.facts;
-        let (partners, patches) = (run::partners(self.state, self.tracked)?, self.state.patches(self.tracked)?);
+        let (partners, patches) = (run::partners(self.state, self.tracked)?, carry::patches(self.state, self.tracked)?);
         let (version, base, result) = (facts.version.clone(), facts.base.clone(), stamps::result_of(&run, partners));
         let result = Box::new(ApprovedResult { patches, ..result });
         self.record(EventKind::Approval { run: run.head.id, version, base, note: note.into(), result })?;

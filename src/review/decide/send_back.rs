@@ -6,7 +6,7 @@ use super::Review;
 use crate::base::{Error, Result, markdown, text};
 use crate::ledger::{EventKind, Exhibit, Finding, Note, Run};
 use crate::proof::LineState;
-use crate::review::state::{Project, RepoState, approval};
+use crate::review::state::{Project, approval, load};
 use crate::rules::proofs::{self, Place};
 use crate::vcs::Access;
 use crate::verdict::Location;
@@ -34,7 +34,7 @@ pub fn send(review: Review, note: &str) -> Result<SentBack> {
     };
     let (path, ledger) = (review.tracked.path(), &review.project.ledger);
     let (here, there) = (review.project.subject(path), other.subject(path));
-    let state = RepoState::around(&other, path, None)?;
+    let state = load::around(&other, path, None)?;
     let tracked = state.tracked(path)?;
     ledger.set_drafts(&there, &[ledger.drafts(&there)?, ledger.drafts(&here)?].concat())?;
     let notes = Review { project: &other, state: &state, tracked, how: review.how }.reject(note)?;
@@ -61,7 +61,7 @@ fn halted_elsewhere(Review { project, state, tracked, .. }: Review) -> Result<Op
 /// As [`send`], with a note on each loose or unrun place in the proof of `run`.
 pub fn send_weak_lines(review: Review, run: &Run, note: &str) -> Result<SentBack> {
     let Review { project, state, tracked, .. } = review;
-    let proof = crate::review::run::proofs::of_run(&project.ledger, &run.head)?;
+    let proof = project.ledger.proof_of(&run.head)?;
     let Some(proof) = proof.filter(|_| run.head.facts.version == state.version(tracked)) else {
         return Err(Error::refused("not sent: the code or the contract changed since the proof").hint("prove it again"));
     };

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Case;
 use super::shared_helpers::Callers;
@@ -42,7 +42,7 @@ pub(super) struct ChangedSources {
 
 impl Case<'_> {
     /// The text of each file that may hold tests or their helpers.
-    pub(super) fn test_files(self) -> Result<Rc<Vec<(RepoPath, String)>>> {
+    pub(super) fn test_files(self) -> Result<Arc<Vec<(RepoPath, String)>>> {
         let tree = self.state.tree();
         let read = |path: &RepoPath| {
             let is_test_file = source::is_test_file(path);
@@ -52,7 +52,7 @@ impl Case<'_> {
         self.shared.test_files.get((), || Ok(parallel_map(tree.files, cores(), read).into_iter().flatten().collect()))
     }
 
-    pub(super) fn changed_sources(self) -> Result<Rc<ChangedSources>> {
+    pub(super) fn changed_sources(self) -> Result<Arc<ChangedSources>> {
         let base_diff = self.state.base_diff(Some(self.tracked))?;
         self.shared.changed_sources.get(base_diff.base.tree.clone(), || ChangedSources::read(self.state, &base_diff))
     }

@@ -10,7 +10,7 @@ use crate::vcs::Renames;
 pub(super) fn find(state: &RepoState, changed: &[RepoPath]) -> Result<Vec<Finding>> {
     let mut found = Vec::new();
     for escape in escapes::open(&state.decisions) {
-        let files = state.files_of_escape(&escape)?;
+        let files = files_of_escape(state, &escape)?;
         let Some(path) = files.iter().chain(&escape.defect.files).find(|path| changed.contains(path)) else { continue };
         let (id, note) = (escape.short_id(), text::one_line(&escape.defect.note));
         let details = vec![
@@ -23,18 +23,13 @@ pub(super) fn find(state: &RepoState, changed: &[RepoPath]) -> Result<Vec<Findin
     Ok(found)
 }
 
-impl RepoState {
-    /// The escape's files, under the names that they have now.
-    pub fn files_of_escape(&self, escape: &Escape) -> Result<Vec<RepoPath>> {
-        let (mut files, seen_in) = (escape.defect.files.clone(), &escape.defect.seen_in);
-        if files.iter().any(|file| self.snapshot.files.binary_search(file).is_err()) && self.repo.has_commit(seen_in)? {
-            for change in self.repo.changes(seen_in, &self.snapshot.tree, Renames::Detected)? {
-                files
-                    .iter_mut()
-                    .filter(|file| *file == change.old_path())
-                    .for_each(|file| file.clone_from(&change.path));
-            }
+/// The escape's files, under the names that they have now.
+pub fn files_of_escape(state: &RepoState, escape: &Escape) -> Result<Vec<RepoPath>> {
+    let (mut files, seen_in) = (escape.defect.files.clone(), &escape.defect.seen_in);
+    if files.iter().any(|file| state.snapshot.files.binary_search(file).is_err()) && state.repo.has_commit(seen_in)? {
+        for change in state.repo.changes(seen_in, &state.snapshot.tree, Renames::Detected)? {
+            files.iter_mut().filter(|file| *file == change.old_path()).for_each(|file| file.clone_from(&change.path));
         }
-        Ok(files)
     }
+    Ok(files)
 }

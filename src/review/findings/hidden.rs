@@ -7,16 +7,15 @@ use super::{Case, finding};
 use crate::base::{RepoPath, Result, text};
 use crate::gates::runner_files;
 use crate::ledger::{Finding, FindingKind};
-use crate::review::run::run_logs;
 use crate::review::state::RepoState;
 use crate::review::state::base_diff::BaseDiff;
 use crate::source;
-use crate::vcs::ObjectId;
+use crate::vcs::{ObjectId, RUN_LOG_FOLDER};
 
 /// What tools make. Folders whose names start with a dot count as such too, but for the two below.
 const MADE_BY_TOOLS: [&str; 10] =
     ["target", "node_modules", "__pycache__", "dist", "build", "out", "coverage", "htmlcov", "venv", "vendor"];
-const SEARCHED_DOT_FOLDERS: [&str; 2] = [".cargo", run_logs::FOLDER];
+const SEARCHED_DOT_FOLDERS: [&str; 2] = [".cargo", RUN_LOG_FOLDER];
 const MARKS_OF_TOOLS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", ".git"];
 /// For each ignored folder.
 const MOST_ENTRIES: usize = 500;
@@ -40,7 +39,7 @@ pub(super) fn find(Case { state, tracked, shared, .. }: Case) -> Result<Option<F
 }
 
 fn ignored_files(state: &RepoState) -> Result<Vec<RepoPath>> {
-    let places = state.ignored()?.into_iter().chain([run_logs::FOLDER.into()]);
+    let places = state.ignored()?.into_iter().chain([RUN_LOG_FOLDER.into()]);
     let mut files: Vec<_> = places.flat_map(|place| files_under(&state.repo.root, &place)).collect();
     files.retain(|path| state.snapshot.files.binary_search(path).is_err());
     files.sort();

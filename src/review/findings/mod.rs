@@ -13,15 +13,14 @@ mod plans;
 mod shared_helpers;
 mod support;
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
-use std::rc::Rc;
+use std::collections::HashSet;
 
 pub use contracts::removed_contracts;
+pub use escapes::files_of_escape;
 
 use super::state::base_diff::BaseDiff;
-use super::state::{RepoState, Scope};
+use super::state::memo::Memo;
+use super::state::{RepoState, Scope, change_set};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Among, EventKind, Exhibit, Finding, FindingKind, Ledger, Role, Run, RunHead, Subject};
 use crate::rules::TrackedContract;
@@ -32,26 +31,6 @@ const REACH: u32 = 200;
 const FAILING_RUNS: usize = 30;
 /// More findings than this of one kind about whole files are folded into one.
 const MOST_ALIKE: usize = 2;
-
-/// An answer that many contracts need, worked out once for each key.
-struct Memo<K, V>(RefCell<HashMap<K, Rc<V>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(RefCell::default())
-    }
-}
-
-impl<K: Hash + Eq, V> Memo<K, V> {
-    fn get(&self, key: K, work_out: impl FnOnce() -> Result<V>) -> Result<Rc<V>> {
-        if let Some(known) = self.0.borrow().get(&key) {
-            return Ok(known.clone());
-        }
-        let value = Rc::new(work_out()?);
-        self.0.borrow_mut().insert(key, value.clone());
-        Ok(value)
-    }
-}
 
 /// What does not depend on the contract, or only on its base tree.
 #[derive(Default)]
@@ -129,7 +108,7 @@ impl<'a> Finder<'a> {
         found.extend(plans::find(case)?);
         found.extend(excuses::find(case, run, failing)?);
         if run.head.facts.role == Role::InPlay {
-            let set = self.state.change_set(Some(tracked), &Scope::WorkingCopy)?;
+            let set = change_set::of(self.state, Some(tracked), &Scope::WorkingCopy)?;
             let key = (set.from.clone(), set.paths.clone());
             found.extend(self.shared.changed_files.get(key, || changed_files::find(self.state, &set))?.iter().cloned());
             run.annotations.tests = all_tests::add(case, run, &set.paths, &mut found)?;

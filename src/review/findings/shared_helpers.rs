@@ -1,7 +1,7 @@
 //! Decides which other files may hold the helpers that a test calls.
 
 use std::collections::HashSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Case;
 use crate::base::{RepoPath, Result};
@@ -37,7 +37,7 @@ pub(super) struct HelperFile {
 }
 
 impl Case<'_> {
-    pub(super) fn helper_files(self) -> Result<Rc<Vec<HelperFile>>> {
+    pub(super) fn helper_files(self) -> Result<Arc<Vec<HelperFile>>> {
         let with_helpers = |(path, text): &(RepoPath, String)| {
             Callers::of(path, text).map(|callers| HelperFile { path: path.clone(), text: text.clone(), callers })
         };

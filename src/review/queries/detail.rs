@@ -10,8 +10,9 @@ use crate::contract::{Contract, Diagnostic};
 use crate::ledger::{Base, Digest, Ledger, Note, Origin, Run, RunId, Version};
 use crate::proof::Proof;
 use crate::review::run::attempts::AttemptHistory;
-use crate::review::run::{proofs, uncontracted};
-use crate::review::state::{RepoState, after_stamp, terms};
+use crate::review::run::uncontracted;
+use crate::review::state::base_diff::Anchor;
+use crate::review::state::{RepoState, after_stamp, freshness, terms};
 use crate::rules::standings::Standing;
 use crate::rules::{Seal, approvals};
 use crate::settings;
@@ -77,7 +78,7 @@ impl ContractDetail {
             stamped.map(|tracked| after_stamp::approved_change(ledger, state, tracked)).transpose()?.flatten();
         let proof = match (&approved, &run) {
             (Some(approved), _) => approved.proof.clone(),
-            (None, run) => run.as_ref().map(|run| proofs::of_run(ledger, &run.head)).transpose()?.flatten(),
+            (None, run) => run.as_ref().map(|run| ledger.proof_of(&run.head)).transpose()?.flatten(),
         };
         let changes = match facts {
             _ if let Some(approved) = approved => approved.changes,
@@ -95,7 +96,7 @@ impl ContractDetail {
         };
         let is_stale = match (tracked, &run) {
             (_, Some(run)) if Some(run.head.id) == row.run && run.head.has_ended() => row.stale,
-            (Some(tracked), Some(run)) => run.head.has_ended() && standing::is_stale(state, tracked, &run.head)?,
+            (Some(tracked), Some(run)) => run.head.has_ended() && freshness::is_stale(state, tracked, &run.head)?,
             (None, run) => run.is_some(),
             (_, None) => false,
         };
@@ -112,7 +113,7 @@ impl ContractDetail {
             changes_since_seal: seal.as_ref().map(|seal| changes_since(&seal.digest)).transpose()?.unwrap_or_default(),
             seal,
             settings_changes: settings::changes(
-                &state.settings_at_base(tracked)?.fingerprint(),
+                &state.settings_at_base(Anchor::of(tracked))?.fingerprint(),
                 &state.settings.fingerprint(),
             ),
             second_look: SecondLook::read(ledger, state, &subject, (&version, &base), changes_since)?,

@@ -2,11 +2,10 @@
 
 use std::time::UNIX_EPOCH;
 
-use super::standing;
 use crate::base::{RepoPath, Result};
 use crate::contract::Level;
 use crate::ledger::{Among, Ledger, Role, RunState};
-use crate::review::state::{RepoState, approval};
+use crate::review::state::{RepoState, Roles, approval, freshness};
 use crate::rules::{Selection, TrackedContract};
 
 /// Every contract that has something to check.
@@ -18,11 +17,12 @@ pub fn all<'a>(ledger: &Ledger, state: &'a RepoState) -> Result<Vec<(&'a Tracked
 
 /// The contracts in play whose latest run no longer holds.
 pub fn outdated<'a>(ledger: &Ledger, state: &'a RepoState) -> Result<Vec<(&'a TrackedContract, Selection)>> {
+    let roles = Roles::find(state)?;
     let mut chosen = Vec::new();
     for (tracked, selection) in all(ledger, state)? {
-        let is_in_play = state.role(tracked, selection)? == Role::InPlay;
+        let is_in_play = roles.of(tracked, selection)? == Role::InPlay;
         if is_in_play
-            && standing::reusable(ledger, state, tracked, selection)?.is_none()
+            && freshness::reusable(ledger, &roles, tracked, selection)?.is_none()
             && !is_changed_by_its_tests(ledger, state, tracked)?
         {
             chosen.push((tracked, selection));

@@ -1,13 +1,13 @@
 //! Gathers the facts behind each row of the list of contracts, and asks the rules for its standing.
 
 use crate::base::{Error, RepoPath, Result};
-use crate::contract::Problem;
-use crate::ledger::{Ledger, RunHead, RunId};
-use crate::review::run::attempts;
-use crate::review::state::{RepoState, approval};
+use crate::contract::{Problem, is_contract_file};
+use crate::ledger::{Ledger, Role, RunHead, RunId};
+use crate::review::run::{attempts, uncontracted};
+use crate::review::state::{RepoState, Roles, Scope, approval, change_set, freshness};
+use crate::rules::TrackedContract;
 use crate::rules::approvals::{self, ApprovalFacts, PastRun};
-use crate::rules::standings::{self, Caveat, Present, Standing, StandingFacts};
-use crate::rules::{Selection, TrackedContract};
+use crate::rules::standings::{self, Caveat, Standing, StandingFacts};
 use crate::verdict::Summary;
 
 const TREND_LENGTH: u32 = 8;
@@ -103,7 +103,7 @@ pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, runnin
     let stale = match (&behind, at_rest) {
         (None, _) | (_, Standing::Approved) => false,
         (Some(run), Standing::Stamped) => run.facts.version != now,
-        (Some(run), _) => is_stale(state, tracked, run)?,
+        (Some(run), _) => freshness::is_stale(state, tracked, run)?,
     };
     let going = running.iter().rfind(|run| run.subject == subject);
     let mut trend = if behind.is_some() { ledger.trend(&subject, TREND_LENGTH)? } else { Vec::new() };
@@ -128,30 +128,13 @@ pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, runnin
     })
 }
 
-fn with_present<T>(state: &RepoState, tracked: &TrackedContract, ask: impl FnOnce(&Present) -> T) -> Result<T> {
-    let base_diff = state.base_diff(Some(tracked))?;
-    Ok(ask(&Present {
-        decisions: &state.decisions,
-        tracked,
-        snapshot: &state.snapshot,
-        base_tree: &base_diff.base.tree,
-    }))
-}
-
-pub fn is_stale(state: &RepoState, tracked: &TrackedContract, run: &RunHead) -> Result<bool> {
-    Ok(standings::saw_another_version(run, &state.version(tracked))
-        || with_present(state, tracked, |present| standings::is_stale(run, present))?)
-}
-
-/// The recorded run that a new full run, asked for in this way, would only repeat.
-pub fn reusable(
-    ledger: &Ledger,
-    state: &RepoState,
-    tracked: &TrackedContract,
-    selection: Selection,
-) -> Result<Option<RunId>> {
-    let latest = approval::latest_full(ledger, &state.subject(tracked.path()))?;
-    let Some(run) = latest.filter(|_| state.options.base.is_none()) else { return Ok(None) };
-    let (role, others) = (state.role(tracked, selection)?, state.others_in_play(tracked)?);
-    with_present(state, tracked, |present| standings::is_reusable(&run, role, &others, present).then_some(run.id))
+/// The row of a change that has no contract. `None` while a contract is in play, or nothing but contracts and stamped work has changed.
+pub fn uncontracted_row(ledger: &Ledger, state: &RepoState) -> Result<Option<Row>> {
+    if state.base_diff(None)?.changes.is_empty()
+        || !Roles::find(state)?.tasks(Role::InPlay)?.is_empty()
+        || change_set::of(state, None, &Scope::WorkingCopy)?.paths.iter().all(is_contract_file)
+    {
+        return Ok(None);
+    }
+    row(ledger, state, &uncontracted::stand_in(state)?, &ledger.running()?).map(Some)
 }

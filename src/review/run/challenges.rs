@@ -1,20 +1,14 @@
-//! Has models argue about a contract's change, and finds the challenges that were made before.
+//! Has models argue about a contract's change, and keeps the result.
 
-use super::Request;
-use super::proofs::{self, Reuse};
+use super::{Request, Reuse};
 use crate::base::{Error, Result};
 use crate::challenge::{self, AnswerStore, Challenge};
-use crate::ledger::{Ledger, Run, RunHead};
+use crate::ledger::Run;
 use crate::review::run;
 use crate::review::state::{Project, RepoState};
 use crate::rules::{TrackedContract, claims, verdicts};
 use crate::settings::{self, Models};
 use crate::vcs::{ObjectId, Vcs};
-
-/// The challenge of the very contract, snapshot and base that the run saw.
-pub fn of_run(ledger: &Ledger, run: &RunHead) -> Result<Option<Challenge>> {
-    ledger.challenge(&run.facts.version, &run.facts.base.tree)
-}
 
 pub fn models(state: &RepoState) -> Result<&Models> {
     if state.repo.vcs == Vcs::None {
@@ -38,7 +32,7 @@ impl Challenger<'_> {
     /// Challenges what the run saw, and adds the claims to its findings.
     pub fn challenge(&self, run: &mut Run, reuse: Reuse) -> Result<Challenge> {
         let Self { project, state, .. } = *self;
-        let kept = of_run(&project.ledger, &run.head)?.filter(|_| reuse == Reuse::Allowed);
+        let kept = project.ledger.challenge_of(&run.head)?.filter(|_| reuse == Reuse::Allowed);
         let challenge = kept.map_or_else(|| self.ask_the_models(run), Ok)?;
         project
             .tolerate(run::amend_latest(project, &run.head, |run| claims::annotate(&mut run.annotations, &challenge)));
@@ -59,7 +53,7 @@ impl Challenger<'_> {
             contract: &tracked.contract.to_markdown(),
             runner: tracked.contract.runner.as_deref(),
             unchecked: &run.annotations.unchecked,
-            proof: proofs::of_run(&project.ledger, &run.head)?.as_ref(),
+            proof: project.ledger.proof_of(&run.head)?.as_ref(),
             timeout: request.timeout(settings),
             jobs: request.jobs(settings),
             answers: &KeptAnswers { project, snapshot: &facts.version.snapshot },

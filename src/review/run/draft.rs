@@ -6,13 +6,14 @@ use crate::gates::test_runs;
 use crate::ledger::{
     Activity, Annotations, Completeness, LiveFile, Narrowing, Role, Run, RunFacts, RunHead, RunId, RunState, Time,
 };
-use crate::review::state::{Project, RepoState, Scope, approval};
+use crate::review::state::{Project, RepoState, Roles, Scope, approval, change_set};
 use crate::rules::{Selection, TrackedContract};
 use crate::verdict::{Layer, Unchecked};
 
 pub struct RunContext<'a> {
     pub project: &'a Project,
     pub state: &'a RepoState,
+    pub roles: &'a Roles<'a>,
     pub request: &'a Request<'a>,
     /// `None` until the run is in the ledger, and if it cannot be.
     pub live_file: Option<&'a LiveFile>,
@@ -98,10 +99,10 @@ pub fn start<'a>(
             version: state.version(tracked),
             base: state.base_diff(Some(tracked))?.base.clone(),
             jj: state.snapshot.jj.clone(),
-            role: state.role(tracked, selection)?,
+            role: cx.roles.of(tracked, selection)?,
             seal: tracked.seal.as_ref().map(|seal| seal.id.clone()),
             latest_sealing: state.decisions.latest_sealing.clone(),
-            others_in_play: state.others_in_play(tracked)?,
+            others_in_play: cx.roles.others_in_play(tracked),
             narrowed_by: narrowed_by.clone(),
             completeness: if cx.request.has(Layer::Tests) { Completeness::Complete } else { Completeness::Deferred },
             left_out: state.snapshot.left_out.clone(),
@@ -154,7 +155,7 @@ fn unchecked_for_all(RunContext { state, request, .. }: &RunContext) -> Result<V
         missing_layers(request).map(|layer| Unchecked::new(format!("The {layer} gate"), "left out by --layers")),
     );
     let is_staged = request.scope == Scope::Staged && request.purpose != Purpose::Guard;
-    if is_staged && state.change_set(None, &Scope::Staged)?.to != state.snapshot.tree {
+    if is_staged && change_set::of(state, None, &Scope::Staged)?.to != state.snapshot.tree {
         let why = "tests and patterns ran on the working copy, which differs; `guard` tests what is staged";
         all.push(Unchecked::new("The staged code", why));
     }

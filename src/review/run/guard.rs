@@ -9,9 +9,10 @@ use crate::gates::boundaries;
 use crate::ledger::{Base, CheckSummary, Completeness, Narrowing, Role, Run};
 use crate::review::findings;
 use crate::review::run;
+use crate::review::state::base_diff::Anchor;
 use crate::review::state::change_set::ChangeSet;
 use crate::review::state::in_play::InPlay;
-use crate::review::state::{LoadOptions, Project, RepoState, Scope, take_up};
+use crate::review::state::{LoadOptions, Project, RepoState, Roles, Scope, change_set, load, take_up};
 use crate::rules::answers::{self, Answer, AnswerFacts};
 use crate::rules::roles::Reason;
 use crate::rules::{RunResult, Selection, TrackedContract, only_a_person_can_settle};
@@ -86,15 +87,18 @@ pub fn guard(
     };
     let told = options.named.clone();
     let state = look(project, options, &scope)?;
-    let (changed, set) = (state.all_changed(None, &scope)?, state.change_set(None, &scope)?);
+    let (changed, set) = (change_set::all_changed(&state, None, &scope)?, change_set::of(&state, None, &scope)?);
     let is_draft = told.is_empty() && !changed.is_empty() && changed.iter().all(|path| state.is_contract(path));
-    if !told.is_empty() {
-        let named = told.iter().map(|path| Ok((state.tracked(path)?.path().clone(), Reason::Told)));
-        state.set_in_play(named.collect::<Result<_>>()?);
-    } else if is_draft || !changed.is_empty() && !concerns_those_in_play(&state, &set)? {
-        state.set_in_play(InPlay::new());
+    let mut roles = Roles { state: &state, in_play: InPlay::new() };
+    for path in &told {
+        roles.in_play.insert(state.tracked(path)?.path().clone(), Reason::Told);
     }
-    let in_play = InPlay::clone(&*state.in_play()?);
+    if told.is_empty() && !is_draft {
+        let found = Roles::find(&state)?;
+        if changed.is_empty() || concerns_those_in_play(&found, &set)? {
+            roles = found;
+        }
+    }
 
     (request.purpose, request.scope) = (Purpose::Guard, scope.clone());
     if is_draft {
@@ -105,13 +109,13 @@ pub fn guard(
         |path: &RepoPath| dirs.is_empty() || told.contains(path) || dirs.iter().any(|dir| path.is_within(dir));
     let chosen = state.contracts.iter().filter(|tracked| is_chosen(tracked.path()));
     let chosen: Vec<_> = chosen.map(|tracked| (tracked, Selection::WithAll)).collect();
-    let mut warnings = warnings(&state, &set.paths)?;
+    let mut warnings = warnings(&roles, &set.paths)?;
     if chosen.is_empty() && state.broken.is_empty() {
         warnings.push("no contract was found; a folder that git ignores is read only if --spec-dir names it".into());
     }
-    let runs = run::execute(project, &state, &chosen, &request)?;
+    let runs = run::execute_as(project, &roles, &chosen, &request)?;
     let is_commit = scope == Scope::Staged || repo.is_committing();
-    let paths = answers(&state, changed, &set, &runs, is_commit)?;
+    let paths = answers(&roles, changed, &set, &runs, is_commit)?;
     let unchecked =
         paths.values().filter_map(|answer| if let Answer::Unchecked(why) = answer { Some(why) } else { None });
     let unchecked: Vec<_> = unchecked.collect();
@@ -119,17 +123,17 @@ pub fn guard(
         format!("unchecked: nothing answers for the {}, because {why}", text::count(unchecked.len(), "changed file"))
     }));
     // The other worktrees cannot see this one's files, so they learn it from the ledger.
-    for (path, _) in in_play.iter().filter(|(_, reason)| **reason == Reason::AddsTest) {
+    for (path, _) in roles.in_play.iter().filter(|(_, reason)| **reason == Reason::AddsTest) {
         take_up(project, &state, state.tracked(path)?)?;
     }
     let is_claimed = is_draft || runs.iter().any(|run| run.head.facts.role == Role::InPlay);
     Ok(GuardReport {
         base: state.base_diff(None)?.base.clone(),
-        unclaimed: if is_claimed { Vec::new() } else { run::check_unclaimed_change(project, &state, &runs, &request)? },
+        unclaimed: if is_claimed { Vec::new() } else { run::check_unclaimed_change(project, &roles, &runs, &request)? },
         broken: state.broken.iter().filter(|(path, _)| is_chosen(path)).cloned().collect(),
         scope,
         paths,
-        in_play,
+        in_play: roles.in_play,
         is_draft,
         is_commit,
         runs,
@@ -140,8 +144,8 @@ pub fn guard(
 fn look(project: &Project, mut options: LoadOptions, scope: &Scope) -> Result<RepoState> {
     let repo = &project.repo;
     let take = |options| match scope {
-        Scope::Staged if repo.root.join(".git").exists() => RepoState::of_tree(project, repo.staged_tree()?, options),
-        _ => RepoState::take(project, options),
+        Scope::Staged if repo.root.join(".git").exists() => load::of_tree(project, repo.staged_tree()?, options),
+        _ => load::current(project, options),
     };
     let state = take(options.clone())?;
     let head = &state.snapshot.head;
@@ -150,7 +154,7 @@ fn look(project: &Project, mut options: LoadOptions, scope: &Scope) -> Result<Re
             .hint("pass --base REV, or fetch the main branch"));
     }
     // A change cannot hide contracts by narrowing `spec_dirs`.
-    let dirs_at_base = state.settings_at_base(None)?.spec_dirs;
+    let dirs_at_base = state.settings_at_base(Anchor::Unsealed)?.spec_dirs;
     if !options.spec_dirs.is_empty() || dirs_at_base == state.settings.spec_dirs {
         return Ok(state);
     }
@@ -162,11 +166,11 @@ fn look(project: &Project, mut options: LoadOptions, scope: &Scope) -> Result<Re
 }
 
 /// Chores, drafts and stamped work need no contract, unless one in play forbids them, or was taken up and claims them.
-fn concerns_those_in_play(state: &RepoState, set: &ChangeSet) -> Result<bool> {
+fn concerns_those_in_play(Roles { state, in_play }: &Roles, set: &ChangeSet) -> Result<bool> {
     if !state.work_among(&set.paths)?.is_empty() {
         return Ok(true);
     }
-    for (path, reason) in state.in_play()?.iter() {
+    for (path, reason) in in_play {
         let contract = &state.tracked(path)?.contract;
         let is_its_work = |path| reason.is_taken_up() && !state.is_contract(path) && boundaries::claims(contract, path);
         if set.paths.iter().any(|path| contract.path_rules().forbidding(path).is_some() || is_its_work(path)) {
@@ -180,8 +184,9 @@ fn ancestors(state: &RepoState) -> Vec<&TrackedContract> {
     state.contracts.iter().filter(|tracked| matches!(tracked.contract.level, Level::Org | Level::Project)).collect()
 }
 
-fn warnings(state: &RepoState, paths: &[RepoPath]) -> Result<Vec<String>> {
-    let (in_play, base_diff) = (state.tasks(Role::InPlay)?, state.base_diff(None)?);
+fn warnings(roles: &Roles, paths: &[RepoPath]) -> Result<Vec<String>> {
+    let state = roles.state;
+    let (in_play, base_diff) = (roles.tasks(Role::InPlay)?, state.base_diff(None)?);
     let removed = findings::removed_contracts(&state.repo, &base_diff)?;
     let mut warnings: Vec<_> = removed.into_iter().map(|finding| finding.message).collect();
     for ancestor in ancestors(state) {
@@ -205,18 +210,19 @@ fn warnings(state: &RepoState, paths: &[RepoPath]) -> Result<Vec<String>> {
 
 /// `set` is what is left of `changed` without the work of finished contracts.
 fn answers(
-    state: &RepoState,
+    roles: &Roles,
     changed: Vec<RepoPath>,
     set: &ChangeSet,
     runs: &[Run],
     is_commit: bool,
 ) -> Result<BTreeMap<RepoPath, Answer>> {
-    let (in_play, exemptions) = (state.in_play()?, state.exemptions()?);
-    let in_play = in_play.keys().map(|path| state.tracked(path)).collect::<Result<Vec<_>>>()?;
+    let state = roles.state;
+    let exemptions = state.exemptions()?;
+    let in_play = roles.in_play.keys().map(|path| state.tracked(path)).collect::<Result<Vec<_>>>()?;
     let mut waiting = Vec::new();
     if in_play.is_empty() {
         let adds_dependency = set.added_dependencies(&state.repo)?.iter().any(|(_, added)| *added != Ok(Vec::new()));
-        for tracked in state.tasks(Role::Waiting)? {
+        for tracked in roles.tasks(Role::Waiting)? {
             let run = runs.iter().find(|run| run.head.subject.contract == *tracked.path());
             waiting.push((tracked, fault_of_waiting(tracked, run, set, adds_dependency, is_commit)));
         }
@@ -229,7 +235,7 @@ fn answers(
         uncontracted: exemptions.uncontracted,
     };
     let (left, mut finished) =
-        (set.paths.iter().collect::<HashSet<_>>(), state.finished_work(None, &set.to, &changed)?);
+        (set.paths.iter().collect::<HashSet<_>>(), change_set::finished_work(state, None, &set.to, &changed)?);
     let answer = |path: RepoPath| {
         let answer = match finished.remove(&path).filter(|_| !left.contains(&path)) {
             Some(answer) => answer,

@@ -8,6 +8,7 @@ pub mod guard;
 pub mod opinions;
 mod pipeline;
 pub mod proofs;
+mod prove;
 mod request;
 pub mod run_logs;
 pub mod uncontracted;
@@ -15,11 +16,11 @@ pub mod uncontracted;
 use draft::{Draft, RunContext};
 use pipeline::Stage;
 pub use pipeline::partners;
-pub use request::{DEFAULT_MIN_SCORE, Model, Purpose, Request};
+pub use prove::prove;
+pub use request::{DEFAULT_MIN_SCORE, Model, Purpose, Request, Reuse};
 
 use super::findings::Finder;
-use super::queries::standing;
-use super::state::{Project, RepoState, approval, outbox, take_up};
+use super::state::{Project, RepoState, Roles, approval, freshness, load, take_up};
 use crate::base::{Error, RepoPath, Result, join, text};
 use crate::ledger::{Narrowing, Origin, Run, RunHead, RunState, Time};
 use crate::rules::{self, Selection, TrackedContract, claims, verdicts, waivers};
@@ -33,11 +34,23 @@ pub fn execute(
     chosen: &[(&TrackedContract, Selection)],
     request: &Request,
 ) -> Result<Vec<Run>> {
-    let (ledger, started) = (&project.ledger, Time::now());
+    let mut named = Vec::new();
     for (tracked, _) in chosen.iter().filter(|(_, selection)| *selection != Selection::WithAll) {
         take_up(project, state, tracked)?;
+        named.push(tracked.path());
     }
-    let mut cx = RunContext { project, state, request, live_file: None };
+    execute_as(project, &Roles::with_named(state, &named)?, chosen, request)
+}
+
+/// As [`execute`], where the caller says which contracts are in play.
+pub(super) fn execute_as(
+    project: &Project,
+    roles: &Roles,
+    chosen: &[(&TrackedContract, Selection)],
+    request: &Request,
+) -> Result<Vec<Run>> {
+    let (ledger, state, started) = (&project.ledger, roles.state, Time::now());
+    let mut cx = RunContext { project, state, roles, request, live_file: None };
     let mut drafts = draft::start(&cx, chosen, started)?;
     pipeline::judge(Stage::Read, &cx, &mut drafts)?;
     let (grants, snapshot) = (state.grants()?, &state.snapshot.tree);
@@ -50,7 +63,7 @@ pub fn execute(
     if let Some(live_file) = &live_file {
         let terms: Vec<_> = chosen.iter().map(|(tracked, _)| (&tracked.digest, state.terms(tracked))).collect();
         project.tolerate(ledger.keep_terms(&terms));
-        project.tolerate(outbox::send_snapshot(project, &state.snapshot.tree));
+        project.tolerate(project.send_snapshot(&state.snapshot.tree));
         project.tolerate(ledger.begin(&mut runs_of(&mut drafts), live_file));
     }
     cx.live_file = live_file.as_ref();
@@ -60,10 +73,11 @@ pub fn execute(
     let only_lock_files = !moved.is_empty() && moved.iter().all(pipeline::is_lock_file);
     let with_lock_files = after.filter(|_| only_lock_files);
     let with_lock_files =
-        with_lock_files.map(|after| RepoState::of(project, after, None, state.options.clone())).transpose()?;
-    if let Some(state) = &with_lock_files {
-        state.set_in_play(Clone::clone(&*cx.state.in_play()?));
-        (cx.state, moved) = (state, Vec::new());
+        with_lock_files.map(|after| load::of_snapshot(project, after, None, state.options.clone())).transpose()?;
+    let with_lock_files = with_lock_files.as_ref().map(|state| Roles { state, in_play: roles.in_play.clone() });
+    if let Some(roles) = &with_lock_files {
+        cx = RunContext { state: roles.state, roles, ..cx };
+        moved.clear();
         let mut again = draft::start(&cx, chosen, started)?;
         pipeline::judge(Stage::Read, &cx, &mut again)?;
         drafts.iter_mut().zip(again).for_each(|(draft, again)| draft.replace_reading(again));
@@ -79,7 +93,7 @@ pub fn execute(
     }
     let bases = drafts.iter().map(|draft| &draft.run.head.facts.base.tree);
     project.tolerate(project.repo.keep(&bases.chain([&cx.state.snapshot.tree]).collect::<Vec<_>>()));
-    project.tolerate(outbox::send_snapshot(project, &cx.state.snapshot.tree));
+    project.tolerate(project.send_snapshot(&cx.state.snapshot.tree));
     project.tolerate(ledger.finish(&mut runs_of(&mut drafts)));
     Ok(drafts.into_iter().map(|draft| draft.run).collect())
 }
@@ -96,13 +110,9 @@ pub fn execute_one(
 }
 
 /// The required checks and the suite, for a change that has no contract in play to carry them. Nothing is recorded.
-pub fn check_unclaimed_change(
-    project: &Project,
-    state: &RepoState,
-    runs: &[Run],
-    request: &Request,
-) -> Result<Vec<Check>> {
-    let mut checks = pipeline::judge_unclaimed(&RunContext { project, state, request, live_file: None }, runs)?;
+fn check_unclaimed_change(project: &Project, roles: &Roles, runs: &[Run], request: &Request) -> Result<Vec<Check>> {
+    let state = roles.state;
+    let mut checks = pipeline::judge_unclaimed(&RunContext { project, state, roles, request, live_file: None }, runs)?;
     let grants = state.grants()?;
     checks.iter_mut().for_each(|check| waivers::apply(check, &RepoPath::default(), &state.snapshot.tree, grants));
     Ok(checks)
@@ -117,7 +127,7 @@ pub fn fresh(
     request: &Request,
 ) -> Result<Run> {
     take_up(project, state, tracked)?;
-    match reusable(project, state, tracked, selection)? {
+    match reusable_as(project, &Roles::with_named(state, &[tracked.path()])?, tracked, selection)? {
         Some(run) => Ok(run),
         None => execute_one(project, state, tracked, selection, request),
     }
@@ -130,7 +140,17 @@ pub fn reusable(
     tracked: &TrackedContract,
     selection: Selection,
 ) -> Result<Option<Run>> {
-    let Some(id) = standing::reusable(&project.ledger, state, tracked, selection)? else { return Ok(None) };
+    reusable_as(project, &Roles::find(state)?, tracked, selection)
+}
+
+fn reusable_as(
+    project: &Project,
+    roles: &Roles,
+    tracked: &TrackedContract,
+    selection: Selection,
+) -> Result<Option<Run>> {
+    let state = roles.state;
+    let Some(id) = freshness::reusable(&project.ledger, roles, tracked, selection)? else { return Ok(None) };
     let (recorded, grants) = (project.run(id)?, state.grants()?);
     let mut settled = recorded.clone();
     verdicts::settle(&mut settled, &tracked.contract, &state.decisions, grants);
@@ -150,7 +170,7 @@ pub fn count_again(project: &Project, state: &RepoState, tracked: &TrackedContra
 }
 
 /// Adds to the latest run of the code that `seen` saw. That may be a later run, since a proof or a challenge takes a while.
-pub fn amend_latest(project: &Project, seen: &RunHead, amend: impl FnOnce(&mut Run)) -> Result<()> {
+fn amend_latest(project: &Project, seen: &RunHead, amend: impl FnOnce(&mut Run)) -> Result<()> {
     let latest = approval::latest_full(&project.ledger, &seen.subject)?.filter(|latest| {
         let facts = &latest.facts;
         facts.origin.is_trusted() && facts.version == seen.facts.version && facts.base == seen.facts.base
@@ -204,11 +224,11 @@ fn conclude(cx: &RunContext, finder: &Finder, draft: &mut Draft, moved: &[RepoPa
         let earlier = finder.earlier_runs(&run.head.subject);
         let earlier = earlier.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default();
         finder.add(tracked, run, &earlier)?;
-        let proof = proofs::of_run(&cx.project.ledger, &run.head);
+        let proof = cx.project.ledger.proof_of(&run.head);
         if let Some(proof) = proof.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default() {
             rules::proofs::annotate(run, &proof);
         }
-        let challenge = challenges::of_run(&cx.project.ledger, &run.head);
+        let challenge = cx.project.ledger.challenge_of(&run.head);
         if let Some(challenge) = challenge.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default()
         {
             claims::annotate(&mut run.annotations, &challenge);

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::proofs::Reuse;
 use crate::base::process::Cancel;
 use crate::base::{RepoPath, cores};
 use crate::gates::ai::AiVerifier;
@@ -37,6 +36,13 @@ pub enum Purpose {
     Guard,
     /// As `Verify`, for a proof. The run is no attempt.
     Prove(Reuse),
+}
+
+/// Whether a finished proof of the same change may stand in for a new one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reuse {
+    Allowed,
+    Never,
 }
 
 #[derive(Clone)]

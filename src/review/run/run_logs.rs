@@ -13,10 +13,8 @@ use crate::base::{Context, RepoPath, Result};
 use crate::ledger::{Annotations, Ledger, Narrowing, Origin, Run, RunFacts, RunHead, RunId, RunState, Time, Version};
 use crate::review::state::{Project, RepoState, approval};
 use crate::rules::{RunResult, TrackedContract};
-use crate::vcs::{Access, Repo, Vcs};
+use crate::vcs::{Access, RUN_LOG_FOLDER, Repo, Vcs};
 use crate::verdict::Summary;
-
-pub const FOLDER: &str = ".agent-spec";
 
 #[derive(Deserialize)]
 struct Log {
@@ -40,7 +38,7 @@ fn fingerprint(file: &Path) -> Option<String> {
 pub fn folders(state: &RepoState) -> Vec<PathBuf> {
     let homes: BTreeSet<_> =
         state.contracts.iter().filter_map(|tracked| tracked.path().parent()).chain([RepoPath::default()]).collect();
-    let tops = homes.into_iter().map(|home| state.dir.join(home).join(FOLDER)).filter(|top| top.is_dir());
+    let tops = homes.into_iter().map(|home| state.dir.join(home).join(RUN_LOG_FOLDER)).filter(|top| top.is_dir());
     let walked = tops.flat_map(|top| ignore::WalkBuilder::new(top).standard_filters(false).max_depth(Some(6)).build());
     walked
         .flatten()
@@ -66,7 +64,7 @@ pub fn import(project: &mut Project, state: &RepoState) -> Result<()> {
         return Ok(());
     }
     let modified = |file: &Path| file.symlink_metadata().and_then(|found| found.modified()).ok();
-    let code = state.snapshot.files.iter().filter(|path| !path.as_str().contains(FOLDER));
+    let code = state.snapshot.files.iter().filter(|path| !path.as_str().contains(RUN_LOG_FOLDER));
     // A deletion shows only in its folder's time.
     let code: BTreeSet<_> = code.flat_map(|file| std::iter::successors(Some(file.clone()), RepoPath::parent)).collect();
     let last_edit = code.iter().filter_map(|path| modified(&state.dir.join(path))).max().map_or(Time(0), millis);
@@ -154,8 +152,8 @@ fn summary_run(
 
 /// Writes `name` into agent-spec's folder under `dir`.
 pub fn write_file(repo: &Repo, dir: &Path, name: &str, content: &serde_json::Value) -> Result<()> {
-    let file = dir.join(FOLDER).join(name);
-    let ignore_file = dir.join(FOLDER).join(".gitignore");
+    let file = dir.join(RUN_LOG_FOLDER).join(name);
+    let ignore_file = dir.join(RUN_LOG_FOLDER).join(".gitignore");
     let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
         // jj would track the file, and so make the run stale.
         if repo.vcs == Vcs::Jj && !ignore_file.exists() {
@@ -188,7 +186,7 @@ pub fn write_log(state: &RepoState, dir: &Path, run: &Run, passed: bool) -> Resu
     let names = (1..).map(|n| {
         if n == 1 { format!("runs/{seconds}-{name}.json") } else { format!("runs/{seconds}-{name}_{n}.json") }
     });
-    let name = names.into_iter().find(|name| !dir.join(FOLDER).join(name).exists()).unwrap_or_default();
+    let name = names.into_iter().find(|name| !dir.join(RUN_LOG_FOLDER).join(name).exists()).unwrap_or_default();
     write_file(&state.repo, dir, &name, &log)?;
     let scenario =
         |check: &crate::verdict::Check| (check.name.clone(), json!({"verdict": check.verdict, "vcs_ref": reference}));

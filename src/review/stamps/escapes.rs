@@ -7,10 +7,10 @@ use crate::contract;
 use crate::gates::checks::{self, CheckEnv};
 use crate::ledger::{Answer, Defect, EventKind, Gap, How};
 use crate::proof::{self, TestAtBase};
-use crate::review::decide;
 use crate::review::run::{self, Request, proofs};
 use crate::review::state::terms::FilesAt;
 use crate::review::state::{Project, RepoState};
+use crate::review::{decide, findings};
 use crate::rules::escapes::{self, Escape, GateResult};
 use crate::rules::{Selection, verdicts};
 use crate::settings::CheckSettings;
@@ -149,7 +149,7 @@ impl Escapes<'_> {
         };
         let now = run_in(&repo.check_out(&snapshot.tree)?, &snapshot.files)?;
         escapes::check_caught(&format!("the check {name}"), now, || {
-            let (stamped, own_files) = (&escape.defect.stamped, self.state.files_of_escape(escape)?);
+            let (stamped, own_files) = (&escape.defect.stamped, findings::files_of_escape(self.state, escape)?);
             let mut undone = repo.changes(stamped, &snapshot.tree, Renames::AsBothPaths)?;
             undone.retain(|change| {
                 let path = &change.path;
@@ -171,7 +171,7 @@ impl Escapes<'_> {
             rules.forbidding(path).is_none() && (!rules.has_allow_list() || rules.allowing(path).is_some())
         };
         for escape in escapes::open(&self.state.decisions) {
-            in_reach.extend(self.state.files_of_escape(&escape)?.iter().any(is_allowed).then_some(escape));
+            in_reach.extend(findings::files_of_escape(self.state, &escape)?.iter().any(is_allowed).then_some(escape));
         }
         Ok(in_reach)
     }

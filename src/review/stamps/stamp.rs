@@ -2,8 +2,8 @@
 
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{EventKind, How, Ledger};
-use crate::review::decide;
-use crate::review::state::{Project, RepoState, approval, signatures};
+use crate::review::decide::{self, signing};
+use crate::review::state::{Project, RepoState, approval, carry};
 use crate::rules::approvals::NoApproval;
 use crate::rules::{Approval, TrackedContract, stamps};
 use crate::vcs::trailers::{self, Stamp};
@@ -55,7 +55,7 @@ pub fn standing_approval(ledger: &Ledger, state: &RepoState, tracked: &TrackedCo
         Ok(mut approval) => {
             // A carried approval names no patch, since its change lies on another base now.
             if approval.result.patches.is_empty() && state.decisions.carried_from(tracked.path(), &now).is_some() {
-                approval.result.patches = state.patches(tracked)?;
+                approval.result.patches = carry::patches(state, tracked)?;
             }
             return Ok(Ok(approval));
         }
@@ -142,7 +142,7 @@ pub fn write(project: &Project, plan: &Plan, message: Option<&str>, how: How) ->
     };
     let mut signed = plan.stamps.clone();
     for (stamp, (_, approval)) in signed.iter_mut().zip(&plan.approvals) {
-        stamp.signature = signatures::sign_stamp(project, stamp, approval, how)?;
+        stamp.signature = signing::sign_stamp(project, stamp, approval, how)?;
     }
     let message_for = |change: Option<&str>| {
         let stamps: Vec<_> =
@@ -153,7 +153,7 @@ pub fn write(project: &Project, plan: &Plan, message: Option<&str>, how: How) ->
     let signer = decide::signer(project, how);
     for (path, approval) in &plan.approvals {
         let kind = EventKind::Stamp { run: approval.run, version: approval.version.clone(), commit: commit.id.clone() };
-        let recorded = signatures::record(project, &project.subject(path), &signer, &kind);
+        let recorded = signing::record(project, &project.subject(path), &signer, &kind);
         recorded.map_err(|error| {
             error.hint(format!(
                 "commit {} has the stamp; the next command that can write will record it",

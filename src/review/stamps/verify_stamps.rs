@@ -7,7 +7,7 @@ use crate::contract;
 use crate::ledger::Digest;
 use crate::review::state::Project;
 use crate::review::state::carry::Starts;
-use crate::review::state::signatures::Signers;
+use crate::review::state::signers::Signers;
 use crate::review::state::terms::{self, FilesAt};
 use crate::rules::roles::Exemptions;
 use crate::rules::stamps::{self, StampFacts, State};

@@ -71,58 +71,56 @@ impl<'a> Starts<'a> {
     }
 }
 
-impl RepoState {
-    /// The change up to the snapshot. A squash takes the whole branch, so it starts at the fork from trunk even if the
-    /// contract was sealed later. Each earlier stamp of the branch gives another start, since that work may land first.
-    pub fn patches(&self, tracked: &TrackedContract) -> Result<Vec<Patch>> {
-        let base_diff = self.base_diff(self.snapshot.head.trunk.is_none().then_some(tracked))?;
-        let Some(base) = &base_diff.base.commit else { return Ok(Vec::new()) };
-        let mut patches = Vec::from_iter(self.repo.patch(base, &self.snapshot.tree)?);
-        let others = base_diff.stamped_contracts.iter().map(|&position| &self.contracts[position]);
-        let earlier = others.filter(|other| other.path() != tracked.path()).filter_map(TrackedContract::credible_stamp);
-        for stamp in earlier.take(MOST_EARLIER_STAMPS) {
-            let after = stamp.trailers.tree.as_deref().and_then(ObjectId::parse);
-            let patch = self.repo.patch(&stamp.commit, &self.snapshot.tree)?.map(|patch| Patch { after, ..patch });
-            patches.extend(patch.filter(|patch| !patches.contains(patch)));
-        }
-        Ok(patches)
+/// The change up to the snapshot. A squash takes the whole branch, so it starts at the fork from trunk even if the
+/// contract was sealed later. Each earlier stamp of the branch gives another start, since that work may land first.
+pub fn patches(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<Patch>> {
+    let base_diff = state.base_diff(state.snapshot.head.trunk.is_none().then_some(tracked))?;
+    let Some(base) = &base_diff.base.commit else { return Ok(Vec::new()) };
+    let mut patches = Vec::from_iter(state.repo.patch(base, &state.snapshot.tree)?);
+    let others = base_diff.stamped_contracts.iter().map(|&position| &state.contracts[position]);
+    let earlier = others.filter(|other| other.path() != tracked.path()).filter_map(TrackedContract::credible_stamp);
+    for stamp in earlier.take(MOST_EARLIER_STAMPS) {
+        let after = stamp.trailers.tree.as_deref().and_then(ObjectId::parse);
+        let patch = state.repo.patch(&stamp.commit, &state.snapshot.tree)?.map(|patch| Patch { after, ..patch });
+        patches.extend(patch.filter(|patch| !patches.contains(patch)));
     }
+    Ok(patches)
+}
 
-    /// Notes each approval whose very change now lies on another commit of trunk.
-    pub fn carry_approvals(&mut self) -> Result<()> {
-        // Without a trunk, any commit would move the base, and so slip in under the approval.
-        if self.snapshot.head.trunk.is_none() || self.options.base.is_some() {
-            return Ok(());
+/// Notes each approval whose very change now lies on another commit of trunk.
+pub fn note_carried_approvals(state: &mut RepoState) -> Result<()> {
+    // Without a trunk, any commit would move the base, and so slip in under the approval.
+    if state.snapshot.head.trunk.is_none() || state.options.base.is_some() {
+        return Ok(());
+    }
+    let mut carried = Vec::new();
+    for tracked in &state.contracts {
+        if let Some(from) = carried_from(state, tracked)? {
+            carried.push((tracked.path().clone(), from, state.version(tracked)));
         }
-        let mut carried = Vec::new();
-        for tracked in &self.contracts {
-            if let Some(from) = self.carried_from(tracked)? {
-                carried.push((tracked.path().clone(), from, self.version(tracked)));
+    }
+    carried.into_iter().for_each(|(path, from, to)| state.decisions.carry(path, from, to));
+    Ok(())
+}
+
+fn carried_from(state: &RepoState, tracked: &TrackedContract) -> Result<Option<Version>> {
+    if tracked.stamp.as_ref().is_some_and(|stamp| stamp.tree != state.snapshot.tree) {
+        return Ok(None);
+    }
+    let (subject, now) = (state.subject(tracked.path()), state.version(tracked));
+    if state.decisions.approvals(&subject).any(|given| given.version == now) {
+        return Ok(None);
+    }
+    for given in state.decisions.approvals(&subject).filter(|given| given.version.digest == now.digest) {
+        for patch in &given.result.patches {
+            let base_diff = state.base_diff(None)?;
+            if let Some(start) = base_diff.base.commit.as_ref().filter(|start| **start != patch.base)
+                && !base_diff.changes.is_empty()
+                && state.repo.holds_patch(patch, start, &now.snapshot)?
+            {
+                return Ok(Some(given.version));
             }
         }
-        carried.into_iter().for_each(|(path, from, to)| self.decisions.carry(path, from, to));
-        Ok(())
     }
-
-    fn carried_from(&self, tracked: &TrackedContract) -> Result<Option<Version>> {
-        if tracked.stamp.as_ref().is_some_and(|stamp| stamp.tree != self.snapshot.tree) {
-            return Ok(None);
-        }
-        let (subject, now) = (self.subject(tracked.path()), self.version(tracked));
-        if self.decisions.approvals(&subject).any(|given| given.version == now) {
-            return Ok(None);
-        }
-        for given in self.decisions.approvals(&subject).filter(|given| given.version.digest == now.digest) {
-            for patch in &given.result.patches {
-                let base_diff = self.base_diff(None)?;
-                if let Some(start) = base_diff.base.commit.as_ref().filter(|start| **start != patch.base)
-                    && !base_diff.changes.is_empty()
-                    && self.repo.holds_patch(patch, start, &now.snapshot)?
-                {
-                    return Ok(Some(given.version));
-                }
-            }
-        }
-        Ok(None)
-    }
+    Ok(None)
 }

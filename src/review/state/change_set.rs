@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::RepoState;
+use super::{RepoState, renamed_tests};
 use crate::base::{Error, RepoPath, Result};
 use crate::gates::{boundaries, dependencies};
 use crate::rules::answers::Answer;
@@ -32,124 +32,116 @@ pub struct ChangeSet {
     pub to: ObjectId,
 }
 
-impl RepoState {
-    /// The changes that `scope` selects for a contract or, with `None`, for the repository as a whole. The work of finished
-    /// contracts is left out.
-    pub fn change_set(&self, tracked: Option<&TrackedContract>, scope: &Scope) -> Result<ChangeSet> {
-        let (from, to) = (self.base_diff(tracked)?.base.tree.clone(), self.snapshot.tree.clone());
-        let mut set = match scope {
-            Scope::Staged => self.staged_change_set()?,
-            _ => ChangeSet { paths: self.all_changed(tracked, scope)?, from, to },
-        };
-        if matches!(scope, Scope::WorkingCopy | Scope::Staged) {
-            let finished = self.finished_work(tracked, &set.to, &set.paths)?;
-            let is_left_out = |path: &RepoPath| self.snapshot.left_out.iter().any(|left| left.path == *path);
-            set.paths.retain(|path| !finished.contains_key(path) || is_left_out(path));
-        }
-        Ok(set)
+/// The changes that `scope` selects for a contract or, with `None`, for the repository as a whole. The work of finished
+/// contracts is left out.
+pub fn of(state: &RepoState, tracked: Option<&TrackedContract>, scope: &Scope) -> Result<ChangeSet> {
+    let (from, to) = (state.base_diff(tracked)?.base.tree.clone(), state.snapshot.tree.clone());
+    let mut set = match scope {
+        Scope::Staged => staged(state)?,
+        _ => ChangeSet { paths: all_changed(state, tracked, scope)?, from, to },
+    };
+    if matches!(scope, Scope::WorkingCopy | Scope::Staged) {
+        let finished = finished_work(state, tracked, &set.to, &set.paths)?;
+        let is_left_out = |path: &RepoPath| state.snapshot.left_out.iter().any(|left| left.path == *path);
+        set.paths.retain(|path| !finished.contains_key(path) || is_left_out(path));
     }
+    Ok(set)
+}
 
-    /// The paths that `scope` selects, with the work of finished contracts.
-    pub fn all_changed(&self, tracked: Option<&TrackedContract>, scope: &Scope) -> Result<Vec<RepoPath>> {
-        Ok(match scope {
-            Scope::Staged => self.staged_change_set()?.paths,
-            Scope::Nothing => Vec::new(),
-            Scope::Paths(paths) => paths.clone(),
-            Scope::WorkingCopy => {
-                let base_diff = self.base_diff(tracked)?;
-                let left_out = self.snapshot.left_out.iter().map(|left| &left.path);
-                let left_out = left_out.filter(|path| base_diff.change(path).is_none());
-                base_diff.changes.iter().map(|change| &change.path).chain(left_out).cloned().collect()
+/// The paths that `scope` selects, with the work of finished contracts.
+pub fn all_changed(state: &RepoState, tracked: Option<&TrackedContract>, scope: &Scope) -> Result<Vec<RepoPath>> {
+    Ok(match scope {
+        Scope::Staged => staged(state)?.paths,
+        Scope::Nothing => Vec::new(),
+        Scope::Paths(paths) => paths.clone(),
+        Scope::WorkingCopy => {
+            let base_diff = state.base_diff(tracked)?;
+            let left_out = state.snapshot.left_out.iter().map(|left| &left.path);
+            let left_out = left_out.filter(|path| base_diff.change(path).is_none());
+            base_diff.changes.iter().map(|change| &change.path).chain(left_out).cloned().collect()
+        }
+    })
+}
+
+/// The changes of a finished contract, from base up to its stamp.
+pub fn up_to_stamp(state: &RepoState, tracked: &TrackedContract, stamp: &Stamped) -> Result<ChangeSet> {
+    let base = state.base_diff(Some(tracked))?.base.clone();
+    let from = match fork_before_merge(state, &base.commit, stamp)? {
+        Some(fork) => state.repo.tree_of(&fork)?,
+        None => base.tree,
+    };
+    let mut paths = state.sorted_paths_between(&from, &stamp.tree)?;
+    let finished = finished_work(state, Some(tracked), &stamp.tree, &paths)?;
+    paths.retain(|path| !matches!(finished.get(path), Some(Answer::Stamped(_))));
+    Ok(ChangeSet { paths, from, to: stamp.tree.clone() })
+}
+
+/// Where the stamped commit left trunk, if a merge from trunk has moved base past that.
+fn fork_before_merge(state: &RepoState, base: &Option<ObjectId>, stamp: &Stamped) -> Result<Option<ObjectId>> {
+    let Some(base) = base.as_ref().filter(|base| stamp.trailers.patches.iter().all(|patch| patch.base != **base))
+    else {
+        return Ok(None);
+    };
+    Ok(state.repo.merge_base(base, &stamp.commit)?.filter(|fork| fork != base))
+}
+
+fn staged(state: &RepoState) -> Result<ChangeSet> {
+    if !state.repo.root.join(".git").exists() {
+        return Err(Error::input("only git has staged changes").hint("leave out --change-scope"));
+    }
+    let from = state.snapshot.head.commit.clone().map_or_else(|| state.repo.empty_tree(), Ok)?;
+    let to = state.staged_tree()?;
+    let mut paths = state.sorted_paths_between(&from, &to)?;
+    // What a merge brings in unchanged is not this commit's work.
+    if let Some(merged) = &state.snapshot.head.merging {
+        let own = state.paths_between(merged, &to)?;
+        paths.retain(|path| own.contains(path));
+    }
+    Ok(ChangeSet { paths, from, to })
+}
+
+/// Those of `paths`, which lead up to `tree`, that another contract than `tracked` accounts for and that is finished.
+pub fn finished_work(
+    state: &RepoState,
+    tracked: Option<&TrackedContract>,
+    tree: &ObjectId,
+    paths: &[RepoPath],
+) -> Result<BTreeMap<RepoPath, Answer>> {
+    let (base_diff, mut found) = (state.base_diff(tracked)?, BTreeMap::new());
+    let is_sealed = tracked.is_some_and(|tracked| tracked.seal.is_some());
+    let is_other = |path: &RepoPath| tracked.is_none_or(|tracked| tracked.path() != path);
+    for other in base_diff.stamped_contracts.iter().map(|&position| &state.contracts[position]) {
+        let is_heeded = |stamp: &&Stamped| is_other(other.path()) && (!is_sealed || stamp.recorded.is_some());
+        let Some(stamp) = other.stamp.as_deref().filter(is_heeded) else { continue };
+        let since = match base_diff.base.commit.as_ref().zip(fork_before_merge(state, &base_diff.base.commit, stamp)?) {
+            Some((base, fork)) if *tree != stamp.tree && state.repo.tree_of(&fork)? != base_diff.base.tree => {
+                let edited: HashSet<_> = state.repo.edited_in_merge(tree, [&stamp.commit, base])?.into_iter().collect();
+                Arc::new(state.paths_between(&stamp.tree, tree)?.intersection(&edited).cloned().collect())
             }
-        })
-    }
-
-    /// The changes of a finished contract, from base up to its stamp.
-    pub fn change_set_up_to(&self, tracked: &TrackedContract, stamp: &Stamped) -> Result<ChangeSet> {
-        let base = self.base_diff(Some(tracked))?.base.clone();
-        let from = match self.fork_before_merge(&base.commit, stamp)? {
-            Some(fork) => self.repo.tree_of(&fork)?,
-            None => base.tree,
+            _ => state.paths_between(&stamp.tree, tree)?,
         };
-        let mut paths = self.sorted_paths_between(&from, &stamp.tree)?;
-        let finished = self.finished_work(Some(tracked), &stamp.tree, &paths)?;
-        paths.retain(|path| !matches!(finished.get(path), Some(Answer::Stamped(_))));
-        Ok(ChangeSet { paths, from, to: stamp.tree.clone() })
-    }
-
-    /// Where the stamped commit left trunk, if a merge from trunk has moved base past that.
-    fn fork_before_merge(&self, base: &Option<ObjectId>, stamp: &Stamped) -> Result<Option<ObjectId>> {
-        let Some(base) = base.as_ref().filter(|base| stamp.trailers.patches.iter().all(|patch| patch.base != **base))
-        else {
-            return Ok(None);
+        let waived = other.credible_stamp().map(waivers::stamped);
+        let is_claimed = |path: &RepoPath| boundaries::claims(&other.contract, path);
+        let is_its_work = |path: &&RepoPath| match &waived {
+            Some(waived) => {
+                boundaries::permits(&other.contract, path)
+                    || waived.iter().any(|grant| grant.covers_path(other.path(), path))
+            }
+            None => is_claimed(path),
         };
-        Ok(self.repo.merge_base(base, &stamp.commit)?.filter(|fork| fork != base))
-    }
-
-    fn staged_change_set(&self) -> Result<ChangeSet> {
-        if !self.repo.root.join(".git").exists() {
-            return Err(Error::input("only git has staged changes").hint("leave out --change-scope"));
-        }
-        let from = self.snapshot.head.commit.clone().map_or_else(|| self.repo.empty_tree(), Ok)?;
-        let to = self.staged_tree()?;
-        let mut paths = self.sorted_paths_between(&from, &to)?;
-        // What a merge brings in unchanged is not this commit's work.
-        if let Some(merged) = &self.snapshot.head.merging {
-            let own = self.paths_between(merged, &to)?;
-            paths.retain(|path| own.contains(path));
-        }
-        Ok(ChangeSet { paths, from, to })
-    }
-
-    pub fn sorted_paths_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<RepoPath>> {
-        let mut paths: Vec<_> = self.paths_between(from, to)?.iter().cloned().collect();
-        paths.sort();
-        Ok(paths)
-    }
-
-    /// Those of `paths`, which lead up to `tree`, that another contract than `tracked` accounts for and that is finished.
-    pub fn finished_work(
-        &self,
-        tracked: Option<&TrackedContract>,
-        tree: &ObjectId,
-        paths: &[RepoPath],
-    ) -> Result<BTreeMap<RepoPath, Answer>> {
-        let (base_diff, mut found) = (self.base_diff(tracked)?, BTreeMap::new());
-        let is_sealed = tracked.is_some_and(|tracked| tracked.seal.is_some());
-        let is_other = |path: &RepoPath| tracked.is_none_or(|tracked| tracked.path() != path);
-        for other in base_diff.stamped_contracts.iter().map(|&position| &self.contracts[position]) {
-            let is_heeded = |stamp: &&Stamped| is_other(other.path()) && (!is_sealed || stamp.recorded.is_some());
-            let Some(stamp) = other.stamp.as_deref().filter(is_heeded) else { continue };
-            let since = match base_diff.base.commit.as_ref().zip(self.fork_before_merge(&base_diff.base.commit, stamp)?)
-            {
-                Some((base, fork)) if *tree != stamp.tree && self.repo.tree_of(&fork)? != base_diff.base.tree => {
-                    let edited: HashSet<_> =
-                        self.repo.edited_in_merge(tree, [&stamp.commit, base])?.into_iter().collect();
-                    Arc::new(self.paths_between(&stamp.tree, tree)?.intersection(&edited).cloned().collect())
-                }
-                _ => self.paths_between(&stamp.tree, tree)?,
-            };
-            let waived = other.credible_stamp().map(waivers::stamped);
-            let is_claimed = |path: &RepoPath| boundaries::claims(&other.contract, path);
-            let is_its_work = |path: &&RepoPath| match &waived {
-                Some(waived) => {
-                    boundaries::permits(&other.contract, path)
-                        || waived.iter().any(|grant| grant.covers_path(other.path(), path))
-                }
-                None => is_claimed(path),
-            };
-            for path in paths.iter().filter(|path| !since.contains(*path)).filter(is_its_work) {
-                if is_claimed(path) || !found.contains_key(path) {
-                    found.insert(path.clone(), Answer::Stamped(other.path().clone()));
-                }
+        for path in paths.iter().filter(|path| !since.contains(*path)).filter(is_its_work) {
+            if is_claimed(path) || !found.contains_key(path) {
+                found.insert(path.clone(), Answer::Stamped(other.path().clone()));
             }
         }
-        // An agent could rename a test just to get at its file, so a sealed contract does not yield to that.
-        for (path, contract) in self.renames_of_tests()?.into_iter().filter(|(_, own)| !is_sealed && is_other(own)) {
-            found.entry(path).or_insert(Answer::RenamedTest(contract));
-        }
-        Ok(found)
     }
+    // An agent could rename a test just to get at its file, so a sealed contract does not yield to that.
+    for (path, contract) in
+        renamed_tests::renames_of_tests(state)?.into_iter().filter(|(_, own)| !is_sealed && is_other(own))
+    {
+        found.entry(path).or_insert(Answer::RenamedTest(contract));
+    }
+    Ok(found)
 }
 
 impl ChangeSet {

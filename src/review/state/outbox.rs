@@ -4,10 +4,9 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::Project;
 use crate::base::{Context, Error, Result};
-use crate::ledger::{Outbox, OutboxRecord, Sender};
-use crate::vcs::{self, Access, ObjectId, Repo};
+use crate::ledger::{Ledger, Outbox, OutboxRecord, Sender};
+use crate::vcs::{self, Access, Repo};
 
 /// Records that were read from an outbox, each with its file.
 pub type Waiting = Vec<(PathBuf, Vec<u8>)>;
@@ -30,26 +29,24 @@ fn read_all(files: Vec<PathBuf>) -> Result<Waiting> {
     files.into_iter().filter_map(read).collect()
 }
 
-/// In a sandbox, the objects of a new snapshot would be lost when the process ends.
-pub fn send_snapshot(project: &Project, tree: &ObjectId) -> Result<()> {
-    project.ledger.outbox().map_or(Ok(()), |outbox| outbox.send_snapshot(tree, || project.repo.pack_new_objects(tree)))
-}
-
-/// Takes in the records of the project's own worktree. A file that cannot be taken in stays, with a warning.
+/// Takes in the records of the repository's own worktree. A file that cannot be taken in stays, with a warning.
 /// A sandboxed process takes them only into its copy of the ledger, and deletes nothing.
-pub fn take_in(project: &Project, waiting: Waiting) -> Result<()> {
+pub fn take_in(repo: &Repo, ledger: &Ledger, waiting: Waiting, warn: &dyn Fn(&Error)) -> Result<()> {
     if waiting.is_empty() {
         return Ok(());
     }
-    let is_sandboxed = project.ledger.outbox().is_some();
+    let is_sandboxed = ledger.outbox().is_some();
     // A project that only looks would keep the objects in a temporary folder.
-    let writer = (!is_sandboxed).then(|| Repo::open(&project.repo.root, Access::Record)).transpose()?;
-    let repo = writer.as_ref().unwrap_or(&project.repo);
-    let (outbox, events) = (of(&repo.root), project.ledger.events()?);
+    let writer = (!is_sandboxed).then(|| Repo::open(&repo.root, Access::Record)).transpose()?;
+    let repo = writer.as_ref().unwrap_or(repo);
+    let (outbox, events) = (of(&repo.root), ledger.events()?);
     let finish = |file: &Path, taken: Result<()>| match taken {
+        Ok(()) if is_sandboxed => {}
         // If the file stays, it is only read again. No record is stored twice.
-        Ok(()) => drop((!is_sandboxed).then(|| fs::remove_file(file))),
-        Err(error) => project.warn(
+        Ok(()) => {
+            fs::remove_file(file).ok();
+        }
+        Err(error) => warn(
             &Error::input(format!("{} was not taken in: {}", file.display(), error.cause))
                 .hint("delete it if this persists"),
         ),
@@ -62,7 +59,7 @@ pub fn take_in(project: &Project, waiting: Waiting) -> Result<()> {
         let taken = str::from_utf8(&json).cannot("read it").and_then(|json| {
             let record = serde_json::from_str(json).cannot("read it")?;
             keep_snapshots(repo, &record)?;
-            project.ledger.take_in(&file, record, &sender)
+            ledger.take_in(&file, record, &sender)
         });
         finish(&file, taken);
     }
@@ -77,16 +74,4 @@ fn keep_snapshots(repo: &Repo, record: &OutboxRecord) -> Result<()> {
         return repo.keep(&trees);
     }
     Err(Error::input("the code that it ran on is missing"))
-}
-
-/// Takes in the outboxes of the worktrees at `roots`, and gives the warnings. Reopen the ledger afterwards.
-pub fn take_in_others(roots: &[PathBuf]) -> Result<Vec<String>> {
-    let mut warnings = Vec::new();
-    for root in roots {
-        if !of(root).record_files()?.is_empty() {
-            // Opening a project takes in its outbox.
-            warnings.extend(Project::open(root, Access::Look)?.warnings());
-        }
-    }
-    Ok(warnings)
 }

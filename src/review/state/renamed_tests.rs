@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::RepoState;
+use super::repo_state::{OldSelectors, StateCache};
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{self, Contract, Selector, SourceFile};
 use crate::gates::boundaries;
 use crate::rules::TrackedContract;
 use crate::runners::{PackageScope, Query, TestSourceIndex};
 use crate::vcs::Repo;
-
-/// For each finished contract whose selectors have changed, those that it had at its stamp and has no more.
-pub type OldSelectors = BTreeMap<RepoPath, Vec<Selector>>;
 
 pub fn reopen_amended(repo: &Repo, contracts: &mut [TrackedContract]) -> Result<OldSelectors> {
     let wanted: Vec<_> =
@@ -23,7 +21,9 @@ pub fn reopen_amended(repo: &Repo, contracts: &mut [TrackedContract]) -> Result<
             continue;
         }
         match then.and_then(|then| replaced_selectors(&tracked.contract, then)) {
-            Some(replaced) => drop(old_selectors.insert(tracked.path().clone(), replaced)),
+            Some(replaced) => {
+                old_selectors.insert(tracked.path().clone(), replaced);
+            }
             None => tracked.stamp = None,
         }
     }
@@ -48,56 +48,53 @@ fn replaced_selectors(now: &Contract, earlier_text: String) -> Option<Vec<Select
     lines.iter().eq(own.text.lines()).then_some(replaced)
 }
 
-impl RepoState {
-    /// The finished contracts whose selectors this very change replaces.
-    fn with_new_selectors(&self) -> Result<Vec<(&TrackedContract, &[Selector])>> {
-        let mut found = Vec::new();
-        for (path, old) in &self.old_selectors {
-            if self.base_diff(None)?.change(path).is_some() {
-                found.push((self.tracked(path)?, old.as_slice()));
-            }
+/// The finished contracts whose selectors this very change replaces.
+fn with_new_selectors(state: &RepoState) -> Result<Vec<(&TrackedContract, &[Selector])>> {
+    let mut found = Vec::new();
+    for (path, old) in &state.old_selectors {
+        if state.base_diff(None)?.change(path).is_some() {
+            found.push((state.tracked(path)?, old.as_slice()));
         }
-        Ok(found)
     }
+    Ok(found)
+}
 
-    /// A selector that turns away from a test which is still there follows no rename.
-    pub fn reopen_rebound(&mut self) -> Result<()> {
-        let mut rebound = Vec::new();
-        for (tracked, old) in self.with_new_selectors()? {
-            let index = TestSourceIndex::new(self.tree(), old);
-            let is_there = |selector| index.named_by(&Query::new(selector, PackageScope::All)).next().is_some();
-            rebound.extend(old.iter().any(is_there).then(|| tracked.path().clone()));
-        }
-        for tracked in self.contracts.iter_mut().filter(|tracked| rebound.contains(tracked.path())) {
-            tracked.stamp = None;
-            self.old_selectors.remove(tracked.path());
-            self.diffs = Default::default();
-        }
-        Ok(())
+/// A selector that turns away from a test which is still there follows no rename.
+pub fn reopen_rebound(state: &mut RepoState) -> Result<()> {
+    let mut rebound = Vec::new();
+    for (tracked, old) in with_new_selectors(state)? {
+        let index = TestSourceIndex::new(state.tree(), old);
+        let is_there = |selector| index.named_by(&Query::new(selector, PackageScope::All)).next().is_some();
+        rebound.extend(old.iter().any(is_there).then(|| tracked.path().clone()));
     }
+    for tracked in state.contracts.iter_mut().filter(|tracked| rebound.contains(tracked.path())) {
+        tracked.stamp = None;
+        state.old_selectors.remove(tracked.path());
+        state.cache = StateCache::default();
+    }
+    Ok(())
+}
 
-    /// The changed paths that the renaming of tests accounts for, each with the finished contract that binds them. These
-    /// are its own file, and the files that it permits and that have the old name at base or have the new test.
-    pub fn renames_of_tests(&self) -> Result<BTreeMap<RepoPath, RepoPath>> {
-        let mut found = BTreeMap::new();
-        for (tracked, old) in self.with_new_selectors()? {
-            let base_diff = self.base_diff(None)?;
-            let mut paths = vec![tracked.path()];
-            paths.extend(self.added_tests_of(tracked, &base_diff)?.into_iter().map(|test| &test.source.at.path));
-            let permitted =
-                base_diff.changes.iter().filter(|change| boundaries::permits(&tracked.contract, &change.path));
-            let wanted: Vec<_> = permitted.map(|change| (&base_diff.base.tree, &change.path)).collect();
-            let new = || tracked.contract.scenarios().iter().flat_map(|scenario| &scenario.selectors);
-            for ((_, path), before) in wanted.iter().zip(self.repo.files_at(&wanted)?) {
-                let before = String::from_utf8_lossy(before.as_deref().unwrap_or_default());
-                let is_named = |selector: &Selector| path.as_str().contains(&selector.filter);
-                let had_it =
-                    |selector: &Selector| selector.filter.rsplit("::").next().is_some_and(|name| before.contains(name));
-                paths.extend((old.iter().chain(new()).any(is_named) || old.iter().any(had_it)).then_some(*path));
-            }
-            paths.retain(|path| boundaries::permits(&tracked.contract, path));
-            found.extend(paths.into_iter().map(|path| (path.clone(), tracked.path().clone())));
+/// The changed paths that the renaming of tests accounts for, each with the finished contract that binds them. These
+/// are its own file, and the files that it permits and that have the old name at base or have the new test.
+pub fn renames_of_tests(state: &RepoState) -> Result<BTreeMap<RepoPath, RepoPath>> {
+    let mut found = BTreeMap::new();
+    for (tracked, old) in with_new_selectors(state)? {
+        let base_diff = state.base_diff(None)?;
+        let mut paths = vec![tracked.path()];
+        paths.extend(base_diff.added_tests_of(&state.repo, tracked)?.into_iter().map(|test| &test.source.at.path));
+        let permitted = base_diff.changes.iter().filter(|change| boundaries::permits(&tracked.contract, &change.path));
+        let wanted: Vec<_> = permitted.map(|change| (&base_diff.base.tree, &change.path)).collect();
+        let new = || tracked.contract.scenarios().iter().flat_map(|scenario| &scenario.selectors);
+        for ((_, path), before) in wanted.iter().zip(state.repo.files_at(&wanted)?) {
+            let before = String::from_utf8_lossy(before.as_deref().unwrap_or_default());
+            let is_named = |selector: &Selector| path.as_str().contains(&selector.filter);
+            let had_it =
+                |selector: &Selector| selector.filter.rsplit("::").next().is_some_and(|name| before.contains(name));
+            paths.extend((old.iter().chain(new()).any(is_named) || old.iter().any(had_it)).then_some(*path));
         }
-        Ok(found)
+        paths.retain(|path| boundaries::permits(&tracked.contract, path));
+        found.extend(paths.into_iter().map(|path| (path.clone(), tracked.path().clone())));
     }
+    Ok(found)
 }

@@ -1,24 +1,21 @@
 //! One look at a repository: its snapshot, and every contract with its seal and its stamp.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::Project;
-use super::base_diff::{Anchor, DiffCache};
-use super::contract_loader::{ContractLoader, Contracts};
-use super::in_play::Roles;
-use super::renamed_tests::{OldSelectors, reopen_amended};
-use super::stamp_index::StampIndex;
-use crate::base::{Context, Error, RepoPath, Result, join};
-use crate::contract::{self, Disk, Problem};
-use crate::ledger::{Subject, Terms, Version};
-use crate::rules::seals::SealState;
+use super::base_diff::{Anchor, BaseDiff, find_base};
+use super::memo::Memo;
+use crate::base::{Error, RepoPath, Result};
+use crate::contract::{self, Problem, Selector};
+use crate::ledger::{Subject, TakenUp, Terms, Version};
+use crate::rules::policy::{self, Policy};
+use crate::rules::roles::{self, Exemptions};
+use crate::rules::waivers::{self, Grant};
 use crate::rules::{DecisionLog, Seal, TrackedContract};
 use crate::settings::Settings;
 use crate::source;
-use crate::vcs::{Access, Checkout, ObjectId, Repo, Snapshot, Vcs};
+use crate::vcs::{ChangeKind, Checkout, ObjectId, Renames, Repo, Snapshot};
 
 #[derive(Debug, Clone, Default)]
 pub struct LoadOptions {
@@ -31,6 +28,7 @@ pub struct LoadOptions {
     pub base: Option<String>,
 }
 
+/// It keeps its meaning for as long as it lives. To see a later edit or decision, [`super::load`] another.
 #[derive(Debug)]
 pub struct RepoState {
     pub repo: Arc<Repo>,
@@ -48,151 +46,34 @@ pub struct RepoState {
     /// Also those of contracts that are broken or were deleted.
     pub open_seals: BTreeMap<RepoPath, Seal>,
     pub options: LoadOptions,
-    pub diffs: DiffCache,
-    pub roles: Roles,
+    /// The contracts that the ledger has as taken up, in any worktree.
+    pub taken_up: Vec<TakenUp>,
     pub old_selectors: OldSelectors,
+    pub(super) cache: StateCache,
+}
+
+/// For each finished contract whose selectors have changed, those that it had at its stamp and has no more.
+pub type OldSelectors = BTreeMap<RepoPath, Vec<Selector>>;
+
+/// Answers that follow from the other fields of a [`RepoState`]. Each is worked out when it is first asked for.
+#[derive(Debug, Default)]
+pub(super) struct StateCache {
+    base_diffs: Memo<Anchor, BaseDiff>,
+    paths_between: Memo<[ObjectId; 2], HashSet<RepoPath>>,
+    staged_tree: OnceLock<Result<ObjectId>>,
+    grants: OnceLock<Result<Vec<Grant>>>,
+    exemptions: OnceLock<Result<Exemptions>>,
     ignored: OnceLock<Result<Vec<RepoPath>>>,
 }
 
-pub type Announce<'a> = &'a (dyn Fn(Vec<String>) + Sync);
-
 impl RepoState {
-    pub fn take(project: &Project, options: LoadOptions) -> Result<Self> {
-        Self::take_announcing(project, options, None)
-    }
-
-    /// In a large repository, `announce` gets the names of the first contracts before the rest is read.
-    pub fn take_announcing(project: &Project, options: LoadOptions, announce: Option<Announce>) -> Result<Self> {
-        if project.repo.revision.is_some() {
-            return Self::of_revision(project, options);
-        }
-        let mut loader = ContractLoader::open(&project.repo.root, &options.spec_dirs)?;
-        // Git compares the files with its index while the contracts are parsed.
-        let read_ahead = || {
-            let files = project.repo.many_tracked_files();
-            announce.into_iter().for_each(|announce| announce(loader.first_names(&files)));
-            loader.read_ahead(files);
-        };
-        let (snapshot, ()) = join(|| snapshot(project), read_ahead);
-        Self::with(project, loader, snapshot?, None, options)
-    }
-
-    fn of_revision(project: &Project, options: LoadOptions) -> Result<Self> {
-        let snapshot = project.repo.snapshot(&[])?;
-        let tip = snapshot.tip().unwrap_or(&snapshot.tree).clone();
-        let state = Self::of(project, snapshot, Some(project.repo.check_out(&tip)?), options)?;
-        // An empty change would pass any boundaries.
-        let named = state.options.named.first().and_then(|path| state.tracked(path).ok());
-        if state.options.base.is_none() && state.base_diff(named)?.base.commit.as_ref() == Some(&tip) {
-            return Err(Error::input(format!("{} is its own base, so there is no change to judge", tip.short()))
-                .hint("name a commit that trunk lacks, or pass --base"));
-        }
-        Ok(state)
-    }
-
-    /// Of only the contracts that have been sealed or taken up. A mistake in the settings is no error here, since the hook that asks
-    /// must go on protecting the seals.
-    pub fn of_seals(project: &Project) -> Result<Self> {
-        let taken_up = project.ledger.taken_up()?.into_iter().map(|taken| taken.contract);
-        let hidden = taken_up.filter(|path| project.repo.root.join(path).exists()).collect();
-        Self::with(
-            project,
-            ContractLoader::without_search(&project.repo.root),
-            snapshot(project)?,
-            None,
-            LoadOptions { hidden, ..LoadOptions::default() },
-        )
-    }
-
-    /// For one contract that the user named.
-    pub fn around(project: &Project, path: &RepoPath, base: Option<String>) -> Result<Self> {
-        Self::take(project, LoadOptions { named: vec![path.clone()], base, ..LoadOptions::default() })
-    }
-
-    /// Of `tree`, which is checked out aside if the disk holds something else.
-    pub fn of_tree(project: &Project, tree: ObjectId, options: LoadOptions) -> Result<Self> {
-        let on_disk = snapshot(project)?;
-        if on_disk.tree == tree {
-            return Self::of(project, on_disk, None, options);
-        }
-        let (checkout, files) = (project.repo.check_out(&tree)?, project.repo.files_in(&tree)?);
-        lend_sealed_contracts(project, &on_disk, &checkout.dir)?;
-        Self::of(project, Snapshot { tree, files, left_out: Vec::new(), ..on_disk }, Some(checkout), options)
-    }
-
-    pub fn of(project: &Project, snapshot: Snapshot, checkout: Option<Checkout>, options: LoadOptions) -> Result<Self> {
-        let dir = checkout.as_ref().map_or(&project.repo.root, |checkout| &checkout.dir);
-        Self::with(project, ContractLoader::open(dir, &options.spec_dirs)?, snapshot, checkout, options)
-    }
-
-    fn with(
-        project: &Project,
-        mut loader: ContractLoader,
-        snapshot: Snapshot,
-        checkout: Option<Checkout>,
-        options: LoadOptions,
-    ) -> Result<Self> {
-        let event_count = project.ledger.event_count().ok();
-        let (mut decisions, dir, repo) =
-            (project.decisions_from(options.base.as_deref()), loader.dir.clone(), &project.repo);
-        // No setting and no `.gitignore` hides a sealed contract.
-        let sealed = decisions.ever_sealed().filter(|path| dir.join(path).exists());
-        let (contracts, stamped) = join(
-            || loader.take(&snapshot.files, sealed.chain(&options.named).chain(&options.hidden)),
-            || snapshot.tip().map(|tip| repo.stamped_commits(tip)).transpose(),
-        );
-        let (Contracts { mut contracts, broken }, stamped) = (contracts?, stamped?);
-        let mut stamps = StampIndex::new(repo, &snapshot, stamped.as_deref().unwrap_or_default());
-        stamps.recover(project, &mut decisions)?;
-        stamps.find_stand_ins(&decisions)?;
-        let mut open_seals = BTreeMap::new();
-        for path in decisions.ever_sealed() {
-            if let SealState::Open(seal) = stamps.seal_state(&decisions, path, "")? {
-                open_seals.insert(path.clone(), seal);
-            }
-        }
-        for tracked in &mut contracts {
-            tracked.seal = open_seals.get(tracked.path()).cloned();
-            if tracked.seal.is_none()
-                && let SealState::Stamped(stamp) =
-                    stamps.seal_state(&decisions, tracked.path(), &tracked.contract.name)?
-            {
-                tracked.stamp = Some(stamp);
-            }
-        }
-        drop(stamps);
-        let (old_selectors, roles) = (reopen_amended(repo, &mut contracts)?, Roles::read(project, &options.named));
-        let (repo, settings, (diffs, ignored)) = (repo.clone(), loader.settings, Default::default());
-        let mut state = Self {
-            repo,
-            snapshot,
-            dir,
-            checkout,
-            settings,
-            decisions,
-            event_count,
-            contracts,
-            broken,
-            open_seals,
-            options,
-            diffs,
-            roles,
-            old_selectors,
-            ignored,
-        };
-        state.reopen_rebound()?;
-        state.carry_approvals()?;
-        state.find_deleted_seals()?;
-        Ok(state)
-    }
-
     pub fn tree(&self) -> source::Tree<'_> {
         source::Tree { root: &self.dir, files: &self.snapshot.files }
     }
 
     /// The ignored files and folders, as they were when first asked for.
     pub fn ignored(&self) -> Result<Vec<RepoPath>> {
-        self.ignored.get_or_init(|| self.repo.ignored()).clone()
+        self.cache.ignored.get_or_init(|| self.repo.ignored()).clone()
     }
 
     pub fn subject(&self, contract: &RepoPath) -> Subject {
@@ -221,49 +102,103 @@ impl RepoState {
         })
     }
 
-    fn find_deleted_seals(&mut self) -> Result<()> {
-        let mut deleted = Vec::new();
-        for (path, seal) in
-            self.open_seals.iter().filter(|(path, _)| !path.is_outside() && !self.dir.join(path).exists())
-        {
-            let base_diff = self.base_diff_from(Anchor::Sealed(seal.began_at.clone()))?;
-            let places = self.snapshot.head.commit.iter().chain([&base_diff.base.tree]);
-            if self.repo.files_at(&places.map(|at| (at, path)).collect::<Vec<_>>())?.iter().any(Option::is_some) {
-                let cause = "this contract is sealed, and its file was deleted".into();
-                let fix = format!("restore it, or have a person run `specdeck unseal {path}`");
-                deleted.push((path.clone(), Problem { path: path.clone(), line: 1, text: String::new(), cause, fix }));
-            }
-        }
-        self.broken.retain(|(path, _)| deleted.iter().all(|(gone, _)| gone != path));
-        self.broken.extend(deleted);
-        self.broken.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(())
+    /// `None` stands for any contract that is not sealed.
+    pub fn base_diff(&self, tracked: Option<&TrackedContract>) -> Result<Arc<BaseDiff>> {
+        self.base_diff_from(Anchor::of(tracked))
     }
-}
 
-/// A sealed contract that was never committed also guards a commit that leaves it out.
-fn lend_sealed_contracts(project: &Project, on_disk: &Snapshot, checkout: &Path) -> Result<()> {
-    let (repo, decisions) = (&project.repo, project.decisions());
-    for path in decisions.ever_sealed().filter(|path| !checkout.join(path).exists()) {
-        let committed = on_disk.head.commit.as_ref().map(|head| repo.file_at(head, path)).transpose()?.flatten();
-        let contract = contract::load(path, &Disk(&repo.root)).ok().filter(|_| committed.is_none());
-        for source in contract.iter().flat_map(|contract| &contract.sources) {
-            let file = checkout.join(&source.path);
-            if !file.exists() {
-                let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
-                folder.and_then(|()| fs::write(&file, &source.text)).cannot("write to the scratch checkout")?;
-            }
-        }
+    pub fn base_diff_from(&self, anchor: Anchor) -> Result<Arc<BaseDiff>> {
+        self.cache.base_diffs.get(anchor.clone(), || {
+            let base = find_base(&self.repo, &self.snapshot.head, self.options.base.as_deref(), &anchor)?;
+            BaseDiff::read(&self.repo, &self.snapshot, &self.contracts, base)
+        })
     }
-    Ok(())
-}
 
-fn snapshot(project: &Project) -> Result<Snapshot> {
-    let mut declined = Vec::new();
-    if project.repo.vcs == Vcs::Jj && project.repo.access == Access::Look {
-        let recent = project.ledger.recent(50)?;
-        let latest = recent.into_iter().find(|run| run.subject.worktree == project.repo.worktree);
-        declined.extend(latest.into_iter().flat_map(|run| run.facts.left_out).map(|left| left.path));
+    /// The paths that differ between two trees.
+    pub fn paths_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Arc<HashSet<RepoPath>>> {
+        self.cache.paths_between.get([from.clone(), to.clone()], || {
+            Ok(self.repo.changes(from, to, Renames::AsBothPaths)?.into_iter().map(|change| change.path).collect())
+        })
     }
-    project.repo.snapshot(&declined)
+
+    pub fn sorted_paths_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<RepoPath>> {
+        let mut paths: Vec<_> = self.paths_between(from, to)?.iter().cloned().collect();
+        paths.sort();
+        Ok(paths)
+    }
+
+    pub fn staged_tree(&self) -> Result<ObjectId> {
+        self.cache.staged_tree.get_or_init(|| self.repo.staged_tree()).clone()
+    }
+
+    pub fn settings_at_base(&self, anchor: Anchor) -> Result<Settings> {
+        Ok(self.base_diff_from(anchor)?.settings.as_ref().unwrap_or(&self.settings).clone())
+    }
+
+    /// The required checks and the suite mode for a contract or, with `None`, for the change as a whole.
+    pub fn policy(&self, tracked: Option<&TrackedContract>) -> Result<Policy> {
+        let base_diff = self.base_diff(tracked)?;
+        let Some(at_base) = &base_diff.settings else {
+            return Ok(policy::policy(&self.settings, &self.settings, true));
+        };
+        let stamped = base_diff.stamped_contracts.iter().map(|&position| &self.contracts[position]);
+        let mut deciding = tracked.into_iter().chain(stamped);
+        let is_accepted =
+            deciding.any(|other| policy::accepts_settings(other, at_base, base_diff.holds_stamp_of(other)));
+        Ok(policy::policy(&self.settings, at_base, is_accepted))
+    }
+
+    /// The waivers of all contracts. A hit or a test is the same failure whichever contract's run finds it.
+    pub fn grants(&self) -> Result<&[Grant]> {
+        let of_all = || {
+            let each = self.contracts.iter().map(|tracked| self.grants_of(tracked));
+            Ok(each.collect::<Result<Vec<_>>>()?.concat())
+        };
+        self.cache.grants.get_or_init(of_all).as_deref().map_err(Clone::clone)
+    }
+
+    fn grants_of(&self, tracked: &TrackedContract) -> Result<Vec<Grant>> {
+        let recorded = waivers::recorded(&self.decisions, tracked, &self.repo.worktree);
+        let stamped = tracked.credible_stamp().map(waivers::stamped).unwrap_or_default();
+        if stamped.is_empty() {
+            return Ok(recorded);
+        }
+        let base_diff = self.base_diff(Some(tracked))?;
+        if base_diff.holds_stamp_of(tracked) {
+            return Ok([recorded, stamped].concat());
+        }
+        // Base holds the stamp, so its waivers are about old work, and excuse nothing that this change does.
+        let changed = base_diff.changes.iter().map(|change| change.path.clone()).collect();
+        Ok(recorded.into_iter().chain(stamped.into_iter().map(|grant| grant.only_outside(&changed))).collect())
+    }
+
+    /// What the change does to the contract's file.
+    pub(super) fn file_change(&self, tracked: &TrackedContract) -> Result<Option<ChangeKind>> {
+        Ok(self.base_diff(None)?.change(tracked.path()).map(|change| change.kind.clone()))
+    }
+
+    pub fn is_finished(&self, tracked: &TrackedContract) -> Result<bool> {
+        // A stamp decides it without a look at the change.
+        Ok(tracked.stamp.is_some() || roles::is_finished(tracked, self.file_change(tracked)?.as_ref()))
+    }
+
+    pub fn exemptions(&self) -> Result<&Exemptions> {
+        let read = || Ok(Exemptions::new(&self.settings, &self.settings_at_base(Anchor::Unsealed)?));
+        self.cache.exemptions.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether the path holds a contract, or did until the change deleted or archived it. Other tools have files named
+    /// `*.spec` too.
+    pub fn is_contract(&self, path: &RepoPath) -> bool {
+        let is_gone_or_markdown = || path.extension().eq_ignore_ascii_case("md") || !self.dir.join(path).exists();
+        self.has_contract(path)
+            || self.broken.iter().any(|(broken, _)| broken == path)
+            || contract::is_contract_file(path) && is_gone_or_markdown()
+    }
+
+    /// Those of `paths` that need a contract to answer for them.
+    pub fn work_among<'a>(&self, paths: &'a [RepoPath]) -> Result<Vec<&'a RepoPath>> {
+        let exemptions = self.exemptions()?;
+        Ok(paths.iter().filter(|path| !self.is_contract(path) && !exemptions.is_chore(path)).collect())
+    }
 }

@@ -8,13 +8,14 @@ use crate::base::{ErrorKind, RepoPath, Result};
 use crate::contract::Contract;
 use crate::ledger::Run;
 use crate::proof::Proof;
-use crate::review::run::Request;
+use crate::review::run;
 use crate::review::run::guard::{self, GuardReport};
-use crate::review::run::proofs::{self, Prover, Reuse};
+use crate::review::run::proofs::Prover;
+use crate::review::run::{Request, Reuse};
 use crate::review::stamps::stamp;
 use crate::review::stamps::verify_stamps::{self, Options, StampReport, Unstamped};
-use crate::review::state::signatures::Signers;
-use crate::review::state::{LoadOptions, Project, RepoState, Scope, received};
+use crate::review::state::signers::Signers;
+use crate::review::state::{LoadOptions, Project, Scope, load};
 use crate::rules::Approval;
 use crate::rules::answers::Answer;
 use crate::vcs::Prompts;
@@ -59,13 +60,13 @@ pub fn check(project: &Project, demands: &Demands, request: Request) -> Result<P
         project.repo.fetch_as_trunk(target)?;
     }
     let mut warnings = sync::sync(project, None, Direction::FetchOnly, Prompts::Allowed)?.warnings;
-    warnings.extend(received::unlisted_warning(project)?);
+    warnings.extend(sync::unlisted_warning(project)?);
     // The stamps are read before any of the branch's code has run.
     let mut stamps = verify_stamps::verify(project, &Options { require: true, ..demands.stamps })?;
     let not_yet_stamped = if demands.stamps.require { Vec::new() } else { std::mem::take(&mut stamps.unstamped) };
     let guard = guard::guard(project, LoadOptions::default(), Some(Scope::WorkingCopy), request.clone())?;
 
-    let state = RepoState::take(project, LoadOptions::default())?;
+    let state = load::current(project, LoadOptions::default())?;
     state.decisions.check_readable()?;
     let answering = guard.paths.values().filter_map(Answer::contract).chain(guard.in_play.keys());
     let answering: BTreeSet<_> =
@@ -74,9 +75,9 @@ pub fn check(project: &Project, demands: &Demands, request: Request) -> Result<P
     for run in guard.runs.iter().filter(|run| answering.contains(&run.head.subject.contract) || !guard.holds(run)) {
         // A contract that the branch hides from the search was still guarded.
         let Ok(tracked) = state.tracked(&run.head.subject.contract) else { continue };
-        let (mut run, mut proof) = (run.clone(), proofs::of_run(&project.ledger, &run.head)?);
+        let (mut run, mut proof) = (run.clone(), project.ledger.proof_of(&run.head)?);
         if demands.proof && proof.is_none() && guard.holds(&run) && !guard.is_draft {
-            match (Prover { project, state: &state, tracked, request: &request }).prove(Reuse::Allowed) {
+            match run::prove(&Prover { project, state: &state, tracked, request: &request }, Reuse::Allowed) {
                 Ok((_, made)) => crate::rules::proofs::annotate(&mut run, proof.insert(made)),
                 Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
                 Err(error) => warnings.push(format!("{}: {error}", tracked.path())),

@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::base::{Error, ErrorKind, Result, text};
-use crate::ledger::{EventId, LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
-use crate::review::state::{Project, received};
+use crate::ledger::{EventId, EventKind, LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
+use crate::review::state::Project;
+use crate::review::state::signers::{self, Signers};
 use crate::vcs::{ObjectId, Prompts, Remote, SharedFile};
 
 /// In bytes.
@@ -86,7 +87,7 @@ pub fn sync(project: &Project, remote: Option<&str>, direction: Direction, promp
         let reached = (unsent == 0).then_some(SyncPoint { tip, position });
         let received = project.ledger.receive(&incoming, &name, reached.as_ref())?;
         if received > 0 {
-            warnings.extend(received::unlisted_warning(project).unwrap_or_else(|error| Some(error.to_string())));
+            warnings.extend(unlisted_warning(project).unwrap_or_else(|error| Some(error.to_string())));
         }
         return Ok(Synced { remote: name, received, sent, unsent, warnings });
     }
@@ -181,6 +182,21 @@ fn batches<T>(items: &[T], limit: usize, size: impl Fn(&T) -> usize) -> impl Ite
         let count = rest.iter().take_while(fits).count();
         rest.split_off(..count.max(1))
     })
+}
+
+/// A sentence on the decisions that do not count, if there are any.
+pub fn unlisted_warning(project: &Project) -> Result<Option<String>> {
+    let Some(signers) = Signers::in_force(&project.repo, None)? else { return Ok(None) };
+    let mut unlisted =
+        signers::take_unlisted(&project.ledger, &signers, &mut project.ledger.events()?, &|error| project.warn(error))?;
+    // The record of a stamp is no loss, since the approval and the commit say the same.
+    unlisted.retain(|event| !matches!(event.kind, EventKind::Stamp { .. }));
+    let people: std::collections::BTreeSet<_> =
+        unlisted.iter().map(|event| text::shortened(&text::one_line(&event.signer.who), 80)).collect();
+    Ok((!unlisted.is_empty()).then(|| {
+        let count = text::count(unlisted.len(), "decision");
+        format!("not counted, for lack of a signature that {} lists: {count} by {}", signers.path, text::listed(people))
+    }))
 }
 
 #[cfg(test)]

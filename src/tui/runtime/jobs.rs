@@ -11,10 +11,10 @@ use crate::ledger::{Finding, How, ProofTotals, Run, RunId};
 use crate::review::decide::{self, Judgment, Review, allow, send_back};
 use crate::review::queries::reruns;
 use crate::review::run::challenges::{self, Challenger};
-use crate::review::run::proofs::{Prover, Reuse};
-use crate::review::run::{self, Request, uncontracted};
+use crate::review::run::proofs::Prover;
+use crate::review::run::{self, Request, Reuse, uncontracted};
 use crate::review::stamps::stamp::{self, Plan};
-use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::review::team::sync::{self, Direction};
 use crate::rules::{Selection, claims, waivers};
 use crate::tui::message::{ContractPlace, Decision, RunJob};
@@ -52,7 +52,7 @@ pub fn run(home: Home, job: &RunJob, request: Request) -> Result<String> {
         }
         let (project, state, tracked, request) = (&project, &state, &tracked, &request);
         let said = if let RunJob::Prove(_, reuse) = job {
-            format!("Proof: {}.", ProofTotals::of(&Prover { project, state, tracked, request }.prove(*reuse)?.1))
+            format!("Proof: {}.", ProofTotals::of(&run::prove(&Prover { project, state, tracked, request }, *reuse)?.1))
         } else {
             let mut run = run::fresh(project, state, tracked, Selection::ByName, request)?;
             let challenge = Challenger { project, state, tracked, request }.challenge(&mut run, Reuse::Allowed)?;
@@ -90,10 +90,10 @@ pub fn run(home: Home, job: &RunJob, request: Request) -> Result<String> {
             Err(Error::refused(synced.to_string()).hint(warnings))
         };
     }
-    let mut state = RepoState::take(&project, LoadOptions::default())?;
+    let mut state = load::current(&project, LoadOptions::default())?;
     while *job == RunJob::Outdated && !request.cancel.is_cancelled() {
         std::thread::sleep(DEBOUNCE);
-        let earlier = std::mem::replace(&mut state, RepoState::take(&project, LoadOptions::default())?);
+        let earlier = std::mem::replace(&mut state, load::current(&project, LoadOptions::default())?);
         if earlier.snapshot.tree == state.snapshot.tree {
             break;
         }
@@ -114,7 +114,7 @@ fn open_worktree(home: Home, place: &ContractPlace) -> Result<(Project, RepoStat
     let project = home.open(&place.folder)?;
     let named = Some(place.contract.clone()).filter(|path| !uncontracted::is_stand_in(path));
     let options = LoadOptions { named: named.into_iter().collect(), ..LoadOptions::default() };
-    RepoState::take(&project, options).map(|state| (project, state))
+    load::current(&project, options).map(|state| (project, state))
 }
 
 /// Gives a sentence for the user. A warning, such as that others will not count the decision, comes first.

@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::path::Path;
 
 use crate::base::{Context, RepoPath, Result, process, text};
-use crate::review::state::{LoadOptions, Project, RepoState};
+use crate::review::state::{LoadOptions, Project, load};
 use crate::start::{bind, import, new};
 use crate::tui::message::StartJob;
 use crate::vcs::Access;
@@ -13,7 +13,7 @@ use crate::vcs::Access;
 pub fn run(root: &Path, job: &StartJob) -> Result<(Option<RepoPath>, String)> {
     let folder = if let StartJob::Bind { place, .. } = job { &place.folder } else { root };
     let project = Project::open(folder, Access::Look)?;
-    let state = RepoState::take(&project, LoadOptions::default())?;
+    let state = load::current(&project, LoadOptions::default())?;
     match job {
         StartJob::New { name, from_diff } => {
             let path = new::create(&state, &new::Options { name, from_diff: *from_diff, language: None })?;

@@ -14,7 +14,7 @@ use super::reader::Request;
 use super::worktree::{Changed, WatchList};
 use crate::base::RepoPath;
 use crate::ledger::live_folder;
-use crate::review::run::run_logs;
+use crate::vcs::RUN_LOG_FOLDER;
 
 const POLL: Duration = Duration::from_secs(2);
 /// Lets a burst of new folders end before they are searched for.
@@ -112,7 +112,7 @@ impl WatchedWorktree {
         let path = RepoPath::relative(root, path);
         let is_listed = self.files.contains(&path)
             || self.folders_of_files.contains(&path)
-            || [".gitignore", run_logs::FOLDER].contains(&path.file_name());
+            || [".gitignore", RUN_LOG_FOLDER].contains(&path.file_name());
         let mut is_ignored =
             || self.ignore_rules.as_mut().is_some_and(|rules| rules.matched(&path, is_folder).is_ignore());
         !path.is_outside() && (is_listed || !is_ignored())

@@ -7,8 +7,9 @@ use crate::base::{RepoPath, Result, join};
 use crate::ledger::live_folder;
 use crate::review::agents::lanes::{self, Lane};
 use crate::review::queries::standing;
-use crate::review::run::{run_logs, uncontracted};
-use crate::review::state::{Announce, LoadOptions, Project, RepoState};
+use crate::review::run::run_logs;
+use crate::review::state::load::{self, Announce};
+use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::review::team::sync;
 use crate::settings;
 use crate::start::plans;
@@ -73,7 +74,7 @@ impl WorktreeCache {
 
     pub fn state_announcing(&mut self, announce: Option<Announce>) -> Result<(&Project, &RepoState)> {
         let state = self.state.get_or_insert_with(|| {
-            let state = RepoState::take_announcing(&self.project, LoadOptions::default(), announce)?;
+            let state = load::announcing(&self.project, LoadOptions::default(), announce)?;
             let imported = run_logs::import(&mut self.project, &state);
             self.project.tolerate(imported);
             Ok(state)
@@ -85,7 +86,9 @@ impl WorktreeCache {
         let (project, state) = self.state()?;
         let (mut rows, base_diff) = join(|| standing::rows(&project.ledger, state), || state.base_diff(None));
         lanes::mark_rows(&mut rows, lanes, state);
-        rows.extend(uncontracted::row(&project.ledger, state).inspect_err(|error| project.warn(error)).ok().flatten());
+        rows.extend(
+            standing::uncontracted_row(&project.ledger, state).inspect_err(|error| project.warn(error)).ok().flatten(),
+        );
         let contracts = state.contracts.iter().map(|tracked| (tracked.path().clone(), tracked.contract.clone()));
         let index = ContractIndex { contracts: contracts.collect(), files: state.snapshot.files.clone() };
         Ok(Overview {

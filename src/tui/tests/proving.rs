@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use super::Rig;
 use super::world::World;
 use crate::proof::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
-use crate::review::run::proofs::Reuse;
+use crate::review::run::Reuse;
 use crate::tui::message::{Effect, RunJob};
 
 fn proof() -> Proof {

@@ -5,7 +5,7 @@ use tui_input::Input;
 use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, lines, opened};
 use super::{await_next_run, queue_job};
-use crate::review::run::proofs::Reuse;
+use crate::review::run::Reuse;
 use crate::rules::proofs::{self, Place};
 use crate::tui::message::{Decision, Pane, RunJob};
 use crate::tui::setup::Action;

@@ -13,7 +13,7 @@ use crate::contract::Level;
 use crate::ledger::{EventKind, How, Role, Run, Signer, Version};
 use crate::review::decide;
 use crate::review::run::{self, Request};
-use crate::review::state::{LoadOptions, Project, RepoState, terms};
+use crate::review::state::{LoadOptions, Project, Roles, load, terms};
 use crate::rules::writes::{self, WriteFacts};
 use crate::rules::{DecisionLog, Selection, TrackedContract};
 use crate::settings::Settings;
@@ -36,15 +36,17 @@ pub fn objection_to_write(project: &Project, file: &Path) -> Result<Option<Strin
     if decisions.ever_sealed().next().is_none() && !require_seal()? {
         return Ok(None);
     }
-    let state = RepoState::of_seals(project)?;
+    let state = load::of_seals(project)?;
     let is_here = |path: &RepoPath| state.has_contract(path) || state.broken.iter().any(|(broken, _)| broken == path);
-    let (mut sealed, mut in_play, roles) = (Vec::new(), Vec::new(), state.in_play()?);
+    let (mut sealed, mut in_play, roles) = (Vec::new(), Vec::new(), Roles::find(&state)?);
     for (path, seal) in state.open_seals.iter().filter(|(path, _)| is_here(path)) {
         let missing = || Error::system(format!("the ledger lacks the sealed text of {path}")).hint("seal it again");
         let contract = terms::contract_at(&project.ledger, &seal.digest)?.ok_or_else(missing)?;
         // Breaking a sealed contract, or calling it something other than a task, does not take it out of play.
         let is_a_task = state.tracked(path).is_ok_and(|tracked| tracked.contract.level == Level::Task);
-        in_play.extend((contract.level == Level::Task && (roles.contains_key(path) || !is_a_task)).then_some(path));
+        in_play.extend(
+            (contract.level == Level::Task && (roles.in_play.contains_key(path) || !is_a_task)).then_some(path),
+        );
         sealed.push(contract);
     }
     let (grants, is_chore) = (state.grants()?, state.exemptions()?.is_chore(&path));
@@ -60,13 +62,13 @@ pub fn objection_to_write(project: &Project, file: &Path) -> Result<Option<Strin
 
 /// The failures that the agent can still fix. A stall, a halt or a wait for a ruling lets it stop.
 pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<String>> {
-    let state = RepoState::take(project, LoadOptions::default())?;
+    let state = load::current(project, LoadOptions::default())?;
     let has_changes = !state.base_diff(None)?.changes.is_empty();
-    let mut tasks = state.tasks(Role::InPlay)?;
+    let roles = Roles::find(&state)?;
+    let mut tasks = roles.tasks(Role::InPlay)?;
     // Calling itself something other than a task does not take a sealed contract out of play.
     let has_broken_seal = |tracked: &&TrackedContract| tracked.seal.is_some() && !tracked.is_as_sealed();
-    let in_play = state.in_play()?;
-    let others = state.contracts.iter().filter(|tracked| !in_play.contains_key(tracked.path()));
+    let others = state.contracts.iter().filter(|tracked| !roles.in_play.contains_key(tracked.path()));
     tasks.extend(others.filter(has_broken_seal).filter(|tracked| tracked.contract.level != Level::Task));
     tasks.retain(|tracked| {
         (has_changes || tracked.seal.is_some()) && state.decisions.halt(tracked.path(), &tracked.digest).is_none()
@@ -78,7 +80,7 @@ pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<
         let version = Version { snapshot: state.snapshot.tree.clone(), ..Default::default() };
         objections.extend(hold(project, &state.decisions, &signer, path, version).then(|| problem.to_string()));
     }
-    for (run, (tracked, _)) in run::execute(project, &state, &chosen, request)?.iter().zip(&chosen) {
+    for (run, (tracked, _)) in run::execute_as(project, &roles, &chosen, request)?.iter().zip(&chosen) {
         if !can_be_fixed(run) {
             continue;
         }

@@ -7,7 +7,7 @@ use crate::base::{RepoPath, Result, text};
 use crate::gates::boundaries;
 use crate::ledger::Role;
 use crate::review::state::change_set::ChangeSet;
-use crate::review::state::{RepoState, Scope};
+use crate::review::state::{RepoState, Roles, Scope, change_set};
 use crate::rules::TrackedContract;
 use crate::rules::roles::{self, Exemptions, Reason};
 use crate::vcs::{Change, Repo, Vcs};
@@ -27,9 +27,9 @@ impl Gate for Boundaries {
     }
 
     fn judge(&self, cx: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
-        let mut claims = Claims::of(cx.state)?;
+        let mut claims = Claims::of(cx.roles)?;
         for draft in drafts {
-            if let Some(set) = change_set(cx, draft)? {
+            if let Some(set) = changes_to_judge(cx, draft)? {
                 judge_change_set(cx.state, &mut claims, draft, &set)?;
             }
         }
@@ -46,8 +46,8 @@ struct Claims<'a> {
 }
 
 impl<'a> Claims<'a> {
-    fn of(state: &'a RepoState) -> Result<Self> {
-        Ok(Self { in_play: state.tasks(Role::InPlay)?, exemptions: state.exemptions()?, by_path: HashMap::new() })
+    fn of(roles: &Roles<'a>) -> Result<Self> {
+        Ok(Self { in_play: roles.tasks(Role::InPlay)?, exemptions: roles.state.exemptions()?, by_path: HashMap::new() })
     }
 
     fn finding(&mut self, tracked: &TrackedContract, path: &RepoPath) -> PathFinding {
@@ -75,19 +75,20 @@ fn partner_in(judged: &PathJudgment) -> Option<&RepoPath> {
 
 /// All the other contracts whose work the snapshot holds.
 pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<RepoPath>> {
-    let (mut claims, paths) = (Claims::of(state)?, state.change_set(Some(tracked), &Scope::WorkingCopy)?.paths);
+    let roles = Roles::with_named(state, &[tracked.path()])?;
+    let (mut claims, paths) = (Claims::of(&roles)?, change_set::of(state, Some(tracked), &Scope::WorkingCopy)?.paths);
     let judged = paths.into_iter().map(|path| PathJudgment { finding: claims.finding(tracked, &path), path });
     let mut partners: BTreeSet<_> = judged.filter_map(|judged| partner_in(&judged).cloned()).collect();
     // Wide boundaries may permit another task's work, but they do not make it this one's.
     let base_diff = state.base_diff(state.snapshot.head.trunk.is_none().then_some(tracked))?;
-    let (own_tests, in_play) = (state.added_tests_of(tracked, &base_diff)?, state.in_play()?);
+    let own_tests = base_diff.added_tests_of(&state.repo, tracked)?;
     for other in state.contracts.iter().filter(|other| other.path() != tracked.path()) {
-        let has_work = match in_play.get(other.path()) {
+        let has_work = match roles.in_play.get(other.path()) {
             Some(reason) => {
                 let is_its_work =
                     |change: &Change| change.path != *other.path() && boundaries::claims(&other.contract, &change.path);
                 let has_own_test =
-                    state.added_tests_of(other, &base_diff)?.iter().any(|test| !own_tests.contains(test));
+                    base_diff.added_tests_of(&state.repo, other)?.iter().any(|test| !own_tests.contains(test));
                 has_own_test || *reason == Reason::Named && base_diff.changes.iter().any(is_its_work)
             }
             // Trailers that hold on no commit finish a contract, but approve nothing.
@@ -106,7 +107,7 @@ fn has_rules(tracked: &TrackedContract) -> bool {
 }
 
 /// What there is to judge. Where there is nothing, the run says why.
-fn change_set(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeSet>> {
+fn changes_to_judge(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeSet>> {
     let (state, scope, tracked) = (cx.state, &cx.request.scope, draft.tracked);
     let (has_rules, base_diff) = (has_rules(tracked), state.base_diff(Some(tracked))?);
     let not_judged = |draft: &mut Draft, why: &str| {
@@ -115,7 +116,7 @@ fn change_set(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeSet>> {
         }
     };
     let set = match (draft.run.head.facts.role, &tracked.stamp) {
-        (Role::InPlay, _) => state.change_set(Some(tracked), scope)?,
+        (Role::InPlay, _) => change_set::of(state, Some(tracked), scope)?,
         (_, Some(stamp)) if base_diff.holds_stamp_of(tracked) && *scope == Scope::WorkingCopy => {
             if stamp.tree != state.snapshot.tree {
                 draft.run.head.facts.skipped_boundaries = has_rules;
@@ -124,7 +125,7 @@ fn change_set(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeSet>> {
                     &format!("judged only up to its stamp on {}: the contract is finished", stamp.commit.short()),
                 );
             }
-            state.change_set_up_to(tracked, stamp)?
+            change_set::up_to_stamp(state, tracked, stamp)?
         }
         (role, _) => {
             let has_changes = !(base_diff.changes.is_empty() && state.snapshot.left_out.is_empty());

@@ -142,5 +142,5 @@ fn had_a_test_at_base(state: &RepoState, tracked: &TrackedContract, scenario: &S
     let is_bound = |test: &TestItem| {
         scenario.selectors.iter().any(|selector| test_runs::names(selector, &test.source.at.path, test))
     };
-    Ok(state.tests_at_base(&base_diff)?.iter().any(is_bound))
+    Ok(base_diff.tests_at_base(&state.repo)?.iter().any(is_bound))
 }

@@ -1,0 +1,198 @@
+//! Takes a look at a repository: the ways to get a [`RepoState`].
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use super::base_diff::Anchor;
+use super::contract_loader::{ContractLoader, Contracts};
+use super::repo_state::{LoadOptions, RepoState, StateCache};
+use super::stamp_index::StampIndex;
+use super::{Project, carry, renamed_tests};
+use crate::base::{Context, Error, RepoPath, Result, join};
+use crate::contract::{self, Disk, Problem};
+use crate::rules::seals::SealState;
+use crate::vcs::{Access, Checkout, ObjectId, Snapshot, Vcs};
+
+pub type Announce<'a> = &'a (dyn Fn(Vec<String>) + Sync);
+
+/// The working copy, or the revision that stands in for it.
+pub fn current(project: &Project, options: LoadOptions) -> Result<RepoState> {
+    announcing(project, options, None)
+}
+
+/// In a large repository, `announce` gets the names of the first contracts before the rest is read.
+pub fn announcing(project: &Project, options: LoadOptions, announce: Option<Announce>) -> Result<RepoState> {
+    if project.repo.revision.is_some() {
+        return of_revision(project, options);
+    }
+    let mut loader = ContractLoader::open(&project.repo.root, &options.spec_dirs)?;
+    // Git compares the files with its index while the contracts are parsed.
+    let read_ahead = || {
+        let files = project.repo.many_tracked_files();
+        if let Some(announce) = announce {
+            announce(loader.first_names(&files));
+        }
+        loader.read_ahead(files);
+    };
+    let (snapshot, ()) = join(|| snapshot(project), read_ahead);
+    read(project, loader, snapshot?, None, options)
+}
+
+fn of_revision(project: &Project, options: LoadOptions) -> Result<RepoState> {
+    let snapshot = project.repo.snapshot(&[])?;
+    let tip = snapshot.tip().unwrap_or(&snapshot.tree).clone();
+    let state = of_snapshot(project, snapshot, Some(project.repo.check_out(&tip)?), options)?;
+    // An empty change would pass any boundaries.
+    let named = state.options.named.first().and_then(|path| state.tracked(path).ok());
+    if state.options.base.is_none() && state.base_diff(named)?.base.commit.as_ref() == Some(&tip) {
+        return Err(Error::input(format!("{} is its own base, so there is no change to judge", tip.short()))
+            .hint("name a commit that trunk lacks, or pass --base"));
+    }
+    Ok(state)
+}
+
+/// Of only the contracts that have been sealed or taken up. A mistake in the settings is no error here, since the hook that asks
+/// must go on protecting the seals.
+pub fn of_seals(project: &Project) -> Result<RepoState> {
+    let taken_up = project.ledger.taken_up()?.into_iter().map(|taken| taken.contract);
+    let hidden = taken_up.filter(|path| project.repo.root.join(path).exists()).collect();
+    read(
+        project,
+        ContractLoader::without_search(&project.repo.root),
+        snapshot(project)?,
+        None,
+        LoadOptions { hidden, ..LoadOptions::default() },
+    )
+}
+
+/// For one contract that the user named.
+pub fn around(project: &Project, path: &RepoPath, base: Option<String>) -> Result<RepoState> {
+    current(project, LoadOptions { named: vec![path.clone()], base, ..LoadOptions::default() })
+}
+
+/// Of `tree`, which is checked out aside if the disk holds something else.
+pub fn of_tree(project: &Project, tree: ObjectId, options: LoadOptions) -> Result<RepoState> {
+    let on_disk = snapshot(project)?;
+    if on_disk.tree == tree {
+        return of_snapshot(project, on_disk, None, options);
+    }
+    let (checkout, files) = (project.repo.check_out(&tree)?, project.repo.files_in(&tree)?);
+    lend_sealed_contracts(project, &on_disk, &checkout.dir)?;
+    of_snapshot(project, Snapshot { tree, files, left_out: Vec::new(), ..on_disk }, Some(checkout), options)
+}
+
+pub fn of_snapshot(
+    project: &Project,
+    snapshot: Snapshot,
+    checkout: Option<Checkout>,
+    options: LoadOptions,
+) -> Result<RepoState> {
+    let dir = checkout.as_ref().map_or(&project.repo.root, |checkout| &checkout.dir);
+    read(project, ContractLoader::open(dir, &options.spec_dirs)?, snapshot, checkout, options)
+}
+
+fn read(
+    project: &Project,
+    mut loader: ContractLoader,
+    snapshot: Snapshot,
+    checkout: Option<Checkout>,
+    options: LoadOptions,
+) -> Result<RepoState> {
+    let event_count = project.ledger.event_count().ok();
+    let mut decisions = project.decisions_from(options.base.as_deref());
+    let (dir, repo) = (loader.dir.clone(), &project.repo);
+    // No setting and no `.gitignore` hides a sealed contract.
+    let sealed = decisions.ever_sealed().filter(|path| dir.join(path).exists());
+    let (contracts, stamped) = join(
+        || loader.take(&snapshot.files, sealed.chain(&options.named).chain(&options.hidden)),
+        || snapshot.tip().map(|tip| repo.stamped_commits(tip)).transpose(),
+    );
+    let (Contracts { mut contracts, broken }, stamped) = (contracts?, stamped?);
+    let mut stamps = StampIndex::new(repo, &snapshot, stamped.as_deref().unwrap_or_default());
+    stamps.recover(project, &mut decisions)?;
+    stamps.find_stand_ins(&decisions)?;
+    let mut open_seals = BTreeMap::new();
+    for path in decisions.ever_sealed() {
+        if let SealState::Open(seal) = stamps.seal_state(&decisions, path, "")? {
+            open_seals.insert(path.clone(), seal);
+        }
+    }
+    for tracked in &mut contracts {
+        tracked.seal = open_seals.get(tracked.path()).cloned();
+        if tracked.seal.is_none()
+            && let SealState::Stamped(stamp) = stamps.seal_state(&decisions, tracked.path(), &tracked.contract.name)?
+        {
+            tracked.stamp = Some(stamp);
+        }
+    }
+    drop(stamps);
+    let old_selectors = renamed_tests::reopen_amended(repo, &mut contracts)?;
+    // A damaged ledger must cost no verdict. The files and the tests of the change then say what was taken up.
+    let taken_up = project.ledger.taken_up().inspect_err(|error| project.warn(error)).unwrap_or_default();
+    let mut state = RepoState {
+        repo: repo.clone(),
+        snapshot,
+        dir,
+        checkout,
+        settings: loader.settings,
+        decisions,
+        event_count,
+        contracts,
+        broken,
+        open_seals,
+        options,
+        taken_up,
+        old_selectors,
+        cache: StateCache::default(),
+    };
+    renamed_tests::reopen_rebound(&mut state)?;
+    carry::note_carried_approvals(&mut state)?;
+    find_deleted_seals(&mut state)?;
+    Ok(state)
+}
+
+fn find_deleted_seals(state: &mut RepoState) -> Result<()> {
+    let mut deleted = Vec::new();
+    for (path, seal) in state.open_seals.iter().filter(|(path, _)| !path.is_outside() && !state.dir.join(path).exists())
+    {
+        let base_diff = state.base_diff_from(Anchor::Sealed(seal.began_at.clone()))?;
+        let places = state.snapshot.head.commit.iter().chain([&base_diff.base.tree]);
+        if state.repo.files_at(&places.map(|at| (at, path)).collect::<Vec<_>>())?.iter().any(Option::is_some) {
+            let cause = "this contract is sealed, and its file was deleted".into();
+            let fix = format!("restore it, or have a person run `specdeck unseal {path}`");
+            deleted.push((path.clone(), Problem { path: path.clone(), line: 1, text: String::new(), cause, fix }));
+        }
+    }
+    state.broken.retain(|(path, _)| deleted.iter().all(|(gone, _)| gone != path));
+    state.broken.extend(deleted);
+    state.broken.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(())
+}
+
+/// A sealed contract that was never committed also guards a commit that leaves it out.
+fn lend_sealed_contracts(project: &Project, on_disk: &Snapshot, checkout: &Path) -> Result<()> {
+    let (repo, decisions) = (&project.repo, project.decisions());
+    for path in decisions.ever_sealed().filter(|path| !checkout.join(path).exists()) {
+        let committed = on_disk.head.commit.as_ref().map(|head| repo.file_at(head, path)).transpose()?.flatten();
+        let contract = contract::load(path, &Disk(&repo.root)).ok().filter(|_| committed.is_none());
+        for source in contract.iter().flat_map(|contract| &contract.sources) {
+            let file = checkout.join(&source.path);
+            if !file.exists() {
+                let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+                folder.and_then(|()| fs::write(&file, &source.text)).cannot("write to the scratch checkout")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn snapshot(project: &Project) -> Result<Snapshot> {
+    let mut declined = Vec::new();
+    if project.repo.vcs == Vcs::Jj && project.repo.access == Access::Look {
+        let recent = project.ledger.recent(50)?;
+        let latest = recent.into_iter().find(|run| run.subject.worktree == project.repo.worktree);
+        declined.extend(latest.into_iter().flat_map(|run| run.facts.left_out).map(|left| left.path));
+    }
+    project.repo.snapshot(&declined)
+}
