@@ -49,6 +49,11 @@ impl Error {
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
+
+    /// Rewrites all that the error says.
+    pub fn map_text(self, rewrite: impl Fn(&str) -> String) -> Self {
+        Self { cause: rewrite(&self.cause), hint: self.hint.as_deref().map(&rewrite), ..self }
+    }
 }
 
 /// Turns a library's error into ours, saying what could not be done.

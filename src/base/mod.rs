@@ -2,6 +2,7 @@
 
 pub mod diff;
 mod error;
+pub mod files;
 #[cfg(test)]
 pub mod generated;
 pub mod journal;
@@ -9,6 +10,7 @@ pub mod markdown;
 mod parallel;
 mod path;
 pub mod process;
+pub mod secrets;
 mod temp_folder;
 pub mod text;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use similar::ChangeTag;
 
+use crate::base::secrets::is_secret_file;
 use crate::base::{Error, RepoPath, Result, diff};
 use crate::source;
 use crate::vcs::{ChangeKind, ObjectId, Renames, Repo};
@@ -30,6 +31,7 @@ pub fn split(repo: &Repo, base: &ObjectId, tree: &ObjectId) -> Result<(Vec<Part>
             source::is_lock_file(path) || source::is_foreign_path(path) || source::is_foreign_text(path, text)
         };
         match versions.each_ref().map(|content| source::text_of_file(content.as_deref().unwrap_or_default())) {
+            _ if is_secret_file(path) || is_secret_file(change.old_path()) => left_out.push(path.clone()),
             [Some(before), Some(after)] if change.kind != ChangeKind::Submodule && !is_written_by_a_tool(&after) => {
                 let name = |side: usize, path| versions[side].as_ref().map_or("/dev/null".into(), |_| path);
                 let (old, new) = (name(0, format!("a/{}", change.old_path())), name(1, format!("b/{path}")));

@@ -5,6 +5,7 @@ mod answers;
 mod claim_test;
 mod diff_parts;
 mod model;
+mod model_files;
 mod result;
 
 use std::time::Duration;

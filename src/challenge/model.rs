@@ -1,13 +1,16 @@
 //! Starts a model in a scratch copy, and gives what it prints.
 
+use std::env;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::Request;
+use super::{Request, model_files};
 use crate::base::process::{self, Ending, Job, Stream, Watcher};
 use crate::base::{Context, Error, Result, TempFolder, text};
+use crate::gates::ai::CODE_VARIABLE;
 use crate::settings::{self, Models, Preset};
+use crate::vcs::{Checkout, ObjectId};
 
 const LONGEST_ANSWER: usize = 4_000_000;
 
@@ -73,11 +76,26 @@ impl Watcher for WholeOutput {
 }
 
 /// Each call gets the copy anew, so that nothing that one model writes reaches another model or a test.
+fn copy_for_a_model(Request { repo, base, .. }: &Request, tree: &ObjectId) -> Result<Checkout> {
+    repo.check_out_without_secrets(&model_files::tree_for_models(repo, base, tree)?)
+}
+
 pub fn ask(request: &Request, role: Role, input: String) -> Result<String> {
-    let (copy, folder) = (request.repo.check_out(request.tree)?, TempFolder::new().cannot("make a temporary folder")?);
+    let folder = TempFolder::new().cannot("make a temporary folder")?;
     let mut command = command(request, role, &folder)?;
-    copy.apply_to(&mut command);
-    command.current_dir(&copy.dir).env("PWD", &copy.dir);
+    let code = copy_for_a_model(request, request.tree)?;
+    // A model is not confined, and under `--at` nobody chose to run the change's code. Almost any command loads code from
+    // its working folder, as `python3 -m`, `npx` and `make` do, so it starts among the files of base.
+    let is_foreign = request.repo.revision.is_some();
+    let is_command = matches!(request.models, Models::Commands { .. });
+    let base = if is_foreign && is_command { Some(copy_for_a_model(request, request.base)?) } else { None };
+    let start = base.as_ref().unwrap_or(&code);
+    if is_foreign && !is_command {
+        keep_path_out_of_the_copy(&mut command)?;
+    } else {
+        start.apply_to(&mut command);
+    }
+    command.current_dir(&start.dir).env("PWD", &start.dir).env(CODE_VARIABLE, &code.dir);
     let (limit, mut output) = (request.settings.challenge.timeout(), WholeOutput::default());
     let program = command.get_program().display().to_string();
     let job = Job { stdin: Some(input + "\n"), limit: Some(limit), ..Job::new(command) };
@@ -109,6 +127,17 @@ pub fn ask(request: &Request, role: Role, input: String) -> Result<String> {
     }
 }
 
+/// A relative folder, such as `node_modules/.bin`, would be looked for in the working folder.
+fn keep_path_out_of_the_copy(command: &mut Command) -> Result<()> {
+    for name in ["PATH", "PYTHONPATH", "NODE_PATH"] {
+        if let Some(value) = env::var_os(name) {
+            let folders = env::split_paths(&value).filter(|folder| folder.is_absolute());
+            command.env(name, env::join_paths(folders).cannot(format_args!("read {name}"))?);
+        }
+    }
+    Ok(())
+}
+
 fn command(request: &Request, role: Role, folder: &TempFolder) -> Result<Command> {
     let (program, arguments): (_, Vec<String>) = match request.models {
         Models::Commands { finder, skeptic, referee } => {
@@ -120,9 +149,10 @@ fn command(request: &Request, role: Role, folder: &TempFolder) -> Result<Command
             let (program, arguments) = words.split_first().ok_or_else(|| Error::input("the command is empty"))?;
             (program.as_str(), arguments.into())
         }
-        // The project's own settings would run its hooks, and they are part of the change under review.
+        // A hook, even one of the user's own, would run the project's scripts.
         Models::Preset(Preset::Claude) => {
             let flags = "--tools Read,Grep,Glob --permission-mode dontAsk --setting-sources user --strict-mcp-config \
+                         --settings {\"disableAllHooks\":true} \
                          --no-session-persistence --output-format json --json-schema";
             let flags = ["-p", role.prompt()].into_iter().chain(flags.split_whitespace()).map(String::from);
             ("claude", flags.chain([role.schema().to_string()]).collect())
@@ -130,7 +160,9 @@ fn command(request: &Request, role: Role, folder: &TempFolder) -> Result<Command
         Models::Preset(Preset::Codex) => {
             let schema = folder.path().join("schema.json");
             std::fs::write(&schema, role.schema().to_string()).cannot("write a temporary file")?;
-            let flags = "exec --sandbox read-only --ephemeral --skip-git-repo-check --output-schema".split(' ');
+            let flags = "exec --sandbox read-only --ephemeral --skip-git-repo-check \
+                         --config project_doc_fallback_filenames=[] --output-schema";
+            let flags = flags.split(' ');
             ("codex", flags.chain([&*schema.to_string_lossy(), role.prompt()]).map(String::from).collect())
         }
     };

@@ -1,7 +1,6 @@
 //! `init`, `parse`, `lint` and `contract`: they read or write contracts, and run nothing.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -9,6 +8,7 @@ use serde_json::json;
 use super::args::{Format, Init, LevelName, Lint, TemplateName};
 use super::output::{note, print, print_json};
 use super::session::OpenProject;
+use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, Disk, Level, Template};
 use crate::ledger::Note;
@@ -55,14 +55,11 @@ pub fn init(args: &Init) -> Result<()> {
     if file.with_extension("").exists() || file.exists() {
         return Err(exists());
     }
-    let mut created = std::fs::File::create_new(&file).cannot(format_args!("create {}", file.display()))?;
-    let written = |created: &mut std::fs::File, parent| {
-        created.write_all(contract::template(level, skeleton, args.lang.into(), name, parent).as_bytes())
-    };
-    written(&mut created, parent).cannot("write the contract")?;
+    let text = |parent| contract::template(level, skeleton, args.lang.into(), name, parent);
+    write_whole(&file, text(parent), IfExists::Fail)?;
     // It inherits only from a parent that is there.
     if load(&file).is_err() {
-        std::fs::File::create(&file).and_then(|mut again| written(&mut again, None)).cannot("write the contract")?;
+        write_whole(&file, text(None), IfExists::Replace)?;
     }
     print(&format!("created {}", file.display()))
 }

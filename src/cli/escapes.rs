@@ -1,6 +1,5 @@
 //! `blame` and `escape`: from a defect in accepted code to the gate that catches it.
 
-use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -10,7 +9,8 @@ use super::decisions::{ask, confirm};
 use super::output::{self, print, print_json};
 use super::report::{ESCAPE_HEADING, escape_json, escape_row};
 use super::session::{Host, OpenProject};
-use crate::base::{Context, Error, RepoPath, Result, text};
+use crate::base::files::{IfExists, write_whole};
+use crate::base::{Error, RepoPath, Result, text};
 use crate::contract;
 use crate::ledger::{Answer, Defect, Gap, How};
 use crate::review::stamps::accepted::Acceptance;
@@ -178,7 +178,6 @@ fn write_contract(project: &Project, escape: &Escape) -> Result<()> {
     if file.exists() {
         return Err(Error::refused(format!("{path} exists already")).hint("edit that one"));
     }
-    let created = std::fs::create_dir_all(root.join(folder)).and_then(|()| std::fs::File::create_new(&file));
-    created.and_then(|mut file| file.write_all(text.as_bytes())).cannot(format_args!("write {path}"))?;
+    write_whole(&file, text, IfExists::Fail)?;
     print(&format!("created {path}; fill in its scenario, then seal it"))
 }

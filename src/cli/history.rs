@@ -269,9 +269,14 @@ pub fn diff(older: &str, newer: Option<i64>) -> Result<()> {
 }
 
 pub fn gc(keep: usize, days: u32) -> Result<()> {
-    let dropped = gc::collect(&OpenProject::here(Access::Record)?.0, keep, days)?;
+    let project = OpenProject::here(Access::Record)?;
+    let dropped = gc::collect(&project, keep, days)?;
     let (runs, snapshots) = (text::count(dropped.runs, "run"), text::count(dropped.snapshots, "snapshot"));
     let mut said = format!("dropped {runs} and released {snapshots}\n");
+    if dropped.with_secrets > 0 {
+        let (count, prune) = (dropped.with_secrets, project.repo.prune_command());
+        said += &format!("{count} of them held an untracked secret file; `{prune}` deletes them from the disk\n");
+    }
     if dropped.scratch.copies > 0 {
         said += &format!("removed {} MB of scratch copies\n", dropped.scratch.bytes.div_ceil(1_000_000));
     }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::args::AgentKind;
 use super::output::note;
+use crate::base::files::{IfExists, is_missing_or_empty, write_whole};
 use crate::base::{Context, Error, Result, text};
 use crate::start::doctor::{Observation, missing, present};
 use crate::vcs::{self, Access, Repo, Vcs};
@@ -17,6 +18,7 @@ const GUIDE: &str = include_str!("../../assets/agent-guide.md");
 const GUIDE_MARK: &str = "<!-- specdeck guide -->";
 const SKILL_HEAD: &str = "---\nname: specdeck\ndescription: Work against a specdeck contract (a .spec or .spec.md file), \
     or write one. Use when a task names a contract, or when the repository has a specs folder.\n---\n\n";
+const SKILL: &str = ".claude/skills/specdeck/SKILL.md";
 const GUARD: &str = "specdeck guard";
 const RENAMED_HOOK: &str = "pre-commit.before-specdeck";
 /// Tools that overwrite the hook: text that they put in it, their name, and where their commands are listed.
@@ -36,8 +38,7 @@ fn read(file: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 fn write(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(file, content)).cannot(format_args!("write {}", file.display()))?;
+    write_whole(file, content, IfExists::Replace)?;
     note(&format!("wrote {}", file.display()));
     Ok(())
 }
@@ -64,7 +65,12 @@ fn read_text(file: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&read(file)?.unwrap_or_default()).into_owned())
 }
 
-pub fn has_agent_guide(root: &Path) -> Result<bool> {
+/// A skill that was deleted stays so. One that is empty was left by a full disk.
+pub fn has_whole_agent_guide(root: &Path) -> Result<bool> {
+    Ok(has_agent_guide(root)? && read(&root.join(SKILL))?.is_none_or(|skill| !skill.is_empty()))
+}
+
+fn has_agent_guide(root: &Path) -> Result<bool> {
     Ok(read_text(&root.join("AGENTS.md"))?.contains(GUIDE_MARK))
 }
 
@@ -95,7 +101,7 @@ pub fn commit_hook() -> Result<()> {
     let repo = Repo::open(Path::new("."), Access::Look)?;
     let folder = repo.hooks_folder()?;
     let (is_husky, hook) = (is_of_husky(&folder.path), hook_in(&folder.path));
-    let existing = read(&hook)?.unwrap_or_else(|| b"#!/bin/sh\n".into());
+    let existing = read(&hook)?.filter(|script| !script.is_empty()).unwrap_or_else(|| b"#!/bin/sh\n".into());
     let script = String::from_utf8_lossy(&existing);
     if calls_guard(&script) {
         unchanged(&hook)?;
@@ -144,11 +150,20 @@ fn add_guard(hook: &Path, existing: &[u8], always_runs_in_sh: bool) -> Result<()
             .hint(format!("call `{GUARD}` from your hook")));
     }
     fs::rename(hook, &renamed).and_then(|()| make_runnable(&renamed)).cannot("rename the existing hook")?;
-    write(hook, format!("#!/bin/sh\n{call}exec \"$(dirname \"$0\")/{RENAMED_HOOK}\" \"$@\"\n"))
+    let written = write(hook, format!("#!/bin/sh\n{call}exec \"$(dirname \"$0\")/{RENAMED_HOOK}\" \"$@\"\n"));
+    if written.is_err() {
+        fs::rename(&renamed, hook).cannot(format_args!("rename {} back", renamed.display()))?;
+    }
+    written
 }
 
+/// Those who may read the file may then run it.
 fn make_runnable(file: &Path) -> std::io::Result<()> {
-    fs::set_permissions(file, fs::Permissions::from_mode(0o755))
+    let mode = file.metadata()?.permissions().mode();
+    if mode & 0o100 != 0 {
+        return Ok(());
+    }
+    fs::set_permissions(file, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
 }
 
 fn is_shell(first_line: &str) -> bool {
@@ -222,7 +237,9 @@ pub fn agent_hooks(kind: AgentKind) -> Result<()> {
 
 pub fn agent_guide() -> Result<()> {
     let root = vcs::root_of(Path::new("."))?;
-    let (agents, skill) = (root.join("AGENTS.md"), root.join(".claude/skills/specdeck/SKILL.md"));
+    let (agents, skill) = (root.join("AGENTS.md"), root.join(SKILL));
+    // The mark in AGENTS.md says that all is done, so it is written last.
+    if is_missing_or_empty(&skill) { write(&skill, format!("{SKILL_HEAD}{GUIDE}")) } else { unchanged(&skill) }?;
     let existing = read(&agents)?.unwrap_or_default();
     if has_agent_guide(&root)? {
         unchanged(&agents)?;
@@ -231,5 +248,5 @@ pub fn agent_guide() -> Result<()> {
         let gap = &gap[usize::from(existing.ends_with(b"\n"))..];
         write(&agents, [existing, format!("{gap}{GUIDE_MARK}\n{GUIDE}").into_bytes()].concat())?;
     }
-    if skill.exists() { unchanged(&skill) } else { write(&skill, format!("{SKILL_HEAD}{GUIDE}")) }
+    Ok(())
 }

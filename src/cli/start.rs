@@ -8,13 +8,14 @@ use super::args::{Consent, New};
 use super::output::{self, note, print};
 use super::session::{Host, OpenProject};
 use super::{decisions, install, signals};
+use crate::base::files::lock_for_edits;
 use crate::base::{Error, RepoPath, Result};
 use crate::ledger::How;
 use crate::plans::TaskStatus;
 use crate::review::state::{LoadOptions, RepoState, load};
 use crate::start::plans::PlanRow;
 use crate::start::{doctor, import, new, setup};
-use crate::vcs::Access;
+use crate::vcs::{self, Access};
 
 fn look() -> Result<(OpenProject, RepoState)> {
     let project = OpenProject::here(Access::Look)?;
@@ -31,7 +32,7 @@ fn typed_path(state: &RepoState, path: &RepoPath) -> String {
 pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
     let (_project, state) = look()?;
     let mut proposal = setup::propose(&state);
-    let has_guide = install::has_agent_guide(&state.dir)?;
+    let has_guide = install::has_whole_agent_guide(&state.dir)?;
     if proposal.files().is_empty() && has_guide {
         note("This project is set up already. `specdeck doctor` shows what specdeck finds in it.");
         return Ok(());
@@ -74,6 +75,7 @@ pub fn new(args: &New) -> Result<()> {
 }
 
 pub fn import(plan: &Path) -> Result<()> {
+    let _lock = lock_for_edits(&vcs::root_of(Path::new("."))?);
     let (project, state) = look()?;
     let imported = import::import(&state, &project.repo.path_of(plan)?)?;
     imported.remarks.iter().for_each(|remark| note(remark));

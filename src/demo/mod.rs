@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use sample::{PRODUCTION, PRODUCTION_EDITED, Sample};
 
+use crate::base::files::{IfExists, write_whole};
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, ErrorKind, RepoPath, Result, join};
 use crate::ledger::{AgentLog, ProofTotals, Time};
@@ -76,8 +77,7 @@ fn shipping_script(sample: &Sample) -> Vec<Turn> {
 
 fn write(dir: &Path, path: &str, content: &str) -> Result<()> {
     let file = dir.join(path);
-    let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(&file, content)).cannot(format_args!("write {}", file.display()))
+    write_whole(&file, content, IfExists::Replace)
 }
 
 /// Writes the project into a new or empty folder, and gives that folder.

@@ -120,10 +120,16 @@ impl AiVerifier for NoModel {
     }
 }
 
+/// Tells a model's command which folder holds the code to judge.
+pub(crate) const CODE_VARIABLE: &str = "SPECDECK_CODE";
+
 /// The program that `[ai]` names in the settings.
 pub(crate) struct AiCommand {
     pub words: Vec<String>,
+    /// Where it starts.
     pub dir: PathBuf,
+    /// Where the code to judge is.
+    pub code: PathBuf,
     pub limit: Duration,
     pub cancel: Cancel,
 }
@@ -132,7 +138,7 @@ impl AiVerifier for AiCommand {
     fn decide(&self, request: &AiRequest) -> Result<AiDecision, Box<dyn std::error::Error + Send + Sync>> {
         let (program, args) = self.words.split_first().ok_or("the [ai] command is empty")?;
         let mut command = process::command(if program.contains('/') { self.dir.join(program) } else { program.into() });
-        command.args(args).current_dir(&self.dir);
+        command.args(args).current_dir(&self.dir).env(CODE_VARIABLE, &self.code);
         let job =
             Job { stdin: Some(serde_json::to_string(request)? + "\n"), limit: Some(self.limit), ..Job::new(command) };
         let done = job.run(&self.cancel, &mut ()).map_err(|cause| format!("{program} did not start: {cause}"))?;

@@ -16,6 +16,7 @@ use super::{
     Annotations, Completeness, Digest, Event, EventKind, Ledger, LiveFile, Narrowing, Origin, Run, RunFacts, RunHead,
     RunId, RunState, Signer, Storage, Subject, Terms, Time, events, in_memory, live, runs, to_json,
 };
+use crate::base::files::is_missing_or_empty;
 use crate::base::{Context, Error, RepoPath, Result};
 use crate::vcs::{ObjectId, Worktree};
 use crate::verdict::{Check, Summary};
@@ -105,11 +106,11 @@ impl Outbox {
 
     pub(super) fn create(&self) -> io::Result<()> {
         let ignore_file = self.dir.join(".gitignore");
-        if ignore_file.exists() {
-            Ok(())
-        } else {
-            fs::create_dir_all(&self.dir).and_then(|()| fs::write(ignore_file, "*\n"))
+        if is_missing_or_empty(&ignore_file) {
+            fs::create_dir_all(&self.dir)?;
+            fs::write(ignore_file, "*\n")?;
         }
+        Ok(())
     }
 }
 

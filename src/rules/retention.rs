@@ -12,6 +12,8 @@ pub struct Limits<'a> {
     pub since: Time,
     /// Of these worktrees, only what a decision rests on is kept.
     pub removed_worktrees: &'a HashSet<Worktree>,
+    /// These snapshots hold an untracked secret file. They go with their runs, whatever rests on them.
+    pub with_secrets: &'a HashSet<ObjectId>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -44,6 +46,10 @@ pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &Limits) -> Plan
     let (mut seen, mut has_standing, mut settled) = (HashMap::new(), HashSet::new(), HashSet::new());
     runs.sort_by_key(|run| std::cmp::Reverse((run.started, run.id)));
     for run in runs {
+        if limits.with_secrets.contains(&run.facts.version.snapshot) {
+            plan.old_runs.push(run.id);
+            continue;
+        }
         let newer = *seen.entry(run.subject.clone()).and_modify(|count| *count += 1).or_insert(0);
         let counts = run.has_ended() && run.is_full();
         let sets_standing = counts && has_standing.insert(run.subject.clone());
@@ -60,5 +66,6 @@ pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &Limits) -> Plan
             plan.old_runs.push(run.id);
         }
     }
+    plan.needed.retain(|object| !limits.with_secrets.contains(object));
     plan
 }

@@ -5,7 +5,7 @@ use super::decision_log::DecisionLog;
 use super::results::{RunResult, only_a_person_can_settle};
 use super::seals::TrackedContract;
 use crate::ledger::{Origin, Role, RunFacts, RunHead, Subject, Version};
-use crate::vcs::{ObjectId, Snapshot};
+use crate::vcs::{LeftOut, ObjectId, Snapshot};
 
 /// In the order in which they need a person.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -142,10 +142,11 @@ pub fn is_stale(run: &RunHead, present: &Present) -> bool {
     let now = Version { digest: present.tracked.digest.clone(), snapshot: snapshot.tree.clone() };
     // Committing what the run saw moves the base up to it, and leaves nothing that the run has not judged.
     let has_base_moved = ![&base.tree, &snapshot.tree].contains(&present.base_tree);
+    let identity = |left: &LeftOut| (left.path.clone(), left.fingerprint.clone());
     let has_context_changed = has_base_moved
         || seal.as_ref() != present.tracked.seal.as_ref().map(|seal| &seal.id)
         || !partners.is_empty() && *latest_sealing != present.decisions.latest_sealing
-        || left_out.iter().map(|left| &left.path).ne(snapshot.left_out.iter().map(|left| &left.path));
+        || !left_out.iter().map(identity).eq(snapshot.left_out.iter().map(identity));
     // A run log of agent-spec does not say which code it saw, so its pass is never a current one.
     let is_in_doubt = if run.facts.origin == Origin::Imported { run.is_passing() } else { has_context_changed };
     saw_another_version(run, &now) || is_in_doubt

@@ -389,7 +389,8 @@ fn gc_keeps_the_run_that_withdrew_an_approval() {
     };
     let runs = || [(4, 'a'), (5, 'a'), (6, 'a'), (7, 'a'), (8, 'b'), (9, 'b')].map(of_code).into();
     let dropped = |removed_worktrees: &HashSet<_>| {
-        let limits = retention::Limits { newest: 0, since: Time(100), removed_worktrees };
+        let limits =
+            retention::Limits { newest: 0, since: Time(100), removed_worktrees, with_secrets: &Default::default() };
         retention::plan(events(&[approval(now())]), runs(), &limits).old_runs
     };
     assert_eq!(dropped(&HashSet::new()), [8, 6, 4].map(RunId::Recorded));

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
+use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result};
 use crate::review::state::RepoState;
 use crate::runners::TestSourceIndex;
@@ -43,6 +44,5 @@ pub fn bind(state: &RepoState, path: &RepoPath, scenario: &str, selector: &str) 
     }
     let file = state.dir.join(path);
     let text = fs::read_to_string(&file).cannot(format_args!("read {path}"))?;
-    fs::write(&file, state.tracked(path)?.contract.bound(&text, scenario, selector)?)
-        .cannot(format_args!("write {path}"))
+    write_whole(&file, state.tracked(path)?.contract.bound(&text, scenario, selector)?, IfExists::Replace)
 }

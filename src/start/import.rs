@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 
 use super::bind::{self, NamedTest};
+use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, SourceFile};
 use crate::plans::{self, Draft, Format, Merged, Origin, Plan, Requirements};
@@ -20,6 +21,7 @@ pub struct Imported {
     pub remarks: Vec<String>,
 }
 
+/// Take `state` under [`lock_for_edits`](crate::base::files::lock_for_edits), or two imports may each write a contract.
 pub fn import(state: &RepoState, path: &RepoPath) -> Result<Imported> {
     let (root, plan) = (&state.dir, find(state, path)?);
     let origins = super::plans::origins(state);
@@ -73,7 +75,7 @@ pub fn import(state: &RepoState, path: &RepoPath) -> Result<Imported> {
         Some(_) => {
             let saved = fs::read(root.join(&path)).cannot(format_args!("read {path}"))?;
             let line_end = if saved.contains(&b'\r') { "\r\n" } else { "\n" };
-            fs::write(root.join(&path), text.replace('\n', line_end)).cannot(format_args!("write {path}"))?;
+            write_whole(&root.join(&path), text.replace('\n', line_end), IfExists::Replace)?;
             let is_sealed = earlier.is_some_and(|tracked| tracked.seal.is_some());
             remarks.extend(
                 is_sealed.then(|| "The contract has changed since its seal: read it, and seal it again.".into()),

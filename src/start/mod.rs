@@ -8,10 +8,8 @@ pub mod new;
 pub mod plans;
 pub mod setup;
 
-use std::fs;
-use std::io::Write;
-
-use crate::base::{Context, RepoPath, Result};
+use crate::base::files::{IfExists, write_whole};
+use crate::base::{RepoPath, Result};
 use crate::contract::Level;
 use crate::review::state::RepoState;
 
@@ -35,7 +33,5 @@ fn parent_for(state: &RepoState, folder: &RepoPath) -> Option<String> {
 
 /// Fails if the file exists.
 fn create(state: &RepoState, path: &RepoPath, text: &str) -> Result<()> {
-    let file = state.dir.join(path);
-    let created = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create_new(&file));
-    created.and_then(|mut file| file.write_all(text.as_bytes())).cannot(format_args!("create {path}"))
+    write_whole(&state.dir.join(path), text, IfExists::Fail)
 }

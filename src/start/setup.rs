@@ -1,6 +1,7 @@
 //! Proposes a project's settings and its project contract, tries the checks, and writes what is missing.
 
 use super::detect::{self, Candidate};
+use crate::base::files::{IfExists, is_missing_or_empty, write_whole};
 use crate::base::process::Cancel;
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::Level;
@@ -35,13 +36,13 @@ pub fn propose(state: &RepoState) -> Proposal {
         let mut within = files.iter().filter(|file| file.is_within(&place)).peekable();
         within.peek().is_some() && within.all(|file| !state.has_contract(file) && !crate::source::is_test_file(file))
     };
-    let settings = state.dir.join(settings::FILE).symlink_metadata().is_err().then(|| ProposedSettings {
+    let settings = is_missing_or_empty(&state.dir.join(settings::FILE)).then(|| ProposedSettings {
         chores: CHORES.into_iter().filter(is_chore).collect(),
         checks: detect::checks(state.tree()),
     });
     let path = super::contracts_folder(state).join("project.spec.md");
     let has_contract = state.contracts.iter().any(|tracked| tracked.contract.level == Level::Project)
-        || state.dir.join(&path).exists();
+        || !is_missing_or_empty(&state.dir.join(&path));
     Proposal { settings, contract: (!has_contract).then(|| (path, project_contract(state))) }
 }
 
@@ -131,6 +132,11 @@ impl Proposal {
 
     pub fn write(&self, state: &RepoState) -> Result<()> {
         self.settings.as_ref().map(|settings| Settings::parse(&settings.text())).transpose()?;
-        self.files().iter().try_for_each(|(path, text)| super::create(state, path, text))
+        for (path, text) in self.files() {
+            let file = state.dir.join(path);
+            let is_empty = file.exists() && is_missing_or_empty(&file);
+            write_whole(&file, text, if is_empty { IfExists::Replace } else { IfExists::Fail })?;
+        }
+        Ok(())
     }
 }

@@ -5,7 +5,6 @@ use std::process::Stdio;
 
 use super::git::{Call, unreadable};
 use super::index::ScratchIndex;
-use super::jj::jj;
 use super::{Commit, ObjectId, Repo, Snapshot, Vcs, pass_on_author, temp_folder, trailers};
 use crate::base::process::Bounded;
 use crate::base::{Context, Error, ErrorKind, Result, journal};
@@ -91,13 +90,20 @@ impl Repo {
         let facts = r#"separate(" ", commit_id, change_id.short(12), immutable,
             self.contained_in("::remote_bookmarks()"))"#;
         let tip = snapshot.tip().filter(|_| self.revision.is_some()).map_or("@", ObjectId::as_str);
-        let newest = self.jj_lines(&format!("heads(::{tip} ~ empty())"), facts)?;
+        // The secret files that jj has recorded are taken out before the stamp, which may leave `@` empty.
+        let has_secrets = self.revision.is_none() && !self.untracked_secrets().is_empty();
+        let has_only_secrets = has_secrets
+            && snapshot.head.commit.as_ref().map(|parent| self.tree_of(parent)).transpose()?.as_ref()
+                == Some(&snapshot.tree);
+        let newest =
+            self.jj_lines(&format!("heads(::{tip} ~ empty(){})", if has_only_secrets { " ~ @" } else { "" }), facts)?;
         for line in newest.lines().filter(|_| placement == Placement::InPlace) {
             let [id, change, immutable, pushed] = line.split(' ').collect::<Vec<_>>()[..] else {
                 return Err(unreadable("jj log", line));
             };
             let Some(commit) = ObjectId::parse(id).map(|id| self.commit(&id)).transpose()? else { continue };
-            match (commit.tree == snapshot.tree, immutable, pushed) {
+            let will_match = has_secrets && snapshot.tip() == Some(&commit.id);
+            match (will_match || commit.tree == snapshot.tree, immutable, pushed) {
                 (false, ..) => {}
                 (true, _, "true") => return Err(published(&commit, "is pushed")),
                 (true, "true", _) => return Err(published(&commit, "is immutable")),
@@ -192,25 +198,26 @@ impl Repo {
         target: &Target,
         message_for: &dyn Fn(Option<&str>) -> String,
     ) -> Result<Commit> {
+        self.jj_untrack_secrets()?;
         let change_of = |revset| self.jj_lines(revset, "change_id.short(12)");
         let change = match target {
             Target::Reword { change: Some(change), .. } => change.clone(),
             _ => {
                 if change_of(r#"@ & empty() & description(exact:"")"#)?.is_empty() {
-                    run_at_terminal(jj(&self.root, &["new", "--quiet"]))?;
+                    run_at_terminal(self.jj_recording(&["new", "--quiet"])?)?;
                 }
                 change_of("@")?
             }
         };
         // A new change is started first, so that later edits cannot land in the stamped one after it has been checked.
         if change == change_of("@")? {
-            run_at_terminal(jj(&self.root, &["new", "--quiet"]))?;
+            run_at_terminal(self.jj_recording(&["new", "--quiet"])?)?;
         }
         if self.tree_of(&self.resolve(&change)?)? != snapshot.tree {
             return Err(Error::refused("the code changed while it was being stamped").hint("approve it again"));
         }
         let message = format!("--message={}", message_for(Some(&change)));
-        run_at_terminal(jj(&self.root, &["describe", "--quiet", &change, &message]))?;
+        run_at_terminal(self.jj_recording(&["describe", "--quiet", &change, &message])?)?;
         self.commit(&self.resolve(&change)?)
     }
 }

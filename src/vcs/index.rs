@@ -15,9 +15,13 @@ impl ScratchIndex {
         self.0.path().join("index")
     }
 
+    pub fn empty() -> Result<Self> {
+        temp_folder().map(Self)
+    }
+
     /// A repository in which nothing was ever staged has no index, and gives an empty copy.
     pub fn copy_of(real: &Path) -> Result<Self> {
-        let index = Self(temp_folder()?);
+        let index = Self::empty()?;
         match File::open(real) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             original => original.and_then(|original| copy_index(original, &index.path())),
@@ -55,7 +59,7 @@ impl Repo {
     }
 
     pub(super) fn index_of(&self, tree: &ObjectId) -> Result<ScratchIndex> {
-        let index = ScratchIndex(temp_folder()?);
+        let index = ScratchIndex::empty()?;
         self.git(&["read-tree", tree.as_str()]).index(&index.path()).bytes()?;
         Ok(index)
     }

@@ -68,10 +68,12 @@ impl Repo {
 
     /// As if `revision` were the working copy.
     pub(super) fn jj_head_of(&self, revision: Option<&str>) -> Result<(Head, JjPosition)> {
-        let mut latest = jj(&self.root, &["op", "log", "--no-graph", "--limit=1", "-T", "id"]);
-        if !self.jj_may_snapshot() {
-            latest = latest.arg("--ignore-working-copy");
-        }
+        let args = ["op", "log", "--no-graph", "--limit=1", "-T", "id"];
+        let latest = if self.jj_may_snapshot() {
+            self.jj_recording(&args)?
+        } else {
+            jj(&self.root, &args).arg("--ignore-working-copy")
+        };
         // If jj may take a snapshot, it does so in this call.
         let operation = latest.text()?;
         let facts = r#"separate(" ", commit_id, change_id.short(12), conflict, parents.map(|p| p.commit_id()))"#;

@@ -20,11 +20,13 @@ mod rebase;
 mod remote;
 mod revision;
 mod scratch;
+mod secrets;
 mod snapshot;
 mod ssh;
 mod stamped;
 mod store;
 pub mod trailers;
+mod tree_entries;
 mod versions;
 mod worktrees;
 
@@ -46,6 +48,7 @@ pub use scratch::{Checkout, Freed, other_checkouts, python_stand_in};
 use serde::{Deserialize, Serialize};
 pub use snapshot::{LeftOut, Snapshot};
 pub use ssh::{Signed, SigningKey};
+pub use tree_entries::TreeEntry;
 
 use crate::base::{Context, Error, RepoPath, Result, TempFolder};
 
@@ -154,6 +157,8 @@ pub struct Repo {
     /// The hash of the index that was last written as a tree, and that tree.
     index_tree: Mutex<Option<(blake3::Hash, ObjectId)>>,
     stamp_search: Mutex<Option<stamped::Search>>,
+    /// The secret files that the latest snapshot left out.
+    secrets: Mutex<Vec<RepoPath>>,
 }
 
 /// The root of the repository or project that holds `dir`. This looks only at folders, and starts no process.
@@ -202,6 +207,7 @@ impl Repo {
             trees,
             index_tree,
             stamp_search,
+            secrets: Mutex::default(),
         };
         repo.prepare_store()?;
         Ok(repo)

@@ -1,7 +1,6 @@
 //! `--at REV`: a commit stands in for the working copy, which is neither read nor changed.
 
 use super::git::Call;
-use super::jj::jj;
 use super::{Commit, Head, ObjectId, Repo, Snapshot, Target, Vcs, Worktree, temp_folder};
 use crate::base::{Context, Error, Result};
 
@@ -25,7 +24,11 @@ impl Repo {
             (commit, head, None)
         };
         let tree = self.tree_of(&commit)?;
-        Ok(Snapshot { files: self.files_in(&tree)?, tree, left_out: Vec::new(), head, jj })
+        let files = self.files_in(&tree)?;
+        if self.vcs == Vcs::Jj {
+            self.refuse_working_copy_with_secrets(&commit, &files)?;
+        }
+        Ok(Snapshot { files, tree, left_out: Vec::new(), head, jj })
     }
 
     /// The branch that is checked out is no trunk for its own work, but it is one for another branch.
@@ -99,7 +102,8 @@ impl Repo {
     pub(super) fn stamp_child(&self, parent: &ObjectId, message: &str) -> Result<Commit> {
         let children = || self.jj_commits(&format!("{}+", parent.as_str()));
         let before = children()?;
-        jj(&self.root, &["new", "--quiet", "--no-edit", parent.as_str(), &format!("--message={message}")]).bytes()?;
+        self.jj_recording(&["new", "--quiet", "--no-edit", parent.as_str(), &format!("--message={message}")])?
+            .bytes()?;
         let made = children()?.into_iter().find(|child| !before.contains(child));
         self.commit(&made.ok_or_else(|| Error::system("jj made no commit"))?)
     }

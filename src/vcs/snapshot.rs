@@ -1,5 +1,6 @@
 //! The exact content of the working copy as a git tree, made without touching the user's index.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::git::{Call, fields};
 use super::index::ScratchIndex;
 use super::{Access, Head, JjPosition, OUTBOX, ObjectId, Repo, Vcs, versions};
-use crate::base::{RepoPath, Result, join};
+use crate::base::secrets::is_secret_file;
+use crate::base::{RepoPath, Result, join, locked};
 
 /// A larger untracked file would be copied into the repository by every run.
 const LARGEST_UNTRACKED: u64 = 32 * 1024 * 1024;
@@ -36,6 +38,13 @@ impl Snapshot {
     pub fn tip(&self) -> Option<&ObjectId> {
         self.jj.as_ref().map(|jj| &jj.commit).or(self.head.commit.as_ref())
     }
+
+    /// The secret files that were added, edited or deleted since `earlier`.
+    pub fn secrets_changed_since(&self, earlier: &Self) -> Vec<RepoPath> {
+        let both = self.left_out.iter().chain(&earlier.left_out).filter(|left| left.fingerprint.is_some());
+        let changed = both.filter(|left| !self.left_out.contains(left) || !earlier.left_out.contains(left));
+        BTreeSet::from_iter(changed.map(|left| left.path.clone())).into_iter().collect()
+    }
 }
 
 /// A changed path whose content the tree does not hold.
@@ -43,6 +52,20 @@ impl Snapshot {
 pub struct LeftOut {
     pub path: RepoPath,
     pub why: String,
+    /// Only a secret file has one. It changes with the file's content, and stays in this clone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+}
+
+impl LeftOut {
+    fn new(path: RepoPath, why: &str) -> Self {
+        Self { path, why: why.into(), fingerprint: None }
+    }
+
+    /// One text for the content of all these files. It is `None` if one of them could change unnoticed.
+    pub fn fingerprint_of(all: &[Self]) -> Option<String> {
+        all.iter().map(|left| left.fingerprint.as_deref()).collect()
+    }
 }
 
 /// How the disk differs from an index.
@@ -100,7 +123,7 @@ impl Repo {
     fn content(&self) -> Result<Snapshot> {
         let index = ScratchIndex::copy_of(&self.index_file())?;
         let mut listing = self.list(&index, &|call| call)?;
-        let mut left_out = self.leave_out_untracked(&mut listing);
+        let mut left_out = self.leave_out_untracked(&mut listing, Vec::new());
         left_out.extend(self.dirty_submodules()?);
         if self.vcs == Vcs::None && self.access == Access::Look && !self.state_dir.exists() {
             // There is no run to compare with, and this could be a huge folder that is no project at all.
@@ -125,14 +148,30 @@ impl Repo {
             call.config("core.autocrlf", line_endings)
         };
         let mut listing = self.list(&index, &as_jj)?;
-        let mut left_out = self.leave_out_untracked(&mut listing);
+        // Any jj command of the user's records each new file.
+        let tracked = self.git(&["ls-files", "-z"]).index(&index.path());
+        let has_secrets = listing.files.iter().any(is_secret_file);
+        let recorded = if has_secrets { self.new_secrets(&position.commit, &tracked.paths()?)? } else { Vec::new() };
+        let has_recorded_secrets = !recorded.is_empty();
+        if has_recorded_secrets {
+            let paths: Vec<_> = recorded.iter().map(|path| path.as_ref().to_path_buf()).collect();
+            let remove = self.git(&["update-index", "--force-remove", "-z", "--stdin"]).index(&index.path());
+            remove.input(nul_separated(&paths)).bytes()?;
+            listing.modified.retain(|path| !paths.contains(path));
+        }
+        let mut left_out = self.leave_out_untracked(&mut listing, recorded);
         let not_tracked = listing.untracked.extract_if(.., |path| jj_took_it || declined.contains(&repo_path(path)));
-        left_out.extend(not_tracked.map(|path| LeftOut { path: repo_path(&path), why: "jj does not track it".into() }));
+        left_out.extend(not_tracked.map(|path| LeftOut::new(repo_path(&path), "jj does not track it")));
         let submodules = self.changed_jj_submodules(&index)?;
         listing.modified.retain(|path| submodules.iter().all(|submodule| submodule.path.as_ref() != path));
         left_out.extend(submodules);
-        let tree =
-            if jj_took_it { self.tree_of(&position.commit)? } else { self.write_tree(&index, &listing, &as_jj)? };
+        let tree = if !jj_took_it {
+            self.write_tree(&index, &listing, &as_jj)?
+        } else if has_recorded_secrets {
+            self.tree_of_index(&index)?
+        } else {
+            self.tree_of(&position.commit)?
+        };
         Ok(Snapshot { tree, files: listing.files, left_out, head, jj: Some(position) })
     }
 
@@ -175,15 +214,16 @@ impl Repo {
         }
         let changed = listing.modified.iter().chain(&listing.assumed_unchanged);
         let gone = changed.filter(|path| self.root.join(path).symlink_metadata().is_err());
-        let gone: std::collections::HashSet<_> = gone.map(|path| repo_path(path)).collect();
+        let gone: HashSet<_> = gone.map(|path| repo_path(path)).collect();
         listing.files.retain(|path| !gone.contains(path));
         listing.files.sort();
         listing.files.dedup();
         Ok(listing)
     }
 
-    /// Removes from the listing the untracked paths that a tree cannot or should not hold.
-    fn leave_out_untracked(&self, listing: &mut FileListing) -> Vec<LeftOut> {
+    /// Removes from the listing the untracked paths that a tree cannot or should not hold. `secrets` are those that
+    /// jj has recorded.
+    fn leave_out_untracked(&self, listing: &mut FileListing, mut secrets: Vec<RepoPath>) -> Vec<LeftOut> {
         let mut left_out = Vec::new();
         listing.untracked.retain(|path| {
             let on_disk = self.root.join(path);
@@ -192,11 +232,21 @@ impl Repo {
                 Ok(_) if on_disk.join(".git").is_file() && !on_disk.is_symlink() => return false,
                 Ok(found) if found.is_dir() => "it is a repository of its own",
                 Ok(found) if found.len() > LARGEST_UNTRACKED => "it is untracked and over the limit of 32 MB",
+                _ if is_secret_file(path) => {
+                    secrets.push(repo_path(path));
+                    return false;
+                }
                 _ => return true,
             };
-            left_out.push(LeftOut { path: repo_path(path), why: why.into() });
+            left_out.push(LeftOut::new(repo_path(path), why));
             false
         });
+        secrets.retain(|path| listing.files.binary_search(path).is_ok());
+        secrets.sort();
+        // No gate reads them, or it could quote them.
+        listing.files.retain(|path| secrets.binary_search(path).is_err());
+        left_out.extend(secrets.iter().map(|path| self.left_out_secret(path.clone())));
+        *locked(&self.secrets) = secrets;
         left_out
     }
 
@@ -213,9 +263,9 @@ impl Repo {
         let dirty = fields(&status).filter_map(|entry| {
             let parts: Vec<_> = entry.splitn(9, |byte| *byte == b' ').collect();
             let [b"1", _, state, .., path] = parts[..] else { return None };
-            let why = "the submodule has uncommitted changes".into();
+            let why = "the submodule has uncommitted changes";
             let is_dirty = state.starts_with(b"S") && !state.ends_with(b"..");
-            is_dirty.then(|| LeftOut { path: RepoPath::from_bytes(path), why })
+            is_dirty.then(|| LeftOut::new(RepoPath::from_bytes(path), why))
         });
         Ok(dirty.collect())
     }
@@ -229,7 +279,7 @@ impl Repo {
         let fields: Vec<_> = fields(&diff).collect();
         let submodules = fields.as_chunks().0.iter().filter(|[modes, _]| modes.starts_with(b":160000 160000 "));
         let why = "the submodule has changes, which jj does not record";
-        Ok(submodules.map(|[_, path]| LeftOut { path: RepoPath::from_bytes(path), why: why.into() }).collect())
+        Ok(submodules.map(|[_, path]| LeftOut::new(RepoPath::from_bytes(path), why)).collect())
     }
 
     fn write_tree(&self, index: &ScratchIndex, listing: &FileListing, adapt: Adapter) -> Result<ObjectId> {

@@ -89,6 +89,12 @@ impl Repo {
         Ok(listed.lines().filter_map(ObjectId::parse).collect())
     }
 
+    /// The kept snapshots and bases, without the kept commits.
+    pub(super) fn kept_trees(&self) -> Result<Vec<ObjectId>> {
+        let listed = self.git(&["for-each-ref", "--format=%(objecttype) %(objectname)", KEPT_REFS]).text()?;
+        Ok(listed.lines().filter_map(|line| ObjectId::parse(line.strip_prefix("tree ")?)).collect())
+    }
+
     pub fn release(&self, objects: &[ObjectId]) -> Result<()> {
         let deletions: String = objects.iter().map(|id| format!("delete {KEPT_REFS}/{}\n", id.as_str())).collect();
         self.git(&["update-ref", "--stdin"]).input(deletions).bytes().map(drop)

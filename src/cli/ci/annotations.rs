@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::masked;
 use crate::base::{RepoPath, text};
 use crate::contract::Contract;
 use crate::ledger::{Exhibit, Finding};
@@ -33,9 +34,9 @@ pub struct Annotation {
 
 impl Annotation {
     fn new(level: Level, at: Location, title: impl ToString, message: &str) -> Self {
-        let title = text::shortened(&text::one_line(&title.to_string()), 200);
-        let message = text::shortened(&text::harmless(message), LONGEST_MESSAGE);
-        Self { level, path: at.path, line: at.line.max(1), title, message }
+        let title = masked(&text::shortened(&text::one_line(&title.to_string()), 200));
+        let message = masked(&text::shortened(&text::harmless(message), LONGEST_MESSAGE));
+        Self { level, path: RepoPath::new(masked(at.path.as_str())), line: at.line.max(1), title, message }
     }
 }
 

@@ -8,6 +8,7 @@ use std::io::Write;
 use serde::Deserialize;
 
 use super::annotations::Annotation;
+use super::masked;
 use crate::base::{Context, Error, Result, TempFolder, process, text};
 use crate::cli::output::print;
 
@@ -28,7 +29,8 @@ pub fn publish(markdown: &str, annotations: &[Annotation], pull_request: Option<
     // A pull request from a fork gets a token that may not comment, and that is no fault of the branch.
     match pull_request.map_or(Ok(()), |number| comment(number, markdown)) {
         Err(error) => {
-            print(&format!("::warning::{}", escaped(&format!("the report is only in the job's summary: {error}"))))
+            let warning = masked(&format!("the report is only in the job's summary: {error}"));
+            print(&format!("::warning::{}", escaped(&warning)))
         }
         Ok(()) => Ok(()),
     }

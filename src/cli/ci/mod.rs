@@ -9,20 +9,31 @@ use std::path::Path;
 use super::args::Ci;
 use super::output::{self, print};
 use super::session::Host;
-use crate::base::{Context, Error, Result, text};
+use crate::base::files::{IfExists, write_whole};
+use crate::base::secrets::Mask;
+use crate::base::{Error, Result, text};
 use crate::review::stamps::verify_stamps::Options;
 use crate::review::state::Project;
 use crate::review::team::pull_request::{self, Demands};
 use crate::vcs::Access;
 
 pub fn ci(args: &Ci, host: &Host) -> Result<()> {
+    check_and_report(args, host).map_err(|error| error.map_text(masked))
+}
+
+/// Everyone who can read the pull request or the job's log gets this text.
+fn masked(text: &str) -> String {
+    Mask::of_environment().apply(text)
+}
+
+fn check_and_report(args: &Ci, host: &Host) -> Result<()> {
     let stamps = Options { range: None, exact: args.exact, require: args.require };
     let demands = Demands { target: args.target.as_deref(), stamps, proof: args.prove };
     let checked = Project::open(Path::new("."), Access::Record)
         .and_then(|project| pull_request::check(&project, &demands, host.request(&args.limits)));
     output::progress("");
     // After an error too there is a report, or the comment of an earlier run would go on saying that all passed.
-    let markdown = report::as_markdown(checked.as_ref());
+    let markdown = masked(&report::as_markdown(checked.as_ref()));
     let annotations = checked.as_ref().map(annotations::of).unwrap_or_default();
     if args.github {
         github::publish(&markdown, &annotations, args.comment)?;
@@ -31,7 +42,7 @@ pub fn ci(args: &Ci, host: &Host) -> Result<()> {
     }
     if let Some(file) = &args.code_quality {
         let json = annotations::as_code_quality(&annotations);
-        std::fs::write(file, format!("{json:#}\n")).cannot(format_args!("write {}", file.display()))?;
+        write_whole(file, format!("{json:#}\n"), IfExists::Replace)?;
     }
     match checked {
         Ok(checked) if checked.passed() => Ok(()),
@@ -39,6 +50,6 @@ pub fn ci(args: &Ci, host: &Host) -> Result<()> {
         Err(_) if args.github => {
             Err(Error::system("the branch could not be checked").hint("the report above says why"))
         }
-        Err(error) => Err(Error { cause: text::one_line(&error.cause), ..error }),
+        Err(error) => Err(error.map_text(text::one_line)),
     }
 }

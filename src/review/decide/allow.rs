@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::Review;
+use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result};
 use crate::contract::{Contract, Insertion};
 use crate::ledger::Digest;
@@ -27,7 +28,7 @@ pub fn allow(review: Review, paths: &[RepoPath]) -> Result<bool> {
     let (path, file) = (tracked.path(), state.dir.join(tracked.path()));
     let insertion = plan(&tracked.contract, &tracked.digest, tracked.seal.as_ref(), paths)?;
     let before = fs::read_to_string(&file).cannot(format_args!("read {path}"))?;
-    fs::write(&file, insertion.applied_to(&before)).cannot(format_args!("write {path}"))?;
+    write_whole(&file, insertion.applied_to(&before), IfExists::Replace)?;
     if tracked.seal.is_none() {
         return Ok(false);
     }

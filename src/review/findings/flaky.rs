@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::finding;
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
+use crate::vcs::LeftOut;
 use crate::verdict::{Check, CheckKind, Excuse, TestResult, Verdict};
 
 /// `failing` are the task's earlier failing runs.
@@ -14,7 +15,8 @@ pub(super) fn find(run: &Run, failing: &[Run]) -> Vec<Finding> {
         facts.origin.is_trusted()
             && facts.version == run.head.facts.version
             && facts.moved.is_empty()
-            && facts.left_out.is_empty()
+            && facts.left_out == run.head.facts.left_out
+            && LeftOut::fingerprint_of(&facts.left_out).is_some()
     };
     let before = failing.iter().filter(same_code).flat_map(|earlier| &earlier.checks);
     let failed_before: Vec<_> = before

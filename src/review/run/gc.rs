@@ -1,4 +1,5 @@
-//! Drops old runs, their snapshots and proofs, and the scratch copies, but nothing that a decision rests on.
+//! Drops old runs, their snapshots and proofs, and the scratch copies, but nothing that a decision rests on
+//! unless it holds a secret.
 
 use std::collections::HashSet;
 
@@ -11,6 +12,8 @@ use crate::vcs::Freed;
 pub struct Dropped {
     pub runs: usize,
     pub snapshots: usize,
+    /// How many of those snapshots held an untracked secret file.
+    pub with_secrets: usize,
     pub scratch: Freed,
     /// Those that killed processes left behind.
     pub temporary_folders: usize,
@@ -26,7 +29,9 @@ pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
         removed.extend((!worktree.exists()?).then(|| worktree.clone()));
     }
     let since = Time(Time::now().0.saturating_sub(i64::from(days) * 86_400_000));
-    let plan = retention::plan(events, runs, &Limits { newest: keep, since, removed_worktrees: &removed });
+    let with_secrets = project.repo.kept_with_secrets()?;
+    let limits = Limits { newest: keep, since, removed_worktrees: &removed, with_secrets: &with_secrets };
+    let plan = retention::plan(events, runs, &limits);
     project.ledger.drop_proofs_except(&plan.needed)?;
     project.ledger.drop_challenges_except(&plan.needed)?;
     project.ledger.drop_runs(&plan.old_runs)?;
@@ -35,6 +40,7 @@ pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
     Ok(Dropped {
         runs: plan.old_runs.len(),
         snapshots: orphans.len(),
+        with_secrets: with_secrets.len(),
         scratch: project.repo.remove_scratch_copies()?,
         temporary_folders: TempFolder::remove_leaked()?,
     })

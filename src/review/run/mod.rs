@@ -202,7 +202,8 @@ fn changes_during_the_run(state: &RepoState) -> Result<(Option<Snapshot>, Vec<Re
     }
     // The findings ask for the ignored files next.
     let after = join(|| state.repo.snapshot_again(&state.snapshot), || state.ignored()).0?;
-    let moved = state.sorted_paths_between(&state.snapshot.tree, &after.tree)?;
+    let mut moved = state.sorted_paths_between(&state.snapshot.tree, &after.tree)?;
+    moved.extend(after.secrets_changed_since(&state.snapshot));
     Ok((Some(after), moved))
 }
 

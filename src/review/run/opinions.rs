@@ -46,7 +46,9 @@ pub fn command(state: &RepoState, request: &Request) -> Result<AiCommand> {
         || Error::input("--ai-mode command needs a program to ask").hint("set `command` under [ai] in specdeck.toml");
     let words = state.settings.ai_command.clone().ok_or_else(missing)?;
     let limit = request.timeout(&state.settings);
-    Ok(AiCommand { words, dir: state.dir.clone(), limit, cancel: request.cancel.clone() })
+    // The program is not confined, so it must not load anything from a change that is judged with `--at`.
+    let dir = if state.repo.revision.is_some() { &state.repo.root } else { &state.dir };
+    Ok(AiCommand { words, dir: dir.clone(), code: state.dir.clone(), limit, cancel: request.cancel.clone() })
 }
 
 pub fn keep(ledger: &Ledger, run: &Run, scenario: &str, opinion: Opinion) -> Result<()> {

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::attempts;
-use crate::base::{Context, RepoPath, Result};
+use crate::base::files::{IfExists, is_missing_or_empty, write_whole};
+use crate::base::{RepoPath, Result};
 use crate::ledger::{Annotations, Ledger, Narrowing, Origin, Run, RunFacts, RunHead, RunId, RunState, Time, Version};
 use crate::review::state::{Project, RepoState, approval};
 use crate::rules::{RunResult, TrackedContract};
@@ -154,14 +155,11 @@ fn summary_run(
 pub fn write_file(repo: &Repo, dir: &Path, name: &str, content: &serde_json::Value) -> Result<()> {
     let file = dir.join(RUN_LOG_FOLDER).join(name);
     let ignore_file = dir.join(RUN_LOG_FOLDER).join(".gitignore");
-    let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
-        // jj would track the file, and so make the run stale.
-        if repo.vcs == Vcs::Jj && !ignore_file.exists() {
-            fs::write(ignore_file, "*\n")?;
-        }
-        fs::write(&file, format!("{content:#}\n"))
-    });
-    written.cannot(format_args!("write {}", file.display()))
+    // jj would track the file, and so make the run stale.
+    if repo.vcs == Vcs::Jj && is_missing_or_empty(&ignore_file) {
+        write_whole(&ignore_file, "*\n", IfExists::Replace)?;
+    }
+    write_whole(&file, format!("{content:#}\n"), IfExists::Replace)
 }
 
 pub fn write_log(state: &RepoState, dir: &Path, run: &Run, passed: bool) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 use std::path::Path;
 
+use crate::base::files::lock_for_edits;
 use crate::base::{Context, RepoPath, Result, process, text};
 use crate::review::state::{LoadOptions, Project, load};
 use crate::start::{bind, import, new};
@@ -13,6 +14,7 @@ use crate::vcs::Access;
 pub fn run(root: &Path, job: &StartJob) -> Result<(Option<RepoPath>, String)> {
     let folder = if let StartJob::Bind { place, .. } = job { &place.folder } else { root };
     let project = Project::open(folder, Access::Look)?;
+    let _lock = lock_for_edits(&project.repo.root);
     let state = load::current(&project, LoadOptions::default())?;
     match job {
         StartJob::New { name, from_diff } => {

@@ -9,9 +9,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::layout::folded;
-use super::plan::Plan;
+use super::plan::{Entry, Plan};
 use super::python;
 use crate::base::Result;
+use crate::base::secrets::is_secret_file;
 use crate::base::text::regex;
 use crate::vcs::Repo;
 
@@ -53,7 +54,9 @@ pub(super) fn add(plan: &mut Plan, repo: &Repo, included: &[PathBuf]) -> Result<
     let inherited = above.flat_map(|folder| INHERITED.map(|name| folder.join(name)));
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let inherited = inherited.filter(|path| path.parent() != cargo_home.as_deref());
-    for original in named("node_modules").chain(ignored.into_iter().filter(is_not_built)).chain(inherited) {
+    let secrets = repo.untracked_secrets().into_iter().map(|path| root.join(path));
+    let settings = ignored.into_iter().filter(is_not_built).chain(secrets);
+    for original in named("node_modules").chain(settings).chain(inherited) {
         let at = plan.layout.mirrored(&original);
         if original.exists() && !plan.entries.contains_key(&at) {
             plan.add_copy(&original, &at, &is_node_cache)?;
@@ -63,4 +66,13 @@ pub(super) fn add(plan: &mut Plan, repo: &Repo, included: &[PathBuf]) -> Result<
         plan.add_copy(&original, &plan.layout.mirrored(&original), &|path| path == root || dir.starts_with(path))?;
     }
     Ok(())
+}
+
+/// Installed packages keep theirs, which are published, and may be certificates that they need.
+pub(super) fn withhold_secrets(plan: &mut Plan) {
+    let is_installed = |path: &Path| path.iter().any(|part| part == "node_modules" || part == "site-packages");
+    plan.entries.retain(|path, entry| match entry {
+        Entry::Copy { from, .. } => is_installed(path) || !is_secret_file(path) && !is_secret_file(from),
+        _ => true,
+    });
 }

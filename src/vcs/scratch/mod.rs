@@ -44,13 +44,24 @@ pub struct Checkout {
     slot: Slot,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Secrets {
+    Lent,
+    Withheld,
+}
+
 impl Repo {
     /// A copy of a tree or a commit. Git in the copy sees that commit as `HEAD`, or for a tree the user's `HEAD`.
     pub fn check_out(&self, tree: &ObjectId) -> Result<Checkout> {
-        self.check_out_in(Slot::take(self, slots::homes())?, tree)
+        self.check_out_in(Slot::take(self, slots::homes())?, tree, Secrets::Lent)
     }
 
-    fn check_out_in(&self, slot: Slot, tree: &ObjectId) -> Result<Checkout> {
+    /// As [`Self::check_out`], but no file of a secret kind is copied from the disk.
+    pub fn check_out_without_secrets(&self, tree: &ObjectId) -> Result<Checkout> {
+        self.check_out_in(Slot::take(self, slots::homes())?, tree, Secrets::Withheld)
+    }
+
+    fn check_out_in(&self, slot: Slot, tree: &ObjectId, secrets: Secrets) -> Result<Checkout> {
         let included = Settings::load(&self.root)?.scratch_include;
         let layout = Layout::new(&self.root, slot.files());
         let dir = layout.dir.clone();
@@ -58,6 +69,9 @@ impl Repo {
         let submodules = tracked::add(&mut plan, self, tree)?;
         borrowed::add(&mut plan, self, &included)?;
         outside::add(&mut plan)?;
+        if secrets == Secrets::Withheld {
+            borrowed::withhold_secrets(&mut plan);
+        }
         let target_dir = slot.cargo_target();
         variables::add_cargo_settings(&mut plan, &target_dir);
         let repos: Vec<_> = [self].into_iter().chain(&submodules).collect();

@@ -24,7 +24,8 @@ fn repo(folder: &TempDir, script: &str) -> Repo {
 }
 
 fn check_out(repo: &Repo, tree: &ObjectId) -> Checkout {
-    repo.check_out_in(Slot::take(repo, vec![repo.root.with_file_name("cache")]).unwrap(), tree).unwrap()
+    repo.check_out_in(Slot::take(repo, vec![repo.root.with_file_name("cache")]).unwrap(), tree, super::Secrets::Lent)
+        .unwrap()
 }
 
 fn two_trees_are_held_at_once_and_then_swapped(init: &str) {

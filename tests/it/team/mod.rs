@@ -13,7 +13,7 @@ const SHARED_REF: &str = "refs/specdeck/shared/decisions";
 
 impl Sandbox {
     /// Gives the repository its `origin`, and pushes `main` there.
-    fn published(self) -> Self {
+    pub fn published(self) -> Self {
         self.sh("git init -q --bare -b main ../origin && git remote add origin ../origin && git push -qu origin main");
         self
     }

@@ -9,7 +9,7 @@ use crate::ledger::Run;
 use crate::review::state::RepoState;
 use crate::rules::TrackedContract;
 use crate::rules::policy::{CheckSource, RequiredCheck};
-use crate::vcs::{ObjectId, Vcs};
+use crate::vcs::{LeftOut, ObjectId, Vcs};
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
 
 /// A build writes these before anything runs, so the tests and checks did see them.
@@ -85,8 +85,8 @@ fn results<'a>(
     let before = tree_now(state)?;
     // A file whose content is not in the snapshot may have changed unseen.
     let key = |check: &RequiredCheck| {
-        let key = format!("{} {} {}", before.as_str(), state.dir.display(), check.settings.fingerprint());
-        state.snapshot.left_out.is_empty().then_some(key)
+        let left_out = LeftOut::fingerprint_of(&state.snapshot.left_out)?;
+        Some(format!("{}{left_out} {} {}", before.as_str(), state.dir.display(), check.settings.fingerprint()))
     };
     for check in &to_run {
         let earlier = key(check).map(|key| ledger.passed_check(&key)).transpose();

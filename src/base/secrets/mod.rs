@@ -1,0 +1,8 @@
+//! Tells which files and which variables hold secrets.
+
+mod files;
+mod mask;
+mod variables;
+
+pub use files::is_secret_file;
+pub use mask::Mask;
