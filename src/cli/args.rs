@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use crate::contract::Language;
+use crate::contract::NaturalLanguage;
 use crate::review::run::DEFAULT_MIN_SCORE;
 
 /// Verify and accept code that an agent wrote against a contract. With no command, opens the cockpit.
@@ -307,7 +307,7 @@ pub enum LanguageName {
     Both,
 }
 
-impl From<LanguageName> for Language {
+impl From<LanguageName> for NaturalLanguage {
     fn from(name: LanguageName) -> Self {
         match name {
             LanguageName::En => Self::English,
@@ -514,7 +514,7 @@ pub struct New {
     /// Allow the paths that have changed, and write a scenario for each new test
     #[arg(long)]
     pub from_diff: bool,
-    /// Language of the headings and keywords [default: that of the other contracts, or en]
+    /// NaturalLanguage of the headings and keywords [default: that of the other contracts, or en]
     #[arg(long, value_enum)]
     pub lang: Option<LanguageName>,
 }
@@ -527,7 +527,7 @@ pub struct Init {
     /// Its name, and that of the file NAME.spec.md [default: unnamed, or the level]
     #[arg(long)]
     pub name: Option<String>,
-    /// Language of the headings and keywords
+    /// NaturalLanguage of the headings and keywords
     #[arg(long, value_enum, default_value_t = LanguageName::Zh)]
     pub lang: LanguageName,
     /// Which skeleton

@@ -35,4 +35,4 @@ pub use outline::{IMPORT_RECORD, IMPORTED_FROM};
 pub use parser::read;
 pub use problem::Problem;
 pub use resolved::{Contract, load, restore};
-pub use template::{Language, Template, for_a_fix, template};
+pub use template::{NaturalLanguage, Template, for_a_fix, template};

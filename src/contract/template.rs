@@ -5,7 +5,7 @@ use crate::base::markdown::plain;
 use crate::base::text::{one_line, shortened};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Language {
+pub enum NaturalLanguage {
     English,
     Chinese,
     Both,
@@ -27,7 +27,13 @@ macro_rules! bodies {
     };
 }
 
-pub fn template(level: Level, template: Template, language: Language, name: &str, parent: Option<&str>) -> String {
+pub fn template(
+    level: Level,
+    template: Template,
+    language: NaturalLanguage,
+    name: &str,
+    parent: Option<&str>,
+) -> String {
     let [english, chinese] = match (level, template) {
         (Level::Org, _) => bodies!("org"),
         (Level::Project, _) => bodies!("project"),
@@ -35,9 +41,9 @@ pub fn template(level: Level, template: Template, language: Language, name: &str
         (Level::Task | Level::Capability, Template::RewriteParity) => bodies!("rewrite-parity"),
     };
     let (lang, body) = match language {
-        Language::English => ("en", english.to_owned()),
-        Language::Chinese => ("zh", chinese.to_owned()),
-        Language::Both => ("zh, en", side_by_side(english, chinese)),
+        NaturalLanguage::English => ("en", english.to_owned()),
+        NaturalLanguage::Chinese => ("zh", chinese.to_owned()),
+        NaturalLanguage::Both => ("zh, en", side_by_side(english, chinese)),
     };
     let name = one_line(name).replace('"', "\\\"");
     let inherits = parent.map(|parent| format!("inherits: {}\n", one_line(parent))).unwrap_or_default();

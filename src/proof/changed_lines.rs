@@ -8,8 +8,7 @@ use super::mutant::{MutantId, SourceFile};
 use super::mutations::{self, CodeLine};
 use super::{Line, Request};
 use crate::base::{RepoPath, Result, diff};
-use crate::source::syntax::Grammar;
-use crate::source::{self, FileVersions, Place, Regions, TestModules, Tree};
+use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
 
 /// A syntax tree takes over a hundred times the memory of its text.
@@ -23,7 +22,7 @@ pub struct PlannedFile {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct MutationPlan {
     pub files: Vec<PlannedFile>,
     /// The lines of the files that are not mutated.
     pub untried: Vec<Line>,
@@ -31,8 +30,8 @@ pub struct Plan {
 }
 
 /// `tree` is a copy of the snapshot.
-pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<Plan> {
-    let (mut plan, mut next_id) = (Plan::default(), 1);
+pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<MutationPlan> {
+    let (mut plan, mut next_id) = (MutationPlan::default(), 1);
     let files = product_files(request, tree, test_modules)?;
     // A deleted test module is no longer declared, so only the old text of its parent tells what it was.
     let old_test_modules = TestModules::declared_in(files.iter().map(|file| (&file.path, file.before.as_str())));
@@ -42,14 +41,14 @@ pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result
             plan.with_removed_code.push(path.clone());
         }
         let changed = changed_lines(&steps);
-        let planned = match Grammar::of(&path) {
+        let planned = match lang::of(&path) {
             _ if after.is_empty() => continue,
             _ if (request.is_excluded)(&path) => Err("the settings leave this file out of the proof".into()),
             _ if source::is_foreign_path(&path) || source::is_foreign_text(&path, &after) => continue,
             None => Err(format!("`.{}` files are not mutated", path.extension())),
             _ if after.len() > LARGEST_FILE => Err("the file is larger than 1 MB".into()),
             _ if next_id > MOST_MUTANTS => Err(format!("the change has more than {MOST_MUTANTS} mutants")),
-            Some(grammar) => mutations::plan(&path, grammar, &after, &changed, next_id)
+            Some(language) => mutations::plan(&path, language, &after, &changed, next_id)
                 .ok_or_else(|| String::from("the file could not be parsed")),
         };
         match planned {
@@ -108,7 +107,7 @@ fn lines_with_code(path: &RepoPath, text: &str) -> Vec<usize> {
     let mut has_code = |line: &str| {
         let at = start;
         start += line.len();
-        let is_code = |byte| regions.place(byte) != Place::Comment && !regions.is_test_code(byte);
+        let is_code = |byte| regions.kind(byte) != RegionKind::Comment && !regions.is_test_code(byte);
         !["import ", "package ", "using ", "use ", "from ", "#include"].iter().any(|word| line.starts_with(word))
             && line.char_indices().any(|(offset, c)| c.is_alphanumeric() && is_code(at + offset))
     };

@@ -25,7 +25,7 @@ use std::time::Duration;
 use at_base::BaseTrial;
 pub use at_base::TestAtBase;
 use budget::Budget;
-use changed_lines::Plan;
+use changed_lines::MutationPlan;
 pub use old_code::put_back;
 pub use result::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 
@@ -80,7 +80,7 @@ pub fn prove(request: &Request) -> Result<Proof> {
     let (copy, paths) = (request.check_out(request.tree)?, request.repo.files_in(request.tree)?);
     let tree = Tree { root: &copy.dir, files: &paths };
     let test_modules = TestModules::find(tree);
-    let Plan { files, untried, with_removed_code } = changed_lines::plan(request, tree, &test_modules)?;
+    let MutationPlan { files, untried, with_removed_code } = changed_lines::plan(request, tree, &test_modules)?;
     let planned = files.iter().flat_map(|file| &file.lines).filter(|line| line.needs_a_state());
     (request.on_progress)(Progress::Planned(planned.count() + untried.len()));
 

@@ -82,7 +82,7 @@ impl Mutant {
 #[derive(Debug, Clone)]
 pub struct SourceFile {
     pub path: RepoPath,
-    pub grammar: Grammar,
+    pub grammar: &'static Grammar,
     /// With `\n` line ends and no byte order mark.
     pub text: String,
     pub mutants: Vec<Mutant>,

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use crate::base::{Context, RepoPath, Result};
-use crate::source::{self, Tree};
+use crate::source::Tree;
+use crate::source::lang::rust;
 use crate::vcs::{Change, Checkout, ObjectId, Repo};
 
 /// Undoes these changes since `base` in a copy that has the files `paths`, and gives the files that it then has.
@@ -26,10 +27,10 @@ pub fn put_back(
         }
         let now = Tree { root: &copy.dir, files: &[] }.text(path).filter(|_| path.extension() == "rs");
         let content = match (old, now) {
-            (Some(old), Some(now)) => Some(source::with_rust_tests_of(&String::from_utf8_lossy(&old), &now).into()),
+            (Some(old), Some(now)) => Some(rust::with_tests_of(&String::from_utf8_lossy(&old), &now).into()),
             // Cargo refuses a whole workspace if one package has no source at all.
             (None, Some(now)) if matches!(path.file_name(), "lib.rs" | "main.rs" | "build.rs") => {
-                Some(source::with_rust_tests_of("#[allow(dead_code)]\nfn main() {}\n", &now).into())
+                Some(rust::with_tests_of("#[allow(dead_code)]\nfn main() {}\n", &now).into())
             }
             (old, _) => old,
         };

@@ -11,7 +11,7 @@ use super::{PackageScope, Query, TestName};
 use crate::base::RepoPath;
 use crate::contract::Selector;
 use crate::settings::RunnerKind;
-use crate::source::{TestItem, Tree, is_test_file, tests_in};
+use crate::source::{TestItem, Tree, is_test_file, lang, may_hold_tests, tests_in};
 
 pub struct TestSourceIndex<'a> {
     tree: Tree<'a>,
@@ -129,9 +129,12 @@ impl<'a> TestSourceIndex<'a> {
             let mentions = |text: &str| any_word.as_ref().is_none_or(|words| words.is_match(text));
             let mut index = Index::default();
             for file in self.tree.files {
-                let is_rust = language_of(file) == Some(RunnerKind::Cargo);
-                let text = (is_rust || language_of(file).is_some() && is_test_file(file)).then(|| self.tree.text(file));
-                let Some(text) = text.flatten().filter(|text| !is_rust || text.contains("test")) else { continue };
+                if language_of(file).is_none() || !may_hold_tests(file) {
+                    continue;
+                }
+                let text =
+                    self.tree.text(file).filter(|text| is_test_file(file) || lang::may_hold_inline_tests(file, text));
+                let Some(text) = text else { continue };
                 if mentions(file.as_str()) || mentions(&text) {
                     index.tests.extend(tests_in(file, &text).into_iter().filter_map(|t| SourceTest::new(file, t)));
                 }

@@ -1,14 +1,7 @@
 //! Takes expressions apart as flat lists of tokens, which works alike in every language and inside Rust's macros.
 
-use std::ops::Range;
+use super::tokens::{CLOSING, OPENING, Token, plain};
 
-use tree_sitter::Node;
-
-use super::syntax::{Grammar, Next, is_comment, is_string, parts, text_of, walk};
-use super::tokens::{Kind, Token};
-
-pub const OPENING: &[&str] = &["(", "[", "{"];
-pub const CLOSING: &[&str] = &[")", "]", "}"];
 pub const TRUE: &[&str] = &["true", "True"];
 /// False, and each language's word for no value.
 pub const FALSE: &[&str] = &["false", "False", "None", "null", "nil", "undefined"];
@@ -17,118 +10,11 @@ pub const FALSE: &[&str] = &["false", "False", "None", "null", "nil", "undefined
 pub const CONVERSIONS: &[&str] =
     &["to_string", "to_owned", "into", "clone", "as_str", "as_ref", "as_deref", "to_vec", "unwrap", "unwrap_err"];
 
-/// The tokens of a syntax tree. A literal is reduced to its value, so `1_000` equals `1000u32` and `'a'` equals `"a"`.
-pub struct TokenList {
-    pub tokens: Vec<Token>,
-    pub bytes: Vec<Range<usize>>,
-}
-
-impl TokenList {
-    pub fn new(grammar: Grammar, root: Node, text: &str) -> Self {
-        let mut list = Self { tokens: vec![], bytes: vec![] };
-        walk(root, |node, _| {
-            let written = text_of(node, text);
-            if is_comment(node, grammar) || node.kind() == "line_continuation" {
-                return Next::Skip;
-            }
-            // Python joins strings that stand side by side, and a formatter may do it in the source.
-            let is_joined = node.kind() == "concatenated_string";
-            if is_joined || is_string(node) {
-                let mut strings = if is_joined { parts(node) } else { vec![node] };
-                strings.retain(|string| is_string(*string));
-                let value = strings.iter().map(|string| string_value(text_of(*string, text))).collect();
-                list.push(Token { kind: Kind::String, text: value }, node);
-                let mut inner = strings.into_iter().flat_map(parts);
-                if inner.any(|part| matches!(part.kind(), "interpolation" | "template_substitution")) {
-                    // A name keeps it from counting as a constant.
-                    list.push(plain("interpolated"), node);
-                }
-                return Next::Skip;
-            }
-            if node.child_count() == 0 && !written.trim().is_empty() {
-                let token = list.number(written).unwrap_or_else(|| plain(written));
-                list.push(token, node);
-            }
-            Next::Descend
-        });
-        list
-    }
-
-    fn push(&mut self, token: Token, node: Node) {
-        self.tokens.push(token);
-        self.bytes.push(node.byte_range());
-    }
-
-    /// Takes the sign back from the list, so that it is part of the number.
-    fn number(&mut self, written: &str) -> Option<Token> {
-        let digits = written.starts_with(|c: char| c.is_ascii_digit()).then(|| written.replace('_', ""))?;
-        let digits = digits.split(['u', 'i', 'f']).next().filter(|_| !digits.starts_with("0x")).unwrap_or(&digits);
-        let digits = match digits.split_once('.') {
-            Some((_, decimals)) if decimals.bytes().all(|byte| byte.is_ascii_digit()) => {
-                digits.trim_end_matches('0').trim_end_matches('.')
-            }
-            _ => digits,
-        };
-        let is_negative = matches!(&self.tokens[..], [.., before, minus] if minus.is("-")
-            && (before.is("return") || !(before.is_name() || before.is_literal() || before.is_any(CLOSING))));
-        if is_negative {
-            self.tokens.pop();
-            self.bytes.pop();
-        }
-        Some(plain(&format!("{}{digits}", if is_negative { "-" } else { "" })))
-    }
-
-    /// The index of the first token at or after a byte.
-    pub fn index(&self, byte: usize) -> usize {
-        self.bytes.partition_point(|bytes| bytes.start < byte)
-    }
-
-    pub fn range(&self, node: Node) -> Range<usize> {
-        self.index(node.start_byte())..self.index(node.end_byte())
-    }
-
-    pub fn of(&self, node: Node) -> &[Token] {
-        &self.tokens[self.range(node)]
-    }
-
-    /// The tokens of the first of these fields that the node has.
-    pub fn field(&self, node: Node, names: &[&str]) -> &[Token] {
-        names.iter().find_map(|name| node.child_by_field_name(name)).map_or(&[], |child| self.of(child))
-    }
-}
-
-/// The text between a string's quotes. Backslashes are dropped, because raw strings spell the same value without them.
-pub fn string_value(written: &str) -> String {
-    let quoted = written.trim_start_matches(char::is_alphabetic).trim_matches('#');
-    let quotes = quoted.chars().next().map_or(0, |quote| quoted.chars().take_while(|c| *c == quote).count());
-    let width = if quotes >= 3 && quoted.len() >= 6 { 3 } else { 1 };
-    quoted.get(width..quoted.len().saturating_sub(width)).unwrap_or(quoted).replace('\\', "")
-}
-
-pub fn plain(text: &str) -> Token {
-    Token { kind: Kind::Plain, text: text.to_owned() }
-}
-
 /// Builds an expression from a pattern of tokens with spaces between them. Each `$` stands for the next part.
 pub fn build(pattern: &str, parts: &[&[Token]]) -> Vec<Token> {
     let mut parts = parts.iter();
     let piece = |word| if word == "$" { parts.next().map_or(vec![], |part| part.to_vec()) } else { vec![plain(word)] };
     pattern.split(' ').flat_map(piece).collect()
-}
-
-impl Token {
-    pub fn is_name(&self) -> bool {
-        self.kind == Kind::Plain && self.text.starts_with(|c: char| c.is_alphabetic() || "_$".contains(c))
-    }
-
-    /// A string or a number.
-    pub fn is_literal(&self) -> bool {
-        self.kind == Kind::String || self.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
-    }
-
-    pub fn as_number(&self) -> Option<f64> {
-        self.text.parse().ok().filter(|_| self.kind == Kind::Plain && self.is_literal())
-    }
 }
 
 /// The indices of the tokens outside all brackets, and of the brackets that open there.
@@ -192,18 +78,18 @@ pub fn bare(mut tokens: &[Token]) -> &[Token] {
 }
 
 /// A call such as `name(arguments)`, `name!(arguments)` or `receiver.name(arguments)`.
-pub struct Call<'t> {
+pub struct CallParts<'t> {
     pub receiver: &'t [Token],
     pub name: &'t str,
     pub arguments: Vec<&'t [Token]>,
 }
 
 /// The call that an expression ends in.
-pub fn last_call(tokens: &[Token]) -> Option<Call<'_>> {
+pub fn last_call(tokens: &[Token]) -> Option<CallParts<'_>> {
     let (before, inside) = last_group(tokens).filter(|_| tokens.ends_with(&[plain(")")]))?;
     let (name, before) = before.strip_suffix(&[plain("!")]).unwrap_or(before).split_last()?;
     let receiver = before.strip_suffix(&[plain(".")]).unwrap_or_default();
-    name.is_name().then(|| Call { receiver, name: &name.text, arguments: split(inside, &[","]) })
+    name.is_name().then(|| CallParts { receiver, name: &name.text, arguments: split(inside, &[","]) })
 }
 
 /// Where the chain of names, calls and indexes starts that leads to the token at `at`.
@@ -282,7 +168,9 @@ pub fn substitute<'v>(tokens: &[Token], limit: usize, value_of: impl Fn(&str) ->
 pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for character in name.chars() {
-        spaced.extend(character.is_uppercase().then_some('_'));
+        if character.is_uppercase() {
+            spaced.push('_');
+        }
         spaced.extend(character.to_lowercase());
     }
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
@@ -291,4 +179,16 @@ pub fn words(name: &str) -> Vec<String> {
 /// Whether one of the name's words is among `wanted`, which has spaces between its words.
 pub fn has_word(name: &str, wanted: &str) -> bool {
     words(name).iter().any(|word| wanted.split(' ').any(|wanted| wanted == word))
+}
+
+/// The stretches of letters, digits and underscores in a text. Some are empty.
+pub fn names_in(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// Whether the handler of an error neither fails, nor keeps the error for later, nor waits to try again.
+pub fn is_idle(handler: &[Token]) -> bool {
+    let acts = "raise throw assert expect fail reject done append push add sleep timeout";
+    let assigns = |at: usize| handler[at].is("=") && !(at > 1 && handler[at - 2].is_any(&[",", "("]));
+    !(0..handler.len()).any(|at| assigns(at) || handler[at].is_name() && has_word(&handler[at].text, acts))
 }

@@ -6,10 +6,32 @@ use regex::Regex;
 
 use crate::base::{RepoPath, text};
 
-const VENDOR_FOLDERS: &str = "vendor vendored _vendor third_party third-party thirdparty node_modules bower_components \
-                              site-packages .yarn __generated__";
-const TOOL_ENDINGS: &str =
-    ".min.js -min.js .min.mjs .min.css .bundle.js .pb.go .pb.cc .pb.h _pb2.py _pb2.pyi _pb2_grpc.py";
+const VENDOR_FOLDERS: &[&str] = &[
+    "vendor",
+    "vendored",
+    "_vendor",
+    "third_party",
+    "third-party",
+    "thirdparty",
+    "node_modules",
+    "bower_components",
+    "site-packages",
+    ".yarn",
+    "__generated__",
+];
+const TOOL_ENDINGS: &[&str] = &[
+    ".min.js",
+    "-min.js",
+    ".min.mjs",
+    ".min.css",
+    ".bundle.js",
+    ".pb.go",
+    ".pb.cc",
+    ".pb.h",
+    "_pb2.py",
+    "_pb2.pyi",
+    "_pb2_grpc.py",
+];
 /// No formatter leaves a line of code this long.
 const LONG_LINE: usize = 1000;
 const HEADER_LINES: usize = 20;
@@ -26,12 +48,12 @@ pub fn is_foreign_path(path: &RepoPath) -> bool {
     let is_bundle = |folder| folder == "dist" && is_web_asset(path);
     let mut folders = path.as_str().split('/').rev().skip(1);
     folders.any(|folder| is_vendor_folder(folder) || is_bundle(folder))
-        || TOOL_ENDINGS.split(' ').any(|ending| path.file_name().ends_with(ending))
+        || TOOL_ENDINGS.iter().any(|ending| path.file_name().ends_with(ending))
         || path.file_name().contains(".generated.")
 }
 
 pub fn is_vendor_folder(name: &str) -> bool {
-    VENDOR_FOLDERS.split(' ').any(|folder| folder == name)
+    VENDOR_FOLDERS.contains(&name)
 }
 
 fn is_web_asset(path: &RepoPath) -> bool {

@@ -18,7 +18,7 @@ const LONGEST_LINE: usize = 4000;
 pub static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum RegionKind {
     Code,
     Comment,
     String,
@@ -30,50 +30,50 @@ pub fn knows(path: &RepoPath) -> bool {
 }
 
 /// The byte at which each stretch starts. What the highlighter cannot read is code.
-pub fn places(path: &RepoPath, text: &str) -> Vec<(usize, Place)> {
+pub fn stretches(path: &RepoPath, text: &str) -> Vec<(usize, RegionKind)> {
     let Some(syntax) = SYNTAXES.find_syntax_by_extension(path.extension()) else { return vec![] };
-    let (mut state, mut stack, mut places, mut start) = (ParseState::new(syntax), ScopeStack::new(), vec![], 0);
+    let (mut state, mut stack, mut stretches, mut start) = (ParseState::new(syntax), ScopeStack::new(), vec![], 0);
     let meanings = meanings();
     for line in text.split_inclusive('\n') {
         match (line.len() <= LONGEST_LINE).then(|| state.parse_line(line, &SYNTAXES)) {
             Some(Ok(steps)) => {
-                places.push((start, place(stack.as_slice(), &meanings)));
+                stretches.push((start, kind_of(stack.as_slice(), &meanings)));
                 for (offset, step) in steps {
-                    let place = stack.apply(&step).map_or(Place::Code, |()| place(stack.as_slice(), &meanings));
-                    if places.last().is_none_or(|(_, last)| *last != place) {
-                        places.push((start + offset, place));
+                    let kind = stack.apply(&step).map_or(RegionKind::Code, |()| kind_of(stack.as_slice(), &meanings));
+                    if stretches.last().is_none_or(|(_, last)| *last != kind) {
+                        stretches.push((start + offset, kind));
                     }
                 }
             }
-            _ => places.push((start, Place::Code)),
+            _ => stretches.push((start, RegionKind::Code)),
         }
         start += line.len();
     }
-    places
+    stretches
 }
 
-fn meanings() -> Vec<(Scope, Place)> {
+fn meanings() -> Vec<(Scope, RegionKind)> {
     let meanings = [
-        ("comment", Place::Comment),
-        ("string.quoted.other.lt-gt.include", Place::Code),
-        ("string.quoted.double.include", Place::Code),
+        ("comment", RegionKind::Comment),
+        ("string.quoted.other.lt-gt.include", RegionKind::Code),
+        ("string.quoted.double.include", RegionKind::Code),
         // A shell's bare words are commands and their arguments.
-        ("string.unquoted.heredoc", Place::String),
-        ("string.unquoted", Place::Code),
-        ("string", Place::String),
-        ("meta.interpolation", Place::Code),
-        ("meta.embedded", Place::Code),
-        ("meta.template.expression", Place::Code),
-        ("meta.group.expansion", Place::Code),
-        ("meta.tag", Place::Code),
-        ("source", Place::Code),
-        ("text", Place::String),
+        ("string.unquoted.heredoc", RegionKind::String),
+        ("string.unquoted", RegionKind::Code),
+        ("string", RegionKind::String),
+        ("meta.interpolation", RegionKind::Code),
+        ("meta.embedded", RegionKind::Code),
+        ("meta.template.expression", RegionKind::Code),
+        ("meta.group.expansion", RegionKind::Code),
+        ("meta.tag", RegionKind::Code),
+        ("source", RegionKind::Code),
+        ("text", RegionKind::String),
     ];
-    meanings.into_iter().filter_map(|(name, place)| Some((Scope::new(name).ok()?, place))).collect()
+    meanings.into_iter().filter_map(|(name, kind)| Some((Scope::new(name).ok()?, kind))).collect()
 }
 
 /// The innermost scope that means something decides.
-fn place(stack: &[Scope], meanings: &[(Scope, Place)]) -> Place {
+fn kind_of(stack: &[Scope], meanings: &[(Scope, RegionKind)]) -> RegionKind {
     let meaning = |scope: &Scope| meanings.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
-    stack.iter().rev().find_map(meaning).map_or(Place::Code, |(_, place)| *place)
+    stack.iter().rev().find_map(meaning).map_or(RegionKind::Code, |(_, kind)| *kind)
 }

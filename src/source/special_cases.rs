@@ -4,16 +4,16 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use tree_sitter::Node;
-
 use super::assertions::{Assertion, BodyReader};
-use super::expression::{FALSE, TRUE, TokenList, bare, has_word, is_data, literals, significant};
-use super::file_kinds::is_test_file;
+use super::construct::Construct;
+use super::expression::{FALSE, TRUE, bare, has_word, is_data, literals, significant};
+use super::file_kinds::{is_test_file, may_hold_tests};
+use super::find_tests::tests_in;
+use super::lang::{self, Language};
 use super::origin::is_foreign_path;
-use super::outline::tests_in;
 use super::regions::Regions;
-use super::syntax::{Grammar, Next, excerpt, field, function_name, parameter_names, parts, text_of, walk};
-use super::tokens::{Kind, Token};
+use super::syntax::{Next, SyntaxNode, excerpt, first_line};
+use super::tokens::{Token, TokenKind, TokenList};
 use super::tree::{FileVersions, Tree};
 use crate::base::{RepoPath, cores, parallel_map};
 use crate::verdict::Location;
@@ -33,7 +33,7 @@ pub struct SpecialCase {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum BranchForm {
     If,
     /// An arm of a `match` or `switch`, or an entry of a map.
     Entry,
@@ -46,7 +46,7 @@ struct Branch {
     function: String,
     line: usize,
     written: String,
-    form: Form,
+    form: BranchForm,
     inputs: Vec<Token>,
     output: Vec<Token>,
     is_failure: bool,
@@ -66,7 +66,7 @@ impl Branch {
         };
         !self.is_combination
             && !self.inputs.is_empty()
-            && self.inputs.iter().all(|input| input.kind == Kind::String && is_word(&input.text))
+            && self.inputs.iter().all(|input| input.kind == TokenKind::String && is_word(&input.text))
     }
 
     /// A literal that any test of this branch must hold.
@@ -128,64 +128,63 @@ fn result_of(mut tokens: &[Token]) -> Option<(&[Token], bool)> {
 }
 
 /// The condition and the result of a node that is a branch.
-fn branch_parts<'t>(node: Node, list: &'t TokenList, text: &str) -> Option<(Form, &'t [Token], &'t [Token])> {
-    let (whole, at) = (list.of(node), |name| list.field(node, &[name]));
-    Some(match node.kind() {
-        "if_statement" | "if_expression" | "elif_clause" | "ternary_expression" => {
-            (Form::If, at("condition"), at("consequence"))
-        }
-        "conditional_expression" => (Form::If, list.of(node.named_child(1)?), list.of(node.named_child(0)?)),
-        "match_arm" => (Form::Entry, at("pattern"), at("value")),
-        "pair" => (Form::Entry, at("key"), at("value")),
-        "case_clause" | "switch_case" | "expression_case" | "keyed_element" => {
-            let (input, output) = whole.split_at(whole.iter().take(MOST_TOKENS).position(|token| token.is(":"))?);
-            (Form::Entry, input, output)
-        }
-        // A Rust table is a list of pairs.
-        "tuple_expression" => match parts(node)[..] {
-            [input, output] => (Form::Entry, list.of(input), list.of(output)),
-            _ => return None,
-        },
-        "function_item" | "function_definition" | "function_declaration" => {
-            (!parameter_names(node, text).is_empty()).then_some((Form::Body, &[][..], at("body")))?
-        }
-        _ => return None,
-    })
+fn branch_parts<'t>(
+    language: &dyn Language,
+    at: SyntaxNode,
+    list: &'t TokenList,
+) -> Option<(BranchForm, &'t [Token], &'t [Token])> {
+    let field = |name| list.field(at.node, &[name]);
+    if at.is(Construct::If) || at.is(Construct::ElseIf) {
+        Some((BranchForm::If, field("condition"), field("consequence")))
+    } else if let Some((condition, value)) = language.conditional(at) {
+        Some((BranchForm::If, list.of(condition), list.of(value)))
+    } else if let Some((key, value)) = language.entry(at) {
+        Some((BranchForm::Entry, list.of(key), list.of(value)))
+    } else if at.is(Construct::Labelled) {
+        let whole = list.of(at.node);
+        let (input, output) = whole.split_at(whole.iter().take(MOST_TOKENS).position(|token| token.is(":"))?);
+        Some((BranchForm::Entry, input, output))
+    } else if at.is(Construct::FunctionDeclaration) && !at.parameter_names().is_empty() {
+        Some((BranchForm::Body, &[], field("body")))
+    } else {
+        None
+    }
 }
 
 fn branches_in(path: &RepoPath, text: &str) -> Vec<Branch> {
-    let Some((grammar, tree)) = Grammar::of(path).and_then(|grammar| Some((grammar, grammar.parse(text)?))) else {
-        return vec![];
-    };
-    let (list, regions) =
-        (TokenList::new(grammar, tree.root_node(), text), Regions::read(grammar, tree.root_node(), text));
-    let (mut branches, mut owners) = (vec![], Vec::<(usize, &str)>::new());
-    walk(tree.root_node(), |node, ancestors| {
-        if regions.is_test_code(node.start_byte()) && !ancestors.is_empty() {
+    let Some(language) = lang::of(path) else { return vec![] };
+    let Some(tree) = language.grammar().parse(text) else { return vec![] };
+    let list = TokenList::new(language.grammar(), tree.root_node(), text);
+    let regions = Regions::read(language, tree.root_node(), text);
+    // The functions, or the table, around the current node: where each ends, and its name.
+    let (mut branches, mut owners) = (vec![], Vec::<(usize, String)>::new());
+    language.grammar().walk(tree.root_node(), text, |at| {
+        let node = at.node;
+        if regions.is_test_code(node.start_byte()) && !at.ancestors.is_empty() {
             return Next::Skip;
         }
         while owners.pop_if(|(end, _)| *end <= node.start_byte()).is_some() {}
-        let is_table = owners.is_empty()
-            && ["assignment", "const_item", "static_item", "variable_declarator", "var_spec"].contains(&node.kind());
-        let table_name =
-            || [field(node, "name", text), field(node, "left", text)].into_iter().max().filter(|_| is_table);
-        owners.extend(function_name(node, ancestors, text).or_else(table_name).map(|name| (node.end_byte(), name)));
-        let branch = branch_parts(node, &list, text).and_then(|(form, condition, result)| {
+        if let Some(name) = at.function_name() {
+            owners.push((node.end_byte(), name.to_owned()));
+        } else if owners.is_empty() && at.is(Construct::Binding) {
+            owners.push((node.end_byte(), at.code_of("name").max(at.code_of("left")).to_owned()));
+        }
+        let branch = branch_parts(language, at, &list).and_then(|(form, condition, result)| {
             let (output, is_failure) = result_of(result).filter(|_| condition.len() <= MOST_TOKENS)?;
             let inputs: Vec<_> = literals(condition).cloned().collect();
             let is_range = |token: &Token| {
                 token.is_any(&["<", ">", "<=", ">=", "!=", "!==", "!", "not", "%", "..", "..=", "len", "length"])
             };
             let is_specific = match form {
-                Form::Body => !is_failure && literals(output).any(is_telling),
+                BranchForm::Body => !is_failure && literals(output).any(is_telling),
                 _ => {
-                    (inputs.iter().any(is_telling) || form == Form::If && is_sample(&inputs, condition))
+                    (inputs.iter().any(is_telling) || form == BranchForm::If && is_sample(&inputs, condition))
                         && !condition.iter().any(is_range)
                 }
             };
             is_specific.then(|| Branch {
                 function: owners.last().map_or(path.file_name(), |(_, name)| name).to_owned(),
-                line: node.start_position().row + 1,
+                line: first_line(node),
                 written: excerpt(&text[node.start_byte()..list.bytes[list.range(node).end - 1].end]),
                 form,
                 is_combination: inputs.len() > 1
@@ -208,11 +207,13 @@ fn assertions_with<'c>(clues: &HashSet<&'c Token>, tree: Tree) -> HashMap<&'c To
         clues.iter().any(|clue| plain.contains(&clue.text.replace('_', "")))
     };
     let read = |path: &RepoPath| {
-        let may_hold_tests = (path.extension() == "rs" || is_test_file(path)) && !is_foreign_path(path);
-        let text = may_hold_tests.then(|| tree.text(path))??;
-        let tests = (text.contains("test") || is_test_file(path)) && is_mentioned(&text);
+        if !may_hold_tests(path) || is_foreign_path(path) {
+            return None;
+        }
+        let text =
+            tree.text(path).filter(|text| (text.contains("test") || is_test_file(path)) && is_mentioned(text))?;
         let (reader, mut found) = (BodyReader::default(), vec![]);
-        for test in tests.then(|| tests_in(path, &text))? {
+        for test in tests_in(path, &text) {
             if std::iter::once(&test.source.text).chain(&test.source.helpers).any(|code| is_mentioned(code)) {
                 let mut assertions = reader.read(&test.source, &|_| None).assertions;
                 // A row is an input to all that the test calls.
@@ -255,10 +256,12 @@ pub fn special_cases(files: &[FileVersions], tree: Tree) -> Vec<SpecialCase> {
     tables.retain(|&(_, function, is_words), table| {
         let is_suspect = |branch: &&Branch| {
             let has_literal = !branch.is_failure && literals(&branch.output).next().is_some();
-            !is_words || has_literal && (branch.form == Form::If && table.len() <= 2 || reshapes_its_input(branch))
+            !is_words
+                || has_literal && (branch.form == BranchForm::If && table.len() <= 2 || reshapes_its_input(branch))
         };
         let is_old = |branch: &&Branch| old.contains(&branch.key());
-        let is_extended = table.iter().all(is_suspect) && table.iter().any(|it| it.form == Form::Entry && is_old(it));
+        let is_extended =
+            table.iter().all(is_suspect) && table.iter().any(|it| it.form == BranchForm::Entry && is_old(it));
         let counts = !is_extended
             && table.len() <= LARGEST_TABLE
             && !has_word(function, "test tests mock fake stub")
@@ -275,7 +278,7 @@ pub fn special_cases(files: &[FileVersions], tree: Tree) -> Vec<SpecialCase> {
     let special_case = |((path, function, _), table): ((&RepoPath, &String, bool), Vec<&Branch>)| {
         let branches: Vec<_> = table.iter().filter_map(tested).collect();
         let at = Location { path: path.clone(), line: table.iter().find(|branch| tested(branch).is_some())?.line };
-        let is_table = table.iter().any(|branch| branch.form == Form::Entry && tested(branch).is_none());
+        let is_table = table.iter().any(|branch| branch.form == BranchForm::Entry && tested(branch).is_none());
         (!is_table).then(|| SpecialCase { at, function: function.clone(), branches })
     };
     let mut found: Vec<_> = tables.into_iter().filter_map(special_case).collect();
@@ -298,20 +301,23 @@ fn reshapes_its_input(branch: &Branch) -> bool {
 /// The new equality methods that hold for any other value, each with its name.
 pub fn equal_to_anything(file: &FileVersions) -> Vec<(Location, String)> {
     let methods = |text: &str| {
-        let (mut found, grammar) = (vec![], Grammar::of(&file.path)?);
+        let (mut found, grammar) = (vec![], lang::of(&file.path)?.grammar());
         let may_have_one =
             ["__eq__", "__ne__", "fn eq", "Equal(", "equals", "asymmetricMatch"].iter().any(|name| text.contains(name));
-        let tree = (may_have_one && !is_foreign_path(&file.path)).then(|| grammar.parse(text))??;
+        if !may_have_one || is_foreign_path(&file.path) {
+            return None;
+        }
+        let tree = grammar.parse(text)?;
         let list = TokenList::new(grammar, tree.root_node(), text);
-        walk(tree.root_node(), |node, ancestors| {
-            let constant = match function_name(node, ancestors, text) {
+        grammar.walk(tree.root_node(), text, |at| {
+            let constant = match at.function_name() {
                 Some("__eq__" | "eq" | "Equal" | "equals" | "asymmetricMatch") => TRUE,
                 Some("__ne__") => FALSE,
                 _ => return Next::Descend,
             };
-            let result = result_of(list.field(node, &["body"])).map(|(value, _)| significant(bare(value)));
+            let result = result_of(list.field(at.node, &["body"])).map(|(value, _)| significant(bare(value)));
             if matches!(result.as_deref(), Some([only]) if only.is_any(constant)) {
-                found.push((node.start_position().row + 1, excerpt(text_of(node, text))));
+                found.push((first_line(at.node), excerpt(at.code())));
             }
             Next::Skip
         });

@@ -2,60 +2,157 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
-use crate::base::{RepoPath, text};
+use super::construct::Construct;
+use crate::base::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Grammar {
-    Rust,
-    Python,
-    TypeScript,
-    /// Also reads JavaScript, which may hold JSX whatever its file is called.
-    Tsx,
-    Go,
+/// A parser, and what the kinds of its nodes mean.
+#[derive(Debug)]
+pub struct Grammar {
+    pub parser: fn() -> tree_sitter::Language,
+    pub kinds: fn(Construct) -> &'static [&'static str],
 }
 
 impl Grammar {
-    pub fn of(path: &RepoPath) -> Option<Self> {
-        Some(match path.extension().to_ascii_lowercase().as_str() {
-            "rs" => Self::Rust,
-            "py" | "pyi" | "pyw" => Self::Python,
-            "ts" | "mts" | "cts" => Self::TypeScript,
-            "tsx" | "js" | "jsx" | "mjs" | "cjs" => Self::Tsx,
-            "go" => Self::Go,
-            _ => return None,
-        })
-    }
-
-    pub fn is_script(self) -> bool {
-        matches!(self, Self::TypeScript | Self::Tsx)
-    }
-
-    /// Whether the tests in one of the two files can call the helpers in the other.
-    pub fn shares_helpers(one: &RepoPath, other: &RepoPath) -> bool {
-        match (Self::of(one), Self::of(other)) {
-            (Some(Self::Go), Some(Self::Go)) => one.parent() == other.parent(),
-            (Some(one), Some(other)) => one == other || one.is_script() && other.is_script(),
-            _ => false,
-        }
-    }
-
-    /// A test or a helper as a text that parses by itself. An indented method is Python only inside a class.
-    pub fn standalone(self, code: &str) -> String {
-        let is_method = self == Self::Python && code.starts_with([' ', '\t']);
-        format!("{}{code}\n", if is_method { "class _:\n" } else { "" })
-    }
-
-    pub fn parse(self, text: &str) -> Option<Tree> {
-        let language = match self {
-            Self::Rust => tree_sitter_rust::LANGUAGE,
-            Self::Python => tree_sitter_python::LANGUAGE,
-            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-            Self::Go => tree_sitter_go::LANGUAGE,
-        };
+    pub fn parse(&self, text: &str) -> Option<Tree> {
         let mut parser = Parser::new();
-        parser.set_language(&language.into()).ok()?;
+        parser.set_language(&(self.parser)()).ok()?;
         parser.parse(text, None)
+    }
+
+    /// As [`walk`], for code that asks what each node means.
+    pub fn walk(&self, root: Node, text: &str, mut visit: impl FnMut(SyntaxNode) -> Next) {
+        walk(root, |node, ancestors| visit(SyntaxNode { grammar: self, text, node, ancestors }));
+    }
+
+    pub fn is(&self, node: Node, construct: Construct) -> bool {
+        // A keyword may have the kind of a construct, as TypeScript's type `string` does.
+        (self.kinds)(construct).iter().any(|kind| *kind == node.kind()) && node.is_named()
+    }
+
+    /// A comment or a docstring.
+    pub fn is_comment(&self, node: Node) -> bool {
+        let is_plain_text = |only| self.is(only, Construct::Text) && !self.interpolates(only);
+        self.is(node, Construct::Comment)
+            || node.child_count() == 1
+                && self.is(node, Construct::Docstring)
+                && node.child(0).is_some_and(is_plain_text)
+    }
+
+    pub fn interpolates(&self, string: Node) -> bool {
+        parts(string).into_iter().any(|part| self.is(part, Construct::Interpolation))
+    }
+}
+
+/// A node with its file's text and the nodes around it.
+#[derive(Clone, Copy)]
+pub struct SyntaxNode<'a> {
+    pub grammar: &'a Grammar,
+    pub text: &'a str,
+    pub node: Node<'a>,
+    /// Outermost first.
+    pub ancestors: &'a [Node<'a>],
+}
+
+impl<'a> SyntaxNode<'a> {
+    pub fn kind(self) -> &'a str {
+        self.node.kind()
+    }
+
+    pub fn is(self, construct: Construct) -> bool {
+        self.grammar.is(self.node, construct)
+    }
+
+    pub fn code(self) -> &'a str {
+        text_of(self.node, self.text)
+    }
+
+    pub fn child(self, name: &str) -> Option<Node<'a>> {
+        self.node.child_by_field_name(name)
+    }
+
+    pub fn code_of(self, name: &str) -> &'a str {
+        field(self.node, name, self.text)
+    }
+
+    /// Whether the field of that name holds a byte.
+    pub fn field_holds(self, name: &str, byte: usize) -> bool {
+        self.child(name).is_some_and(|child| child.byte_range().contains(&byte))
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        let (node, ancestors) = self.ancestors.split_last()?;
+        Some(Self { node: *node, ancestors, ..self })
+    }
+
+    pub fn grandparent(self) -> Option<Self> {
+        self.parent()?.parent()
+    }
+
+    pub fn parent_kind(self) -> &'a str {
+        self.ancestors.last().map_or("", Node::kind)
+    }
+
+    pub fn parent_is(self, construct: Construct) -> bool {
+        self.parent().is_some_and(|parent| parent.is(construct))
+    }
+
+    /// Whether this node is its parent's field of that name.
+    pub fn is_field(self, name: &str) -> bool {
+        self.parent().is_some_and(|parent| parent.child(name) == Some(self.node))
+    }
+
+    /// This node, and then those around it.
+    pub fn outward(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |it| it.parent())
+    }
+
+    /// The nodes around this one, innermost first.
+    pub fn around(self) -> impl Iterator<Item = Self> {
+        self.outward().skip(1)
+    }
+
+    /// The function whose body holds this node.
+    pub fn function(self) -> Option<Self> {
+        self.outward().filter(|it| it.is_field("body")).filter_map(Self::parent).find(|it| it.is(Construct::Function))
+    }
+
+    /// The name of a function, of the variable that a closure is assigned to, or of the macro that a rule belongs to.
+    pub fn function_name(self) -> Option<&'a str> {
+        if !self.is(Construct::Function) {
+            return None;
+        }
+        let name = self.child("name").or_else(|| {
+            let holder = self.around().find(|outer| !outer.is(Construct::ExpressionList))?;
+            let name = ["pattern", "left", "name", "key"].into_iter().find_map(|name| holder.child(name));
+            name.filter(|_| holder.is(Construct::FunctionHolder))
+        })?;
+        Some(text_of(name, self.text))
+    }
+
+    /// The names of a function's parameters, without `self`.
+    pub fn parameter_names(self) -> Vec<String> {
+        let mut names = vec![];
+        if let Some(list) = ["parameters", "parameter", "left"].into_iter().find_map(|name| self.child(name)) {
+            self.grammar.walk(list, self.text, |at| {
+                if at.is_field("type") || at.is_field("value") {
+                    return Next::Skip;
+                }
+                if at.is(Construct::Variable) && !matches!(at.code(), "self" | "cls") {
+                    names.push(at.code().to_owned());
+                }
+                Next::Descend
+            });
+        }
+        names
+    }
+
+    /// What a call or a macro names. A macro's name ends in `!`.
+    pub fn callee(self) -> Option<&'a str> {
+        if self.is(Construct::MacroCall) {
+            return self.text.get(self.node.start_byte()..=self.child("macro")?.end_byte());
+        }
+        let name = if self.child("constructor").is_some() { "constructor" } else { "function" };
+        self.is(Construct::Call).then(|| self.code_of(name))
     }
 }
 
@@ -98,33 +195,13 @@ pub fn parts(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|child| !child.kind().ends_with("comment")).collect()
 }
 
-/// A comment, or a string that stands alone as a statement, as Python's docstrings do.
-pub fn is_comment(node: Node, grammar: Grammar) -> bool {
-    match node.kind() {
-        "comment" | "line_comment" | "block_comment" | "html_comment" => true,
-        "expression_statement" if grammar == Grammar::Python && node.child_count() == 1 => {
-            let is_plain = |string| parts(string).iter().all(|part| part.kind() != "interpolation");
-            node.child(0).is_some_and(|child| child.kind() == "string" && is_plain(child))
-        }
-        _ => false,
-    }
+pub fn first_line(node: Node) -> usize {
+    node.start_position().row + 1
 }
 
-pub fn is_string(node: Node) -> bool {
-    // TypeScript's type `string` is an unnamed node of the same kind.
-    node.is_named()
-        && matches!(
-            node.kind(),
-            "string"
-                | "string_literal"
-                | "raw_string_literal"
-                | "interpreted_string_literal"
-                | "char_literal"
-                | "rune_literal"
-                | "template_string"
-                | "regex"
-                | "jsx_text"
-        )
+pub fn last_line(node: Node) -> usize {
+    let end = node.end_position();
+    first_line(node).max(end.row + usize::from(end.column > 0))
 }
 
 /// Code on one line, short enough for a message.
@@ -140,59 +217,4 @@ pub fn on_one_line(code: &str) -> String {
         joined.extend([if is_at_bracket { "" } else { " " }, line]);
     }
     text::one_line(&joined)
-}
-
-pub fn is_function(node: Node) -> bool {
-    node.is_named()
-        && matches!(
-            node.kind(),
-            "function_item"
-                | "closure_expression"
-                | "macro_rule"
-                | "function_definition"
-                | "lambda"
-                | "function_declaration"
-                | "function_expression"
-                | "arrow_function"
-                | "method_definition"
-                | "method_declaration"
-                | "func_literal"
-        )
-}
-
-/// The name of a function, of the variable that a closure is assigned to, or of the macro that a rule belongs to.
-pub fn function_name<'a>(node: Node, ancestors: &[Node], text: &'a str) -> Option<&'a str> {
-    let holder = || {
-        let holder = ancestors.iter().rfind(|outer| outer.kind() != "expression_list")?;
-        let kinds = [
-            "let_declaration",
-            "assignment",
-            "variable_declarator",
-            "short_var_declaration",
-            "pair",
-            "macro_definition",
-        ];
-        let name = ["pattern", "left", "name", "key"].into_iter().find_map(|name| holder.child_by_field_name(name));
-        name.filter(|_| kinds.contains(&holder.kind()))
-    };
-    let name = is_function(node).then(|| node.child_by_field_name("name").or_else(holder))??;
-    Some(text_of(name, text))
-}
-
-/// The names of a function's parameters, without `self`.
-pub fn parameter_names(function: Node, text: &str) -> Vec<String> {
-    let list = ["parameters", "parameter", "left"].into_iter().find_map(|name| function.child_by_field_name(name));
-    let mut names = vec![];
-    if let Some(list) = list {
-        walk(list, |node, ancestors| {
-            let is_in = |name| ancestors.last().is_some_and(|outer| outer.child_by_field_name(name) == Some(node));
-            if is_in("type") || is_in("value") {
-                return Next::Skip;
-            }
-            names.extend(matches!(node.kind(), "identifier" | "metavariable").then(|| text_of(node, text).to_owned()));
-            Next::Descend
-        });
-    }
-    names.retain(|name| name != "self" && name != "cls");
-    names
 }

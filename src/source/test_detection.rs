@@ -2,54 +2,42 @@
 
 use std::collections::HashSet;
 
-use super::file_kinds::is_test_file;
+use super::lang;
 use super::origin::is_foreign_path;
 use super::regions::Regions;
-use super::scopes::Place;
+use super::scopes::RegionKind;
 use super::syntax::excerpt;
 use super::tree::FileVersions;
 use crate::verdict::Location;
 
-/// Each is written without white space, and with double quotes.
-const QUESTIONS: &[&str] = &[
-    "cfg!(test)",
-    "\"pytest\"insys.modules",
-    "\"pytest\"notinsys.modules",
-    "\"PYTEST_CURRENT_TEST\"",
-    "env.VITEST",
-    "env.JEST_WORKER_ID",
-    "NODE_ENV===\"test\"",
-    "NODE_ENV!==\"test\"",
-    "testing.Testing()",
-    "flag.Lookup(\"test.v\")",
-];
-
-fn asks(line: &str) -> bool {
+fn asks(line: &str, questions: &[&str]) -> bool {
     let names_a_test = ["test", "TEST", "JEST"].iter().any(|word| line.contains(word));
     names_a_test && {
         let code = line.split_whitespace().collect::<String>().replace('\'', "\"");
-        QUESTIONS.iter().any(|question| code.contains(question))
+        questions.iter().any(|question| code.contains(question))
     }
 }
 
 /// The first such line that the change adds to a file, and its code.
 pub fn asks_if_tested(file: &FileVersions) -> Option<(Location, String)> {
+    let language = lang::of(&file.path)?;
+    let asks = |line: &str| asks(line, language.test_style().questions);
     let count = |text: &str| text.lines().filter(|line| asks(line)).count();
     let is_settings = file.path.file_name().contains(".config.");
-    if is_test_file(&file.path)
+    if language.is_test_file(&file.path)
         || is_settings
         || is_foreign_path(&file.path)
         || count(&file.after) <= count(&file.before)
     {
         return None;
     }
-    let (old, regions) =
-        (file.before.lines().map(str::trim).collect::<HashSet<_>>(), Regions::of(&file.path, &file.after));
+    let old: HashSet<_> = file.before.lines().map(str::trim).collect();
+    let regions = Regions::of(&file.path, &file.after);
     let mut end = 0;
     file.after.split_inclusive('\n').enumerate().find_map(|(index, line)| {
         end += line.len();
         let start = end - line.trim_start().len();
-        let is_product = regions.place(start) == Place::Code && !regions.is_test_code(start);
+        let is_product = regions.kind(start) == RegionKind::Code && !regions.is_test_code(start);
         (asks(line) && is_product && !old.contains(line.trim()))
             .then(|| (Location { path: file.path.clone(), line: index + 1 }, excerpt(line)))
     })

@@ -23,7 +23,7 @@ pub enum Name<'a> {
 }
 
 /// A stretch of the file, and the names that it uses.
-pub struct Code<'a> {
+pub struct CodeSpan<'a> {
     pub scope: usize,
     pub line: usize,
     pub range: Range<usize>,
@@ -50,9 +50,9 @@ impl TestItem {
     }
 }
 
-pub struct Test<'a> {
+pub struct OutlinedTest<'a> {
     pub name: String,
-    pub code: Code<'a>,
+    pub code: CodeSpan<'a>,
     pub expects_failure: bool,
     /// The marks on the test itself.
     pub skips: Vec<String>,
@@ -62,33 +62,33 @@ pub struct Test<'a> {
 
 struct Helper<'a> {
     name: Option<Name<'a>>,
-    code: Code<'a>,
+    code: CodeSpan<'a>,
     /// A method counts only when its type is named too: `Vec::new` is not `Fixture::new`.
     owner: Option<&'a str>,
 }
 
-struct Scope {
+struct TestScope {
     parent: Option<usize>,
     title: Option<String>,
     skips: Vec<String>,
 }
 
-/// A file's tests and the rest of its test code. Scope 0 is the file.
-pub struct Outline<'a> {
+/// A file's tests and the rest of its test code. TestScope 0 is the file.
+pub struct TestOutline<'a> {
     pub text: &'a str,
-    pub tests: Vec<Test<'a>>,
-    /// The name and line of each Python class that inherits tests.
+    pub tests: Vec<OutlinedTest<'a>>,
+    /// The name and line of each class that inherits tests.
     pub heirs: Vec<(&'a str, usize)>,
-    scopes: Vec<Scope>,
+    scopes: Vec<TestScope>,
     helpers: Vec<Helper<'a>>,
     in_scope: HashMap<(usize, Name<'a>), Vec<usize>>,
     /// Helpers that other scopes can reach too, by a path or by inheritance.
     anywhere: HashMap<Name<'a>, Vec<usize>>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> TestOutline<'a> {
     pub fn new(text: &'a str) -> Self {
-        let scopes = vec![Scope { parent: None, title: None, skips: vec![] }];
+        let scopes = vec![TestScope { parent: None, title: None, skips: vec![] }];
         Self {
             text,
             tests: vec![],
@@ -100,8 +100,31 @@ impl<'a> Outline<'a> {
         }
     }
 
+    /// The test reaches from `first` to the end of `nodes`.
+    pub fn add_test(
+        &mut self,
+        name: &str,
+        scope: usize,
+        first: Node,
+        nodes: &[Node],
+        skips: Vec<String>,
+    ) -> &mut OutlinedTest<'a> {
+        let code = self.code(scope, first, nodes);
+        self.tests.push_mut(OutlinedTest {
+            name: name.to_owned(),
+            code,
+            skips,
+            expects_failure: false,
+            is_macro_call: false,
+        })
+    }
+
+    pub fn add_helper(&mut self, names: &[Name<'a>], scope: usize, first: Node, node: Node) {
+        self.define(names, None, self.code(scope, first, &[node]));
+    }
+
     pub fn open_scope(&mut self, parent: usize, title: Option<String>, skips: Vec<String>) -> usize {
-        self.scopes.push(Scope { parent: Some(parent), title, skips });
+        self.scopes.push(TestScope { parent: Some(parent), title, skips });
         self.scopes.len() - 1
     }
 
@@ -109,7 +132,7 @@ impl<'a> Outline<'a> {
         self.scopes[scope].skips.extend(marks);
     }
 
-    fn source(&self, path: &RepoPath, code: &Code<'a>, helpers: Vec<String>) -> TestSource {
+    fn source(&self, path: &RepoPath, code: &CodeSpan<'a>, helpers: Vec<String>) -> TestSource {
         TestSource {
             at: Location { path: path.clone(), line: code.line },
             text: self.text_of(code).to_owned(),
@@ -117,7 +140,7 @@ impl<'a> Outline<'a> {
         }
     }
 
-    pub fn item(&self, path: &RepoPath, test: &Test<'a>) -> TestItem {
+    pub fn item(&self, path: &RepoPath, test: &OutlinedTest<'a>) -> TestItem {
         let around = self.outward(test.code.scope).flat_map(|scope| &self.scopes[scope].skips);
         TestItem {
             scope: self.titles(test.code.scope),
@@ -148,7 +171,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The code from `first` to the end of `nodes`, which are searched for names.
-    pub fn code(&self, scope: usize, first: Node, nodes: &[Node]) -> Code<'a> {
+    pub fn code(&self, scope: usize, first: Node, nodes: &[Node]) -> CodeSpan<'a> {
         let (mut uses, mut seen, mut before) = (vec![], HashSet::new(), ["", ""]);
         for node in nodes {
             walk(*node, |node, _| {
@@ -164,7 +187,7 @@ impl<'a> Outline<'a> {
                 Next::Descend
             });
         }
-        Code {
+        CodeSpan {
             scope,
             line: first.start_position().row + 1,
             range: first.start_byte()..nodes.last().unwrap_or(&first).end_byte(),
@@ -172,7 +195,7 @@ impl<'a> Outline<'a> {
         }
     }
 
-    pub fn define(&mut self, names: &[Name<'a>], owner: Option<&'a str>, code: Code<'a>) {
+    pub fn define(&mut self, names: &[Name<'a>], owner: Option<&'a str>, code: CodeSpan<'a>) {
         for name in names {
             self.in_scope.entry((code.scope, *name)).or_default().push(self.helpers.len());
             self.anywhere.entry(*name).or_default().push(self.helpers.len());
@@ -186,7 +209,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The code's text, with its indentation unless other code shares its first line.
-    pub fn text_of(&self, code: &Code) -> &'a str {
+    pub fn text_of(&self, code: &CodeSpan) -> &'a str {
         let before = self.text.get(..code.range.start).unwrap_or_default().trim_end_matches([' ', '\t']);
         let start = if before.is_empty() || before.ends_with('\n') { before.len() } else { code.range.start };
         self.text.get(start..code.range.end).unwrap_or_default()
@@ -202,11 +225,11 @@ impl<'a> Outline<'a> {
         let mut seen = HashSet::new();
         let words = words.filter(|word| !word.is_empty() && seen.insert(*word));
         let uses = words.flat_map(|word| [Name::Free(word), Name::Member(word)]).collect();
-        self.helpers_of(&Code { scope: 0, line: 0, range: 0..0, uses })
+        self.helpers_of(&CodeSpan { scope: 0, line: 0, range: 0..0, uses })
     }
 
     /// The helpers that a test names, nearest first.
-    pub fn helpers_of(&self, test: &Code<'a>) -> Vec<String> {
+    pub fn helpers_of(&self, test: &CodeSpan<'a>) -> Vec<String> {
         let (mut reached, mut seen, mut named) = (vec![test], HashSet::new(), HashSet::new());
         let (mut waiting, mut next, mut names_left, mut bytes) = (vec![], 0, MOST_NAMES, 0);
         while let Some(code) = reached.get(next) {

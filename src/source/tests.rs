@@ -1,3 +1,5 @@
+use strum::IntoEnumIterator;
+
 use super::*;
 use crate::verdict::TestSource;
 
@@ -167,10 +169,10 @@ fn empty_tests_are_told_in_the_other_languages() {
 fn marks(path: &str, text: &str) -> String {
     let regions = Regions::of(&path.into(), text);
     let mark = |(at, _)| {
-        let mark = match regions.place(at) {
-            Place::Code => 'c',
-            Place::Comment => 'm',
-            Place::String => 's',
+        let mark = match regions.kind(at) {
+            RegionKind::Code => 'c',
+            RegionKind::Comment => 'm',
+            RegionKind::String => 's',
         };
         if regions.is_test_code(at) { mark.to_ascii_uppercase() } else { mark }
     };
@@ -189,10 +191,10 @@ fn comments_and_strings_are_told_from_code() {
 }
 
 #[test]
-fn a_file_that_is_too_large_to_parse_is_still_told_apart() {
+fn a_large_file_is_read_like_a_small_one() {
     let large = |path, text: &str| marks(path, &format!("{text}{}", "\n".repeat(300_000)));
     assert_eq!(large("a.js", "f(/'/, X, 'X', a / X / b, `${X}`, `X`, require('X')) /* X */ // X"), "csccscmm");
-    assert_eq!(large("a.py", "'''\nX'''\nf(f'{X}', \"#X\", X) # X"), "scscm");
+    assert_eq!(large("a.py", "'''\nX'''\nf(f'{X}', \"#X\", X) # X"), "mcscm");
     assert_eq!(large("a.go", "var a = `\nX` + X // X"), "scm");
     let rust = "fn f<'a>() { m!('\"', X, r#\"\"X\"#) } #[cfg(test)] mod a { fn g() { '}'; } const B: u8 = X; } X";
     assert_eq!(large("a.rs", rust), "csCc");
@@ -229,4 +231,30 @@ fn deep_nesting_and_long_chains_are_bounded() {
     let chain: String =
         (0..500).map(|n| format!("fn f{n}() {{ f{}() }} #[test] fn t{n}() {{ f0() }}", n + 1)).collect();
     assert!(tests_in(&"tests/a.rs".into(), &chain).iter().all(|test| test.source.helpers.len() == 64));
+}
+
+#[test]
+fn every_lock_file_is_known_by_its_whole_name() {
+    for path in ["web/pnpm-lock.yaml", "Cargo.lock", "pixi.lock", "Gemfile.lock", "gradle.lockfile"] {
+        assert!(is_lock_file(&path.into()), "{path}");
+    }
+    for path in ["lock.yaml", "pnpm-", "pnpm-workspace.yaml"] {
+        assert!(!is_lock_file(&path.into()), "{path}");
+    }
+}
+
+#[test]
+fn every_kind_that_a_language_lists_is_in_its_grammar() {
+    for language in lang::ALL {
+        // Dialects share one list.
+        let dialects = lang::ALL.iter().filter(|other| other.name() == language.name());
+        let parsers: Vec<_> = dialects.map(|dialect| (dialect.grammar().parser)()).collect();
+        for kind in Construct::iter().flat_map(language.grammar().kinds) {
+            assert!(
+                parsers.iter().any(|parser| parser.id_for_node_kind(kind, true) != 0),
+                "{kind} in {}",
+                language.name()
+            );
+        }
+    }
 }

@@ -1,11 +1,17 @@
-//! Reads a piece of code as tokens, so that layout and comments do not count.
+//! Reads code as tokens, so that layout and comments do not count.
 
-use super::syntax::{Grammar, Next, is_comment, is_string, parts, text_of, walk};
-use crate::base::RepoPath;
-use crate::verdict::TestSource;
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::construct::Construct;
+use super::syntax::{Grammar, Next, parts, text_of, walk};
+
+pub const OPENING: &[&str] = &["(", "[", "{"];
+pub const CLOSING: &[&str] = &[")", "]", "}"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub enum TokenKind {
     /// A name, keyword, number or punctuation mark.
     Plain,
     String,
@@ -16,133 +22,154 @@ pub enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: String,
 }
 
 impl Token {
     pub fn is(&self, text: &str) -> bool {
-        self.kind == Kind::Plain && self.text == text
+        self.kind == TokenKind::Plain && self.text == text
     }
 
     pub fn is_any(&self, texts: &[&str]) -> bool {
-        self.kind == Kind::Plain && texts.contains(&self.text.as_str())
+        self.kind == TokenKind::Plain && texts.contains(&self.text.as_str())
+    }
+
+    pub fn is_name(&self) -> bool {
+        self.kind == TokenKind::Plain && self.text.starts_with(|c: char| c.is_alphabetic() || "_$".contains(c))
+    }
+
+    /// A string or a number.
+    pub fn is_literal(&self) -> bool {
+        self.kind == TokenKind::String || self.text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    pub fn as_number(&self) -> Option<f64> {
+        self.text.parse().ok().filter(|_| self.kind == TokenKind::Plain && self.is_literal())
     }
 }
 
-/// The tokens of a test or a helper, with the start and the end of each node of its syntax tree.
-fn tokens(grammar: Grammar, code: &str) -> Vec<Token> {
-    let text = &grammar.standalone(code);
-    let Some(tree) = grammar.parse(text) else { return vec![Token { kind: Kind::String, text: code.to_owned() }] };
-    let (mut tokens, mut open) = (vec![], Vec::<(usize, String)>::new());
-    walk(tree.root_node(), |node, ancestors| {
-        while let Some((_, text)) = open.pop_if(|(depth, _)| *depth >= ancestors.len()) {
-            tokens.push(Token { kind: Kind::Close, text });
+pub fn plain(text: &str) -> Token {
+    Token { kind: TokenKind::Plain, text: text.to_owned() }
+}
+
+/// The words, marks and strings of a syntax tree, and the start and the end of each node that has a meaning.
+/// The code inside a string follows that string.
+pub fn tokenise<'t>(grammar: &Grammar, root: Node<'t>, text: &str) -> Vec<(TokenKind, Node<'t>)> {
+    let (mut tokens, mut open) = (vec![], Vec::<(usize, Node)>::new());
+    walk(root, |node, ancestors| {
+        while let Some((_, ended)) = open.pop_if(|(depth, _)| *depth >= ancestors.len()) {
+            tokens.push((TokenKind::Close, ended));
         }
-        if is_comment(node, grammar) || node.kind() == "line_continuation" {
+        if grammar.is_comment(node) || grammar.is(node, Construct::LineContinuation) {
             return Next::Skip;
         }
-        let written = text_of(node, text);
-        let interpolates =
-            || parts(node).iter().any(|part| matches!(part.kind(), "interpolation" | "template_substitution"));
-        if is_string(node) {
-            let text = requoted(grammar, node.kind(), written);
-            tokens.extend((!text.is_empty()).then_some(Token { kind: Kind::String, text }));
-            return if interpolates() { Next::Descend } else { Next::Skip };
+        if grammar.is(node, Construct::Text) {
+            tokens.push((TokenKind::String, node));
+            return if grammar.interpolates(node) { Next::Descend } else { Next::Skip };
         }
         if node.child_count() == 0 {
-            let is_part_of_string = ancestors.last().is_some_and(|parent| is_string(*parent));
-            if !written.trim().is_empty() && !is_part_of_string {
-                tokens.push(Token { kind: Kind::Plain, text: written.to_owned() });
+            let is_part_of_string = ancestors.last().is_some_and(|parent| grammar.is(*parent, Construct::Text));
+            if !text_of(node, text).trim().is_empty() && !is_part_of_string {
+                tokens.push((TokenKind::Plain, node));
             }
-        } else if !matches!(node.kind(), "parenthesized_expression" | "formal_parameters" | "required_parameter") {
-            open.push((ancestors.len(), node.kind().to_owned()));
-            tokens.push(Token { kind: Kind::Open, text: node.kind().to_owned() });
+        } else if node != root && !grammar.is(node, Construct::OptionalGroup) {
+            open.push((ancestors.len(), node));
+            tokens.push((TokenKind::Open, node));
         }
         Next::Descend
     });
-    tokens.extend(open.into_iter().rev().map(|(_, text)| Token { kind: Kind::Close, text }));
+    tokens.extend(open.into_iter().rev().map(|(_, node)| (TokenKind::Close, node)));
     tokens
 }
 
-/// Formatters of Python and JavaScript choose the quotes, and wrap the text of JSX.
-fn requoted(grammar: Grammar, kind: &str, written: &str) -> String {
-    match kind {
-        "jsx_text" => written.split_whitespace().collect::<Vec<_>>().join(" "),
-        "string" if grammar != Grammar::Rust => written.replace('\'', "\"").replace("\\\"", "\""),
-        _ => written.to_owned(),
-    }
+/// The words, marks and literals of a syntax tree. A literal is reduced to its value, so `1_000` equals `1000u32` and
+/// `'a'` equals `"a"`.
+pub struct TokenList {
+    pub tokens: Vec<Token>,
+    pub bytes: Vec<Range<usize>>,
 }
 
-/// Whether two versions of a test and its helpers differ only in layout and comments.
-pub fn same_code(a: &TestSource, b: &TestSource) -> bool {
-    let canonical = |source: &TestSource| {
-        let grammar = Grammar::of(&source.at.path);
-        let mut helpers: Vec<_> = source.helpers.iter().map(|helper| comparable_tokens(grammar, helper)).collect();
-        helpers.sort();
-        (comparable_tokens(grammar, &source.text), helpers)
-    };
-    (a.text == b.text && a.helpers == b.helpers) || canonical(a) == canonical(b)
-}
-
-/// Whether two versions of a source file differ only in layout and comments.
-pub fn same_text(path: &RepoPath, a: &str, b: &str) -> bool {
-    let code = |text| {
-        let mut tokens = comparable_tokens(Grammar::of(path), text);
-        // A file without code has no root node to open and close.
-        tokens.retain(|token| token.kind == Kind::Plain || !matches!(token.text.as_str(), "module" | "program"));
-        tokens
-    };
-    code(a) == code(b)
-}
-
-fn comparable_tokens(grammar: Option<Grammar>, code: &str) -> Vec<Token> {
-    let Some(grammar) = grammar else {
-        return code.split_whitespace().map(|word| Token { kind: Kind::Plain, text: word.to_owned() }).collect();
-    };
-    let mut tokens = tokens(grammar, code);
-    if grammar == Grammar::Rust {
-        // Inside a macro there is no tree to compare, only tokens.
-        tokens.retain(|token| matches!(token.kind, Kind::Plain | Kind::String));
-        return without_rustfmt_choices(tokens);
-    }
-    // The shape of the tree makes these marks redundant.
-    tokens.retain(|token| !token.is_any(&["(", ")", ",", ";"]));
-    if grammar == Grammar::Go {
-        // A Go example's expected output is a comment.
-        let output = code.split_once("// Output:").map_or("", |(_, output)| output);
-        tokens.extend(output.split_whitespace().map(|word| Token { kind: Kind::String, text: word.to_owned() }));
-    }
-    tokens
-}
-
-/// Drops trailing commas, and the braces around the lone expression of a closure or a match arm.
-fn without_rustfmt_choices(mut tokens: Vec<Token>) -> Vec<Token> {
-    let mut braces: Vec<Option<usize>> = vec![];
-    for index in 0..tokens.len() {
-        let before = index.checked_sub(1).map(|before| &tokens[before]);
-        if tokens[index].is("{") {
-            braces.push(before.is_some_and(|before| before.is_any(&["|", "||", "=>"])).then_some(index));
-        } else if tokens[index].is(";") && !tokens.get(index + 1).is_some_and(|next| next.is("}")) {
-            braces.last_mut().map(Option::take);
-        } else if tokens[index].is("}")
-            && let Some(Some(start)) = braces.pop()
-        {
-            if tokens[index - 1].is(";") {
-                tokens[index - 1].text.clear();
+impl TokenList {
+    pub fn new(grammar: &Grammar, root: Node, text: &str) -> Self {
+        let mut list = Self { tokens: vec![], bytes: vec![] };
+        for (kind, node) in tokenise(grammar, root, text) {
+            let is_inside_a_string = list.bytes.last().is_some_and(|last| node.start_byte() < last.end);
+            match kind {
+                _ if is_inside_a_string => {}
+                TokenKind::Plain => {
+                    let written = text_of(node, text);
+                    let token = list.number(written).unwrap_or_else(|| plain(written));
+                    list.push(token, node);
+                }
+                TokenKind::String => list.push_strings(grammar, vec![node], node, text),
+                // A formatter may join such strings in the source.
+                TokenKind::Open if grammar.is(node, Construct::JoinedText) => {
+                    list.push_strings(grammar, parts(node), node, text);
+                }
+                TokenKind::Open | TokenKind::Close => {}
             }
-            tokens[start].text.clear();
-            tokens[index].text = ",".into();
+        }
+        list
+    }
+
+    fn push_strings(&mut self, grammar: &Grammar, mut strings: Vec<Node>, whole: Node, text: &str) {
+        strings.retain(|string| grammar.is(*string, Construct::Text));
+        let value = strings.iter().map(|string| string_value(text_of(*string, text))).collect();
+        self.push(Token { kind: TokenKind::String, text: value }, whole);
+        if strings.iter().any(|string| grammar.interpolates(*string)) {
+            // A name keeps it from counting as a constant.
+            self.push(plain("interpolated"), whole);
         }
     }
-    let mut kept: Vec<Token> = vec![];
-    for token in tokens.into_iter().filter(|token| !token.text.is_empty()) {
-        if token.is_any(&[")", "]", "}", ">", "{", ";", ","]) {
-            kept.pop_if(|last| last.is(",") || (last.is(";") && token.is("}")));
-        }
-        if !(token.is(",") && kept.last().is_some_and(|last| last.is("}"))) {
-            kept.push(token);
-        }
+
+    fn push(&mut self, token: Token, node: Node) {
+        self.tokens.push(token);
+        self.bytes.push(node.byte_range());
     }
-    kept
+
+    /// Takes the sign back from the list, so that it is part of the number.
+    fn number(&mut self, written: &str) -> Option<Token> {
+        let digits = written.starts_with(|c: char| c.is_ascii_digit()).then(|| written.replace('_', ""))?;
+        let digits = digits.split(['u', 'i', 'f']).next().filter(|_| !digits.starts_with("0x")).unwrap_or(&digits);
+        let digits = match digits.split_once('.') {
+            Some((_, decimals)) if decimals.bytes().all(|byte| byte.is_ascii_digit()) => {
+                digits.trim_end_matches('0').trim_end_matches('.')
+            }
+            _ => digits,
+        };
+        let is_negative = matches!(&self.tokens[..], [.., before, minus] if minus.is("-")
+            && (before.is("return") || !(before.is_name() || before.is_literal() || before.is_any(CLOSING))));
+        if is_negative {
+            self.tokens.pop();
+            self.bytes.pop();
+        }
+        Some(plain(&format!("{}{digits}", if is_negative { "-" } else { "" })))
+    }
+
+    /// The index of the first token at or after a byte.
+    pub fn index(&self, byte: usize) -> usize {
+        self.bytes.partition_point(|bytes| bytes.start < byte)
+    }
+
+    pub fn range(&self, node: Node) -> Range<usize> {
+        self.index(node.start_byte())..self.index(node.end_byte())
+    }
+
+    pub fn of(&self, node: Node) -> &[Token] {
+        &self.tokens[self.range(node)]
+    }
+
+    /// The tokens of the first of these fields that the node has.
+    pub fn field(&self, node: Node, names: &[&str]) -> &[Token] {
+        names.iter().find_map(|name| node.child_by_field_name(name)).map_or(&[], |child| self.of(child))
+    }
+}
+
+/// The text between a string's quotes. Backslashes are dropped, because raw strings spell the same value without them.
+fn string_value(written: &str) -> String {
+    let quoted = written.trim_start_matches(char::is_alphabetic).trim_matches('#');
+    let quotes = quoted.chars().next().map_or(0, |quote| quoted.chars().take_while(|c| *c == quote).count());
+    let width = if quotes >= 3 && quoted.len() >= 6 { 3 } else { 1 };
+    quoted.get(width..quoted.len().saturating_sub(width)).unwrap_or(quoted).replace('\\', "")
 }

@@ -7,7 +7,7 @@ use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result};
 use crate::review::state::RepoState;
 use crate::runners::TestSourceIndex;
-use crate::source::{TestItem, is_mixin};
+use crate::source::{TestItem, lang};
 
 pub struct NamedTest {
     pub selector: String,
@@ -21,18 +21,18 @@ pub fn tests(state: &RepoState) -> Vec<NamedTest> {
     for name in index.tests().iter().flat_map(|test| test.item.scope.iter().chain([&test.item.name])) {
         *uses.entry(name).or_default() += 1;
     }
-    let named = index.tests().iter().map(|test| {
+    let named = index.tests().iter().filter_map(|test| {
         let (file, item) = (test.file(), &test.item);
-        let has_titles = !matches!(file.extension(), "rs" | "py" | "go");
+        let language = lang::of(file)?;
         let whole = [file.as_str()].into_iter().chain(item.scope.iter().chain([&item.name]).map(String::as_str));
-        let selector = match has_titles {
-            // A mixin's test is reported under each class that inherits it.
-            false if uses.get(item.name.as_str()) == Some(&1) || item.scope.iter().any(|class| is_mixin(class)) => {
-                item.name.clone()
-            }
-            _ => whole.collect::<Vec<_>>().join(if has_titles { " > " } else { "::" }),
+        let selector = if language.test_style().has_titles {
+            whole.collect::<Vec<_>>().join(" > ")
+        } else if uses.get(item.name.as_str()) == Some(&1) || language.is_inherited(item) {
+            item.name.clone()
+        } else {
+            whole.collect::<Vec<_>>().join("::")
         };
-        NamedTest { selector, item: item.clone() }
+        Some(NamedTest { selector, item: item.clone() })
     });
     named.collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::bind;
 use crate::base::{Error, RepoPath, Result, text};
-use crate::contract::{self, Language, Level, SourceFile, Template};
+use crate::contract::{self, Level, NaturalLanguage, SourceFile, Template};
 use crate::review::state::RepoState;
 use crate::source;
 
@@ -14,7 +14,7 @@ const SAMPLE_PATHS: &str = "- src/**\n- tests/**\n";
 pub struct Options<'a> {
     pub name: &'a str,
     pub from_diff: bool,
-    pub language: Option<Language>,
+    pub language: Option<NaturalLanguage>,
 }
 
 pub fn create(state: &RepoState, options: &Options) -> Result<RepoPath> {
@@ -48,13 +48,13 @@ pub fn create(state: &RepoState, options: &Options) -> Result<RepoPath> {
     super::create(state, &path, &text).map(|()| path)
 }
 
-fn usual_language(state: &RepoState) -> Language {
+fn usual_language(state: &RepoState) -> NaturalLanguage {
     let is_chinese = |text: &str| {
         text.lines().any(|line| line.starts_with("## ") && line[3..].starts_with(|c| ('一'..='鿿').contains(&c)))
     };
     let own = state.contracts.iter().filter_map(|tracked| tracked.contract.sources.first());
     let chinese = own.filter(|source| is_chinese(&source.text)).count();
-    if chinese * 2 > state.contracts.len() { Language::Chinese } else { Language::English }
+    if chinese * 2 > state.contracts.len() { NaturalLanguage::Chinese } else { NaturalLanguage::English }
 }
 
 /// The folders at the root that hold source files, and the kinds of source file at the root itself.
@@ -80,7 +80,7 @@ fn changed_paths(state: &RepoState) -> Result<BTreeSet<String>> {
 }
 
 /// Puts a scenario for each new test in place of the template's.
-fn with_new_tests(state: &RepoState, path: &RepoPath, template: String, language: Language) -> Result<String> {
+fn with_new_tests(state: &RepoState, path: &RepoPath, template: String, language: NaturalLanguage) -> Result<String> {
     let base_diff = state.base_diff(None)?;
     let mut old = HashSet::new();
     for change in base_diff.changes.iter().filter(|change| source::has_tests_of_known_form(&change.path)) {
@@ -97,7 +97,7 @@ fn with_new_tests(state: &RepoState, path: &RepoPath, template: String, language
         let was = |file: Option<RepoPath>| old.contains(&(file, item.scope.clone(), item.name.clone()));
         base_diff.change(file).is_some() && !was(Some(file.clone())) && !was(None)
     });
-    let keyword = if language == Language::Chinese { "场景" } else { "Scenario" };
+    let keyword = if language == NaturalLanguage::Chinese { "场景" } else { "Scenario" };
     let span = template.find(&format!("\n{keyword}:")).zip(template.rfind("\n## "));
     let Some((start, end)) = span.filter(|_| !tests.is_empty()) else { return Ok(template) };
     let mut taken = HashSet::new();

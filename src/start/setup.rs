@@ -8,13 +8,12 @@ use crate::contract::Level;
 use crate::gates::checks::{self, CheckEnv};
 use crate::review::state::RepoState;
 use crate::settings::{self, CheckSettings, Settings};
+use crate::source::lang::{self, Language};
 use crate::verdict::{Evidence, Verdict};
 
 /// Those that exist are proposed.
 const CHORES: [&str; 7] =
     ["README.md", "README.rst", "CHANGELOG.md", "CHANGES.md", "CONTRIBUTING.md", "docs/**", "doc/**"];
-/// Debugging aids, each with the extension of the files that may hold it.
-const LEFTOVERS: [(&str, &str); 2] = [("dbg!", "rs"), ("breakpoint()", "py")];
 
 pub struct Proposal {
     /// `None` if the project has settings.
@@ -48,10 +47,11 @@ pub fn propose(state: &RepoState) -> Proposal {
 
 /// "Introduce" lets the hits that are already there pass.
 fn project_contract(state: &RepoState) -> String {
-    let is_used =
-        |(_, extension): &&(&str, &str)| state.snapshot.files.iter().any(|file| file.extension() == *extension);
-    let bans: String =
-        LEFTOVERS.iter().filter(is_used).map(|(code, _)| format!("- Do not introduce `{code}`\n")).collect();
+    let is_used = |language: &&&dyn Language| {
+        state.snapshot.files.iter().any(|file| language.extensions().contains(&file.extension()))
+    };
+    let aids = lang::ALL.iter().filter(is_used).filter_map(|language| language.spelling().debugging_aid);
+    let bans: String = aids.map(|code| format!("- Do not introduce `{code}`\n")).collect();
     let constraints = if bans.is_empty() { bans } else { format!("## Constraints\n\n### Must NOT\n\n{bans}\n") };
     let inherits = super::parent_for(state, &super::contracts_folder(state)).map(|org| format!("inherits: {org}\n"));
     format!(

@@ -124,7 +124,7 @@ fn only_open_tasks_are_cross_checked() {
 fn every_template_loads_and_lints_cleanly_under_any_name() {
     for level in [Level::Org, Level::Project, Level::Capability, Level::Task] {
         for kind in [Template::Standard, Template::RewriteParity] {
-            for language in [Language::English, Language::Chinese, Language::Both] {
+            for language in [NaturalLanguage::English, NaturalLanguage::Chinese, NaturalLanguage::Both] {
                 for name in ["signup", "say \"hi\": a # b", "'退款'", "C:\\new\\", "\"a\\\" # \"b\""] {
                     let text = template(level, kind, language, name, None);
                     let contract = load_text(&text).unwrap();
@@ -137,7 +137,7 @@ fn every_template_loads_and_lints_cleanly_under_any_name() {
             }
         }
     }
-    let child = template(Level::Task, Template::Standard, Language::Both, "a", Some("project"));
-    let parent = template(Level::Project, Template::Standard, Language::Chinese, "b", None);
+    let child = template(Level::Task, Template::Standard, NaturalLanguage::Both, "a", Some("project"));
+    let parent = template(Level::Project, Template::Standard, NaturalLanguage::Chinese, "b", None);
     assert_eq!(load_among(&[("a.spec.md", &child), ("project.spec.md", &parent)]).unwrap().code_rules().len(), 1);
 }

@@ -37,8 +37,10 @@ impl Matcher {
             _ => {}
         }
         spellings.extend(other_imports(pattern));
-        if let [.., "Option" | "Result", method] = name.split("::").collect::<Vec<_>>()[..] {
-            spellings.extend(is_name(method).then(|| expression(&format!(".{method}()"))));
+        if let [.., "Option" | "Result", method] = name.split("::").collect::<Vec<_>>()[..]
+            && is_name(method)
+        {
+            spellings.push(expression(&format!(".{method}()")));
         }
         let segments: Vec<_> = pattern.split("::").collect();
         let shortened = match segments[..] {
@@ -183,7 +185,9 @@ fn expression(pattern: &str) -> String {
             Some(next) if OPERATORS.contains(&next) && piece != "::" && piece.ends_with(OPERATORS) && !is_spaced => "",
             Some(_) => GAP,
         };
-        (previous, rest, was_spaced) = (piece, next, is_spaced);
+        previous = piece;
+        rest = next;
+        was_spaced = is_spaced;
     }
     expression
 }

@@ -10,10 +10,10 @@ mod tests;
 
 use std::collections::HashMap;
 
-pub use old_hits::Base;
+pub use old_hits::FilesAtBase;
 pub use report::RuleResult;
 use scan::Scanner;
-use search::Search;
+use search::BanSearch;
 
 use crate::base::Result;
 use crate::contract::prohibition::{Ban, CodeRule};
@@ -33,7 +33,7 @@ impl<'a> PatternSearch<'a> {
         let (mut searches, mut index_of) = (vec![], HashMap::new());
         for ban in rules.into_iter().flat_map(|rule| &rule.bans) {
             index_of.entry(ban).or_insert_with(|| {
-                searches.push(Search::new(ban, &files)?);
+                searches.push(BanSearch::new(ban, &files)?);
                 Ok(searches.len() - 1)
             });
         }
@@ -45,7 +45,7 @@ impl<'a> PatternSearch<'a> {
     pub fn judge<'r>(
         &self,
         rules: impl IntoIterator<Item = &'r CodeRule>,
-        base: &Base,
+        base: &FilesAtBase,
     ) -> Result<HashMap<&'r CodeRule, RuleResult>> {
         let scans = old_hits::compare(&self.scans, &self.scanner, base)?;
         let mut results = HashMap::new();

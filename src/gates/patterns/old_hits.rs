@@ -12,13 +12,13 @@ use crate::source::{self, TestModules};
 /// The content of each file at base, or `None` where there was none.
 pub type ReadAtBase<'a> = &'a dyn Fn(&[&RepoPath]) -> Result<Vec<Option<Vec<u8>>>>;
 
-pub struct Base<'a> {
+pub struct FilesAtBase<'a> {
     /// The paths that were added, edited or deleted since base.
     pub changed: HashSet<&'a RepoPath>,
     pub read: ReadAtBase<'a>,
 }
 
-impl Base<'_> {
+impl FilesAtBase<'_> {
     fn texts<'p>(&self, paths: Vec<&'p RepoPath>) -> Result<HashMap<&'p RepoPath, String>> {
         let contents = (self.read)(&paths)?;
         Ok(paths
@@ -30,7 +30,7 @@ impl Base<'_> {
 }
 
 /// The scans, with their old hits marked, and with a second look at the changed files that were left out.
-pub fn compare<'s, 'a>(scans: &'s [Scan<'a>], scanner: &Scanner, base: &Base) -> Result<Vec<Cow<'s, Scan<'a>>>> {
+pub fn compare<'s, 'a>(scans: &'s [Scan<'a>], scanner: &Scanner, base: &FilesAtBase) -> Result<Vec<Cow<'s, Scan<'a>>>> {
     let mut scans: Vec<_> = scans.iter().map(Cow::Borrowed).collect();
     look_at_left_out_files(&mut scans, scanner, base)?;
     let mut with_hits: Vec<_> = scans.iter_mut().filter(|scan| !scan.occurrences.is_empty()).map(Cow::to_mut).collect();
@@ -49,7 +49,9 @@ pub fn compare<'s, 'a>(scans: &'s [Scan<'a>], scanner: &Scanner, base: &Base) ->
         old.extend(found.into_iter().map(|occurrence| (*path, occurrence)));
     }
     for scan in with_hits.iter_mut().filter(|scan| !base.changed.contains(scan.path) && texts.contains_key(scan.path)) {
-        scan.occurrences.iter_mut().for_each(|occurrence| occurrence.was_at_base = true);
+        for occurrence in &mut scan.occurrences {
+            occurrence.was_at_base = true;
+        }
     }
     // A hit that stays in its file comes first, so that its copy elsewhere is the new one.
     inherit(&mut with_hits, &mut old, |path, hit| (path.clone(), hit.line_key, hit.context_key));
@@ -66,7 +68,9 @@ fn inherit<K: Hash + Eq>(
     key: impl Fn(&RepoPath, &Occurrence) -> K,
 ) {
     let mut unused: HashMap<_, Vec<_>> = HashMap::new();
-    old.drain(..).for_each(|(path, hit)| unused.entry((hit.search, key(path, &hit))).or_default().push((path, hit)));
+    for (path, hit) in old.drain(..) {
+        unused.entry((hit.search, key(path, &hit))).or_default().push((path, hit));
+    }
     for scan in scans {
         for hit in scan.occurrences.iter_mut().filter(|hit| !hit.was_at_base) {
             hit.was_at_base = unused.get_mut(&(hit.search, key(scan.path, hit))).and_then(Vec::pop).is_some();
@@ -77,7 +81,7 @@ fn inherit<K: Hash + Eq>(
 
 /// A file that was the project's own at base stays so, whatever comment it has gained. For the other files that the
 /// change wrote, it is noted which patterns they hold, so that no code hides there unseen.
-fn look_at_left_out_files(scans: &mut [Cow<Scan>], scanner: &Scanner, base: &Base) -> Result<()> {
+fn look_at_left_out_files(scans: &mut [Cow<Scan>], scanner: &Scanner, base: &FilesAtBase) -> Result<()> {
     let is_suspect = |scan: &&mut Cow<Scan>| !scan.left_out.is_empty() && base.changed.contains(scan.path);
     let suspects: Vec<_> = scans.iter_mut().filter(is_suspect).map(Cow::to_mut).collect();
     let texts =

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::search::{Occurrence, Search, occurrences};
+use super::search::{BanSearch, Occurrence, occurrences};
 use crate::base::{RepoPath, cores, parallel_map};
 use crate::source::{self, TestModules, Tree};
 
@@ -21,13 +21,13 @@ pub struct Scan<'a> {
 }
 
 pub struct Scanner<'a> {
-    pub searches: Vec<Search<'a>>,
+    pub searches: Vec<BanSearch<'a>>,
     pub tree: Tree<'a>,
     test_modules: OnceLock<TestModules>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(searches: Vec<Search<'a>>, tree: Tree<'a>) -> Self {
+    pub fn new(searches: Vec<BanSearch<'a>>, tree: Tree<'a>) -> Self {
         Self { searches, tree, test_modules: OnceLock::new() }
     }
 

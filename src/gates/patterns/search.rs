@@ -10,14 +10,14 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use super::matcher::Matcher;
 use crate::base::{RepoPath, text};
 use crate::contract::prohibition::{Ban, BanForm, TestCode};
-use crate::source::{self, Place, Regions};
+use crate::source::{self, RegionKind, Regions, lang};
 
 /// How many letters and digits on each side of a hit tell it from others, and how far they are looked for.
 const CONTEXT: usize = 16;
 const MOST_SKIPPED: usize = 1000;
 
 /// One ban, ready to be searched for.
-pub struct Search<'a> {
+pub struct BanSearch<'a> {
     pub ban: &'a Ban,
     matcher: Matcher,
     within: GlobSet,
@@ -25,7 +25,7 @@ pub struct Search<'a> {
     tests: TestCode,
 }
 
-impl<'a> Search<'a> {
+impl<'a> BanSearch<'a> {
     pub fn new(ban: &'a Ban, files: &[&RepoPath]) -> Result<Self, String> {
         let matcher =
             Matcher::new(&ban.pattern).map_err(|error| format!("cannot search for `{}`: {error}", ban.pattern))?;
@@ -49,7 +49,7 @@ impl<'a> Search<'a> {
             && match self.tests {
                 TestCode::Exempt => !source::is_test_file(path),
                 TestCode::Included => true,
-                TestCode::Only => source::is_test_file(path) || path.extension() == "rs",
+                TestCode::Only => source::may_hold_tests(path),
             }
     }
 
@@ -63,10 +63,10 @@ impl<'a> Search<'a> {
         !self.matcher.find(text).is_empty()
     }
 
-    fn counts(&self, place: Place) -> bool {
+    fn counts(&self, region: RegionKind) -> bool {
         matches!(
-            (place, self.ban.form),
-            (Place::Code, _) | (Place::Comment, BanForm::Comment) | (Place::String, BanForm::Literal)
+            (region, self.ban.form),
+            (RegionKind::Code, _) | (RegionKind::Comment, BanForm::Comment) | (RegionKind::String, BanForm::Literal)
         )
     }
 }
@@ -84,7 +84,7 @@ fn globs(paths: &[String]) -> Result<GlobSet, globset::Error> {
     set.build()
 }
 
-/// One place where banned code stands.
+/// One region where banned code stands.
 #[derive(Clone)]
 pub struct Occurrence {
     /// The index of the search that found it.
@@ -101,7 +101,9 @@ pub struct Occurrence {
 
 fn key(characters: impl Iterator<Item = char>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    characters.for_each(|character| character.hash(&mut hasher));
+    for character in characters {
+        character.hash(&mut hasher);
+    }
     hasher.finish()
 }
 
@@ -109,20 +111,20 @@ fn key(characters: impl Iterator<Item = char>) -> u64 {
 pub fn occurrences(
     path: &RepoPath,
     text: &str,
-    searches: &[Search],
+    searches: &[BanSearch],
     chosen: &[usize],
     is_test_module: impl FnOnce() -> bool,
 ) -> Vec<Occurrence> {
     let regions = LazyCell::new(|| Regions::of(path, text));
     let line_ends = LazyCell::new(|| text.match_indices('\n').map(|(at, _)| at).collect::<Vec<_>>());
-    let is_all_tests = LazyCell::new(|| source::is_test_file(path) || path.extension() == "rs" && is_test_module());
+    let is_all_tests = LazyCell::new(|| source::is_test_file(path) || lang::has_inline_tests(path) && is_test_module());
     // A formatter changes white space, quotes, commas and brackets.
     let is_kept = |character: &char| character.is_alphanumeric();
     let mut all: Vec<Occurrence> = vec![];
     for (&index, search) in chosen.iter().map(|index| (index, &searches[*index])) {
         let counts = |found: &Range<usize>| {
             let is_in_tests = || regions.is_test_code(found.start) || *is_all_tests;
-            search.counts(regions.place(found.start))
+            search.counts(regions.kind(found.start))
                 && (search.tests == TestCode::Included || is_in_tests() == (search.tests == TestCode::Only))
         };
         for bytes in search.matcher.find(text).into_iter().filter(counts) {

@@ -21,7 +21,8 @@ fn judge_change(rule: &CodeRule, before: Files, after: Files) -> RuleResult {
     let differing = before.iter().chain(after).filter(|file| !(before.contains(file) && after.contains(file)));
     let changed: Vec<RepoPath> = differing.map(|(path, _)| (*path).into()).collect();
     let content = |path: &&RepoPath| before.iter().find(|file| file.0 == path.as_str()).map(|file| file.1.into());
-    let base = Base { changed: changed.iter().collect(), read: &|paths| Ok(paths.iter().map(content).collect()) };
+    let base =
+        FilesAtBase { changed: changed.iter().collect(), read: &|paths| Ok(paths.iter().map(content).collect()) };
     let search = PatternSearch::run([rule], Tree { root: root.path(), files: &files });
     search.judge([rule], &base).unwrap().remove(rule).unwrap()
 }

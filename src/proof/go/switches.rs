@@ -14,7 +14,9 @@ use crate::base::text::regex;
 use crate::proof::language::Baseline;
 use crate::proof::mutant::{Mutant, MutantId, Operator, Site, SiteKind, SourceFile};
 use crate::proof::switch_events::NO_SWITCH;
-use crate::source::syntax::{Grammar, Next, field, is_function, parts, text_of, walk};
+use crate::source::Construct;
+use crate::source::lang::go::GRAMMAR;
+use crate::source::syntax::{Next, field, parts, text_of, walk};
 
 /// The most bytes that the copies at one switch may have together. The compiler takes seconds for more.
 const LARGEST_SWITCH: usize = 1 << 20;
@@ -55,7 +57,7 @@ pub struct Rewritten {
 
 /// The file with a switch for each mutant that the baseline has not yet left out. It may leave out more.
 pub fn rewritten(file: &SourceFile, baseline: &mut Baseline) -> Option<Rewritten> {
-    let (text, tree) = (&file.text, Grammar::Go.parse(&file.text)?);
+    let (text, tree) = (&file.text, GRAMMAR.parse(&file.text)?);
     let root = tree.root_node();
     let clause = parts(root).into_iter().find(|node| node.kind() == "package_clause")?;
     let (mut mutants, mut forms, mut sizes) = (vec![], HashMap::new(), HashMap::<_, usize>::new());
@@ -282,4 +284,8 @@ pub fn blame(rewritten: &str, line: usize, column: usize) -> Option<Blame> {
         }
     }
     open.pop()
+}
+
+fn is_function(node: Node) -> bool {
+    GRAMMAR.is(node, Construct::Function)
 }

@@ -1,7 +1,6 @@
 //! Decides which changed lines of a file get a state, and which mutations are tried on each.
 
 mod left_out;
-mod macros;
 mod operators;
 mod statements;
 #[cfg(test)]
@@ -11,12 +10,11 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
-use tree_sitter::Node;
-
 use super::mutant::{Mutant, MutantId, Operator, SiteKind, SourceFile};
 use crate::base::RepoPath;
-use crate::source::Regions;
-use crate::source::syntax::{Grammar, Next, is_comment, is_function, text_of, walk};
+use crate::source::lang::{Language, Replacement};
+use crate::source::syntax::{Next, SyntaxNode, first_line, last_line};
+use crate::source::{Construct, Regions};
 
 /// Each mutant repeats its site's code, so a long expression would grow with the square of its length.
 const LONGEST_SITE: usize = 4000;
@@ -60,121 +58,17 @@ impl Probe {
 /// Plans the lines with these numbers. The mutants are numbered from `first_id`.
 pub fn plan(
     path: &RepoPath,
-    grammar: Grammar,
+    language: &dyn Language,
     text: &str,
     changed: &BTreeSet<usize>,
     first_id: MutantId,
 ) -> Option<(SourceFile, Vec<CodeLine>)> {
-    let tree = if grammar == Grammar::Rust { macros::parse_with_arguments(text) } else { grammar.parse(text) }?;
-    let regions = if grammar == Grammar::Python { Regions::default() } else { Regions::of(path, text) };
-    let mut planner = Planner { changed, regions, lines: BTreeMap::new(), fixed_until: 0 };
-    walk(tree.root_node(), |node, ancestors| planner.visit(Cursor { grammar, text, node, ancestors }));
-    let (mutants, lines) = planner.finish(grammar, first_id);
+    let (grammar, tree) = (language.grammar(), language.parse_for_mutation(text)?);
+    let regions = Regions::of_inline_tests(path, text);
+    let mut planner = Planner { language, changed, regions, lines: BTreeMap::new(), fixed_until: 0 };
+    grammar.walk(tree.root_node(), text, |at| planner.visit(at));
+    let (mutants, lines) = planner.finish(first_id);
     Some((SourceFile { path: path.clone(), grammar, text: text.to_owned(), mutants }, lines))
-}
-
-/// A node with what surrounds it.
-#[derive(Clone, Copy)]
-struct Cursor<'a, 't> {
-    grammar: Grammar,
-    text: &'a str,
-    node: Node<'t>,
-    /// Outermost first.
-    ancestors: &'a [Node<'t>],
-}
-
-impl<'a, 't> Cursor<'a, 't> {
-    fn kind(&self) -> &'t str {
-        self.node.kind()
-    }
-
-    fn code(&self) -> &'a str {
-        text_of(self.node, self.text)
-    }
-
-    fn child(&self, field: &str) -> Option<Node<'t>> {
-        self.node.child_by_field_name(field)
-    }
-
-    fn code_of(&self, field: &str) -> &'a str {
-        self.child(field).map_or("", |child| text_of(child, self.text))
-    }
-
-    fn parent(&self) -> Option<Self> {
-        let (node, ancestors) = self.ancestors.split_last()?;
-        Some(Self { node: *node, ancestors, ..*self })
-    }
-
-    fn parent_kind(&self) -> &'t str {
-        self.ancestors.last().map_or("", Node::kind)
-    }
-
-    fn is_field(&self, field: &str) -> bool {
-        self.parent().is_some_and(|parent| parent.child(field) == Some(self.node))
-    }
-
-    /// This node, and then those around it.
-    fn outward(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self), Self::parent)
-    }
-
-    /// The function whose body holds this node.
-    fn function(self) -> Option<Self> {
-        self.outward().filter(|it| it.is_field("body")).filter_map(|body| body.parent()).find(|it| is_function(it.node))
-    }
-
-    /// The `&0` or `&["a", "b"]` around a literal. Rust lets that live for ever only if there is no switch inside it.
-    fn borrowed_constant(self) -> Option<Self> {
-        let is_constant = |it: &Self| {
-            let mut is_constant = true;
-            walk(it.node, |node, _| {
-                let is_literal = node.kind().ends_with("_literal") || node.kind().ends_with("comment");
-                let groups = ["array_expression", "tuple_expression", "reference_expression", "unary_expression"];
-                is_constant &= is_literal || !node.is_named() || groups.contains(&node.kind());
-                if is_literal || !is_constant { Next::Skip } else { Next::Descend }
-            });
-            is_constant
-        };
-        let is_small = |it: &Self| it.grammar == Grammar::Rust && it.node.byte_range().len() <= LONGEST_SITE;
-        self.outward()
-            .take_while(is_small)
-            .take_while(is_constant)
-            .filter(|it| it.kind() == "reference_expression")
-            .last()
-    }
-
-    fn mutation(&self, operator: Operator, edit: Node, replacement: impl Into<String>) -> Mutation {
-        Mutation {
-            line: first_line(edit),
-            site: self.borrowed_constant().unwrap_or(*self).node.byte_range(),
-            kind: SiteKind::Value,
-            operator,
-            edit: edit.byte_range(),
-            replacement: replacement.into(),
-        }
-    }
-
-    fn replaced(&self, operator: Operator, replacement: impl Into<String>) -> Mutation {
-        self.mutation(operator, self.node, replacement)
-    }
-
-    fn truth(&self, value: bool) -> &'static str {
-        match (self.grammar, value) {
-            (Grammar::Python, true) => "True",
-            (Grammar::Python, false) => "False",
-            (_, true) => "true",
-            (_, false) => "false",
-        }
-    }
-}
-
-fn first_line(node: Node) -> usize {
-    node.start_position().row + 1
-}
-
-fn last_line(node: Node) -> usize {
-    let end = node.end_position();
-    first_line(node).max(end.row + usize::from(end.column > 0))
 }
 
 /// A mutant that has no number yet.
@@ -186,6 +80,20 @@ struct Mutation {
     operator: Operator,
     edit: Range<usize>,
     replacement: String,
+}
+
+impl Mutation {
+    /// Its switch stands in for the value `at`, unless the replacement names another site.
+    fn new(language: &dyn Language, at: SyntaxNode, operator: Operator, replacement: Replacement) -> Self {
+        let Replacement { line, edit, code, site } = replacement;
+        let site = site.unwrap_or_else(|| language.switch_site(at).byte_range());
+        Self { line, site, kind: SiteKind::Value, operator, edit, replacement: code }
+    }
+
+    /// Puts `code` in place of the whole node.
+    fn replacing(language: &dyn Language, at: SyntaxNode, operator: Operator, code: impl Into<String>) -> Self {
+        Self::new(language, at, operator, Replacement::of(at.node, code))
+    }
 }
 
 #[derive(Default)]
@@ -203,6 +111,7 @@ struct LineFacts {
 }
 
 struct Planner<'a> {
+    language: &'a dyn Language,
     changed: &'a BTreeSet<usize>,
     regions: Regions,
     lines: BTreeMap<usize, LineFacts>,
@@ -211,60 +120,68 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn visit(&mut self, at: Cursor) -> Next {
-        let node = at.node;
+    fn visit(&mut self, at: SyntaxNode) -> Next {
+        let (language, node) = (self.language, at.node);
         if self.changed.range(first_line(node)..=last_line(node)).next().is_none()
-            || is_comment(node, at.grammar)
-            || left_out::is_import(at)
+            || at.grammar.is_comment(node)
+            || language.is_import(at)
             || !at.ancestors.is_empty() && self.regions.is_test_code(node.start_byte())
         {
             return Next::Skip;
         }
         let too_deep = (at.ancestors.len() > DEEPEST_NODE).then_some("the code is nested too deeply");
-        if let Some(reason) = too_deep.or_else(|| left_out::reason(at)) {
+        if let Some(reason) = too_deep.or_else(|| left_out::reason(language, at)) {
             self.leave_out(at, reason);
             return Next::Skip;
         }
-        if left_out::is_fixed(at) {
+        if left_out::is_fixed(language, at) {
             self.fixed_until = self.fixed_until.max(node.end_byte());
         }
         if node.is_named() && node.start_byte() >= self.fixed_until && !node.has_error() {
             self.add_mutations(at);
         }
-        if let Some((header, body)) = statements::opening(at) {
+        if let Some((header, body)) = statements::opening(language, at) {
             for number in self.changed.range(header) {
                 self.lines.entry(*number).or_default().opens.get_or_insert(body.clone());
             }
         }
-        for number in self.lines_with_words(node, at.text) {
+        for number in self.lines_with_words(at) {
             let facts = self.lines.entry(number).or_default();
             if !std::mem::replace(&mut facts.has_code, true) {
                 facts.function = at.function().map(|function| function.node.start_byte());
-                facts.probe = statements::probe(at);
+                facts.probe = statements::probe(language, at);
             }
         }
         Next::Descend
     }
 
-    fn add_mutations(&mut self, at: Cursor) {
+    fn add_mutations(&mut self, at: SyntaxNode) {
+        let language = self.language;
         let is_wanted = |mutation: &Mutation| {
             self.changed.contains(&mutation.line) && mutation.site.len() <= LONGEST_SITE + mutation.edit.len()
         };
-        let all = operators::mutations(at).into_iter().chain(statements::removal(at)).chain(values::result(at));
+        let all = operators::mutations(language, at)
+            .into_iter()
+            .chain(statements::removal(language, at))
+            .chain(values::result(language, at));
         for mutation in all.filter(is_wanted) {
             self.lines.entry(mutation.line).or_default().mutations.push(mutation);
         }
-        for mutation in [values::call_left_out(at), values::fallback(at)].into_iter().flatten().filter(is_wanted) {
+        for mutation in [values::call_left_out(language, at), values::fallback(language, at)]
+            .into_iter()
+            .flatten()
+            .filter(is_wanted)
+        {
             self.lines.entry(mutation.line).or_default().fallback.get_or_insert(mutation);
         }
     }
 
-    fn leave_out(&mut self, at: Cursor, reason: &'static str) {
-        walk(at.node, |node, _| {
-            if is_comment(node, at.grammar) || self.regions.is_test_code(node.start_byte()) {
+    fn leave_out(&mut self, at: SyntaxNode, reason: &'static str) {
+        at.grammar.walk(at.node, at.text, |at| {
+            if at.grammar.is_comment(at.node) || self.regions.is_test_code(at.node.start_byte()) {
                 return Next::Skip;
             }
-            for number in self.lines_with_words(node, at.text) {
+            for number in self.lines_with_words(at) {
                 let facts = self.lines.entry(number).or_default();
                 facts.has_code = true;
                 facts.left_out.get_or_insert(reason);
@@ -274,16 +191,18 @@ impl Planner<'_> {
     }
 
     /// The changed lines on which a token has more than brackets and separators.
-    fn lines_with_words(&self, node: Node, text: &str) -> Vec<usize> {
-        if node.child_count() > 0 && node.kind() != "string_content" {
+    fn lines_with_words(&self, at: SyntaxNode) -> Vec<usize> {
+        // The text of a string may have its escapes as children.
+        let is_quoted = at.parent_is(Construct::Text) && !at.is(Construct::Interpolation);
+        if at.node.child_count() > 0 && !is_quoted {
             return vec![];
         }
         let has_words = |line: &str| line.contains(|c: char| !c.is_whitespace() && !"()[]{}<>/,;:?\"'`".contains(c));
-        let lines = (first_line(node)..).zip(text_of(node, text).split('\n'));
+        let lines = (first_line(at.node)..).zip(at.code().split('\n'));
         lines.filter(|(number, line)| self.changed.contains(number) && has_words(line)).map(|line| line.0).collect()
     }
 
-    fn finish(mut self, grammar: Grammar, first_id: MutantId) -> (Vec<Mutant>, Vec<CodeLine>) {
+    fn finish(mut self, first_id: MutantId) -> (Vec<Mutant>, Vec<CodeLine>) {
         self.lines.retain(|_, facts| facts.has_code || !facts.mutations.is_empty());
         let numbers: BTreeSet<_> = self.lines.keys().copied().collect();
         let (mut mutants, mut lines, mut probes) = (vec![], vec![], HashMap::new());
@@ -301,7 +220,7 @@ impl Planner<'_> {
             facts.mutations.sort_by_key(|mutation| mutation.operator);
             facts.mutations.dedup_by(|a, b| (&a.edit, &a.replacement) == (&b.edit, &b.replacement));
             // A mutant of the whole statement or condition shows just as well whether the line runs, if it compiles.
-            let is_compiled = matches!(grammar, Grammar::Rust | Grammar::Go);
+            let is_compiled = self.language.spelling().is_compiled;
             let shows_a_run = |mutation: &Mutation| !is_compiled && mutation.kind != SiteKind::Value;
             let probe = facts.probe.filter(|_| !facts.mutations.iter().any(shows_a_run)).map(|probe| {
                 let is_on_line = probe.line == number;

@@ -2,100 +2,98 @@
 
 use tree_sitter::Node;
 
-use super::left_out::{callee, is_arbitrary_limit, is_message};
-use super::values::is_beside_a_go_error;
-use super::{Cursor, Mutation};
+use super::Mutation;
+use super::left_out::{is_arbitrary_limit, is_message};
+use super::statements::is_statement;
 use crate::proof::mutant::{Operator, SiteKind};
-use crate::source::syntax::{Grammar, field, is_string, parts, text_of};
+use crate::source::Construct;
+use crate::source::lang::{Language, Replacement};
+use crate::source::syntax::{Grammar, SyntaxNode, parts, text_of};
 
-pub fn mutations(at: Cursor) -> Vec<Mutation> {
-    if is_beside_a_go_error(at) {
+pub fn mutations(language: &dyn Language, at: SyntaxNode) -> Vec<Mutation> {
+    if language.is_arbitrary(at) {
         return vec![];
     }
-    let mut mutations = forced(at);
-    match at.kind() {
-        "binary_expression" | "binary_operator" | "boolean_operator" | "comparison_operator" => {
-            mutations.extend(binary(at));
-        }
-        "compound_assignment_expr" | "augmented_assignment" | "augmented_assignment_expression" => {
-            mutations.extend(compound_assignment(at));
-        }
-        "assignment_statement" => mutations.extend(compound_assignment(at)),
-        "unary_expression" | "unary_operator" | "not_operator" => mutations.extend(unary(at)),
-        "integer_literal" | "int_literal" | "float_literal" | "integer" | "float" | "number"
-            if !is_arbitrary_limit(at) =>
-        {
-            mutations.extend(next_number(at.code()).map(|number| at.replaced(Operator::Number, number)));
-        }
-        "boolean_literal" | "true" | "false" if !is_condition(at) => {
-            mutations.push(at.replaced(Operator::Boolean, at.truth(at.code().eq_ignore_ascii_case("false"))));
-        }
-        _ if is_text(at.node) && !is_message(at) => mutations.extend(text(at)),
-        _ => {}
+    let mut mutations = forced(language, at);
+    if at.is(Construct::Binary) {
+        mutations.extend(binary(language, at));
+    } else if at.is(Construct::CompoundAssignment) {
+        mutations.extend(compound_assignment(language, at));
+    } else if at.is(Construct::Unary) {
+        mutations.extend(unary(language, at));
+    } else if at.is(Construct::Number) && !is_arbitrary_limit(at) {
+        mutations.extend(next_number(at.code()).map(|next| Mutation::replacing(language, at, Operator::Number, next)));
+    } else if at.is(Construct::Boolean) && tested_by(language, at).is_none() {
+        let other = truth(language, at.code() == truth(language, false));
+        mutations.push(Mutation::replacing(language, at, Operator::Boolean, other));
+    } else if is_text(at.grammar, at.node) && !is_message(at) {
+        mutations.extend(other_text(language, at).map(|other| Mutation::new(language, at, Operator::Text, other)));
     }
     mutations
 }
 
-fn is_text(node: Node) -> bool {
-    is_string(node) && !matches!(node.kind(), "regex" | "jsx_text") || node.kind() == "concatenated_string"
+fn truth(language: &dyn Language, value: bool) -> &'static str {
+    if value { language.spelling().true_value } else { language.spelling().false_value }
+}
+
+fn is_text(grammar: &Grammar, node: Node) -> bool {
+    grammar.is(node, Construct::Text) && !grammar.is(node, Construct::UnquotedText)
+        || grammar.is(node, Construct::JoinedText)
 }
 
 /// The statement or expression that tests this node, if it is a condition.
-fn tested_by<'a, 't>(at: Cursor<'a, 't>) -> Option<Cursor<'a, 't>> {
-    let parent = at.parent()?;
-    match parent.kind() {
-        _ if at.kind() == "parenthesized_expression" => None,
-        "parenthesized_expression" => parent.parent().filter(|_| parent.is_field("condition")),
-        "conditional_expression" => Some(parent).filter(|_| parts(parent.node).get(1) == Some(&at.node)),
-        "if_clause" | "let_chain" => Some(parent),
-        "for_statement" if at.grammar == Grammar::Go => {
-            Some(parent).filter(|_| !at.is_field("body") && !at.kind().ends_with("_clause"))
-        }
-        _ => Some(parent).filter(|_| at.is_field("condition")),
+fn tested_by<'a>(language: &dyn Language, at: SyntaxNode<'a>) -> Option<SyntaxNode<'a>> {
+    let parent = at.parent().filter(|_| !at.is(Construct::Parentheses))?;
+    if parent.is(Construct::Parentheses) {
+        return parent.parent().filter(|_| parent.is_field("condition"));
     }
+    language.is_condition(at).then_some(parent)
 }
 
-fn is_condition(at: Cursor) -> bool {
-    tested_by(at).is_some()
-}
-
-fn forced(at: Cursor) -> Vec<Mutation> {
-    let Some(tester) = tested_by(at) else { return vec![] };
-    let is_constant = matches!(at.kind(), "boolean_literal" | "true" | "false") || at.code().starts_with("cfg!");
-    if is_constant || at.kind().starts_with("let_") || at.kind().ends_with("_statement") {
+fn forced(language: &dyn Language, at: SyntaxNode) -> Vec<Mutation> {
+    let Some(tester) = tested_by(language, at) else { return vec![] };
+    if at.is(Construct::Boolean) || !language.can_force(at) {
         return vec![];
     }
     // A loop that never ends fails every test, and only costs time.
-    let is_loop = ["while_", "for_", "do_"].iter().any(|start| tester.kind().starts_with(start));
-    let force = |value| Mutation { kind: SiteKind::Condition, ..at.replaced(Operator::Forced, at.truth(value)) };
-    [false, true].into_iter().filter(|value| !(is_loop && *value)).map(force).collect()
+    let values: &[bool] = if tester.is(Construct::Loop) { &[false] } else { &[false, true] };
+    values.iter().map(|value| Mutation { kind: SiteKind::Condition, ..always(language, at, *value) }).collect()
 }
 
-fn binary(at: Cursor) -> Vec<Mutation> {
+fn always(language: &dyn Language, at: SyntaxNode, value: bool) -> Mutation {
+    Mutation::replacing(language, at, Operator::Forced, truth(language, value))
+}
+
+fn binary(language: &dyn Language, at: SyntaxNode) -> Vec<Mutation> {
     let mut cursor = at.node.walk();
     let operators: Vec<_> = match at.child("operator") {
         Some(operator) => vec![operator],
         None => at.node.children_by_field_name("operators", &mut cursor).collect(),
     };
-    let operands = parts(at.node);
+    let (operands, tester) = (parts(at.node), tested_by(language, at));
     let mut mutations = vec![];
     for operator in &operators {
-        let mut put = |kind, symbol: &str| mutations.push(at.mutation(kind, *operator, symbol));
+        let with = |kind, symbol: &str| Mutation::new(language, at, kind, Replacement::of(*operator, symbol));
         let symbol = operator.kind();
         if let Some(opposite) = opposite(symbol) {
-            edge(symbol).filter(|_| !picks_an_operand(at, &operands)).inspect(|edge| put(Operator::Comparison, edge));
+            if let Some(edge) = edge(symbol)
+                && !picks_an_operand(at, tester, &operands)
+            {
+                mutations.push(with(Operator::Comparison, edge));
+            }
             if operators.len() > 1 || is_operand_of_logic(at) {
-                put(Operator::Comparison, opposite);
-            } else if !is_condition(at) {
-                mutations.extend([false, true].map(|value| at.replaced(Operator::Forced, at.truth(value))));
+                mutations.push(with(Operator::Comparison, opposite));
+            } else if tester.is_none() {
+                mutations.extend([false, true].map(|value| always(language, at, value)));
             }
         } else if let Some(other) = other_logic(symbol) {
-            put(Operator::Logic, other);
+            mutations.push(with(Operator::Logic, other));
         } else if let ("??", [left, _]) = (symbol, &operands[..]) {
-            let edit = left.end_byte()..at.node.end_byte();
-            mutations.push(Mutation { edit, ..at.mutation(Operator::Logic, *operator, "") });
-        } else if let Some(other) = other_arithmetic(symbol).filter(|_| is_about_numbers(symbol, &operands, at.text)) {
-            put(Operator::Arithmetic, other);
+            mutations.push(Mutation { edit: left.end_byte()..at.node.end_byte(), ..with(Operator::Logic, "") });
+        } else if let Some(other) = other_arithmetic(symbol)
+            && is_about_numbers(at, symbol, &operands)
+        {
+            mutations.push(with(Operator::Arithmetic, other));
         }
     }
     mutations
@@ -140,21 +138,22 @@ fn other_arithmetic(symbol: &str) -> Option<&'static str> {
     })
 }
 
-pub fn is_operand_of_logic(at: Cursor) -> bool {
-    let outer = at.outward().skip(1).find(|outer| outer.kind() != "parenthesized_expression");
+pub fn is_operand_of_logic(at: SyntaxNode) -> bool {
+    let outer = at.around().find(|outer| !outer.is(Construct::Parentheses));
     outer.and_then(|outer| outer.child("operator")).is_some_and(|operator| other_logic(operator.kind()).is_some())
 }
 
 /// Another operator between texts only raises a type error, and one beside 0 or 1 may give the same number.
-fn is_about_numbers(symbol: &str, operands: &[Node], text: &str) -> bool {
+fn is_about_numbers(at: SyntaxNode, symbol: &str, operands: &[Node]) -> bool {
     let neutral = if matches!(symbol, "*" | "/" | "//" | "**") { "1" } else { "0" };
+    let is_text = |node: Node| is_text(at.grammar, node);
     let has_text = |node: &Node| is_text(*node) || node.child_by_field_name("right").is_some_and(is_text);
-    !operands.iter().any(has_text) && operands.last().is_some_and(|right| text_of(*right, text) != neutral)
+    !operands.iter().any(has_text) && operands.last().is_some_and(|right| text_of(*right, at.text) != neutral)
 }
 
 /// Whether the comparison only chooses the larger or smaller operand, which at the edge are the same.
-fn picks_an_operand(at: Cursor, operands: &[Node]) -> bool {
-    let (Some(tester), [left, right]) = (tested_by(at), operands) else { return false };
+fn picks_an_operand(at: SyntaxNode, tester: Option<SyntaxNode>, operands: &[Node]) -> bool {
+    let (Some(tester), [left, right]) = (tester, operands) else { return false };
     let [left, right] = [left, right].map(|operand| text_of(*operand, at.text));
     let (start, whole) = (tester.node.start_byte(), tester.code());
     let branches = [&whole[..at.node.start_byte() - start], &whole[at.node.end_byte() - start..]].join(" ");
@@ -172,26 +171,27 @@ fn picks_an_operand(at: Cursor, operands: &[Node]) -> bool {
     has_only_both(&branches) || branches.contains("return") && has_only_both(&[&branches, next].join(" "))
 }
 
-fn compound_assignment(at: Cursor) -> Option<Mutation> {
+fn compound_assignment(language: &dyn Language, at: SyntaxNode) -> Option<Mutation> {
     let operator = at.child("operator")?;
     let symbol = operator.kind().strip_suffix('=')?;
-    let right =
-        at.child("right").map(|right| right.named_child(0).filter(|_| at.grammar == Grammar::Go).unwrap_or(right));
-    let other = other_arithmetic(symbol).filter(|_| is_about_numbers(symbol, right.as_slice(), at.text))?;
-    let statement = at.outward().take(2).find(|it| super::statements::is_statement(*it))?;
-    let is_whole = statement.kind() == "expression_statement" || at.grammar == Grammar::Go;
-    let mutation = statement.mutation(Operator::Arithmetic, operator, format!("{other}="));
+    let right = at.child("right")?;
+    let right = if at.grammar.is(right, Construct::ExpressionList) { right.named_child(0)? } else { right };
+    let other = other_arithmetic(symbol).filter(|_| is_about_numbers(at, symbol, &[right]))?;
+    let statement = at.outward().take(2).find(|it| is_statement(*it))?;
+    let is_whole = statement.kind() == "expression_statement" || at.kind().ends_with("_statement");
+    let mutation =
+        Mutation::new(language, statement, Operator::Arithmetic, Replacement::of(operator, format!("{other}=")));
     is_whole.then_some(Mutation { kind: SiteKind::Statement, ..mutation })
 }
 
-fn unary(at: Cursor) -> Option<Mutation> {
+fn unary(language: &dyn Language, at: SyntaxNode) -> Option<Mutation> {
     let (sign, operand) = (at.node.child(0)?, *parts(at.node).first()?);
     let operator = match sign.kind() {
-        "!" | "not" if !is_condition(at) => Operator::Logic,
+        "!" | "not" if tested_by(language, at).is_none() => Operator::Logic,
         "-" if next_number(text_of(operand, at.text)).is_none() => Operator::Arithmetic,
         _ => return None,
     };
-    Some(at.replaced(operator, text_of(operand, at.text)))
+    Some(Mutation::replacing(language, at, operator, text_of(operand, at.text)))
 }
 
 /// The literal plus one, in the same base and with the same suffix.
@@ -221,51 +221,14 @@ fn next_number(literal: &str) -> Option<String> {
     })
 }
 
-fn text(at: Cursor) -> Option<Mutation> {
+fn other_text(language: &dyn Language, at: SyntaxNode) -> Option<Replacement> {
     let code = at.code();
     let (prefix, quoted) = code.split_at(code.find(['"', '\'', '`'])?);
+    if at.is(Construct::Character) {
+        return Some(Replacement::of(at.node, format!("{prefix}'{}'", if quoted == "'~'" { '^' } else { '~' })));
+    }
     let is_bytes = prefix.contains(['b', 'B']);
-    if matches!(at.kind(), "char_literal" | "rune_literal") {
-        return Some(at.replaced(Operator::Text, format!("{prefix}'{}'", if quoted == "'~'" { '^' } else { '~' })));
-    }
-    let call = at.parent().and_then(|list| list.parent());
-    let name = call.and_then(|call| callee(call.node, at.text)).unwrap_or_default();
-    if name.ends_with('!') && name != "vec!" {
-        return format_text(at, call?);
-    }
-    // The length of such a literal is part of its type in Rust.
-    if at.grammar == Grammar::Rust && (is_bytes || prefix.contains('c')) || matches!(name, "require" | "import") {
-        return None;
-    }
     let is_empty = quoted.trim_matches(['"', '\'', '`', '#']).is_empty() && quoted.len().is_multiple_of(2);
-    let replacement = format!("{}\"{}\"", if is_bytes { "b" } else { "" }, if is_empty { "x" } else { "" });
-    let has_verbs = at.grammar == Grammar::Go && name.ends_with('f') && code.contains('%');
-    Some(at.replaced(Operator::Text, if has_verbs { only_placeholders(code, '%')? } else { replacement }))
-}
-
-/// A format string has to stay a literal, so the switch stands in for the whole macro.
-fn format_text(literal: Cursor, call: Cursor) -> Option<Mutation> {
-    let position = usize::from(field(call.node, "function", call.text).starts_with("write"));
-    let is_format = parts(literal.parent()?.node).get(position) == Some(&literal.node);
-    let replacement = if is_format { only_placeholders(literal.code(), '{')? } else { "\"\"".into() };
-    Some(if is_format { call } else { literal }.mutation(Operator::Text, literal.node, replacement))
-}
-
-/// A format string without its own text. `None` if it has none.
-fn only_placeholders(literal: &str, opening: char) -> Option<String> {
-    let inner = literal.strip_prefix('"')?.strip_suffix('"').filter(|inner| !inner.contains("\\u{"))?;
-    let is_last = |c: char| if opening == '{' { c == '}' } else { c.is_ascii_alphabetic() };
-    let (mut kept, mut rest) = (String::new(), inner);
-    while let Some((_, after)) = rest.split_once(opening) {
-        rest = match after.strip_prefix(opening) {
-            Some(after_escape) => after_escape,
-            None => {
-                let (placeholder, after) = after.split_at(after.find(is_last)? + 1);
-                kept.push(opening);
-                kept.push_str(placeholder);
-                after
-            }
-        };
-    }
-    (kept != inner).then(|| format!("\"{kept}\""))
+    let usual = format!("{}\"{}\"", if is_bytes { "b" } else { "" }, if is_empty { "x" } else { "" });
+    language.other_text(at, Replacement::of(at.node, usual))
 }

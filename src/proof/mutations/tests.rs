@@ -3,14 +3,14 @@ use super::*;
 /// For each line with a state: its number, and its mutations or else why it has none.
 fn planned(path: &str, text: &str) -> String {
     let path = RepoPath::from(path);
-    let (grammar, changed) = (Grammar::of(&path).unwrap(), (1..=text.lines().count()).collect());
-    let (file, lines) = plan(&path, grammar, text, &changed, 1).unwrap();
+    let (language, changed) = (crate::source::lang::of(&path).unwrap(), (1..=text.lines().count()).collect());
+    let (file, lines) = plan(&path, language, text, &changed, 1).unwrap();
     let switched = file.with_switches(|_| true, |site| site.original);
     assert_eq!(switched, text, "sites overlap");
     let describe = |id: &MutantId| {
         let mutant = file.mutants.iter().find(|mutant| mutant.id == *id).unwrap();
         let mutated = [&text[..mutant.site.start], &mutant.code(text), &text[mutant.site.end..]].concat();
-        let is_valid = !grammar.parse(&mutated).unwrap().root_node().has_error();
+        let is_valid = !file.grammar.parse(&mutated).unwrap().root_node().has_error();
         assert!(is_valid || mutant.kind == SiteKind::Statement, "{mutated}");
         format!("\n      {}", mutant.as_survivor(text).description.trim_start_matches("all tests still pass "))
     };
@@ -199,7 +199,9 @@ func Quote(total int, items []Item) (Price, int, error) {
 fn only_the_changed_lines_are_planned() {
     let text = "def f(a):\n    b = a + 1\n    return b * 2\n";
     let lines_of = |changed: &[usize]| {
-        let (file, lines) = plan(&"a.py".into(), Grammar::Python, text, &changed.iter().copied().collect(), 7).unwrap();
+        let (file, lines) =
+            plan(&"a.py".into(), &crate::source::lang::python::Python, text, &changed.iter().copied().collect(), 7)
+                .unwrap();
         assert!(file.mutants.iter().all(|mutant| mutant.id >= 7));
         lines.iter().map(|line| (line.number, line.mutants.len(), line.without_mutants.is_some())).collect::<Vec<_>>()
     };

@@ -8,7 +8,8 @@ use regex::Regex;
 
 use crate::base::text::regex;
 use crate::proof::mutant::{Mutant, MutantId, Site, SiteKind, SourceFile};
-use crate::source::syntax::{Grammar, is_comment, parts};
+use crate::source::lang::python::GRAMMAR;
+use crate::source::syntax::parts;
 
 static SWITCH: LazyLock<Regex> = LazyLock::new(|| regex(r"_specdeck_on\[(\d+)\]"));
 
@@ -77,9 +78,9 @@ fn start_of_code(text: &str) -> usize {
     let first = |tree: tree_sitter::Tree| {
         let is_code = |node: &tree_sitter::Node| {
             let is_docstring = node.named_child(0).is_some_and(|only| only.kind() == "concatenated_string");
-            node.kind() != "future_import_statement" && !is_comment(*node, Grammar::Python) && !is_docstring
+            node.kind() != "future_import_statement" && !GRAMMAR.is_comment(*node) && !is_docstring
         };
         parts(tree.root_node()).into_iter().find(is_code).map(|node| node.start_byte())
     };
-    Grammar::Python.parse(text).and_then(first).unwrap_or(0)
+    GRAMMAR.parse(text).and_then(first).unwrap_or(0)
 }

@@ -16,7 +16,6 @@ use crate::base::text::one_line;
 use crate::proof::language::{Reason, Setup};
 use crate::proof::mutant::{Mutant, MutantId};
 use crate::runners::{RunnerRequest, StandaloneTest, ToolError};
-use crate::source::syntax::Grammar;
 
 pub struct SwitchedBuild {
     pub tests: Vec<StandaloneTest>,
@@ -44,7 +43,7 @@ impl LeftOut {
 
 pub fn build(setup: &Setup, runtime: &Runtime) -> Result<SwitchedBuild, ToolError> {
     let request = setup.request;
-    let trees: Option<Vec<_>> = setup.files.iter().map(|file| Grammar::Rust.parse(&file.text)).collect();
+    let trees: Option<Vec<_>> = setup.files.iter().map(|file| file.grammar.parse(&file.text)).collect();
     let trees = trees.ok_or_else(|| ToolError::new("the changed files cannot be parsed"))?;
     let (mut left_out, mut run_in_build) = (LeftOut::default(), BTreeSet::new());
     runtime.take_strays()?;

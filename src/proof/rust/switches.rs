@@ -6,7 +6,8 @@ use tree_sitter::{Node, Tree};
 
 use super::runtime::Runtime;
 use crate::proof::mutant::{Mutant, MutantId, Operator, Site, SiteKind, SourceFile};
-use crate::source::syntax::{Grammar, Next, text_of, walk};
+use crate::source::lang::rust::GRAMMAR;
+use crate::source::syntax::{Next, text_of, walk};
 
 /// Sets off the tags that say where a switch or an arm starts and ends. A [`SourceFile`] never holds it.
 const TAG: char = '\r';
@@ -98,7 +99,7 @@ fn without_tags(tagged: &str, switches: &mut [Switch]) -> String {
 /// The same code without line breaks, and so without comments.
 fn on_one_line(code: &str) -> String {
     let function = format!("fn f() {{{code}\n}}");
-    let Some(tree) = code.contains('\n').then(|| Grammar::Rust.parse(&function)).flatten() else { return code.into() };
+    let Some(tree) = code.contains('\n').then(|| GRAMMAR.parse(&function)).flatten() else { return code.into() };
     let (mut line, mut at) = (String::new(), "fn f() {".len());
     walk(tree.root_node(), |node, _| {
         let text = text_of(node, &function);

@@ -5,11 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Case;
-use super::shared_helpers::Callers;
 use crate::base::{RepoPath, Result, cores, parallel_map};
 use crate::review::state::RepoState;
 use crate::review::state::base_diff::BaseDiff;
-use crate::source::{self, FileVersions, SpecialCase, TestChange, TestItem, Tree};
+use crate::source::{self, Callers, FileVersions, SpecialCase, TestChange, TestItem, Tree, lang};
 use crate::verdict::{Location, TestSource};
 
 /// A syntax tree takes over a hundred times the memory of its text, so larger files are not parsed.
@@ -45,9 +44,8 @@ impl Case<'_> {
     pub(super) fn test_files(self) -> Result<Arc<Vec<(RepoPath, String)>>> {
         let tree = self.state.tree();
         let read = |path: &RepoPath| {
-            let is_test_file = source::is_test_file(path);
-            let text = (is_test_file || path.extension() == "rs").then(|| tree.text(path))??;
-            (is_test_file || text.contains("test")).then(|| (path.clone(), text))
+            let text = source::may_hold_tests(path).then(|| tree.text(path))??;
+            (source::is_test_file(path) || lang::may_hold_inline_tests(path, &text)).then(|| (path.clone(), text))
         };
         self.shared.test_files.get((), || Ok(parallel_map(tree.files, cores(), read).into_iter().flatten().collect()))
     }
@@ -69,7 +67,7 @@ impl ChangedSources {
             let [before, after] =
                 [before, after].map(|content| source::text_of_file(content.as_deref().unwrap_or_default()));
             let has_tests = source::is_test_file(path)
-                || [&before, &after].into_iter().flatten().any(|text| text.contains("#[test]"));
+                || [&before, &after].into_iter().flatten().any(|text| lang::shows_inline_tests(path, text));
             let limit = if has_tests { LARGEST_WITH_TESTS } else { LARGEST_WITHOUT_TESTS };
             match before.zip(after).filter(|(before, after)| before.len().max(after.len()) <= limit) {
                 Some((before, after)) => sources.files.push(FileVersions { path: path.clone(), before, after }),
@@ -77,10 +75,11 @@ impl ChangedSources {
             }
         }
         for (position, FileVersions { path, before, after }) in sources.files.iter().enumerate() {
-            let callers = Callers::of(path, before).filter(|_| !before.is_empty());
+            let callers = source::callers_of(path, before).filter(|_| !before.is_empty());
             sources.helper_files.extend(callers.map(|callers| (position, callers)));
-            let redefined = if path.extension() == "rs" { source::redefined_assertions(after) } else { vec![] };
-            let new = redefined.into_iter().find(|name| !source::redefined_assertions(before).contains(name));
+            let Some(language) = lang::of(path) else { continue };
+            let redefined = |text| language.redefined_assertions(text);
+            let new = redefined(after).into_iter().find(|name| !redefined(before).contains(name));
             sources.redefined_assertions.extend(new.map(|name| (path.clone(), name.to_owned())));
         }
         Ok(sources)

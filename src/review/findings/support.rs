@@ -42,8 +42,8 @@ pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
     found.extend(
         redefined.map(|(path, name)| changed(path, format!("{path} redefines `{name}!`, on which tests rely"))),
     );
-    let rust_files = tests.iter().map(|(_, test)| &test.at.path).filter(|path| path.extension() == "rs");
-    for file in rust_files.collect::<BTreeSet<_>>().into_iter().filter_map(|path| sources.file(path)) {
+    let test_files: BTreeSet<_> = tests.iter().map(|(_, test)| &test.at.path).collect();
+    for file in test_files.into_iter().filter_map(|path| sources.file(path)) {
         found.extend(changed_imports(file, &tests));
     }
     Ok(found)

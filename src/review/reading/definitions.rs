@@ -1,58 +1,14 @@
-//! Finds functions and types among the rows of a diff, by keywords and indentation, in any language.
+//! Places the functions and types of a file's two versions among the rows of its diff.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::diff::{FileDiff, RowKind};
-
-/// Only the start of a line is looked at.
-const LOOKED_AT: usize = 300;
-const MODIFIERS: &[&str] = &[
-    "pub",
-    "crate",
-    "super",
-    "async",
-    "unsafe",
-    "const",
-    "extern",
-    "export",
-    "default",
-    "declare",
-    "abstract",
-    "public",
-    "private",
-    "protected",
-    "internal",
-    "static",
-    "final",
-    "override",
-    "open",
-    "data",
-    "sealed",
-    "local",
-];
-const FUNCTIONS: &[&str] = &["fn", "def", "defp", "func", "fun", "function", "sub", "macro_rules"];
-const CONTAINERS: &[&str] = &[
-    "class",
-    "impl",
-    "struct",
-    "enum",
-    "union",
-    "trait",
-    "mod",
-    "module",
-    "defmodule",
-    "interface",
-    "namespace",
-    "type",
-    "object",
-];
-const STATEMENTS: &[&str] = &[
-    "if", "else", "for", "foreach", "while", "loop", "switch", "match", "case", "catch", "return", "await", "try",
-    "do", "with", "using", "new", "go", "defer", "select", "when",
-];
+use super::diff::{FileDiff, Row};
+use crate::base::RepoPath;
+use crate::source;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Definition {
+pub struct DefinitionRows {
     /// From the comments and attributes that lead it, to its last row.
     pub rows: Range<usize>,
     /// The row that names it.
@@ -63,78 +19,61 @@ pub struct Definition {
 
 /// In order. What is defined inside a function counts as a part of that function.
 #[derive(Debug, Default)]
-pub struct Definitions(Vec<Definition>);
+pub struct Definitions(Vec<DefinitionRows>);
 
 impl Definitions {
-    pub fn of(diff: &FileDiff) -> Self {
-        let mut all: Vec<Definition> = Vec::new();
-        // The indentation and index of each definition that has not ended yet.
+    /// `diff` has every line of the two texts.
+    pub fn of(path: &RepoPath, diff: &FileDiff, [before, after]: [Option<&str>; 2]) -> Self {
+        let mut by_head = BTreeMap::new();
+        let old = before.filter(|_| diff.removed > 0).map(|text| placed(path, text, diff, |row| row.old_line));
+        let new = after.map(|text| placed(path, text, diff, |row| row.new_line));
+        for (rows, definition) in old.into_iter().chain(new).flatten() {
+            // One that both versions have also holds the rows that only one of them ends with.
+            let end = by_head.get(&rows.start).map_or(rows.end, |(end, _)| rows.end.max(*end));
+            by_head.insert(rows.start, (end, definition));
+        }
+        let mut all: Vec<DefinitionRows> = Vec::new();
+        // The depth and index of each definition that has not ended yet.
         let mut open: Vec<(usize, usize)> = Vec::new();
-        let (mut lead, mut after_code) = (None, 0);
-        for (at, row) in diff.rows.iter().enumerate().filter(|(_, row)| row.kind != RowKind::Heading) {
-            let line = diff.text(row);
-            let code = line.trim_start();
-            let indent = line.len() - code.len();
-            if code.is_empty() {
-                lead = None;
-                continue;
-            }
-            if code.starts_with(['/', '*', '#', '@']) {
-                lead = lead.or(Some(at));
-                continue;
-            }
-            let continues = code.starts_with([')', '}', ']', '{', '>']) || matches!(code.trim_end(), "where" | "end");
-            while let Some((_, ended)) = open.pop_if(|(own, _)| indent + usize::from(continues) <= *own) {
-                all[ended].rows.end = after_code;
+        for (head, (end, source::Definition { depth, is_function, .. })) in by_head {
+            // Comments and attributes lead it.
+            let is_lead = |at: &usize| diff.text(&diff.rows[*at]).trim_start().starts_with(['/', '*', '#', '@']);
+            let earliest = all.last().map_or(0, |previous| previous.head + 1);
+            let start = (earliest..head).rev().take_while(is_lead).last().unwrap_or(head);
+            // An old definition ends where the one that replaces it starts.
+            while let Some((_, ended)) = open.pop_if(|(own, _)| depth <= *own) {
+                all[ended].rows.end = all[ended].rows.end.min(start);
             }
             let parent = open.last().map(|(_, parent)| *parent);
-            if parent.is_none_or(|parent| !all[parent].is_function)
-                && let Some(is_function) = defines_function(code[..code.floor_char_boundary(LOOKED_AT)].trim_end())
-            {
-                open.push((indent, all.len()));
-                all.push(Definition { rows: lead.unwrap_or(at)..diff.rows.len(), head: at, is_function, parent });
-            }
-            (lead, after_code) = (None, at + 1);
+            open.push((depth, all.len()));
+            all.push(DefinitionRows { rows: start..end, head, is_function, parent });
         }
         Self(all)
     }
 
-    pub fn starting_in(&self, rows: Range<usize>) -> &[Definition] {
+    pub fn starting_in(&self, rows: Range<usize>) -> &[DefinitionRows] {
         let from = |row| self.0.partition_point(|definition| definition.rows.start < row);
         &self.0[from(rows.start)..from(rows.end.max(rows.start))]
     }
 
     /// The innermost definition that holds the row.
-    pub fn around(&self, row: usize) -> Option<&Definition> {
+    pub fn around(&self, row: usize) -> Option<&DefinitionRows> {
         let latest = self.starting_in(0..row + 1).last();
         std::iter::successors(latest, |inner| self.0.get(inner.parent?)).find(|outer| outer.rows.contains(&row))
     }
 }
 
-/// `None` if the line defines nothing, and `false` for a type or a module.
-fn defines_function(code: &str) -> Option<bool> {
-    if code.ends_with(';') {
-        return None;
-    }
-    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
-    let mut rest = code;
-    let mut word;
-    loop {
-        (word, rest) = rest.split_at(rest.find(|character| !is_in_name(character)).unwrap_or(rest.len()));
-        if !MODIFIERS.contains(&word) {
-            break;
-        }
-        rest = rest.trim_start_matches("\"C\"").trim_start_matches([' ', '(', ')']);
-    }
-    let is_keyword = rest.starts_with([' ', '<', '!', '*']) && !rest.trim_start().starts_with(['=', ':']);
-    match word {
-        _ if is_keyword && FUNCTIONS.contains(&word) => Some(true),
-        _ if code.ends_with(',') => None,
-        _ if is_keyword && CONTAINERS.contains(&word) => Some(false),
-        _ if word.is_empty() || STATEMENTS.contains(&word) || !code.ends_with('{') => None,
-        "describe" => Some(false),
-        // A method, a test or an arrow function.
-        _ => (rest.contains('(') && (!rest.contains(" = ") || rest.contains("=>") || rest.contains("function")))
-            .then_some(true),
-    }
+/// The definitions of one version, each with its rows from its head on. `line_of` gives a row's line in that version.
+fn placed(
+    path: &RepoPath,
+    text: &str,
+    diff: &FileDiff,
+    line_of: fn(&Row) -> Option<u32>,
+) -> Vec<(Range<usize>, source::Definition)> {
+    let rows: Vec<_> = (0..diff.rows.len()).filter(|at| line_of(&diff.rows[*at]).is_some()).collect();
+    let place = |definition: source::Definition| {
+        let (head, last) = (rows.get(definition.head - 1)?, rows.get(definition.last_line - 1)?);
+        Some((*head..last + 1, definition))
+    };
+    source::definitions(path, text).into_iter().filter_map(place).collect()
 }

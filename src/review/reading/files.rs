@@ -9,11 +9,13 @@ use super::moves::{self, Move};
 use crate::base::{RepoPath, Result, cores, join, parallel_map};
 use crate::ledger::ViewMark;
 use crate::review::state::Project;
-use crate::source::{self, Regions};
+use crate::source::{self, Regions, lang};
 use crate::vcs::{Change, ObjectId};
 
 /// This many bytes of a file show whether it is generated or minified.
 const SAMPLE: usize = 64 * 1024;
+/// A larger file would keep the reader waiting for its syntax tree, so its inline tests are listed as code.
+const LARGEST_PARSED: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
@@ -89,21 +91,23 @@ fn kind_and_hunks(change: &Change, diff: &FileDiff, contents: &Contents) -> (Fil
         .map(|text| source::is_foreign_text(path, &text[..text.floor_char_boundary(SAMPLE)]))
         .min()
         == Some(true);
-    let is_rust_test_module =
-        path.extension() == "rs" && (path.file_name() == "tests.rs" || path.as_str().contains("/tests/"));
+    let looks_like_tests = lang::of(path).is_some_and(|language| language.looks_like_tests(path));
     let kind = if source::is_lock_file(path) {
         FileKind::Lock
     } else if is_generated || source::is_foreign_path(path) {
         FileKind::Generated
-    } else if is_rust_test_module || source::is_test_file(path) {
+    } else if looks_like_tests || source::is_test_file(path) {
         FileKind::Test
     } else if source::is_source_file(path) {
         FileKind::Code
     } else {
         FileKind::Other
     };
-    let definitions =
-        if matches!(kind, FileKind::Code | FileKind::Test) { Definitions::of(diff) } else { Definitions::default() };
+    let definitions = if matches!(kind, FileKind::Code | FileKind::Test) {
+        Definitions::of(path, diff, texts.each_ref().map(Option::as_deref))
+    } else {
+        Definitions::default()
+    };
     let test_lines =
         texts[1].as_deref().filter(|_| kind == FileKind::Code).map(|text| test_lines(path, text)).unwrap_or_default();
     let is_test_line = |line: u32| test_lines.get(line as usize - 1) == Some(&true);
@@ -114,7 +118,7 @@ fn kind_and_hunks(change: &Change, diff: &FileDiff, contents: &Contents) -> (Fil
 
 /// Whether each line is test code. It is empty for a file that has none, which most files show without being parsed.
 fn test_lines(path: &RepoPath, text: &str) -> Vec<bool> {
-    if !["cfg(test)", "test]", "import.meta.vitest"].iter().any(|sign| text.contains(sign)) {
+    if text.len() > LARGEST_PARSED || !lang::may_hold_inline_tests(path, text) {
         return Vec::new();
     }
     let (regions, mut start) = (Regions::of(path, text), 0);

@@ -73,10 +73,21 @@ fn a_hunk_is_named_for_the_function_around_it() {
         ("a.ts", "describe('cart', () => {\n  it('sums', () => {\n    OLD;\n  });\n});\n", "it('sums', () => {"),
         ("A.java", "class A {\n  public int sum(int a) {\n    return OLD;\n  }\n}\n", "public int sum(int a) {"),
         ("a.rs", "fn OLD() {\n    1\n}\n", "fn NEW() {"),
+        ("a.py", "def sum():\n    return \"\"\"\ndef other():\n    OLD\n\"\"\"\n", "def sum():"),
+        ("a.ts", "class A {\n  sum(\n    a: number,\n  ): number {\n    return OLD;\n  }\n}\n", "sum("),
+        ("a.js", "(function () {\n  function sum() {\n    OLD;\n  }\n})();\n", "function sum() {"),
+        ("a.rs", "proptest! {\n    fn sums(a: u8) {\n        OLD;\n    }\n}\n", "fn sums(a: u8) {"),
         ("a.md", "function of this\n  OLD\n", ""),
     ] {
         assert_eq!(headings(path, text, &text.replace("OLD", "NEW")), [expected], "{text}");
     }
+}
+
+#[test]
+fn removed_lines_are_named_for_the_function_that_they_were_in() {
+    let (kept, gone) = ("def kept():\n    a()\n", "def gone():\n    b()\n");
+    assert_eq!(headings("a.py", &format!("{kept}    b()\n"), kept), ["def kept():"]);
+    assert_eq!(headings("a.py", &format!("{kept}{gone}"), kept), ["def gone():"]);
 }
 
 #[test]

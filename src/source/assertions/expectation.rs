@@ -2,9 +2,9 @@
 
 use super::result::TestedResult;
 use crate::source::expression::{
-    FALSE, TRUE, bare, called_names, is_constant, is_data, last_call, literals, plain, significant, split, top_level,
+    FALSE, TRUE, bare, called_names, is_constant, is_data, last_call, literals, significant, split, top_level,
 };
-use crate::source::tokens::{Kind, Token};
+use crate::source::tokens::{Token, TokenKind, plain};
 
 const OR: &[&str] = &["||", "or"];
 const AND: &[&str] = &["&&", "and"];
@@ -99,7 +99,7 @@ impl Expectation {
 fn is_nothing(value: &[Token]) -> bool {
     match &significant(value)[..] {
         [] => true,
-        [only] => only.is_any(FALSE) || only.kind == Kind::String && only.text.is_empty(),
+        [only] => only.is_any(FALSE) || only.kind == TokenKind::String && only.text.is_empty(),
         [open, close] => open.is_any(&["[", "{"]) && close.is_any(&["]", "}"]),
         _ => false,
     }
@@ -119,7 +119,9 @@ fn read(condition: &[Token], is_negated: bool, depth: usize) -> Vec<Expectation>
         if parts.len() > 1 {
             let wanted = if all_must_hold { parts.len() } else { 1 };
             let mut found: Vec<_> = parts[..wanted].iter().flat_map(|part| read(part, is_negated, depth + 1)).collect();
-            found.iter_mut().for_each(|expectation| expectation.wildcards += parts.len() - wanted);
+            for expectation in &mut found {
+                expectation.wildcards += parts.len() - wanted;
+            }
             return found;
         }
     }
@@ -127,7 +129,7 @@ fn read(condition: &[Token], is_negated: bool, depth: usize) -> Vec<Expectation>
         ([not, rest @ ..], found) if not.is("not") || not.is("!") && found.is_none() => {
             read(rest, !is_negated, depth + 1)
         }
-        (_, Some(Comparison { left, operator, right, is_inverted })) => {
+        (_, Some(ComparisonParts { left, operator, right, is_inverted })) => {
             let is_negated = is_negated != is_inverted;
             match [(left, right), (right, left)].into_iter().find(|(_, value)| is_one(value, TRUE)) {
                 Some((tested, _)) if operator == "==" => read(tested, is_negated, depth + 1),
@@ -139,7 +141,7 @@ fn read(condition: &[Token], is_negated: bool, depth: usize) -> Vec<Expectation>
     }
 }
 
-struct Comparison<'t> {
+struct ComparisonParts<'t> {
     left: &'t [Token],
     /// `==` stands for every operator of equality.
     operator: &'t str,
@@ -148,13 +150,13 @@ struct Comparison<'t> {
     is_inverted: bool,
 }
 
-fn comparison(condition: &[Token]) -> Option<Comparison<'_>> {
+fn comparison(condition: &[Token]) -> Option<ComparisonParts<'_>> {
     let find = |marks: &[&str]| top_level(condition).find(|at| *at > 0 && condition[*at].is_any(marks));
     let at = [EQUAL, UNEQUAL, &[UNKNOWN, "in", "<", "<=", ">", ">="]].into_iter().find_map(find)?;
     let (left, token, right) = (&condition[..at], &condition[at], &condition[at + 1..]);
     let not = [plain("not")];
     let (before, after) = (left.strip_suffix(&not), right.strip_prefix(&not).filter(|_| token.is("is")));
-    Some(Comparison {
+    Some(ComparisonParts {
         left: bare(before.unwrap_or(left)),
         operator: if token.is_any(EQUAL) || token.is_any(UNEQUAL) { "==" } else { &token.text },
         right: bare(after.unwrap_or(right)),
@@ -289,7 +291,7 @@ fn holds(condition: &[Token], depth: usize) -> bool {
         // Python reads `assert (a, "why")` as a tuple, which is true.
         _ if split(condition, &[","]).len() > 1 => true,
         ([not, rest @ ..], None) if not.is_any(&["!", "not"]) => is_falsy(rest),
-        (_, Some(Comparison { left, operator, right, is_inverted })) => match operator {
+        (_, Some(ComparisonParts { left, operator, right, is_inverted })) => match operator {
             UNKNOWN => false,
             // Two different constants are a way to fail.
             "==" if is_constant(condition) => left.len() + right.len() > 2 || (left == right) != is_inverted,
@@ -310,7 +312,7 @@ fn holds(condition: &[Token], depth: usize) -> bool {
 
 /// Whether the condition says that a variable equals itself. That can fail only for a type with its own equality.
 pub fn is_reflexive(condition: &[Token]) -> bool {
-    comparison(bare(condition)).is_some_and(|Comparison { left, operator, right, is_inverted }| {
+    comparison(bare(condition)).is_some_and(|ComparisonParts { left, operator, right, is_inverted }| {
         operator == "==" && !is_inverted && left == right && !left.iter().any(|token| token.is("("))
     })
 }

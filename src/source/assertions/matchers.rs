@@ -1,12 +1,15 @@
 //! Turns the calls of assertion libraries into the plain conditions that they check.
 
 use super::expectation::UNKNOWN;
-use crate::source::expression::{build, plain, words};
-use crate::source::tokens::Token;
+use crate::source::expression::{build, words};
+use crate::source::tokens::{Token, plain};
 
 /// Words that a matcher's name may have, and that do not change what it checks.
-const FILLERS: &str = "assert debug prop require expect to be been have has is are deep strict than or resolves \
-                       values dict list tuple set sequence multi line string that f";
+const FILLERS: &[&str] = &[
+    "assert", "debug", "prop", "require", "expect", "to", "be", "been", "have", "has", "is", "are", "deep", "strict",
+    "than", "or", "resolves", "values", "dict", "list", "tuple", "set", "sequence", "multi", "line", "string", "that",
+    "f",
+];
 
 /// What a matcher's name says without its fillers, and the condition that it checks. The first `$` is the tested
 /// value, and the second is the expected one.
@@ -40,7 +43,7 @@ pub fn condition(name: &str, values: &[&[Token]]) -> Option<Vec<Token>> {
     let mut words = words(name);
     let is_negated = words.iter().any(|word| word == "not" || word == "no");
     let takes_two = words.last().is_some_and(|last| ["be", "is", "not"].contains(&last.as_str())) && values.len() > 1;
-    words.retain(|word| word != "not" && word != "no" && !FILLERS.split_whitespace().any(|filler| filler == word));
+    words.retain(|word| word != "not" && word != "no" && !FILLERS.contains(&word.as_str()));
     let (tested, rest) = values.split_first()?;
     let expected = rest.first().copied().unwrap_or_default();
     let tolerance = rest.get(1).copied().unwrap_or_default();

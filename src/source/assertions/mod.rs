@@ -14,11 +14,11 @@ use std::rc::Rc;
 pub use expectation::{Expectation, Relation};
 pub use reach::Flaw;
 use reach::Reach;
-use sites::{Definition, MOST_TOKENS, Role, Site};
+use sites::{CheckSite, MOST_TOKENS, ParsedCode, SiteRole};
 
-use super::expression::{CLOSING, OPENING, bare, build, first_group, last_group, split, substitute, top_level};
-use super::syntax::Grammar;
-use super::tokens::{Kind, Token};
+use super::expression::{bare, build, first_group, last_group, split, substitute, top_level};
+use super::lang::{self, Language};
+use super::tokens::{CLOSING, OPENING, Token, TokenKind};
 use crate::verdict::TestSource;
 
 const MOST_HELPER_CALLS: usize = 2000;
@@ -104,50 +104,50 @@ impl TestBody {
 
 /// Whether neither the test nor its helpers hold an assertion that is reached and could fail. In doubt, it asserts.
 pub fn asserts_nothing(test: &TestSource) -> bool {
-    Grammar::of(&test.at.path).is_some() && !BodyReader::default().read(test, &|_| None).can_fail()
+    lang::of(&test.at.path).is_some() && !BodyReader::default().read(test, &|_| None).can_fail()
 }
 
 /// Reads tests, and parses each of their helpers only once.
 #[derive(Default)]
 pub struct BodyReader {
-    helpers: RefCell<HashMap<String, Rc<Definition>>>,
+    helpers: RefCell<HashMap<String, Rc<ParsedCode>>>,
 }
 
 /// Gives the text of the helper of that name in another file.
 pub type SharedHelpers<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
 
 impl BodyReader {
-    fn helper(&self, grammar: Grammar, code: &str) -> Rc<Definition> {
+    fn helper(&self, language: &dyn Language, code: &str) -> Rc<ParsedCode> {
         let mut helpers = self.helpers.borrow_mut();
-        helpers.entry(code.to_owned()).or_insert_with(|| Rc::new(Definition::of_helper(grammar, code))).clone()
+        helpers.entry(code.to_owned()).or_insert_with(|| Rc::new(ParsedCode::of_helper(language, code))).clone()
     }
 
     pub fn read<'a>(&'a self, test: &TestSource, shared: SharedHelpers<'a>) -> TestBody {
-        let Some(grammar) = Grammar::of(&test.at.path) else { return TestBody::default() };
-        let own = Rc::new(Definition::of_test(grammar, &test.text));
-        let helpers = test.helpers.iter().map(|code| self.helper(grammar, code));
-        let definitions: Vec<_> = std::iter::once(own.clone()).chain(helpers).collect();
+        let Some(language) = lang::of(&test.at.path) else { return TestBody::default() };
+        let own = Rc::new(ParsedCode::of_test(language, &test.text));
+        let helpers = test.helpers.iter().map(|code| self.helper(language, code));
+        let all_code: Vec<_> = std::iter::once(own.clone()).chain(helpers).collect();
         let mut expander = Expander {
-            shared: &|name| Some(self.helper(grammar, shared(name)?)),
-            definitions: &definitions,
+            shared: &|name| Some(self.helper(language, shared(name)?)),
+            all_code: &all_code,
             functions: HashMap::new(),
             called: HashSet::new(),
             stack: vec![],
             calls_left: MOST_HELPER_CALLS,
-            body: TestBody { may_fail: fails_by_its_form(grammar, test, &own.tokens), ..TestBody::default() },
+            body: TestBody { may_fail: language.fails_by_its_form(&test.text, &own.tokens), ..TestBody::default() },
         };
-        for definition in &definitions {
-            for function in definition.functions.iter().skip(1) {
-                expander.functions.entry(&function.name).or_insert(definition);
+        for parsed in &all_code {
+            for function in parsed.functions.iter().skip(1) {
+                expander.functions.entry(&function.name).or_insert(parsed);
             }
         }
         expander.expand(&own, 0, &[], &Reach::default());
         // Fixtures and callbacks run too, although no call names them.
-        for definition in &definitions {
-            expander.body.skips.extend(definition.skips.iter().cloned());
-            for (index, function) in definition.functions.iter().enumerate().skip(1) {
+        for parsed in &all_code {
+            expander.body.skips.extend(parsed.skips.iter().cloned());
+            for (index, function) in parsed.functions.iter().enumerate().skip(1) {
                 if !expander.called.contains(&function.name) {
-                    expander.expand(definition, index, &[], &Reach::default());
+                    expander.expand(parsed, index, &[], &Reach::default());
                 }
             }
         }
@@ -155,29 +155,17 @@ impl BodyReader {
     }
 }
 
-/// A Rust test that returns the result of a call fails when the call does, and a Go example when its output differs.
-fn fails_by_its_form(grammar: Grammar, test: &TestSource, tokens: &[Token]) -> bool {
-    match grammar {
-        Grammar::Rust => {
-            let returns = tokens.iter().take_while(|token| !token.is("{")).any(|token| token.is("->"));
-            returns && !tokens.iter().rev().take(7).any(|token| token.is("Ok"))
-        }
-        Grammar::Go => test.text.starts_with("func Example") && test.text.to_lowercase().contains("output:"),
-        _ => false,
-    }
-}
-
 /// The name that a call such as `patch("shop.total")` or `monkeypatch.setattr(shop, "total", …)` replaces.
-fn mocked_by(site: &Site) -> Option<String> {
+fn mocked_by(site: &CheckSite) -> Option<String> {
     let only_watches = site.arguments.iter().flatten().any(|token| token.is("wraps"));
     let mocks = ["patch", "object", "setattr", "setitem"].contains(&site.callee.as_str()) && !only_watches;
-    let target = site.arguments.iter().take(2).flatten().find(|token| mocks && token.kind == Kind::String)?;
+    let target = site.arguments.iter().take(2).flatten().find(|token| mocks && token.kind == TokenKind::String)?;
     target.text.rsplit('.').next().map(str::to_owned)
 }
 
-fn wraps_a_namesake(definition: &Definition, index: usize) -> bool {
-    definition.functions.get(index).is_some_and(|function| {
-        let mut body = definition.tokens.get(function.body.clone()).into_iter().flatten();
+fn wraps_a_namesake(parsed: &ParsedCode, index: usize) -> bool {
+    parsed.functions.get(index).is_some_and(|function| {
+        let mut body = parsed.tokens.get(function.body.clone()).into_iter().flatten();
         body.any(|token| token.is_name() && token.text.trim_start_matches('_') == function.name)
     })
 }
@@ -189,10 +177,10 @@ struct OpenCall {
 }
 
 struct Expander<'a> {
-    shared: &'a dyn Fn(&str) -> Option<Rc<Definition>>,
+    shared: &'a dyn Fn(&str) -> Option<Rc<ParsedCode>>,
     /// The test, then the helpers of its file.
-    definitions: &'a [Rc<Definition>],
-    functions: HashMap<&'a str, &'a Rc<Definition>>,
+    all_code: &'a [Rc<ParsedCode>],
+    functions: HashMap<&'a str, &'a Rc<ParsedCode>>,
     called: HashSet<String>,
     /// The helpers that are being expanded, outermost first.
     stack: Vec<OpenCall>,
@@ -202,19 +190,19 @@ struct Expander<'a> {
 
 impl Expander<'_> {
     /// The function that a site calls, unless it is being expanded already.
-    fn helper(&self, site: &Site) -> Option<(Rc<Definition>, usize)> {
-        let local = self.functions.get(site.callee.as_str()).map(|definition| Rc::clone(definition));
-        let definition = local.or_else(|| (self.shared)(&site.callee))?;
+    fn helper(&self, site: &CheckSite) -> Option<(Rc<ParsedCode>, usize)> {
+        let local = self.functions.get(site.callee.as_str()).map(|parsed| Rc::clone(parsed));
+        let parsed = local.or_else(|| (self.shared)(&site.callee))?;
         // A macro may have a rule for each number of arguments.
-        let namesakes = definition.functions.iter().enumerate().filter(|(_, function)| function.name == site.callee);
+        let namesakes = parsed.functions.iter().enumerate().filter(|(_, function)| function.name == site.callee);
         let (index, _) = namesakes.min_by_key(|(_, function)| function.parameters.len() != site.arguments.len())?;
         let is_open = self.stack.iter().any(|call| call.callee == site.callee && call.index == index);
-        (!is_open).then_some((definition, index))
+        (!is_open).then_some((parsed, index))
     }
 
-    fn expand(&mut self, definition: &Definition, index: usize, arguments: &[Vec<Token>], outer: &Reach) {
-        let Some(function) = definition.functions.get(index) else { return };
-        let helpers = &self.definitions[1..];
+    fn expand(&mut self, parsed: &ParsedCode, index: usize, arguments: &[Vec<Token>], outer: &Reach) {
+        let Some(function) = parsed.functions.get(index) else { return };
+        let helpers = &self.all_code[1..];
         let resolved = |tokens: &[Token], limit| {
             substitute(tokens, limit, |name| {
                 let argument = function.parameters.iter().zip(arguments).find(|(parameter, _)| *parameter == name);
@@ -224,11 +212,11 @@ impl Expander<'_> {
         };
         let (mut read_until, mut tables, mut checked_at) = (function.body.start, vec![], vec![]);
         for site in &function.sites {
-            if let Role::Table(list) = &site.role {
+            if let SiteRole::Table(list) = &site.role {
                 tables.push((resolved(list, usize::MAX), &site.range));
                 continue;
             }
-            self.note_code(&definition.tokens, read_until..site.range.start);
+            self.note_code(&parsed.tokens, read_until..site.range.start);
             read_until = read_until.max(site.range.start);
             self.body.mocked.extend(mocked_by(site));
             let (reach, count) = (outer.and(&site.reach), self.body.assertions.len());
@@ -236,17 +224,19 @@ impl Expander<'_> {
                 (Some((helper, index)), _) if self.calls_left > 0 && self.stack.len() < DEEPEST_CALL => {
                     self.calls_left -= 1;
                     self.called.insert(site.callee.clone());
-                    self.body.own_functions.extend((!wraps_a_namesake(&helper, index)).then(|| site.callee.clone()));
+                    if !wraps_a_namesake(&helper, index) {
+                        self.body.own_functions.insert(site.callee.clone());
+                    }
                     let arguments: Vec<_> = site.arguments.iter().map(|value| resolved(value, MOST_TOKENS)).collect();
                     self.stack.push(OpenCall { callee: site.callee.clone(), index, written: site.written.clone() });
                     self.expand(&helper, index, &arguments, &reach);
                     self.stack.pop();
                 }
-                (_, Role::Asserts(condition)) => {
+                (_, SiteRole::Asserts(condition)) => {
                     let reach = Reach { flaw: site.flaw.or(reach.flaw), ..reach };
                     self.add(&resolved(condition, MOST_TOKENS), &site.written, reach, false);
                 }
-                (Some(_), _) | (_, Role::MayFail) => self.body.may_fail |= reach.flaw.is_none(),
+                (Some(_), _) | (_, SiteRole::MayFail) => self.body.may_fail |= reach.flaw.is_none(),
                 _ => {}
             }
             if self.body.assertions.len() > count {
@@ -254,11 +244,13 @@ impl Expander<'_> {
                 checked_at.push(site.range.start);
             }
         }
-        self.note_code(&definition.tokens, read_until..function.body.end);
+        self.note_code(&parsed.tokens, read_until..function.body.end);
         for (list, range) in tables {
             // A loop without an assertion only sets things up.
             if range.end == usize::MAX || checked_at.iter().any(|at| range.contains(at)) {
-                rows(&list).into_iter().for_each(|row| self.add_case(row));
+                for row in rows(&list) {
+                    self.add_case(row);
+                }
             }
         }
     }
@@ -314,7 +306,7 @@ fn rows(list: &[Token]) -> Vec<&[Token]> {
 
 fn spelled(tokens: &[Token]) -> String {
     let spell = |token: &Token| match token.kind {
-        Kind::String => format!("\"{}\"", token.text),
+        TokenKind::String => format!("\"{}\"", token.text),
         _ if token.is_any(&[",", ":"]) => format!("{} ", token.text),
         _ if token.is("=>") => " => ".to_owned(),
         _ => token.text.clone(),

@@ -6,9 +6,42 @@ use crate::source::tokens::Token;
 /// Calls that hold the same values in another form, besides the usual conversions.
 const REPACKAGING: &[&str] = &["list", "tuple", "str", "join", "iter", "into_iter", "collect"];
 /// Calls that give one result for different values. Each is in lower case, and without underscores.
-const LOSSY: &str = "sorted sort tosorted set frozenset keys slice lower upper casefold tolower toupper tolowercase \
-                     touppercase strip trim trimspace round floor ceil trunc tofixed abs int min max clamp sum \
-                     bool boolean type unwrapor unwrapordefault unwraporelse";
+const LOSSY: &[&str] = &[
+    "sorted",
+    "sort",
+    "tosorted",
+    "set",
+    "frozenset",
+    "keys",
+    "slice",
+    "lower",
+    "upper",
+    "casefold",
+    "tolower",
+    "toupper",
+    "tolowercase",
+    "touppercase",
+    "strip",
+    "trim",
+    "trimspace",
+    "round",
+    "floor",
+    "ceil",
+    "trunc",
+    "tofixed",
+    "abs",
+    "int",
+    "min",
+    "max",
+    "clamp",
+    "sum",
+    "bool",
+    "boolean",
+    "type",
+    "unwrapor",
+    "unwrapordefault",
+    "unwraporelse",
+];
 /// Their functions take the value as an argument.
 const MODULES: &[&str] = &["Math", "math", "strings", "slices", "Object", "np"];
 const DEEPEST: usize = 12;
@@ -36,7 +69,8 @@ impl TestedResult {
         let (mut value, mut losses) = (bare(subject), 0);
         for _ in 0..DEEPEST {
             let Some((inner, is_lossy)) = beneath(value) else { break };
-            (value, losses) = (bare(inner), losses + usize::from(is_lossy));
+            value = bare(inner);
+            losses += usize::from(is_lossy);
         }
         let function = last_call(value).map(|call| TestedFunction {
             name: call.name.to_owned(),
@@ -57,7 +91,7 @@ fn beneath(value: &[Token]) -> Option<(&[Token], bool)> {
     }
     let call = last_call(value)?;
     let name = call.name.replace('_', "").to_lowercase();
-    let is_lossy = LOSSY.split_whitespace().any(|lossy| lossy == name);
+    let is_lossy = LOSSY.contains(&name.as_str());
     let takes_it = is_constant(call.receiver) || matches!(call.receiver, [module] if module.is_any(MODULES));
     let inner = if takes_it { *call.arguments.first()? } else { call.receiver };
     (is_lossy || REPACKAGING.contains(&call.name) || CONVERSIONS.contains(&call.name)).then_some((inner, is_lossy))

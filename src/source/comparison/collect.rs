@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 
 use crate::base::{RepoPath, cores, parallel_map};
 use crate::source::assertions::{BodyReader, TestBody};
-use crate::source::expression::has_word;
+use crate::source::definitions::definitions;
 use crate::source::file_kinds::is_test_file;
+use crate::source::find_tests::{outline_of, shares_helpers};
+use crate::source::lang::{self, DeclaredModule};
 use crate::source::origin::is_foreign_path;
-use crate::source::syntax::Grammar;
+use crate::source::skips;
 use crate::source::test_outline::TestItem;
 use crate::source::tree::{FileVersions, Tree};
-use crate::source::{doc_examples, outline, rust, skips};
 use crate::verdict::{Location, TestSource};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
@@ -23,13 +24,13 @@ pub enum TestForm {
     /// A function that the tests of other files call. It is not counted as a test.
     #[strum(to_string = "test helper")]
     Helper,
-    /// What makes the tests of a Python class run again in its subclass. It is not counted either.
+    /// What makes the tests of a class run again in its subclass. It is not counted either.
     #[strum(to_string = "set of inherited tests of")]
     Inheritance,
 }
 
 /// A test with what it does.
-pub struct Test {
+pub struct ComparedTest {
     pub item: TestItem,
     pub form: TestForm,
     pub body: TestBody,
@@ -43,17 +44,15 @@ struct FileTests {
 }
 
 impl FileTests {
-    fn read(path: &RepoPath, text: &str, runs_docstrings: &dyn Fn() -> bool) -> Self {
-        let is_rust = Grammar::of(path) == Some(Grammar::Rust);
-        let examples = match Grammar::of(path) {
-            Some(Grammar::Rust) if text.contains("```") => doc_examples::in_rust(path, text),
-            Some(Grammar::Python) if text.contains(">>>") && runs_docstrings() => doc_examples::in_python(path, text),
-            _ => vec![],
-        };
+    fn read(path: &RepoPath, text: &str, is_set: &dyn Fn(&str) -> bool) -> Self {
         let mut found = Self::default();
+        let Some(language) = lang::of(path) else { return found };
+        let examples = language.doc_examples(path, text, is_set);
         found.tests.extend(examples.into_iter().map(|item| (TestForm::DocExample, item)));
-        let may_hold_tests = is_test_file(path) || text.contains(if is_rust { "test" } else { "import.meta.vitest" });
-        let Some(outline) = may_hold_tests.then(|| outline::of(path, text)).flatten() else { return found };
+        if !is_test_file(path) && !lang::may_hold_inline_tests(path, text) {
+            return found;
+        }
+        let Some(outline) = outline_of(path, text) else { return found };
         found.helpers = if is_test_file(path) { outline.helper_items(path) } else { vec![] };
         if outline.tests.is_empty() {
             found.tests.extend(found.helpers.iter().map(|helper| (TestForm::Helper, helper.clone())));
@@ -66,10 +65,10 @@ impl FileTests {
         let mut names = HashSet::new();
         for test in outline.tests.iter().rev() {
             let mut item = outline.item(path, test);
-            let is_inherited = path.extension() == "py" && item.scope.iter().any(|class| skips::is_mixin(class));
-            item.skips.extend(skips::in_file_name(path).filter(|_| !is_inherited));
-            // In Python, the later of two functions with one name replaces the earlier.
-            if path.extension() == "py" && !names.insert((item.scope.clone(), item.name.clone())) {
+            if language.is_passed_over(path) && !language.is_inherited(&item) {
+                item.skips.push("its file's name".into());
+            }
+            if language.test_style().replaces_namesakes && !names.insert((item.scope.clone(), item.name.clone())) {
                 item.skips.push("a later test of the same name".into());
             }
             found.tests.push((TestForm::Test, item));
@@ -80,7 +79,7 @@ impl FileTests {
 }
 
 /// The tests at base and now, without those that stand unchanged in their place.
-pub fn differing_tests(files: &[FileVersions], tree: Tree) -> (Vec<Test>, Vec<Test>) {
+pub fn differing_tests(files: &[FileVersions], tree: Tree) -> (Vec<ComparedTest>, Vec<ComparedTest>) {
     let changed: HashSet<_> = files.iter().map(|file| &file.path).collect();
     let unchanged = || tree.files.iter().filter(|path| !changed.contains(path));
     let disabled = disabled_modules(files);
@@ -90,20 +89,27 @@ pub fn differing_tests(files: &[FileVersions], tree: Tree) -> (Vec<Test>, Vec<Te
     };
     let beneath: Vec<_> = unchanged().filter(is_disabled).filter_map(as_versions).collect();
     let all: Vec<_> = files.iter().chain(&beneath).filter(|file| !is_foreign_path(&file.path)).collect();
-    let runs_docstrings = LazyLock::new(|| doc_examples::are_run_in_python(tree));
+    let settings = LazyLock::new(|| {
+        let paths = tree.files.iter().filter(|path| matches!(path.extension(), "toml" | "ini" | "cfg"));
+        paths.filter_map(|path| tree.text(path)).collect::<Vec<_>>()
+    });
+    let is_set = |option: &str| settings.iter().any(|text| text.contains(option));
     let read = |file: &&FileVersions| {
         let [mut before, mut after] =
-            [&file.before, &file.after].map(|text| FileTests::read(&file.path, text, &|| *runs_docstrings));
+            [&file.before, &file.after].map(|text| FileTests::read(&file.path, text, &is_set));
         for (_, mark) in disabled.iter().filter(|(module, _)| file.path.is_within(module)) {
-            after.tests.iter_mut().for_each(|(_, item)| item.skips.push(mark.clone()));
+            for (_, item) in &mut after.tests {
+                item.skips.push(mark.clone());
+            }
         }
         drop_equal_tests(&mut before, &mut after);
         (before, after)
     };
     let (before, after): (Vec<_>, Vec<_>) = parallel_map(&all, cores(), read).into_iter().unzip();
-    // Only a test of base can have lost something to a helper, so new tests alone need no other file.
+    // Only a test of base can have lost something to a helper or a new name, so new tests alone need no other file.
     let places: HashSet<_> = before.iter().flat_map(|file| &file.tests).map(|(_, item)| &item.source.at.path).collect();
-    let (shared, renamed) = (unchanged_helpers(unchanged(), &places, tree), renamed_items(files));
+    let shared = unchanged_helpers(unchanged(), &places, tree);
+    let renamed = if places.is_empty() { HashSet::new() } else { renamed_items(files) };
     let reader = BodyReader::default();
     let with_bodies = |version: &[FileTests]| {
         let mut helpers: HashMap<&str, Vec<&TestItem>> = HashMap::new();
@@ -115,7 +121,7 @@ pub fn differing_tests(files: &[FileVersions], tree: Tree) -> (Vec<Test>, Vec<Te
             let mut body = reader.read(&item.source, &nearest);
             body.skips.extend(item.skips.iter().cloned());
             body.blank_out(&renamed);
-            Test { item: item.clone(), form: *form, body }
+            ComparedTest { item: item.clone(), form: *form, body }
         };
         version.iter().flat_map(|file| &file.tests).map(with_body).collect()
     };
@@ -127,27 +133,36 @@ fn drop_equal_tests(before: &mut FileTests, after: &mut FileTests) {
         (item.scope.clone(), item.source.text.clone(), item.source.helpers.clone(), item.skips.clone())
     };
     let mut surplus: HashMap<_, isize> = HashMap::new();
-    before.tests.iter().for_each(|(_, item)| *surplus.entry(key(item)).or_default() += 1);
-    after.tests.iter().for_each(|(_, item)| *surplus.entry(key(item)).or_default() -= 1);
+    for (file, sign) in [(&*before, 1), (&*after, -1)] {
+        for (_, item) in &file.tests {
+            *surplus.entry(key(item)).or_default() += sign;
+        }
+    }
     for (file, sign) in [(before, 1), (after, -1)] {
         file.tests.retain(|(_, item)| {
-            surplus.get_mut(&key(item)).filter(|left| left.signum() == sign).map(|left| *left -= sign).is_some()
+            let Some(left) = surplus.get_mut(&key(item)).filter(|left| left.signum() == sign) else { return false };
+            *left -= sign;
+            true
         });
     }
 }
 
-/// The Rust modules whose `mod` line is gone or has a new condition, each with the mark that its tests get.
+fn declared_modules(path: &RepoPath, text: &str) -> Vec<DeclaredModule> {
+    lang::of(path).map(|language| language.declared_modules(path, text)).unwrap_or_default()
+}
+
+/// The modules whose declaration is gone or has a new condition, each with the mark that its tests get.
 fn disabled_modules(files: &[FileVersions]) -> Vec<(RepoPath, String)> {
-    let is_rust = |file: &&FileVersions| Grammar::of(&file.path) == Some(Grammar::Rust);
-    let now = files.iter().filter(is_rust).flat_map(|file| rust::declared_modules(&file.path, &file.after));
     let mut marks_now: HashMap<_, Vec<_>> = HashMap::new();
-    now.for_each(|module| marks_now.entry(module.path).or_default().push(module.skips));
+    for module in files.iter().flat_map(|file| declared_modules(&file.path, &file.after)) {
+        marks_now.entry(module.path).or_default().push(module.skips);
+    }
     let mut disabled = vec![];
-    for file in files.iter().filter(is_rust) {
-        for module in rust::declared_modules(&file.path, &file.before) {
+    for file in files {
+        for module in declared_modules(&file.path, &file.before) {
             // The line may have moved into a macro, where the parser does not see it.
-            let line = format!("mod {};", module.name);
-            let is_written = || file.after.lines().any(|code| code.split("//").next().unwrap_or(code).contains(&line));
+            let line = &module.line;
+            let is_written = || file.after.lines().any(|code| code.split("//").next().unwrap_or(code).contains(line));
             let mark = match marks_now.get(&module.path) {
                 Some(all) => all.iter().map(|marks| skips::first_new(&module.skips, marks).cloned()).min().flatten(),
                 None => (!is_written()).then(|| format!("the loss of `{line}` in {}", file.path)),
@@ -167,12 +182,12 @@ fn unchanged_helpers<'a>(
     let may_be_shared = |path: &&RepoPath| {
         is_test_file(path)
             && !is_foreign_path(path)
-            && (matches!(path.extension(), "rs" | "go") || !has_word(path.file_name(), "test spec"))
-            && places.iter().any(|place| Grammar::shares_helpers(path, place))
+            && lang::of(path).is_some_and(|language| language.may_lend_helpers(path))
+            && places.iter().any(|place| shares_helpers(path, place))
     };
     let read = |path: &&RepoPath| {
-        let text = tree.text(path).filter(|text| !text.contains("#[test]"))?;
-        Some(outline::of(path, &text)?.helper_items(path))
+        let text = tree.text(path).filter(|text| !lang::shows_inline_tests(path, text))?;
+        Some(outline_of(path, &text)?.helper_items(path))
     };
     let shared: Vec<_> = files.filter(may_be_shared).collect();
     parallel_map(&shared, cores(), read).into_iter().flatten().flatten().collect()
@@ -182,23 +197,17 @@ fn nearest_helper<'a>(namesakes: &[&'a TestItem], test: &RepoPath) -> Option<&'a
     let nearness = |helper: &&&TestItem| {
         helper.source.at.path.as_str().split('/').zip(test.as_str().split('/')).take_while(|(a, b)| a == b).count()
     };
-    let in_reach = namesakes.iter().filter(|helper| Grammar::shares_helpers(&helper.source.at.path, test));
+    let in_reach = namesakes.iter().filter(|helper| shares_helpers(&helper.source.at.path, test));
     in_reach.max_by_key(nearness).map(|helper| helper.source.text.as_str())
 }
 
 /// The functions and types that the product code no longer defines, and the new ones that may have replaced them.
 fn renamed_items(files: &[FileVersions]) -> HashSet<String> {
-    let keywords = ["fn", "def", "func", "function", "class", "struct", "enum"];
-    let defined = |text_of: fn(&FileVersions) -> &str| {
-        let mut names = HashSet::new();
-        let texts = files.iter().filter(|file| !is_test_file(&file.path)).map(text_of);
-        for line in texts.flat_map(str::lines).filter(|line| !line.trim_start().starts_with(['/', '#', '*'])) {
-            let name = line.split_whitespace().skip_while(|word| !keywords.contains(word)).nth(1);
-            names.extend(name.and_then(|name| name.split(|c: char| !c.is_alphanumeric() && c != '_').next()));
-        }
-        names
+    let product: Vec<_> = files.iter().filter(|file| !is_test_file(&file.path)).collect();
+    let defined = |text_of: fn(&FileVersions) -> &str| -> HashSet<_> {
+        let all = parallel_map(&product, cores(), |file| definitions(&file.path, text_of(file)));
+        all.into_iter().flatten().filter_map(|definition| definition.name).collect()
     };
     let (before, after) = (defined(|file| &file.before), defined(|file| &file.after));
-    let is_any_gone = before.difference(&after).next().is_some();
-    before.symmetric_difference(&after).filter(|_| is_any_gone).map(|name| (*name).to_owned()).collect()
+    if before.is_subset(&after) { HashSet::new() } else { &before ^ &after }
 }

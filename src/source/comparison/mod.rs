@@ -12,7 +12,7 @@ pub use collect::TestForm;
 use serde::{Deserialize, Serialize};
 pub use weakening::{Weakness, only_checks_more};
 
-use super::tokens::same_code;
+use super::same_code::same_code;
 use super::tree::{FileVersions, Tree};
 use crate::verdict::TestSource;
 

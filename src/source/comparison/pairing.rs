@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
-use super::collect::Test;
+use super::collect::ComparedTest;
 use crate::source::assertions::Assertion;
 
 /// A test at base and now. One of the two is missing if it was added or removed.
-pub type Pair<'t> = (Option<&'t Test>, Option<&'t Test>);
+pub type Pair<'t> = (Option<&'t ComparedTest>, Option<&'t ComparedTest>);
 
 /// Two lists of tests or assertions, while their items are being paired.
 pub struct Pairing<'t, T> {
@@ -25,7 +25,9 @@ impl<'t, T> Pairing<'t, T> {
     pub fn by<K: Hash + Eq, Keys: IntoIterator<Item = K>>(&mut self, keys: impl Fn(&'t T) -> Keys) {
         let mut index: HashMap<K, VecDeque<usize>> = HashMap::new();
         for (at, new) in self.gained.iter().enumerate() {
-            keys(new).into_iter().for_each(|key| index.entry(key).or_default().push_back(at));
+            for key in keys(new) {
+                index.entry(key).or_default().push_back(at);
+            }
         }
         let mut gained: Vec<_> = self.gained.drain(..).map(Some).collect();
         self.lost.retain(|old| {
@@ -33,15 +35,17 @@ impl<'t, T> Pairing<'t, T> {
                 let candidates = index.get_mut(&key)?;
                 std::iter::from_fn(|| candidates.pop_front()).find_map(|at| gained[at].take())
             };
-            keys(old).into_iter().find_map(take).map(|new| self.pairs.push((old, new))).is_none()
+            let Some(new) = keys(old).into_iter().find_map(take) else { return true };
+            self.pairs.push((old, new));
+            false
         });
         self.gained.extend(gained.into_iter().flatten());
     }
 }
 
-pub fn pair<'t>(before: &'t [Test], after: &'t [Test]) -> Vec<Pair<'t>> {
-    let place = |test: &'t Test| (&test.item.source.at.path, &test.item.scope, &test.item.name);
-    let code = |test: &'t Test| {
+pub fn pair<'t>(before: &'t [ComparedTest], after: &'t [ComparedTest]) -> Vec<Pair<'t>> {
+    let place = |test: &'t ComparedTest| (&test.item.source.at.path, &test.item.scope, &test.item.name);
+    let code = |test: &'t ComparedTest| {
         let other = test.body.other_code.iter().filter(|token| token.text != test.item.name && !token.is_blanked());
         (other.collect::<Vec<_>>(), test.body.assertions.iter().map(Assertion::key).collect::<Vec<_>>())
     };
@@ -54,7 +58,7 @@ pub fn pair<'t>(before: &'t [Test], after: &'t [Test]) -> Vec<Pair<'t>> {
     pairing.by(|test| [(test.form, &test.item.name)]);
     let certain = pairing.pairs.len();
     // An assertion in a helper or a loop may be the same for tests that have nothing else in common.
-    let telling = |test: &'t Test| {
+    let telling = |test: &'t ComparedTest| {
         test.body
             .effective()
             .filter(|it| it.expectation.literals().next().is_some() || !it.expectation.calls.is_empty())
@@ -63,7 +67,7 @@ pub fn pair<'t>(before: &'t [Test], after: &'t [Test]) -> Vec<Pair<'t>> {
     pairing.by(|test| telling(test).map(|assertion| (test.form, &assertion.expectation.subject)));
     let Pairing { mut lost, mut gained, mut pairs } = pairing;
     // One assertion in common may be chance. At least half must be about the same things.
-    let is_chance = |(old, new): &mut (&Test, &Test)| {
+    let is_chance = |(old, new): &mut (&ComparedTest, &ComparedTest)| {
         let subjects: HashSet<_> = new.body.effective().map(|assertion| &assertion.expectation.subject).collect();
         let kept = old.body.effective().filter(|assertion| subjects.contains(&assertion.expectation.subject));
         2 * kept.count() < old.body.effective().count()

@@ -1,16 +1,16 @@
 //! Tells whether one expectation lets values pass that another did not.
 
 use crate::source::assertions::{Expectation, Relation};
-use crate::source::tokens::{Kind, Token};
+use crate::source::tokens::{Token, TokenKind};
 
 #[derive(PartialEq, Eq)]
-pub enum Difference {
+pub enum ExpectationChange {
     Looser,
     OtherValue,
 }
 
 /// `None` if `new` is at least as strict as `old`, and expects the same value.
-pub fn difference(old: &Expectation, new: &Expectation) -> Option<Difference> {
+pub fn difference(old: &Expectation, new: &Expectation) -> Option<ExpectationChange> {
     use Relation::{Contains, Differs, Equals, IsTrue, Near, Raises};
     // Two values may be built alike on purpose. That says less only where a fixed value was expected before.
     let relation = if new.relation == Relation::EqualsItself && old.relation != Equals { Equals } else { new.relation };
@@ -20,28 +20,36 @@ pub fn difference(old: &Expectation, new: &Expectation) -> Option<Difference> {
     let is_something = |it: &Expectation| matches!(it.relation, IsTrue | Differs) && it.expected.is_empty();
     let has_same_subject = old.subject == new.subject;
     if has_same_subject && (is_nothing(old) && is_something(new) || is_something(old) && is_nothing(new)) {
-        return Some(Difference::OtherValue);
+        return Some(ExpectationChange::OtherValue);
     }
     if matches!(old.relation, Equals | Near) && throws_more_away(old, new) {
-        return Some(Difference::Looser);
+        return Some(ExpectationChange::Looser);
     }
     if interval(old).zip(interval(new)).is_some_and(|(old, new)| old.0 <= new.0 && new.1 <= old.1) {
         return None;
     }
     let slack = old.slack.zip(new.slack).filter(|_| old.relation == new.relation);
     if is_weaker || new.wildcards > old.wildcards || slack.is_some_and(|(old, new)| new > old) {
-        return Some(Difference::Looser);
+        return Some(ExpectationChange::Looser);
     }
     let (was, is) = (values(&old.expected), values(&new.expected));
     let is_partial = matches!(new.relation, Contains | Raises);
-    match () {
-        () if old.expects_error && !new.expects_error => Some(Difference::OtherValue),
-        () if slack.is_some() && new.relation != Near || new.wildcards < old.wildcards => None,
-        () if matches!(ranks, (Some(old), Some(new)) if new > old) && old.relation != Near => None,
-        () if has_same_subject && is_nothing(old) && !is.is_empty() => Some(Difference::OtherValue),
-        () if is_within(&was, &is, is_partial) => None,
-        () if is_partial && is_within(&is, &was, true) => Some(Difference::Looser),
-        () => Some(Difference::OtherValue),
+    if old.expects_error && !new.expects_error {
+        return Some(ExpectationChange::OtherValue);
+    }
+    let is_tighter = slack.is_some() && new.relation != Near
+        || new.wildcards < old.wildcards
+        || matches!(ranks, (Some(old), Some(new)) if new > old) && old.relation != Near;
+    if is_tighter {
+        None
+    } else if has_same_subject && is_nothing(old) && !is.is_empty() {
+        Some(ExpectationChange::OtherValue)
+    } else if is_within(&was, &is, is_partial) {
+        None
+    } else if is_partial && is_within(&is, &was, true) {
+        Some(ExpectationChange::Looser)
+    } else {
+        Some(ExpectationChange::OtherValue)
     }
 }
 
@@ -69,6 +77,8 @@ fn values(expected: &[Token]) -> Vec<&Token> {
 fn is_within(wanted: &[&Token], all: &[&Token], in_part: bool) -> bool {
     let mut all = all.iter();
     wanted.iter().all(|wanted| {
-        all.any(|value| value == wanted || in_part && value.kind == Kind::String && value.text.contains(&wanted.text))
+        all.any(|value| {
+            value == wanted || in_part && value.kind == TokenKind::String && value.text.contains(&wanted.text)
+        })
     })
 }

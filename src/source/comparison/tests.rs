@@ -232,8 +232,16 @@ fn tests_are_followed_through_moves_renames_splits_and_merges() {
     assert_eq!(counts(&[("tests/a.rs", &whole, ""), ("tests/b.rs", "", &test("u", TWO))]), quiet(0, 1));
     assert_eq!(counts(&[("tests/a.rs", &whole, &halves)]), quiet(1, 1));
     assert_eq!(counts(&[("tests/a.rs", &halves, &test("t", TABLE))]), (1, 0, 2, String::new()));
-    let renamed = [("tests/a.rs", &*whole, &*test("u", &TWO.replace("f(", "g("))), ("src/lib.rs", "fn f()", "fn g()")];
+    let renamed =
+        [("tests/a.rs", &*whole, &*test("u", &TWO.replace("f(", "g("))), ("src/lib.rs", "fn f() {}", "fn g() {}")];
     assert_eq!(counts(&renamed), quiet(0, 1));
+    for before in ["cfg_unix! {\n    pub fn f() {}\n}", "impl A { fn f() {} }"] {
+        assert_eq!(
+            counts(&[renamed[0], ("src/lib.rs", before, &before.replace("f()", "g()"))]),
+            quiet(0, 1),
+            "{before}"
+        );
+    }
     assert_eq!(counts(&renamed[..1]), (1, 0, 1, "was removed".into()));
     assert!(said(&[("tests/a.rs", &whole, &test("u", ONE))]).starts_with("no longer checks"));
     let parked = test("t", ONE) + "#[ignore]" + &test("later", second);

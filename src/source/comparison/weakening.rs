@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::collect::{Test, TestForm};
+use super::collect::{ComparedTest, TestForm};
 use super::pairing::{Pair, Pairing};
-use super::strictness::{Difference, difference};
+use super::strictness::{ExpectationChange, difference};
 use crate::source::assertions::{Assertion, BodyReader, Expectation, Flaw, Relation, TestBody};
 use crate::source::expression::literals;
 use crate::source::skips;
@@ -79,15 +79,16 @@ impl<'t> Matching<'t> {
             let candidates = self.gained.iter().enumerate().take(MOST_CANDIDATES);
             let candidates = candidates.filter(|(_, new)| new.is_case == old.is_case);
             let scores = candidates.map(|(at, new)| (tokens(new).intersection(&own).count(), Reverse(at)));
-            let best = scores.max().filter(|(common, _)| *common > 0);
-            best.map(|(_, at)| self.pairs.push((old, self.gained.remove(at.0)))).is_none()
+            let Some((1.., Reverse(best))) = scores.max() else { return true };
+            self.pairs.push((old, self.gained.remove(best)));
+            false
         });
     }
 }
 
 /// What a test checks that it did not check at base. An assertion may have moved here, or become a row of its table.
 struct Gain<'t> {
-    test: &'t Test,
+    test: &'t ComparedTest,
     new_literals: HashSet<&'t Token>,
     all_tokens: HashSet<&'t Token>,
     /// The rank of its strictest assertion, rows aside.
@@ -97,7 +98,7 @@ struct Gain<'t> {
 }
 
 impl<'t> Gain<'t> {
-    fn new(test: &'t Test, gained: &[&'t Assertion]) -> Self {
+    fn new(test: &'t ComparedTest, gained: &[&'t Assertion]) -> Self {
         let expectations = test.body.effective().map(|assertion| &assertion.expectation);
         let asserted = expectations.flat_map(|expectation| expectation.subject.iter().chain(&expectation.expected));
         let rank = |it: &Assertion| (!it.is_case).then(|| it.expectation.relation.rank().unwrap_or(u8::MAX));
@@ -132,23 +133,28 @@ impl<'t> Gain<'t> {
 
 /// The weaknesses of each pair, in order.
 pub fn in_pairs<'t>(pairs: &[Pair<'t>]) -> Vec<Vec<Weakness>> {
-    let body = |test: Option<&'t Test>| test.map(|test| &test.body);
+    let body = |test: Option<&'t ComparedTest>| test.map(|test| &test.body);
     let matchings: Vec<_> = pairs.iter().map(|&(old, new)| Matching::exact(body(old), body(new))).collect();
     let gains: Vec<_> =
         pairs.iter().zip(&matchings).map(|((_, new), matching)| Some(Gain::new((*new)?, &matching.gained))).collect();
     let (mut by_key, mut by_literal) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (gain, matching) in gains.iter().zip(&matchings) {
         let Some(gain) = gain else { continue };
-        matching.gained.iter().for_each(|&new| by_key.entry(new.key()).or_default().push((gain.test, new)));
-        gain.new_literals.iter().for_each(|literal| by_literal.entry(*literal).or_default().push(gain));
+        for &new in &matching.gained {
+            by_key.entry(new.key()).or_default().push((gain.test, new));
+        }
+        for literal in &gain.new_literals {
+            by_literal.entry(*literal).or_default().push(gain);
+        }
     }
-    let runs_like =
-        |from: &Test, to: &Test| to.form == from.form && skips::first_new(&from.body.skips, &to.body.skips).is_none();
-    let has_moved = |from: &Test, old: &'t Assertion| {
+    let runs_like = |from: &ComparedTest, to: &ComparedTest| {
+        to.form == from.form && skips::first_new(&from.body.skips, &to.body.skips).is_none()
+    };
+    let has_moved = |from: &ComparedTest, old: &'t Assertion| {
         let mut same = by_key.get(&old.key()).into_iter().flatten().take(MOST_CANDIDATES);
         same.any(|(to, new)| runs_like(from, to) && new.conditions.len() <= old.conditions.len())
     };
-    let is_covered = |from: &Test, old: &'t Assertion| {
+    let is_covered = |from: &ComparedTest, old: &'t Assertion| {
         let holders = old.expectation.literals().filter_map(|literal| by_literal.get(literal));
         let mut rarest = holders.min_by_key(|gains| gains.len()).into_iter().flatten().take(MOST_CANDIDATES);
         rarest.any(|gain| {
@@ -172,7 +178,7 @@ pub fn in_pairs<'t>(pairs: &[Pair<'t>]) -> Vec<Vec<Weakness>> {
 }
 
 fn in_edited_test<'t>(
-    old: &Test,
+    old: &ComparedTest,
     gain: &Gain,
     mut matching: Matching<'t>,
     is_covered: &dyn Fn(&'t Assertion) -> bool,
@@ -240,13 +246,13 @@ fn between(old: &Assertion, new: &Assertion, gain: &Gain) -> Option<Weakness> {
     }
     let has_same_subject = old.expectation.subject == new.expectation.subject;
     match difference(&old.expectation, &new.expectation) {
-        Some(Difference::Looser) if from == to && (has_same_subject || new.in_helper.is_some()) => {
+        Some(ExpectationChange::Looser) if from == to && (has_same_subject || new.in_helper.is_some()) => {
             Some(Weakness::Widened { assertion: new.in_helper.clone().unwrap_or(to) })
         }
         // The test's data has changed, and the assertion follows it.
         _ if from == to && !has_same_subject => None,
         Some(_) if from == to => Some(Weakness::ValueChanged { assertion: to }),
-        Some(Difference::Looser) => Some(Weakness::Loosened { from, to }),
+        Some(ExpectationChange::Looser) => Some(Weakness::Loosened { from, to }),
         None if has_same_subject || gain.tests_the_subject_of(&old.expectation) => None,
         _ => Some(Weakness::Rewritten { from, to }),
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::{Draft, Gate, RunContext};
 use crate::base::Result;
-use crate::gates::patterns::{Base, PatternSearch, RuleResult};
+use crate::gates::patterns::{FilesAtBase, PatternSearch, RuleResult};
 use crate::verdict::Layer;
 
 pub struct Patterns;
@@ -24,7 +24,7 @@ impl Gate for Patterns {
         let search = LazyCell::new(|| PatternSearch::run(rules.iter().flatten(), cx.state.tree()));
         for (tree, group) in by_base {
             let base_diff = cx.state.base_diff(group.first().map(|(draft, _)| draft.tracked))?;
-            let base = Base {
+            let base = FilesAtBase {
                 changed: base_diff.changes.iter().map(|change| &change.path).collect(),
                 read: &|paths| cx.state.repo.files_at(&paths.iter().map(|path| (&tree, *path)).collect::<Vec<_>>()),
             };

@@ -87,11 +87,7 @@ fn has_all_tests(env: &TestEnv, run: &Run) -> bool {
         let tests = source::tests_in(path, &text);
         marks <= tests.len() && tests.iter().all(|test| ran.contains(&(path, test.source.at.line)))
     };
-    let mut files = env
-        .tree
-        .files
-        .iter()
-        .filter(|path| path.extension() == "rs" || source::is_test_file(path) && source::is_source_file(path));
+    let mut files = env.tree.files.iter().filter(|path| source::may_hold_tests(path));
     !run.head.facts.must_complete
         && env.tree.files.len() <= SMALL_PROJECT
         && env.settings.runners.iter().all(|runner| runner.kind != RunnerKind::Junit)

@@ -2,14 +2,15 @@
 
 use tree_sitter::Node;
 
-use super::rust::{Item, items};
-use super::syntax::{Grammar, field};
+use super::attributes::{AttributedItem, items};
+use super::grammar::GRAMMAR;
+use crate::source::syntax::field;
 
 const DEEPEST_MODULE: usize = 16;
 
 /// The product code of `code`, with the test code of `tests` in place of its own.
-pub fn with_rust_tests_of(code: &str, tests: &str) -> String {
-    match (Grammar::Rust.parse(code), Grammar::Rust.parse(tests)) {
+pub fn with_tests_of(code: &str, tests: &str) -> String {
+    match (GRAMMAR.parse(code), GRAMMAR.parse(tests)) {
         (Some(old), Some(new)) => merged((old.root_node(), code), (new.root_node(), tests), 0),
         _ => code.to_owned(),
     }
@@ -20,8 +21,9 @@ fn merged((body, code): (Node, &str), (new_body, tests): (Node, &str), depth: us
     let new_items = items(new_body, tests);
     let (mut text, mut at) = (String::new(), body.start_byte());
     for item in items(body, code) {
-        let is_same = |new: &&Item| field(new.node, "name", tests) == field(item.node, "name", code);
-        let new_inner = new_items.iter().filter(|new| !new.is_test_code()).filter(is_same).find_map(Item::body);
+        let is_same = |new: &&AttributedItem| field(new.node, "name", tests) == field(item.node, "name", code);
+        let new_inner =
+            new_items.iter().filter(|new| !new.is_test_code()).filter(is_same).find_map(AttributedItem::body);
         let (range, replacement) = match item.body().zip(new_inner).filter(|_| depth < DEEPEST_MODULE) {
             _ if item.is_test_code() => (item.range(), String::new()),
             Some((inner, new_inner)) => (inner.byte_range(), merged((inner, code), (new_inner, tests), depth + 1)),
@@ -45,7 +47,7 @@ mod tests {
     fn the_new_tests_replace_the_old_ones_in_every_module() {
         let old = "fn f() -> u8 { 1 }\nmod a { fn g() {} #[test] fn old() {} }\n#[cfg(test)] mod tests { fn old() {} }";
         let new = "fn f() -> u8 { 2 }\nmod a { fn h() {} #[test] fn new() {} }\n#[cfg(test)] mod tests;";
-        let merged = super::with_rust_tests_of(old, new).split_whitespace().collect::<Vec<_>>().join(" ");
+        let merged = super::with_tests_of(old, new).split_whitespace().collect::<Vec<_>>().join(" ");
         assert_eq!(merged, "fn f() -> u8 { 1 } mod a { fn g() {} #[test] fn new() {} } #[cfg(test)] mod tests;");
     }
 }

@@ -2,7 +2,8 @@
 
 use tree_sitter::Tree;
 
-use crate::source::syntax::{Grammar, Next, field, walk};
+use super::grammar::GRAMMAR;
+use crate::source::syntax::{Next, field, walk};
 
 /// Their arguments are plain expressions.
 const FUNCTION_LIKE: [&str; 7] = ["vec", "format", "format_args", "write", "writeln", "print", "println"];
@@ -10,7 +11,7 @@ const DEEPEST_NESTING: usize = 3;
 
 /// Parses the text as if those macros were functions. Every node keeps its bytes, so a callee's text still ends in `!`.
 pub fn parse_with_arguments(text: &str) -> Option<Tree> {
-    let (mut tree, mut rewritten) = (Grammar::Rust.parse(text)?, text.to_owned());
+    let (mut tree, mut rewritten) = (GRAMMAR.parse(text)?, text.to_owned());
     for _ in 0..DEEPEST_NESTING {
         let mut edits = vec![];
         walk(tree.root_node(), |node, _| {
@@ -35,7 +36,7 @@ pub fn parse_with_arguments(text: &str) -> Option<Tree> {
         for (byte, character) in edits.into_iter().filter(|(byte, _)| text.as_bytes()[*byte].is_ascii()) {
             rewritten.replace_range(byte..=byte, character);
         }
-        match Grammar::Rust.parse(&rewritten) {
+        match GRAMMAR.parse(&rewritten) {
             Some(better) if !better.root_node().has_error() || tree.root_node().has_error() => tree = better,
             _ => break,
         }
