@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Claim, ClaimTest};
 use crate::base::RepoPath;
+use crate::verdict::challenge::{Claim, ClaimTest};
 
 #[derive(Debug, Deserialize)]
 pub struct NewClaim {

@@ -5,12 +5,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Component, Path};
 
-use super::{ClaimTest, Request, TestOutcome};
+use super::Request;
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{Scenario, Selector};
 use crate::gates::runner_files::may_change_how_tests_run;
 use crate::gates::test_runs::{Bound, TestEnv, judge};
 use crate::source::Tree;
+use crate::verdict::challenge::{ClaimTest, TestOutcome};
 use crate::verdict::{TestResult, Verdict};
 
 pub fn run(request: &Request, test: &ClaimTest) -> Result<TestOutcome> {

@@ -6,23 +6,22 @@ mod claim_test;
 mod diff_parts;
 mod model;
 mod model_files;
-mod result;
 
 use std::time::Duration;
 
 use answers::{Decision, NewClaim, Reply};
 use diff_parts::Part;
 use model::Role;
-pub use result::{Argument, Challenge, Claim, ClaimState, ClaimTest, TestOutcome};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::base::process::Cancel;
 use crate::base::{Error, Result, text};
-use crate::proof::{LineState, Proof};
 use crate::settings::{Models, Settings};
 use crate::vcs::{ObjectId, Repo};
 use crate::verdict::Unchecked;
+use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState};
+use crate::verdict::proof::{LineState, Proof};
 
 /// Each claim costs a build, and nobody reads more.
 const MOST_CLAIMS: usize = 50;

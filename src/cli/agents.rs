@@ -13,10 +13,11 @@ use super::session::{Host, OpenProject, Session};
 use super::tool_call::ToolCall;
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
-use crate::review::agents::agent_loop::{self, Agent, LoopEnd};
+use crate::review::agents::agent_loop::{self, Agent};
 use crate::review::agents::hooks;
 use crate::review::run::Request;
 use crate::review::state::Project;
+use crate::rules::loops::LoopEnd;
 use crate::vcs::{self, Access};
 
 /// The hook protocol cuts output at 10,000 characters.

@@ -7,12 +7,12 @@ use super::output::{self, print, print_json};
 use super::session::{Host, Session};
 use crate::base::markdown::{fenced, plain};
 use crate::base::{Result, text};
-use crate::challenge::{self, Argument, Claim, ClaimState};
 use crate::ledger::Run;
 use crate::review::run::Reuse;
 use crate::review::run::challenges::{self, Challenger};
 use crate::rules::claims;
 use crate::verdict::Unchecked;
+use crate::verdict::challenge::{Argument, Claim, ClaimState};
 
 pub fn challenge(args: &Challenge, host: &Host) -> Result<()> {
     let session = Session::open(&args.target)?;
@@ -31,7 +31,13 @@ pub fn challenge(args: &Challenge, host: &Host) -> Result<()> {
     }
 }
 
-fn of(session: &Session, run: &mut Run, target: &Target, host: &Host, reuse: Reuse) -> Result<challenge::Challenge> {
+fn of(
+    session: &Session,
+    run: &mut Run,
+    target: &Target,
+    host: &Host,
+    reuse: Reuse,
+) -> Result<crate::verdict::challenge::Challenge> {
     let (request, tracked) = (host.request(&target.code.limits), session.tracked()?);
     let challenger = Challenger { project: &session.project, state: &session.state, tracked, request: &request };
     challenger.challenge(run, reuse).inspect(|_| output::progress(""))

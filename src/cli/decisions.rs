@@ -14,7 +14,7 @@ use crate::review::stamps::stamp;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::terms;
 use crate::review::team::sync;
-use crate::rules::{stamps, verdicts, waivers};
+use crate::rules::{seals, stamps, verdicts, waivers};
 use crate::settings;
 use crate::vcs::{Access, Placement};
 use crate::verdict::{Check, Verdict};
@@ -56,7 +56,7 @@ pub fn confirm(how: How, shown: &str, question: &str) -> Result<()> {
 pub fn seal(spec: &Path, base: Option<String>, consent: &Consent) -> Result<()> {
     let (how, session) = (consent.how("seal")?, Session::here(spec, base)?);
     let (state, tracked) = (&session.state, session.tracked()?);
-    decide::check_sealable(&tracked.contract)?;
+    seals::check_sealable(&tracked.contract)?;
     let mut shown = format!("{}\n{}\n", tracked.contract.to_markdown(), tracked.contract.lint().to_text());
     let (since, changes) = match &tracked.seal {
         Some(seal) => {

@@ -10,11 +10,11 @@ use crate::base::markdown::{cell, code, fenced, plain};
 use crate::base::{Result, text};
 use crate::contract::{ClauseKind, Contract};
 use crate::ledger::{Finding, Run};
-use crate::proof::Proof;
 use crate::review::agents::briefing::{self, LoopStatus};
 use crate::review::queries::timeline;
 use crate::rules::standings::Standing;
 use crate::vcs::{Change, ChangeKind, Renames};
+use crate::verdict::proof::Proof;
 use crate::verdict::{Check, CheckKind};
 
 /// A comment on a pull request has a size limit.

@@ -15,6 +15,7 @@ use crate::review::run::Request;
 use crate::review::run::guard::{self, GuardReport};
 use crate::review::state::{LoadOptions, Scope};
 use crate::rules::answers::Answer;
+use crate::rules::guard::{awaits_only_rulings, is_not_started};
 use crate::rules::roles::Reason;
 use crate::verdict::{Check, CheckKind, Verdict};
 
@@ -54,7 +55,7 @@ pub fn guard(args: &Guard, host: &Host) -> Result<()> {
             check.waivers.iter().map(ToString::to_string).chain(excused).map(|line| format!("{}: {line}", check.id()));
         lines.filter(|line| seen.insert(line.clone())).for_each(|line| note(&line));
     }
-    for run in report.runs.iter().filter(|run| guard::is_not_started(run)) {
+    for run in report.runs.iter().filter(|run| is_not_started(run)) {
         note(&format!("  {}: not started", run.head.subject.contract));
     }
     if report.passed() && report.is_draft {
@@ -62,7 +63,7 @@ pub fn guard(args: &Guard, host: &Host) -> Result<()> {
         return Ok(());
     }
     if report.passed() {
-        for run in report.runs.iter().filter(|run| guard::awaits_only_rulings(run)) {
+        for run in report.runs.iter().filter(|run| awaits_only_rulings(run)) {
             note(&format!(
                 "  {}: a manual scenario awaits a ruling, which the approval and CI need",
                 run.head.subject.contract
@@ -181,7 +182,7 @@ fn as_json(report: &GuardReport) -> Value {
         let own = json!({
             "path": run.head.subject.contract, "name": facts.name, "role": facts.role, "holds": report.holds(run),
             "because": report.in_play.get(&run.head.subject.contract).map(|reason| reason.phrase()),
-            "not_started": guard::is_not_started(run), "summary": facts.summary, "not_passing": open, "waived": waived,
+            "not_started": is_not_started(run), "summary": facts.summary, "not_passing": open, "waived": waived,
         });
         json::merged(own, json::additions(run))
     };

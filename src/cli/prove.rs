@@ -7,12 +7,12 @@ use super::output::{self, print, print_json};
 use super::session::{Host, Session};
 use crate::base::markdown::{code, plain};
 use crate::base::{Result, text};
-use crate::ledger::{FindingKind, ProofTotals};
-use crate::proof::{AtBase, Line, LineState, Proof, ScenarioProof};
+use crate::ledger::FindingKind;
 use crate::review::run;
 use crate::review::run::Reuse;
 use crate::review::run::proofs::Prover;
 use crate::rules::proofs;
+use crate::verdict::proof::{AtBase, Line, LineState, Proof, ProofTotals, ScenarioProof};
 
 /// `explain` ends up in a comment on a pull request, which has a size limit.
 const MOST_PLACES: usize = 60;

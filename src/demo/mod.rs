@@ -11,12 +11,13 @@ use sample::{PRODUCTION, PRODUCTION_EDITED, Sample};
 use crate::base::files::{IfExists, write_whole};
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, ErrorKind, RepoPath, Result, join};
-use crate::ledger::{AgentLog, ProofTotals, Time};
+use crate::ledger::{AgentLog, Time};
 use crate::review::run::proofs::Prover;
 use crate::review::run::{self, Request, Reuse};
 use crate::review::state::{LoadOptions, Project, load};
 use crate::rules::Selection;
 use crate::vcs::{self, Access};
+use crate::verdict::proof::ProofTotals;
 
 pub const BANNER: &str = "Demo: the agents are scripted; every verdict is a real run. Press 2 to watch.";
 

@@ -1,7 +1,6 @@
 //! The gates: each turns part of a contract and the state of the code into checks.
 
 pub mod ai;
-pub mod boundaries;
 pub mod checks;
 pub mod dependencies;
 pub mod patterns;

@@ -7,8 +7,8 @@ use rusqlite::OptionalExtension;
 use super::records::RunHead;
 use super::{Ledger, Version, from_json, to_json};
 use crate::base::Result;
-use crate::challenge::Challenge;
 use crate::vcs::ObjectId;
+use crate::verdict::challenge::Challenge;
 
 impl Ledger {
     /// The challenge of the very contract, snapshot and base that the run saw.

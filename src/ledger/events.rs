@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Base, Digest, Ledger, RunId, Storage, Subject, Time, Version, damaged, from_json, to_json};
 use crate::base::{RepoPath, Result, text};
 use crate::vcs::{ObjectId, Patch, Worktree};
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Failure, Location, Opinion, Summary, Verdict};
 
 const SIGNATURE_FIELD: &str = ",\"signature\":\"";
@@ -144,7 +145,7 @@ pub struct ApprovedResult {
     /// The values of `Spec-Patch:`.
     pub patches: Vec<Patch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub proof: Option<super::ProofTotals>,
+    pub proof: Option<ProofTotals>,
     /// The approver's signature of the stamp, so that someone else can write that stamp.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stamp_signature: Option<String>,

@@ -28,7 +28,6 @@ pub use events::{ApprovedResult, Event, EventId, EventKind, How, LineState, Note
 pub use exchange::{LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
 pub use live::{Activity, AgentLog, LiveFile, live_folder};
 pub use outbox::{Outbox, OutboxRecord, Sender};
-pub use proofs::ProofTotals;
 pub use records::*;
 pub use runs::Among;
 use rusqlite::config::DbConfig;

@@ -1,66 +1,14 @@
 //! Keeps each finished proof, for the contract, the snapshot and the base that it is about.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use rusqlite::OptionalExtension;
-use serde::{Deserialize, Serialize};
 
 use super::records::RunHead;
 use super::{Ledger, RunId, Version, from_json, to_json};
-use crate::base::{Result, text};
-use crate::proof::{LineState, Proof};
+use crate::base::Result;
 use crate::vcs::ObjectId;
-
-/// How many changed lines of a proof have each state.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ProofTotals {
-    pub held: usize,
-    pub loose: usize,
-    pub unrun: usize,
-    pub untried: usize,
-    /// This is false if the budget ran out.
-    pub complete: bool,
-}
-
-impl ProofTotals {
-    pub fn of(proof: &Proof) -> Self {
-        let [held, loose, unrun, untried] =
-            [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried].map(|state| proof.count(state));
-        Self { held, loose, unrun, untried, complete: proof.complete }
-    }
-
-    /// The lines that a test would not miss if they were wrong.
-    pub fn weak(self) -> usize {
-        self.loose + self.unrun
-    }
-
-    pub fn judged(self) -> usize {
-        self.held + self.weak()
-    }
-
-    pub fn lines(self) -> usize {
-        self.judged() + self.untried
-    }
-
-    /// The totals in words, or that there are none.
-    pub fn describe(totals: Option<Self>) -> String {
-        totals.map_or_else(|| "not proved".into(), |totals| totals.to_string())
-    }
-}
-
-impl fmt::Display for ProofTotals {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.lines() {
-            0 => f.write_str("no changed line of product code")?,
-            lines => write!(f, "{} of {} held", self.held, text::count(lines, "changed line"))?,
-        }
-        let others =
-            [(self.loose, LineState::Loose), (self.unrun, LineState::Unrun), (self.untried, LineState::Untried)];
-        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, state)| write!(f, ", {count} {state}"))?;
-        if self.complete { Ok(()) } else { f.write_str("; the budget ran out") }
-    }
-}
+use crate::verdict::proof::{Proof, ProofTotals};
 
 impl Ledger {
     /// The proof of the very contract, snapshot and base that the run saw.

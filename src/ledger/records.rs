@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use chrono::{DateTime, Local, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, EventId, ProofTotals};
+use super::{Activity, EventId};
 use crate::base::{RepoPath, text};
 use crate::contract::SourceFile;
 use crate::source::TestCounts;
 use crate::vcs::{JjPosition, LeftOut, ObjectId, Worktree};
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckId, CheckKind, Layer, Location, Summary, Unchecked, Verdict};
 
 /// A run's number in this ledger. In JSON it is a number, or `null`.

@@ -105,8 +105,8 @@ fn a_ledger_of_format_1_opens_whole() {
 fn a_ledger_of_format_2_opens_whole() {
     let (_dir, ledger) = open(FORMAT_2);
     assert_whole(&ledger, 11);
-    assert_survives::<crate::proof::Proof>(&ledger, "proofs", "body");
-    assert_survives::<crate::challenge::Challenge>(&ledger, "challenges", "body");
+    assert_survives::<crate::verdict::proof::Proof>(&ledger, "proofs", "body");
+    assert_survives::<crate::verdict::challenge::Challenge>(&ledger, "challenges", "body");
 }
 
 #[test]

@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::trials::OUT_OF_TIME;
-use super::{AtBase, BoundScenario, Progress, Request, ScenarioProof, is_within_test, put_back};
+use super::{BoundScenario, Progress, Request, is_within_test, put_back};
 use crate::base::process::Cancel;
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::gates::runner_files::may_change_how_tests_run;
-use crate::gates::test_runs::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
+use crate::gates::test_runs::suite::{self, SuiteSelection};
 use crate::source::{self, FileVersions, TestChange, TestModules, TestStatus, Tree};
 use crate::vcs::{Change, ChangeKind, Checkout, ObjectId, Renames};
-use crate::verdict::{TestResult, TestSource, Verdict};
+use crate::verdict::proof::{AtBase, ScenarioProof};
+use crate::verdict::suite::{SuiteRun, TestState};
+use crate::verdict::{TestId, TestResult, TestSource, Verdict};
 
 const TEST_FOLDERS: [&str; 8] =
     ["tests", "test", "__tests__", "testdata", "fixtures", "__fixtures__", "snapshots", "__snapshots__"];

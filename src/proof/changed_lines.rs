@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use similar::{DiffOp, DiffTag};
 
+use super::Request;
 use super::mutant::{MutantId, SourceFile};
 use super::mutations::{self, CodeLine};
-use super::{Line, Request};
 use crate::base::{RepoPath, Result, diff};
 use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
+use crate::verdict::proof::Line;
 
 /// A syntax tree takes over a hundred times the memory of its text.
 const LARGEST_FILE: usize = 1 << 20;

@@ -10,13 +10,14 @@ use super::line_state::{LineEvidence, name_of};
 use super::mutant::{MutantId, SourceFile};
 use super::mutations::{CodeLine, Probe};
 use super::trials::{LineResults, MutantResult, OUT_OF_TIME, Task, Trials};
-use super::{Line, Progress, Request, is_within_test};
+use super::{Progress, Request, is_within_test};
 use crate::base::process::Cancel;
 use crate::base::{RepoPath, Result, locked};
 use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestSourceIndex};
 use crate::settings::RunnerKind;
 use crate::source::Tree;
 use crate::vcs::Checkout;
+use crate::verdict::proof::Line;
 
 fn prepare_for(kind: RunnerKind) -> Option<Prepare> {
     match kind {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::language::{BaselineTest, Reason};
 use super::mutant::{MutantId, SourceFile};
 use super::mutations::{CodeLine, Probe};
-use super::{Line, LineState, Request, is_within_test};
+use super::{Request, is_within_test};
 use crate::verdict::TestResult;
+use crate::verdict::proof::{Line, LineState};
 
 const TESTS_NAMED: usize = 5;
 const NONE_COMPILES: &str = "no mutation of this line compiles";

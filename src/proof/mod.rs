@@ -12,7 +12,6 @@ mod mutations;
 mod node;
 mod old_code;
 mod python;
-mod result;
 mod rust;
 mod switch_events;
 mod trials;
@@ -27,7 +26,6 @@ pub use at_base::TestAtBase;
 use budget::Budget;
 use changed_lines::MutationPlan;
 pub use old_code::put_back;
-pub use result::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 
 use crate::base::process::Cancel;
 use crate::base::{Error, RepoPath, Result};
@@ -37,6 +35,7 @@ use crate::settings::Settings;
 use crate::source::{TestModules, Tree};
 use crate::vcs::{Checkout, ObjectId, Repo};
 use crate::verdict::TestResult;
+use crate::verdict::proof::{Line, Proof};
 
 pub struct Request<'a> {
     pub repo: &'a Repo,

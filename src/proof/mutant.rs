@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::Survivor;
 use crate::base::RepoPath;
 use crate::source::syntax::{Grammar, excerpt};
+use crate::verdict::proof::Survivor;
 
 /// The number of a mutant and of its switch. It is unique in a proof, and counts from 1.
 pub type MutantId = u32;

@@ -1,9 +1,9 @@
 //! Who answers for one changed path, as `guard` tells it.
 
+use super::boundaries;
 use super::seals::TrackedContract;
 use super::waivers::Grant;
 use crate::base::RepoPath;
-use crate::gates::boundaries;
 use crate::settings::Uncontracted;
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::IntoStaticStr)]

@@ -184,3 +184,19 @@ fn withdraws(PastRun { head, checks }: &PastRun, approval: &Approval) -> bool {
     let is_later = approval.received.map_or(head.id > approval.run, |at| head.started > at || has_failed_test);
     is_later && !head.is_passing() && (head.facts.base.tree == approval.base.tree || fails_from_any_base)
 }
+
+/// It is unknown which code a run tested if files changed while it ran.
+pub fn check_unmoved(run: Run) -> Result<Run> {
+    if run.head.facts.moved.is_empty() {
+        return Ok(run);
+    }
+    let is_blamed = |check: &&Check| check.kind == CheckKind::Required && check.verdict != Verdict::Pass;
+    let causes: String = run
+        .checks
+        .iter()
+        .filter(is_blamed)
+        .map(|check| format!(". {}: {}", check.id(), text::one_line(&check.reason)))
+        .collect();
+    Err(Error::refused(format!("files changed while the tests ran: {}{causes}", text::listed(&run.head.facts.moved)))
+        .hint("try again; if the tests write them, add them to .gitignore"))
+}

@@ -1,9 +1,9 @@
 //! What a challenge means for a run: its claims are findings, and never verdicts.
 
 use crate::base::{RepoPath, text};
-use crate::challenge::{Argument, Challenge, Claim, ClaimState};
 use crate::ledger::{Annotations, Exhibit, Finding, FindingKind};
 use crate::verdict::Location;
+use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState};
 
 /// Replaces the findings of any earlier challenge. A dismissed claim goes with the dismissed findings.
 pub fn annotate(annotations: &mut Annotations, challenge: &Challenge) {

@@ -2,15 +2,19 @@
 //!
 //! | Question | Rule |
 //! |---|---|
-//! | Is this a contract file? | [`is_contract_file`] |
-//! | Is the seal open? | [`seals::state`] |
+//! | What may be sealed, and is the seal open? | [`seals::check_sealable`], [`seals::state`] |
 //! | Which contracts are in play? | [`roles::in_play`], [`roles::role`] |
 //! | Who answers for a changed path? | [`answers::answer`] |
+//! | Does the change keep to the boundaries, and add no banned dependency? | [`boundaries`], [`dependencies::judge`] |
 //! | What is each check's verdict? | [`verdicts::settle`] |
 //! | Which checks apply, and which failing tests did this change break? | [`policy::policy`], [`suite::blame`] |
+//! | Which failed tests are flaky? | [`flakiness::sort_out`] |
 //! | Do the tests hold enough of the change? | [`proofs::judge`] |
 //! | Which failures has a person accepted? | [`waivers::apply`] |
 //! | Did the run pass? | [`RunResult`] |
+//! | Does `guard` let the change through? | [`guard::passes`] |
+//! | Has the agent's loop stalled, or ended? | [`loops`] |
+//! | Is this still what the reviewer saw? | [`seen`] |
 //! | May it be approved, and does the approval still stand? | [`approvals`] |
 //! | What does a stamp say, and does it hold? | [`stamps`] |
 //! | What does the list show? | [`standings::standing`] |
@@ -20,15 +24,21 @@
 
 pub mod answers;
 pub mod approvals;
+pub mod boundaries;
 pub mod claims;
 mod decision_log;
+pub mod dependencies;
 pub mod escapes;
+pub mod flakiness;
+pub mod guard;
+pub mod loops;
 pub mod policy;
 pub mod proofs;
 mod results;
 pub mod retention;
 pub mod roles;
 pub mod seals;
+pub mod seen;
 pub mod stamps;
 pub mod standings;
 pub mod suite;
@@ -42,5 +52,3 @@ pub use decision_log::{Approval, DecisionLog, Seal};
 pub use results::{RunResult, only_a_person_can_settle};
 pub use roles::Selection;
 pub use seals::TrackedContract;
-
-pub use crate::contract::is_contract_file;

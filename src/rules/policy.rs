@@ -2,7 +2,9 @@
 
 use super::proofs::{self, RequiredProof};
 use super::seals::TrackedContract;
+use crate::base::{RepoPath, text};
 use crate::settings::{CheckSettings, Settings, SuiteMode};
+use crate::verdict::{Check, Verdict};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Policy {
@@ -15,6 +17,13 @@ pub struct Policy {
 pub struct RequiredCheck {
     pub settings: CheckSettings,
     pub source: CheckSource,
+}
+
+impl RequiredCheck {
+    /// A check that the change itself adds or edits runs whatever its `paths` say.
+    pub fn is_needed_for<'a>(&self, changed: impl Iterator<Item = &'a RepoPath>) -> bool {
+        self.source == CheckSource::Change || self.settings.is_needed_for(changed)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,4 +53,21 @@ pub fn policy(now: &Settings, at_base: &Settings, is_accepted: bool) -> Policy {
     let suite = if is_accepted { now.suite } else { now.suite.max(at_base.suite) };
     let proof = proofs::required(&now.proof, &at_base.proof, is_accepted);
     Policy { suite, checks: current.chain(dropped).collect(), proof }
+}
+
+/// A check that rewrites files has judged other code than the snapshot, and a formatter that does so always exits 0.
+pub fn count_rewritten_files(check: Check, rewritten: &[&RepoPath]) -> Check {
+    if rewritten.is_empty() {
+        return check;
+    }
+    let reason = format!(
+        "{} changed files while it ran: {}. Use its mode that only checks, or ignore what it writes",
+        check.subject,
+        text::listed(rewritten)
+    );
+    let (found, reason) = match check.found {
+        Verdict::Pass => (Verdict::Uncertain, reason),
+        other => (other, format!("{}\n{reason}", check.reason)),
+    };
+    Check { found, verdict: found, reason, has_unlisted_failures: true, ..check }
 }

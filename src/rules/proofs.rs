@@ -1,9 +1,9 @@
 //! When a change may be proved, and what its proof means for a run.
 
 use crate::base::{Error, Result, text};
-use crate::ledger::{Exhibit, Finding, FindingKind, ProofTotals, Run};
-use crate::proof::{Line, LineState, Proof, ScenarioProof};
+use crate::ledger::{Exhibit, Finding, FindingKind, Run};
 use crate::settings::ProofSettings;
+use crate::verdict::proof::{Line, LineState, Proof, ProofTotals, ScenarioProof};
 use crate::verdict::{Check, CheckKind, Evidence, Location, Unchecked, Verdict};
 
 /// A proof that a run must pass.

@@ -1,13 +1,14 @@
-//! Whether a contract's seal is open, and which stamp has finished the contract.
+//! What may be sealed, whether a contract's seal is open and kept, and which stamp has finished the contract.
 
 use std::sync::Arc;
 
 use super::decision_log::{DecisionLog, Seal};
-use crate::base::RepoPath;
-use crate::contract::Contract;
+use crate::base::{Error, RepoPath, Result};
+use crate::contract::{Contract, Insertion, Severity};
 use crate::ledger::{Digest, Time, Version};
 use crate::vcs::ObjectId;
 use crate::vcs::trailers::Stamp;
+use crate::verdict::{Check, CheckKind, Evidence, Verdict};
 
 /// A contract that could be read.
 #[derive(Debug, Clone)]
@@ -117,4 +118,37 @@ pub fn state(decisions: &DecisionLog, contract: &RepoPath, commits: &[StampedCom
         }
     }
     seal.map_or(SealState::Unsealed, SealState::Open)
+}
+
+pub fn check_sealable(contract: &Contract) -> Result<()> {
+    if let Some(line) = contract.template_text() {
+        return Err(Error::refused(format!("cannot seal: {}:{line} is still the template's text", contract.path))
+            .hint("write your own intent and scenarios in its place"));
+    }
+    match contract.lint().diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
+        Some(error) => {
+            Err(Error::refused(format!("cannot seal: {}:{}: {}", contract.path, error.line(), error.message))
+                .hint("fix the contract first"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The edit that would allow these paths. Sealing again must not also accept edits that the reviewer has not read.
+pub fn widening(contract: &Contract, digest: &Digest, seal: Option<&Seal>, paths: &[RepoPath]) -> Result<Insertion> {
+    if seal.is_some_and(|seal| seal.digest != *digest) {
+        return Err(Error::refused("the contract has changed since its seal").hint("read that, and seal it first"));
+    }
+    contract.allowing(paths)
+}
+
+/// The seal's check. `changes` says in words what has changed since, and is asked only if something has.
+pub fn judge(tracked: &TrackedContract, seal: &Seal, changes: impl FnOnce() -> Result<Vec<String>>) -> Result<Check> {
+    let sealed = format!("sealed by {} {}", seal.signer.who, seal.signer.how.phrase());
+    if tracked.is_as_sealed() {
+        return Ok(Check::new(CheckKind::Seal, "", Verdict::Pass, sealed));
+    }
+    let reason = format!("it has changed since it was {sealed}; undo the change, or ask a person to seal it again");
+    let remarks = changes()?.into_iter().map(|text| Evidence::Remark { text });
+    Ok(Check::new(CheckKind::Seal, "", Verdict::Fail, reason).with(remarks))
 }

@@ -2,12 +2,15 @@
 
 use super::decision_log::{Approval, DecisionLog};
 use super::results::RunResult;
+use super::seals::TrackedContract;
 use super::waivers;
-use crate::base::RepoPath;
-use crate::ledger::{ApprovedResult, Digest, EventKind, ProofTotals, Run, Version};
+use crate::base::{RepoPath, text};
+use crate::contract::Scenario;
+use crate::ledger::{ApprovedResult, Digest, EventKind, Run, Version};
 use crate::vcs::ObjectId;
 use crate::vcs::trailers::Stamp;
 use crate::verdict::Verdict;
+use crate::verdict::proof::ProofTotals;
 
 pub fn result_of(run: &Run, partners: Vec<RepoPath>) -> ApprovedResult {
     ApprovedResult {
@@ -180,4 +183,12 @@ pub fn stand_ins<'a>(decisions: &'a DecisionLog, contract: &'a RepoPath) -> impl
 /// Whether it was given in this clone, and has not been stamped.
 pub fn awaits_its_stamp(decisions: &DecisionLog, contract: &RepoPath, approval: &Approval) -> bool {
     approval.received.is_none() && decisions.stamps(contract).all(|(_, version)| *version != approval.version)
+}
+
+/// A test may be named like a manual check. A stamp lists each scenario that a person settled, so tests passed the rest.
+pub fn was_tested_at_the_stamp(tracked: &TrackedContract, scenario: &Scenario) -> bool {
+    let stamp = tracked.credible_stamp().map(|stamp| &stamp.trailers);
+    let name = text::one_line(&scenario.name);
+    let is_ruled = |ruled: &String| text::one_line(ruled) == name;
+    !scenario.selectors.is_empty() && stamp.is_some_and(|stamp| !stamp.rulings.iter().any(is_ruled))
 }

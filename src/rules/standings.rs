@@ -162,3 +162,8 @@ pub fn is_reusable(run: &RunHead, role: Role, others_in_play: &str, present: &Pr
         && facts.latest_sealing == present.decisions.latest_sealing
         && (facts.role == Role::InPlay || role != Role::InPlay)
 }
+
+/// Whether the tests that passed in `run` need not run again for a new run of `now`.
+pub fn may_resume_from(run: &RunHead, now: &Version) -> bool {
+    !saw_another_version(run, now) && run.facts.origin.is_trusted()
+}

@@ -1,8 +1,8 @@
 //! Which failures of the suite this change has to answer for.
 
 use crate::base::text::{self, count, listed};
-use crate::gates::test_runs::suite::{RunnerError, SuiteRun, TestId, TestState};
-use crate::verdict::{Check, CheckKind, Evidence, Excuse, TestResult, Verdict};
+use crate::verdict::suite::{RunnerError, SuiteRun, TestState};
+use crate::verdict::{Check, CheckKind, Evidence, Excuse, TestId, TestResult, Verdict};
 
 /// A run keeps the evidence of this many failed tests, and counts the rest.
 const MOST_TESTS: usize = 100;

@@ -119,3 +119,18 @@ pub fn check_rulable<'a>(run: &'a Run, scenario: &str) -> Result<&'a Check> {
         _ => Ok(check),
     }
 }
+
+/// Whether each of the contract's own tested scenarios passed, or was ruled a pass. It may be asked before [`settle`].
+pub fn bound_tests_hold(run: &Run, decisions: &DecisionLog) -> bool {
+    let (path, version) = (&run.head.subject.contract, &run.head.facts.version);
+    let is_settled = |check: &Check| match check.found {
+        Verdict::Pass | Verdict::PendingReview => true,
+        Verdict::Fail => false,
+        Verdict::Skip | Verdict::Uncertain => {
+            decisions.ruling(path, version, &check.name).is_some_and(|ruling| ruling.verdict == Verdict::Pass)
+        }
+    };
+    let mut bound =
+        run.checks.iter().filter(|check| check.kind == CheckKind::Scenario && check.inherited_from.is_none());
+    bound.all(is_settled)
+}

@@ -1,10 +1,9 @@
 //! Whether an agent may write a file. It is asked before the write, and answers as the gates would after it.
 
-use super::is_contract_file;
+use super::boundaries;
 use super::waivers::Grant;
 use crate::base::{RepoPath, text};
-use crate::contract::{Contract, Level};
-use crate::gates::boundaries;
+use crate::contract::{Contract, Level, is_contract_file};
 use crate::settings;
 use crate::verdict::{PathFinding, Verdict};
 

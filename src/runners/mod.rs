@@ -16,7 +16,6 @@ mod report;
 mod reporter_events;
 mod request;
 mod source_index;
-mod test_id;
 #[cfg(test)]
 mod tests;
 mod tool_error;
@@ -32,7 +31,6 @@ pub use query::{PackageNames, PackageScope, Query, TestName, path_contains};
 use report::TestReport;
 pub use request::{ErrorScope, RunnerEvent, RunnerRequest, Selection, SelectorResult};
 pub use source_index::{SourceTest, TestSourceIndex};
-pub use test_id::TestId;
 pub use tool_error::ToolError;
 use tool_error::excerpt;
 
@@ -41,7 +39,7 @@ use crate::base::process::{Cancel, Finished};
 use crate::settings::{RunnerKind, Settings};
 use crate::source::Tree;
 use crate::vcs::Checkout;
-use crate::verdict::Verdict;
+use crate::verdict::{TestId, Verdict};
 
 /// Where and how tests run.
 pub struct TestEnv<'a> {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use crate::base::markdown::{code, fenced, plain};
 use crate::base::{Error, text};
 use crate::cli::output;
-use crate::ledger::ProofTotals;
 use crate::review::agents::briefing;
 use crate::review::stamps::verify_stamps::{Unstamped, Verified};
 use crate::review::team::pull_request::{ContractReport, PullRequest};
 use crate::rules::answers::Answer;
 use crate::rules::proofs;
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, Verdict};
 
 /// In bytes. GitHub refuses a comment of more than 65,536 characters.

@@ -1,21 +1,20 @@
 //! Runs all tests of all runners, or chosen ones, and records nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::routing::is_near;
 use crate::base::text::regex;
 use crate::base::{Error, RepoPath, Result, locked};
-pub use crate::runners::TestId;
 use crate::runners::{
     self, ErrorScope, RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestEnv, TestSourceIndex, ToolError,
 };
 use crate::settings::RunnerKind;
-use crate::verdict::{Check, TestResult, Verdict};
+use crate::verdict::suite::{RunnerError, SuiteRun, SuiteTest};
+use crate::verdict::{Check, TestId, Verdict};
 
 /// Each report of progress wakes the cockpits, and thousands of tests may end in a second.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
@@ -26,58 +25,6 @@ pub enum SuiteSelection {
     AllExcept(BTreeSet<TestId>),
     /// These tests. For the key of a [`RunnerError`], whatever has to run to show that error again.
     Only(BTreeSet<TestId>),
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct SuiteRun {
-    /// The selected tests that have a result, skipped ones included, sorted by id.
-    pub tests: Vec<SuiteTest>,
-    pub errors: Vec<RunnerError>,
-    /// The ids of [`SuiteSelection::Only`] that have no result because of the error at that index.
-    blocked: BTreeMap<TestId, usize>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SuiteTest {
-    pub id: TestId,
-    /// Passed and skipped tests have no `source`.
-    pub result: TestResult,
-    /// The test failed, and then passed when its runner tried it again.
-    pub is_flaky: bool,
-}
-
-/// A build or collection error, a crash, a missing tool, or a failure outside any test.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RunnerError {
-    /// Made of the runner and the place, so it is the same for another commit whatever the cause there.
-    pub key: TestId,
-    /// The runner's name in the settings, or else its kind.
-    pub runner: String,
-    /// The file, the package's folder or the runner's folder.
-    pub place: RepoPath,
-    pub cause: String,
-    pub output: String,
-    /// The runner gave no result at all, as when its tool is missing. The same error at base shows nothing then.
-    pub stopped_the_runner: bool,
-}
-
-/// What became of an id that [`SuiteSelection::Only`] asked for.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum TestState<'a> {
-    Ran(&'a SuiteTest),
-    /// It may exist, but this error kept it from running. For an error's key, that error or a wider one occurred.
-    Blocked(&'a RunnerError),
-    /// There is no such test. For an error's key, the error did not occur.
-    Absent,
-}
-
-impl SuiteRun {
-    pub fn state_of(&self, id: &TestId) -> TestState<'_> {
-        // Two cargo targets may be built from one file. The worse result sorts first.
-        let test = self.tests.get(self.tests.partition_point(|test| test.id < *id)).filter(|test| test.id == *id);
-        let error = self.blocked.get(id).and_then(|&at| self.errors.get(at));
-        test.map(TestState::Ran).or(error.map(TestState::Blocked)).unwrap_or(TestState::Absent)
-    }
 }
 
 /// The tests that a scenario's check shows to have passed, which the suite need not run again.
@@ -141,7 +88,7 @@ pub fn run(
         report(&mut locked(&state));
         let (tests, mut errors) = locked(&state).take_results();
         errors.extend(ended.err().map(|error| (ErrorScope::Runner, error)));
-        suite.add(&request, selection, tests, errors);
+        add_results(&mut suite, &request, selection, tests, errors);
     }
     suite.tests.sort_by(|a, b| (&a.id, a.result.verdict.rank()).cmp(&(&b.id, b.result.verdict.rank())));
     Ok(suite)
@@ -176,40 +123,38 @@ fn narrowest_selection<'a>(
     }
 }
 
-impl SuiteRun {
-    fn add(
-        &mut self,
-        request: &RunnerRequest,
-        selection: &SuiteSelection,
-        tests: Vec<SuiteTest>,
-        errors: Vec<(ErrorScope, ToolError)>,
-    ) {
-        let runner = request.runner;
-        let mut scopes = Vec::new();
-        for (scope, ToolError { cause, output }) in errors {
-            let place = match &scope {
-                ErrorScope::Runner => runner.dir.clone(),
-                ErrorScope::Package(place) | ErrorScope::Path(place) => place.clone(),
-            };
-            let key = request.error_key(&place);
-            let known = self.errors.iter().position(|error| error.key == key);
-            scopes.push((scope, known.unwrap_or(self.errors.len())));
-            if known.is_none() {
-                let name = if runner.name.is_empty() { runner.kind.word() } else { &runner.name };
-                let stopped_the_runner = tests.is_empty() && place == runner.dir;
-                self.errors.push(RunnerError { key, runner: name.into(), place, cause, output, stopped_the_runner });
-            }
+fn add_results(
+    suite: &mut SuiteRun,
+    request: &RunnerRequest,
+    selection: &SuiteSelection,
+    tests: Vec<SuiteTest>,
+    errors: Vec<(ErrorScope, ToolError)>,
+) {
+    let runner = request.runner;
+    let mut scopes = Vec::new();
+    for (scope, ToolError { cause, output }) in errors {
+        let place = match &scope {
+            ErrorScope::Runner => runner.dir.clone(),
+            ErrorScope::Package(place) | ErrorScope::Path(place) => place.clone(),
+        };
+        let key = request.error_key(&place);
+        let known = suite.errors.iter().position(|error| error.key == key);
+        scopes.push((scope, known.unwrap_or(suite.errors.len())));
+        if known.is_none() {
+            let name = if runner.name.is_empty() { runner.kind.word() } else { &runner.name };
+            let stopped_the_runner = tests.is_empty() && place == runner.dir;
+            suite.errors.push(RunnerError { key, runner: name.into(), place, cause, output, stopped_the_runner });
         }
-        match selection {
-            SuiteSelection::AllExcept(ids) => self.tests.extend(tests.into_iter().filter(|t| !ids.contains(&t.id))),
-            SuiteSelection::Only(ids) => {
-                for (id, (file, _)) in ids.iter().filter_map(|id| Some((id, request.split_id(id)?))) {
-                    let exact = scopes.iter().find(|(_, at)| self.errors[*at].key == *id);
-                    let error = exact.or_else(|| scopes.iter().find(|(scope, _)| applies_to(scope, &file, request)));
-                    self.blocked.extend(error.map(|(_, at)| (id.clone(), *at)));
-                }
-                self.tests.extend(tests.into_iter().filter(|test| ids.contains(&test.id)));
+    }
+    match selection {
+        SuiteSelection::AllExcept(ids) => suite.tests.extend(tests.into_iter().filter(|t| !ids.contains(&t.id))),
+        SuiteSelection::Only(ids) => {
+            for (id, (file, _)) in ids.iter().filter_map(|id| Some((id, request.split_id(id)?))) {
+                let exact = scopes.iter().find(|(_, at)| suite.errors[*at].key == *id);
+                let error = exact.or_else(|| scopes.iter().find(|(scope, _)| applies_to(scope, &file, request)));
+                suite.blocked.extend(error.map(|(_, at)| (id.clone(), *at)));
             }
+            suite.tests.extend(tests.into_iter().filter(|test| ids.contains(&test.id)));
         }
     }
 }

@@ -10,17 +10,9 @@ use crate::review::decide;
 use crate::review::run::{self, Request};
 use crate::review::state::{Project, load};
 use crate::rules::Selection;
+use crate::rules::loops::{self, LoopEnd, LoopFacts};
 
 const KEPT_LINES: usize = 200;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LoopEnd {
-    Passed,
-    AwaitsHuman,
-    Stalled,
-    Halted,
-    OutOfRounds,
-}
 
 pub struct LoopResult {
     pub end: LoopEnd,
@@ -64,16 +56,14 @@ pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &Reques
         }
         (agent.echo)(&format!("attempt {}: {}", run.head.facts.attempt, run.head.facts.summary));
         let loop_status = LoopStatus::with_decisions(&project.ledger, &state, &project.decisions(), &run)?;
-        // A new loop is a person's decision to try again, so notes and an old stall get one round.
-        let is_sent_back = rounds == 0 && !loop_status.notes.is_empty();
-        let end = match () {
-            () if loop_status.is_halted => Some(LoopEnd::Halted),
-            () if run.head.is_passing() && !is_sent_back => Some(LoopEnd::Passed),
-            () if briefing::only_awaits_human(&run) && !is_sent_back => Some(LoopEnd::AwaitsHuman),
-            () if rounds > 0 && (was_idle || loop_status.history.stall.is_some()) => Some(LoopEnd::Stalled),
-            () if rounds >= agent.max_rounds => Some(LoopEnd::OutOfRounds),
-            () => None,
-        };
+        let end = loops::end(&LoopFacts {
+            run: &run,
+            rounds,
+            max_rounds: agent.max_rounds,
+            is_halted: loop_status.is_halted,
+            is_stalled: was_idle || loop_status.history.stall.is_some(),
+            has_notes: !loop_status.notes.is_empty(),
+        });
         if let Some(end) = end {
             return Ok(LoopResult { end, rounds, run, loop_status });
         }

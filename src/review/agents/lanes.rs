@@ -4,15 +4,14 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use crate::base::{RepoPath, Result};
-use crate::ledger::{
-    AgentLog, CheckSummary, Ledger, Origin, ProofTotals, Role, RunHead, RunId, RunState, Subject, Time,
-};
+use crate::ledger::{AgentLog, CheckSummary, Ledger, Origin, Role, RunHead, RunId, RunState, Subject, Time};
 use crate::review::queries::standing::Row;
 use crate::review::run::attempts::AttemptHistory;
 use crate::review::state::{RepoState, approval};
 use crate::rules::standings::Standing;
 use crate::rules::{TrackedContract, only_a_person_can_settle};
 use crate::vcs::{ObjectId, Renames, Repo};
+use crate::verdict::proof::ProofTotals;
 
 const RUNS_READ: u32 = 400;
 const MOST_LANES: usize = 24;

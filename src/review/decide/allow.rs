@@ -5,18 +5,8 @@ use std::fs;
 use super::Review;
 use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result};
-use crate::contract::{Contract, Insertion};
-use crate::ledger::Digest;
 use crate::review::state::load;
-use crate::rules::Seal;
-
-/// The edit that would allow these paths. Sealing again must not also accept edits that the reviewer has not read.
-pub fn plan(contract: &Contract, digest: &Digest, seal: Option<&Seal>, paths: &[RepoPath]) -> Result<Insertion> {
-    if seal.is_some_and(|seal| seal.digest != *digest) {
-        return Err(Error::refused("the contract has changed since its seal").hint("read that, and seal it first"));
-    }
-    contract.allowing(paths)
-}
+use crate::rules::seals;
 
 /// Gives whether the contract was sealed again.
 pub fn allow(review: Review, paths: &[RepoPath]) -> Result<bool> {
@@ -26,7 +16,7 @@ pub fn allow(review: Review, paths: &[RepoPath]) -> Result<bool> {
     }
     project.ledger.check_writable()?;
     let (path, file) = (tracked.path(), state.dir.join(tracked.path()));
-    let insertion = plan(&tracked.contract, &tracked.digest, tracked.seal.as_ref(), paths)?;
+    let insertion = seals::widening(&tracked.contract, &tracked.digest, tracked.seal.as_ref(), paths)?;
     let before = fs::read_to_string(&file).cannot(format_args!("read {path}"))?;
     write_whole(&file, insertion.applied_to(&before), IfExists::Replace)?;
     if tracked.seal.is_none() {

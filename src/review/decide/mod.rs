@@ -8,11 +8,10 @@ use super::run::{self, Purpose, Request, opinions};
 use super::state::base_diff::Anchor;
 use super::state::{Project, RepoState, carry};
 use crate::base::{Error, RepoPath, Result, text};
-use crate::contract::{Contract, Severity};
 use crate::gates::ai::AiDecision;
 use crate::ledger::{ApprovedResult, Completeness, EventKind, Finding, How, Note, Run, RunId, Signer};
-use crate::rules::{Selection, TrackedContract, approvals, stamps, verdicts, waivers};
-use crate::verdict::{Check, CheckKind, Verdict};
+use crate::rules::{Selection, TrackedContract, approvals, seals, seen, stamps, verdicts, waivers};
+use crate::verdict::{Check, Verdict};
 
 pub fn signer(project: &Project, how: How) -> Signer {
     Signer { who: project.repo.user(), how }
@@ -22,20 +21,6 @@ pub fn record(project: &Project, path: &RepoPath, how: How, kind: EventKind) -> 
     // A decision among events that cannot be read back would count for nothing.
     project.ledger.events()?;
     signing::record(project, &project.subject(path), &signer(project, how), &kind)
-}
-
-pub fn check_sealable(contract: &Contract) -> Result<()> {
-    if let Some(line) = contract.template_text() {
-        return Err(Error::refused(format!("cannot seal: {}:{line} is still the template's text", contract.path))
-            .hint("write your own intent and scenarios in its place"));
-    }
-    match contract.lint().diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
-        Some(error) => {
-            Err(Error::refused(format!("cannot seal: {}:{}: {}", contract.path, error.line(), error.message))
-                .hint("fix the contract first"))
-        }
-        None => Ok(()),
-    }
 }
 
 pub fn unseal(project: &Project, path: &RepoPath, how: How) -> Result<()> {
@@ -83,7 +68,7 @@ impl Review<'_> {
     /// Sealing again keeps the commit where the work began, unless a base was given.
     pub fn seal(self) -> Result<()> {
         let Self { project, state, tracked, .. } = self;
-        check_sealable(&tracked.contract)?;
+        seals::check_sealable(&tracked.contract)?;
         let began_at = match (&state.options.base, &tracked.seal) {
             (Some(revision), _) => Some(project.repo.resolve(revision)?),
             (None, Some(earlier)) => earlier.began_at.clone(),
@@ -99,7 +84,7 @@ impl Review<'_> {
     pub fn current_run(self, request: &Request) -> Result<Run> {
         self.project.ledger.check_writable()?;
         self.state.decisions.check_readable()?;
-        check_unmoved(run::fresh(self.project, self.state, self.tracked, Selection::Forced, request)?)
+        approvals::check_unmoved(run::fresh(self.project, self.state, self.tracked, Selection::Forced, request)?)
     }
 
     /// As [`Self::current_run`], with the gates that are left for the approval. Tests that just passed do not run again.
@@ -111,7 +96,7 @@ impl Review<'_> {
             Some(run) if !approvals::needs_completing(&run) => Ok(run),
             _ => {
                 let request = Request { purpose: Purpose::Approve, ..request.clone() };
-                check_unmoved(run::execute_one(project, state, tracked, Selection::Forced, &request)?)
+                approvals::check_unmoved(run::execute_one(project, state, tracked, Selection::Forced, &request)?)
             }
         }
     }
@@ -124,6 +109,15 @@ impl Review<'_> {
         } else {
             self.complete_run(request)
         }
+    }
+
+    /// The run for a decision of a reviewer who has read the run `read`.
+    pub fn run_as_seen(self, read: RunId, request: &Request) -> Result<Run> {
+        let read = self.project.run(read)?;
+        seen::check_version(&read, &self.state.version(self.tracked))?;
+        let run = self.current_run(request)?;
+        seen::check_results(&read, &run)?;
+        Ok(run)
     }
 
     pub fn check_approvable(self, run: &Run) -> Result<()> {
@@ -219,22 +213,6 @@ impl Review<'_> {
         }
         self.count_again(run)
     }
-}
-
-/// It is unknown which code a run tested if files changed while it ran.
-fn check_unmoved(run: Run) -> Result<Run> {
-    if run.head.facts.moved.is_empty() {
-        return Ok(run);
-    }
-    let is_blamed = |check: &&Check| check.kind == CheckKind::Required && check.verdict != Verdict::Pass;
-    let causes: String = run
-        .checks
-        .iter()
-        .filter(is_blamed)
-        .map(|check| format!(". {}: {}", check.id(), text::one_line(&check.reason)))
-        .collect();
-    Err(Error::refused(format!("files changed while the tests ran: {}{causes}", text::listed(&run.head.facts.moved)))
-        .hint("try again; if the tests write them, add them to .gitignore"))
 }
 
 pub fn needed(text: &str, complaint: &str) -> Result<String> {

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use super::Review;
 use crate::base::{Error, Result, markdown, text};
 use crate::ledger::{EventKind, Exhibit, Finding, Note, Run};
-use crate::proof::LineState;
 use crate::review::state::{Project, approval, load};
 use crate::rules::proofs::{self, Place};
 use crate::vcs::Access;
 use crate::verdict::Location;
+use crate::verdict::proof::LineState;
 
 /// More notes than this would bury the reviewer's own.
 const MOST_WEAK_PLACES: usize = 40;

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use super::{Case, file, finding};
 use crate::base::{RepoPath, Result, text};
-use crate::contract::{self, Contract};
+use crate::contract::{self, Contract, is_contract_file};
 use crate::ledger::{Finding, FindingKind, Origin, RunHead};
 use crate::review::state::base_diff::BaseDiff;
 use crate::review::state::terms::{self, FilesAt};
-use crate::rules::is_contract_file;
 use crate::vcs::{ChangeKind, Repo};
 
 /// `None` if base has no such contract, or one with a mistake.

@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Case, file, finding};
 use crate::base::{RepoPath, Result, text};
-use crate::gates::boundaries;
 use crate::ledger::{Finding, FindingKind, Run};
 use crate::review::state::RepoState;
-use crate::rules::TrackedContract;
+use crate::rules::{TrackedContract, boundaries};
 use crate::vcs::Renames;
 use crate::verdict::{Check, PathFinding, Verdict};
 

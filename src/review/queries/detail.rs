@@ -8,7 +8,6 @@ use super::standing::{self, Row};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{Contract, Diagnostic};
 use crate::ledger::{Base, Digest, Ledger, Note, Origin, Run, RunId, Version};
-use crate::proof::Proof;
 use crate::review::run::attempts::AttemptHistory;
 use crate::review::run::uncontracted;
 use crate::review::state::base_diff::Anchor;
@@ -17,6 +16,7 @@ use crate::rules::standings::Standing;
 use crate::rules::{Seal, approvals};
 use crate::settings;
 use crate::vcs::{Change, ObjectId, Renames, Vcs};
+use crate::verdict::proof::Proof;
 
 #[derive(Debug, Clone)]
 pub struct ContractDetail {

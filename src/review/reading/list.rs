@@ -9,9 +9,9 @@ use super::hunks::Hunk;
 use super::{ChangeDiff, ChangedFile, FileKind, Remark, RemarkKind, remarks};
 use crate::base::RepoPath;
 use crate::ledger::{Finding, Note, ViewMark};
-use crate::proof::{Line, LineState};
 use crate::vcs::Change;
 use crate::verdict::PathFinding;
+use crate::verdict::proof::{Line, LineState};
 
 /// In the order of the reading list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::diff::{Contents, WhiteSpace};
 use super::*;
 use crate::ledger::{Exhibit, FindingKind, LineState as NoteState, Note, ViewMark};
-use crate::proof::{Line, LineState};
 use crate::vcs::{Change, ChangeKind, ObjectId};
 use crate::verdict::Location;
+use crate::verdict::proof::{Line, LineState};
 
 /// Each file is a path, its old text and its new one. An empty text stands for no file.
 pub fn change_of(files: &[(&str, &str, &str)]) -> (Vec<Change>, Contents) {

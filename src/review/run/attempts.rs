@@ -3,28 +3,13 @@
 use std::collections::HashMap;
 
 use crate::base::{Result, text};
-use crate::ledger::{Among, CheckSummary, EventKind, Ledger, RunHead, Subject};
+use crate::ledger::{Among, CheckSummary, Ledger, RunHead, Subject};
 use crate::rules::DecisionLog;
+use crate::rules::loops::{FRUITLESS_ATTEMPTS, Stall, stall, was_left_alone};
 use crate::verdict::Verdict;
 
 /// How many runs back the attempts are read.
 const REACH: u32 = 200;
-const FRUITLESS_ATTEMPTS: usize = 3;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stall {
-    NoProgress,
-    NoChange,
-}
-
-impl Stall {
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::NoProgress => "three attempts in a row did not lower the number of checks that do not pass",
-            Self::NoChange => "the agent had its turn and changed nothing",
-        }
-    }
-}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct AttemptHistory {
@@ -118,15 +103,6 @@ fn last_attempts(ledger: &Ledger, subject: &Subject, count: usize) -> Result<Vec
     attempts(ledger, subject, REACH)
 }
 
-/// `outcomes` are those of the last attempt.
-fn stall(decisions: &DecisionLog, attempts: &[RunHead], outcomes: &[CheckSummary]) -> Option<Stall> {
-    match outcomes.iter().any(|outcome| outcome.verdict != Verdict::Pass && !outcome.awaits_human) {
-        true if was_left_alone(decisions, attempts.last()?) => Some(Stall::NoChange),
-        true if is_fruitless(attempts) => Some(Stall::NoProgress),
-        _ => None,
-    }
-}
-
 /// Running the same code and contract again is no new attempt.
 pub fn attempt_number(ledger: &Ledger, run: &RunHead) -> Result<u32> {
     let previous = last_attempts(ledger, &run.subject, 1)?.pop();
@@ -153,22 +129,4 @@ pub fn is_stalled(
     let attempts = last_attempts(ledger, subject, FRUITLESS_ATTEMPTS + 1)?;
     let Some(last) = attempts.last() else { return Ok(false) };
     Ok(stall(decisions, &attempts, &ledger.check_summaries(last.id)?).is_some())
-}
-
-/// A person's note or seal gives the agent a fresh turn.
-fn was_left_alone(decisions: &DecisionLog, latest: &RunHead) -> bool {
-    let mut turn = decisions
-        .events_of(&latest.subject)
-        .take_while(|event| !matches!(event.kind, EventKind::Rejection { .. } | EventKind::Seal { .. }));
-    turn.any(|event| matches!(&event.kind, EventKind::Idle { version } if *version == latest.facts.version))
-}
-
-/// A pass, or a change of the contract, starts the count anew.
-fn is_fruitless(attempts: &[RunHead]) -> bool {
-    let open = |run: &RunHead| run.facts.summary.total - run.facts.summary.passed;
-    attempts.last_chunk::<{ FRUITLESS_ATTEMPTS + 1 }>().is_some_and(|window| {
-        window.is_sorted_by(|older, newer| {
-            open(older) > 0 && open(newer) >= open(older) && older.facts.version.digest == newer.facts.version.digest
-        })
-    })
 }

@@ -2,13 +2,14 @@
 
 use super::{Request, Reuse};
 use crate::base::{Error, Result};
-use crate::challenge::{self, AnswerStore, Challenge};
+use crate::challenge::{self, AnswerStore};
 use crate::ledger::Run;
 use crate::review::run;
 use crate::review::state::{Project, RepoState};
 use crate::rules::{TrackedContract, claims, verdicts};
 use crate::settings::{self, Models};
 use crate::vcs::{ObjectId, Vcs};
+use crate::verdict::challenge::Challenge;
 
 pub fn models(state: &RepoState) -> Result<&Models> {
     if state.repo.vcs == Vcs::None {

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Purpose, Request};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, Disk, Level, Problem};
-use crate::gates::boundaries;
-use crate::ledger::{Base, CheckSummary, Completeness, Narrowing, Role, Run};
+use crate::ledger::{Base, Role, Run};
 use crate::review::findings;
 use crate::review::run;
 use crate::review::state::base_diff::Anchor;
@@ -14,10 +13,11 @@ use crate::review::state::change_set::ChangeSet;
 use crate::review::state::in_play::InPlay;
 use crate::review::state::{LoadOptions, Project, RepoState, Roles, Scope, change_set, load, take_up};
 use crate::rules::answers::{self, Answer, AnswerFacts};
+use crate::rules::guard::{self, GuardFacts};
 use crate::rules::roles::Reason;
-use crate::rules::{RunResult, Selection, TrackedContract, only_a_person_can_settle};
+use crate::rules::{Selection, TrackedContract, dependencies};
 use crate::vcs::Vcs;
-use crate::verdict::{Check, CheckKind, Layer, Verdict};
+use crate::verdict::{Check, Layer};
 
 pub struct GuardReport {
     pub scope: Scope,
@@ -38,14 +38,17 @@ pub struct GuardReport {
 
 impl GuardReport {
     pub fn passed(&self) -> bool {
-        self.broken.is_empty()
-            && self.unpermitted().next().is_none()
-            && self.runs.iter().all(|run| self.holds(run))
-            && self.unclaimed.iter().all(|check| check.verdict == Verdict::Pass)
+        guard::passes(&GuardFacts {
+            has_broken_contract: !self.broken.is_empty(),
+            answers: &self.paths.values().collect::<Vec<_>>(),
+            runs: &self.runs,
+            unclaimed: &self.unclaimed,
+            is_commit: self.is_commit,
+        })
     }
 
     pub fn holds(&self, run: &Run) -> bool {
-        holds(run, self.is_commit)
+        guard::holds(run, self.is_commit)
     }
 
     /// The changed paths that nobody answers for, each with the reason.
@@ -55,20 +58,6 @@ impl GuardReport {
             _ => None,
         })
     }
-}
-
-fn holds(run: &Run, is_commit: bool) -> bool {
-    run.head.result().lets_a_commit_through() || is_commit && awaits_only_rulings(run)
-}
-
-pub fn awaits_only_rulings(run: &Run) -> bool {
-    run.head.result() == RunResult::Undecided
-        && run.head.facts.completeness != Completeness::HeldBack
-        && only_a_person_can_settle(&CheckSummary::of_all(&run.checks))
-}
-
-pub fn is_not_started(run: &Run) -> bool {
-    run.head.facts.narrowed_by.contains(&Narrowing::NotStarted)
 }
 
 /// With no `scope`, what is staged is judged while something is, and else the working copy. The contracts that `options`
@@ -165,15 +154,14 @@ fn look(project: &Project, mut options: LoadOptions, scope: &Scope) -> Result<Re
     take(options)
 }
 
-/// Chores, drafts and stamped work need no contract, unless one in play forbids them, or was taken up and claims them.
+/// Chores, drafts and stamped work need no contract, unless one in play has a say in them.
 fn concerns_those_in_play(Roles { state, in_play }: &Roles, set: &ChangeSet) -> Result<bool> {
     if !state.work_among(&set.paths)?.is_empty() {
         return Ok(true);
     }
     for (path, reason) in in_play {
         let contract = &state.tracked(path)?.contract;
-        let is_its_work = |path| reason.is_taken_up() && !state.is_contract(path) && boundaries::claims(contract, path);
-        if set.paths.iter().any(|path| contract.path_rules().forbidding(path).is_some() || is_its_work(path)) {
+        if set.paths.iter().any(|path| guard::concerns(contract, *reason, path, state.is_contract(path))) {
             return Ok(true);
         }
     }
@@ -221,10 +209,13 @@ fn answers(
     let in_play = roles.in_play.keys().map(|path| state.tracked(path)).collect::<Result<Vec<_>>>()?;
     let mut waiting = Vec::new();
     if in_play.is_empty() {
-        let adds_dependency = set.added_dependencies(&state.repo)?.iter().any(|(_, added)| *added != Ok(Vec::new()));
+        let adds_dependency = dependencies::may_add_any(&set.added_dependencies(&state.repo)?);
         for tracked in roles.tasks(Role::Waiting)? {
             let run = runs.iter().find(|run| run.head.subject.contract == *tracked.path());
-            waiting.push((tracked, fault_of_waiting(tracked, run, set, adds_dependency, is_commit)));
+            waiting.push((
+                tracked,
+                guard::fault_of_waiting(&tracked.contract, run, &set.paths, adds_dependency, is_commit),
+            ));
         }
     }
     let facts = AnswerFacts {
@@ -245,26 +236,4 @@ fn answers(
         (path, answer)
     };
     Ok(changed.into_iter().map(answer).collect())
-}
-
-/// Why a contract that is not in play does not pass on this change, if it does not. `run` is its regression check.
-fn fault_of_waiting(
-    tracked: &TrackedContract,
-    run: Option<&Run>,
-    set: &ChangeSet,
-    adds_dependency: bool,
-    is_commit: bool,
-) -> Option<String> {
-    let Some(run) = run else { return Some("it was not run".into()) };
-    let contract = &tracked.contract;
-    let tested = run.checks.iter().filter(|check| check.kind == CheckKind::Scenario).count();
-    let forbidden = text::listed(set.paths.iter().filter(|path| contract.path_rules().forbidding(path).is_some()));
-    Some(match () {
-        _ if is_not_started(run) => "it is not started: none of its tests exists".into(),
-        _ if !holds(run, is_commit) => "it does not pass".into(),
-        _ if !forbidden.is_empty() => format!("it forbids {forbidden}"),
-        _ if adds_dependency && contract.dependency_rule().is_some() => "it forbids new dependencies".into(),
-        _ if tested < contract.scenarios().len() && !is_commit => "its manual scenarios await a person's ruling".into(),
-        _ => return None,
-    })
 }

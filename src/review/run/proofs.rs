@@ -6,11 +6,12 @@ use std::sync::Mutex;
 use super::{Request, Reuse};
 use crate::base::{Error, Result, locked};
 use crate::ledger::Run;
-use crate::proof::{self, BoundScenario, Progress, Proof, TestAtBase};
+use crate::proof::{self, BoundScenario, Progress, TestAtBase};
 use crate::review::state::{Project, RepoState};
 use crate::rules::{TrackedContract, proofs};
 use crate::vcs::{ObjectId, Vcs};
 use crate::verdict::CheckKind;
+use crate::verdict::proof::Proof;
 
 /// One contract, as it is now, whose change is to be proved.
 pub struct Prover<'a> {

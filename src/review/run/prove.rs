@@ -4,10 +4,10 @@ use super::proofs::Prover;
 use super::request::{Purpose, Request, Reuse};
 use crate::base::Result;
 use crate::ledger::{Ledger, Run};
-use crate::proof::Proof;
 use crate::review::run;
 use crate::rules::{Selection, proofs, verdicts};
 use crate::verdict::CheckKind;
+use crate::verdict::proof::Proof;
 
 /// Gives the proof and the passing run that it rests on, which is made first if there is none.
 pub fn prove(prover: &Prover, reuse: Reuse) -> Result<(Run, Proof)> {

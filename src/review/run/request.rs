@@ -6,10 +6,10 @@ use crate::base::process::Cancel;
 use crate::base::{RepoPath, cores};
 use crate::gates::ai::AiVerifier;
 use crate::ledger::RunHead;
-use crate::proof::Line;
 use crate::review::state::Scope;
 use crate::settings::Settings;
 use crate::verdict::Layer;
+use crate::verdict::proof::Line;
 
 pub const DEFAULT_MIN_SCORE: f64 = 0.6;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);

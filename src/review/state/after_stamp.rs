@@ -5,9 +5,9 @@ use super::terms::FilesAt;
 use crate::base::Result;
 use crate::contract::{self, Contract};
 use crate::ledger::{EventKind, Ledger};
-use crate::proof::Proof;
 use crate::rules::TrackedContract;
 use crate::vcs::{Change, Renames, trailers};
+use crate::verdict::proof::Proof;
 
 pub struct ApprovedChange {
     pub changes: Vec<Change>,

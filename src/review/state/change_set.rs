@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::{RepoState, renamed_tests};
 use crate::base::{Error, RepoPath, Result};
-use crate::gates::{boundaries, dependencies};
+use crate::gates::dependencies;
 use crate::rules::answers::Answer;
+use crate::rules::dependencies::Added;
 use crate::rules::seals::Stamped;
-use crate::rules::{TrackedContract, waivers};
+use crate::rules::{TrackedContract, boundaries, waivers};
 use crate::vcs::{ChangeKind, ObjectId, Renames, Repo};
 
 /// Which changes the boundaries judge.
@@ -22,9 +23,6 @@ pub enum Scope {
     Nothing,
     Paths(Vec<RepoPath>),
 }
-
-/// The new dependencies of a manifest, or why it cannot be read.
-type Added = Result<Vec<String>, String>;
 
 pub struct ChangeSet {
     pub paths: Vec<RepoPath>,

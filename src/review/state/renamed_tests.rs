@@ -6,8 +6,7 @@ use super::RepoState;
 use super::repo_state::{OldSelectors, StateCache};
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{self, Contract, Selector, SourceFile};
-use crate::gates::boundaries;
-use crate::rules::TrackedContract;
+use crate::rules::{TrackedContract, boundaries};
 use crate::runners::{PackageScope, Query, TestSourceIndex};
 use crate::vcs::Repo;
 

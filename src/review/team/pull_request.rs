@@ -7,7 +7,6 @@ use super::sync::{self, Direction};
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::contract::Contract;
 use crate::ledger::Run;
-use crate::proof::Proof;
 use crate::review::run;
 use crate::review::run::guard::{self, GuardReport};
 use crate::review::run::proofs::Prover;
@@ -19,6 +18,7 @@ use crate::review::state::{LoadOptions, Project, Scope, load};
 use crate::rules::Approval;
 use crate::rules::answers::Answer;
 use crate::vcs::Prompts;
+use crate::verdict::proof::Proof;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Demands<'a> {

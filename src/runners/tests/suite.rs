@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use super::Project;
 use crate::base::ErrorKind;
-use crate::gates::test_runs::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
+use crate::gates::test_runs::suite::{self, SuiteSelection};
 use crate::settings::Settings;
+use crate::verdict::TestId;
 use crate::verdict::Verdict::Pass;
+use crate::verdict::suite::{SuiteRun, TestState};
 
 fn id(text: &str) -> TestId {
     serde_json::from_value(text.into()).unwrap()

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::terminal::Terminal;
 use crate::base::process::{self, Cancel};
 use crate::base::{Context, Error, Result, journal, text};
-use crate::ledger::{Finding, How, ProofTotals, Run, RunId};
+use crate::ledger::How;
 use crate::review::decide::{self, Judgment, Review, allow, send_back};
 use crate::review::queries::reruns;
 use crate::review::run::challenges::{self, Challenger};
@@ -16,10 +16,10 @@ use crate::review::run::{self, Request, Reuse, uncontracted};
 use crate::review::stamps::stamp::{self, Plan};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::review::team::sync::{self, Direction};
-use crate::rules::{Selection, claims, waivers};
+use crate::rules::{Selection, claims, seen};
 use crate::tui::message::{ContractPlace, Decision, RunJob};
 use crate::vcs::{Access, Placement, Prompts};
-use crate::verdict::{Check, CheckId, CheckKind, Verdict};
+use crate::verdict::proof::ProofTotals;
 
 /// In watch mode, a run starts once no file has changed for this long.
 const DEBOUNCE: Duration = Duration::from_millis(250);
@@ -139,9 +139,7 @@ fn record(
         return decide::comment(project, &place.contract, note).map(|()| String::new());
     }
     let review = Review { project, state, tracked: state.tracked(&place.contract)?, how: How::Cockpit };
-    let changed = |what: &str| {
-        Error::refused(format!("not recorded: {what} changed while the dialog was open")).hint("read it again")
-    };
+    let run_as_seen = |id| review.run_as_seen(id, &Request::new(cancel));
     let sent = |sent| {
         Ok(match sync::unshared(project)? {
             0 => format!("Sent back {sent}. The agent reads them in `lifecycle` and `contract`."),
@@ -149,27 +147,21 @@ fn record(
         })
     };
     match decision {
-        Decision::Seal(digest) if digest != review.tracked.digest => return Err(changed("the contract")),
-        Decision::Seal(_) => return review.seal().map(|()| "Sealed.".into()),
-        Decision::Approve { run, note } => drop(review.approve(run_as_reviewed(review, run, cancel)?, &note)?),
+        Decision::Seal(digest) => {
+            seen::check_contract(&digest, review.tracked)?;
+            return review.seal().map(|()| "Sealed.".into());
+        }
+        Decision::Approve { run, note } => drop(review.approve(run_as_seen(run)?, &note)?),
         Decision::Rule { run, scenario, verdict, note } => {
-            review
-                .rule(run_as_reviewed(review, run, cancel)?, &Judgment { scenario: &scenario, verdict, note: &note })?;
+            review.rule(run_as_seen(run)?, &Judgment { scenario: &scenario, verdict, note: &note })?;
         }
         Decision::Waive { run: id, check, note } => {
-            let (seen, run) = (project.run(id)?, run_as_reviewed(review, id, cancel)?);
-            let failures = |run| find(run, &check).map(|check| waivers::open_failures(run, check)).transpose();
-            let is_as_seen = failures(&seen)? == failures(&run)?;
-            review.waive(
-                &run,
-                find(&run, &check).filter(|_| is_as_seen).ok_or_else(|| changed("the check"))?,
-                &note,
-            )?;
+            let (read, run) = (project.run(id)?, run_as_seen(id)?);
+            review.waive(&run, seen::check_to_waive(&read, &run, &check)?, &note)?;
         }
         Decision::Dismiss { run, cause } => {
-            let run = run_as_reviewed(review, run, cancel)?;
-            let finding = run.annotations.findings.iter().find(|finding| finding.cause == cause);
-            review.dismiss(&run, &[finding.ok_or_else(|| changed("the finding"))?])?;
+            let run = run_as_seen(run)?;
+            review.dismiss(&run, &[seen::finding_to_dismiss(&run, &cause)?])?;
         }
         Decision::SendBack(note) => return send_back::send(review, &note).and_then(sent),
         Decision::SendWeakLines { run, note } => {
@@ -178,42 +170,14 @@ fn record(
         Decision::SendClaim { run, cause, note } => {
             return send_back::send_claim(review, &project.run(run)?, &cause, &note).and_then(sent);
         }
-        Decision::Allow { digest, .. } if digest != review.tracked.digest => return Err(changed("the contract")),
-        Decision::Allow { paths, .. } => {
+        Decision::Allow { digest, paths } => {
+            seen::check_contract(&digest, review.tracked)?;
             let sealed = if allow::allow(review, &paths)? { ", and sealed the contract again" } else { "" };
             return Ok(format!("Allowed {}{sealed}.", text::listed(paths)));
         }
         Decision::DismissLane(_) | Decision::Comment(_) => {}
     }
     Ok(String::new())
-}
-
-fn find<'a>(run: &'a Run, id: &CheckId) -> Option<&'a Check> {
-    run.checks.iter().find(|check| check.id() == *id)
-}
-
-/// The run that a decision is recorded for. It may differ from the one that the reviewer saw only by more passing checks.
-fn run_as_reviewed(review: Review, reviewed: RunId, cancel: &Cancel) -> Result<Run> {
-    let reviewed = review.project.run(reviewed)?;
-    if reviewed.head.facts.version != review.state.version(review.tracked) {
-        return Err(Error::refused("not recorded: the code or the contract changed since that run")
-            .hint("rerun, and read it again"));
-    }
-    let run = review.current_run(&Request::new(cancel))?;
-    let is_as_seen = |check: &Check| match find(&reviewed, &check.id()) {
-        Some(seen) => seen.verdict == check.verdict,
-        None => {
-            check.verdict == Verdict::Pass
-                && matches!(check.kind, CheckKind::Suite | CheckKind::Required | CheckKind::Proof | CheckKind::Scenario)
-        }
-    };
-    let has_all = reviewed.checks.iter().all(|seen| find(&run, &seen.id()).is_some());
-    let is_known = |finding: &Finding| reviewed.annotations.findings.iter().any(|seen| seen.message == finding.message);
-    if has_all && run.checks.iter().all(is_as_seen) && run.annotations.findings.iter().all(is_known) {
-        return Ok(run);
-    }
-    Err(Error::refused(format!("not recorded: run {} has results that the run you read did not have", run.head.id))
-        .hint("read it, then decide again"))
 }
 
 pub fn stamp(

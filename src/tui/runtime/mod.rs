@@ -29,10 +29,10 @@ use super::view::view;
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, Result, journal};
 use crate::ledger::{RunHead, Time};
-use crate::proof::Line;
 use crate::review;
 use crate::review::state::Project;
 use crate::vcs::Access;
+use crate::verdict::proof::Line;
 
 /// Sends to the event loop. Messages that come after the loop has ended are dropped.
 #[derive(Clone)]

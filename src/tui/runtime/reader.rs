@@ -12,7 +12,6 @@ use super::watch::Watch;
 use super::worktree::{Changed, WorktreeCache};
 use crate::base::{Error, ErrorKind, Result};
 use crate::ledger::{Ledger, Run, RunHead, Time, ViewMark};
-use crate::proof::{Line, Proof};
 use crate::review::agents::lanes::{self, LandedRuns, Lane};
 use crate::review::queries::compare;
 use crate::review::queries::detail::ContractDetail;
@@ -25,6 +24,7 @@ use crate::review::state::Project;
 use crate::start::bind;
 use crate::tui::message::{Answer, ContractPlace, Msg, Query, RunPair};
 use crate::vcs::{Access, Placement};
+use crate::verdict::proof::{Line, Proof};
 
 /// Lets a burst of changes end before it is read.
 const DEBOUNCE: Duration = Duration::from_millis(15);

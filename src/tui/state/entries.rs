@@ -7,7 +7,7 @@ use super::reading::folder_of;
 use super::{PageKind, ViewOptions, verdict_style};
 use crate::base::{RepoPath, text};
 use crate::contract::{Diagnostic, Severity};
-use crate::ledger::{Exhibit, Finding, Origin, ProofTotals, Run};
+use crate::ledger::{Exhibit, Finding, Origin, Run};
 use crate::review::queries::compare::{Comparison, VerdictChange};
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::second_look::SecondLook;
@@ -17,6 +17,7 @@ use crate::review::run::uncontracted;
 use crate::tui::message::Answer;
 use crate::tui::setup::StyleName;
 use crate::vcs::{Change, ChangeKind};
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckKind, Evidence, Location, PathFinding, TestSource, Unchecked, Verdict};
 
 /// The check's output has the rest.

@@ -5,7 +5,7 @@ use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use super::Rig;
 use super::world::{FAILING, PASSING, UNDECIDED, World, scenario, tree};
 use crate::ledger::RunId;
-use crate::review::run::attempts::Stall;
+use crate::rules::loops::Stall;
 use crate::tui::message::{Decision, Effect, Msg, RunJob};
 use crate::verdict::Verdict;
 

@@ -4,9 +4,9 @@ use insta::assert_snapshot;
 
 use super::Rig;
 use super::world::World;
-use crate::proof::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 use crate::review::run::Reuse;
 use crate::tui::message::{Effect, RunJob};
+use crate::verdict::proof::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
 
 fn proof() -> Proof {
     let line = |line, state| Line {

@@ -7,10 +7,10 @@ use insta::assert_snapshot;
 use super::Rig;
 use super::world::{PASSING, World, tree};
 use crate::ledger::{LineState as NoteState, Note};
-use crate::proof::{Line, LineState, Proof, Survivor};
 use crate::review::reading::tests::judged;
 use crate::tui::message::{Decision, Effect, Msg};
 use crate::verdict::Location;
+use crate::verdict::proof::{Line, LineState, Proof, Survivor};
 
 const FEES: &str = "\
 pub fn fee(total: u32) -> u32 {

@@ -4,7 +4,6 @@ use insta::assert_snapshot;
 
 use super::Rig;
 use super::world::{NOW, World, tree};
-use crate::challenge::{Argument, Challenge, Claim, ClaimTest, TestOutcome};
 use crate::ledger::{Defect, EventId, Gap, How, RuleTally, Signer, Time};
 use crate::review::queries::record::{Accepted, Counts, Record, RuleRecord};
 use crate::review::stamps::accepted::Acceptance;
@@ -12,6 +11,7 @@ use crate::rules::claims;
 use crate::rules::escapes::Escape;
 use crate::tui::message::{Decision, Effect, RunJob};
 use crate::vcs::trailers::Stamp;
+use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimTest, TestOutcome};
 
 pub fn sample() -> Record {
     let (day, who) = ("2026-03-02".parse().unwrap(), "Reviewer <reviewer@example.com>");

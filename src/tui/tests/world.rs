@@ -8,7 +8,6 @@ use crate::ledger::{
     Annotations, Base, CheckSummary, Completeness, Exhibit, Finding, FindingKind, Note, Run, RunFacts, RunHead, RunId,
     RunState, Subject, Time, Version,
 };
-use crate::proof::Proof;
 use crate::review::agents::lanes::Lane;
 use crate::review::queries::compare::{Comparison, VerdictChange};
 use crate::review::queries::detail::ContractDetail;
@@ -18,12 +17,14 @@ use crate::review::queries::timeline::{Mark, Timeline};
 use crate::review::reading::ChangeDiff;
 use crate::review::reading::diff::{Contents, FileDiff};
 use crate::review::reading::tests::change_of;
-use crate::review::run::attempts::{AttemptHistory, Stall};
+use crate::review::run::attempts::AttemptHistory;
 use crate::rules::RunResult;
+use crate::rules::loops::Stall;
 use crate::rules::standings::Standing;
 use crate::tui::message::{Answer, Overview, Query};
 use crate::tui::state::ContractIndex;
 use crate::vcs::{Change, ObjectId, Vcs};
+use crate::verdict::proof::Proof;
 use crate::verdict::{
     Check, CheckId, CheckKind, Evidence, Location, PathFinding, PathJudgment, Summary, TestResult, TestSource,
     Unchecked, Verdict,

@@ -4,8 +4,7 @@ use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, lines, opened};
 use crate::base::RepoPath;
 use crate::contract::Contract;
-use crate::gates::boundaries;
-use crate::review::decide::allow;
+use crate::rules::{boundaries, seals};
 use crate::tui::message::{Decision, Pane};
 use crate::tui::state::{Dialog, Intent, Overlay, State};
 use crate::vcs::{Change, ChangeKind};
@@ -25,7 +24,8 @@ pub fn allow(state: &State) -> ActionResult<Overlay> {
         return Err(format!("{} is within the boundaries already", change.path));
     }
     let digest = detail.version.digest.clone();
-    let insertion = allow::plan(contract, &digest, detail.seal.as_ref(), &paths).map_err(|error| error.to_string())?;
+    let insertion =
+        seals::widening(contract, &digest, detail.seal.as_ref(), &paths).map_err(|error| error.to_string())?;
     let above = contract.sources.iter().take(1).filter_map(|own| own.text.lines().nth(insertion.after_line - 1));
     let edit = above.map(|line| format!("  {line}")).chain(insertion.lines.iter().map(|line| format!("+ {line}")));
     let (then, verb) = match detail.seal {

@@ -5,15 +5,14 @@ use tui_input::Input;
 use super::act::{ActionResult, place};
 use crate::base::text;
 use crate::contract::{ClauseKind, Scenario, Severity};
-use crate::ledger::ProofTotals;
-use crate::review::decide;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::stamps::stamp::Plan;
-use crate::rules::{verdicts, waivers};
+use crate::rules::{seals, verdicts, waivers};
 use crate::tui::message::{ContractPlace, Decision, Pane};
 use crate::tui::setup::Action;
 use crate::tui::state::{Dialog, Entry, Intent, Overlay, Page, State};
 use crate::vcs::{Placement, Target};
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckKind, Evidence, Unchecked, Verdict};
 
 const FILES_SHOWN: usize = 200;
@@ -118,7 +117,7 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
 pub fn seal(state: &State) -> ActionResult<Overlay> {
     let detail = detail(state)?;
     let contract = detail.contract.as_ref().ok_or("cannot seal: the contract cannot be read")?;
-    decide::check_sealable(contract).map_err(|error| error.to_string())?;
+    seals::check_sealable(contract).map_err(|error| error.to_string())?;
     let clauses =
         |kind| contract.clauses().iter().filter(move |clause| clause.kind == kind).map(|clause| clause.text.as_str());
     let with_tests = |scenario: &Scenario| {

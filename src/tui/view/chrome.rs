@@ -7,7 +7,6 @@ use tui_input::Input;
 use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
-use crate::ledger::ProofTotals;
 use crate::review::run::uncontracted;
 use crate::rules::standings::Standing;
 use crate::rules::{verdicts, waivers};
@@ -15,6 +14,7 @@ use crate::tui::message::{Pane, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, State};
 use crate::vcs::Vcs;
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{PathFinding, Verdict};
 
 const MOST_MESSAGE_LINES: usize = 4;

@@ -7,11 +7,11 @@ use super::context::RenderContext;
 use super::text::{self, Spans};
 use super::text_layout::TextLayout;
 use crate::base::text::listed;
-use crate::proof::{Line, LineState};
 use crate::review::reading::ProofCounts;
 use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::tui::setup::StyleName;
 use crate::tui::state::Page;
+use crate::verdict::proof::{Line, LineState};
 
 pub const STATES: [LineState; 4] = [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried];
 

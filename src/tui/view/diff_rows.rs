@@ -10,12 +10,12 @@ use super::text::{self, Spans};
 use super::text_layout::TextLayout;
 use super::{code, diff_proof};
 use crate::base::RepoPath;
-use crate::proof::Line;
 use crate::review::reading::diff::{FileDiff, Row, RowKind};
 use crate::tui::highlight::{Highlighted, Snippet};
 use crate::tui::message::{Pane, Viewport};
 use crate::tui::setup::StyleName;
 use crate::tui::state::Cursor;
+use crate::verdict::proof::Line;
 
 /// How many rows are highlighted together.
 const CHUNK: usize = 64;

@@ -4,12 +4,11 @@ use super::context::RenderContext;
 use super::text::Spans;
 use super::text_layout::TextLayout;
 use crate::base::text::{count, listed};
-use crate::ledger::ProofTotals;
-use crate::proof::{AtBase, LineState, Proof};
 use crate::review::run::uncontracted;
 use crate::rules::proofs::{self, Place};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;
+use crate::verdict::proof::{AtBase, LineState, Proof, ProofTotals};
 use crate::verdict::{Check, CheckKind};
 
 const MOST_PLACES: usize = 300;

@@ -1,23 +1,21 @@
 //! The boundaries gate: holds a contract's change set against its path rules and its ban on new dependencies.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use super::{Draft, Gate, RunContext};
-use crate::base::{RepoPath, Result, text};
-use crate::gates::boundaries;
+use crate::base::{RepoPath, Result};
 use crate::ledger::Role;
 use crate::review::state::change_set::ChangeSet;
 use crate::review::state::{RepoState, Roles, Scope, change_set};
-use crate::rules::TrackedContract;
-use crate::rules::roles::{self, Exemptions, Reason};
-use crate::vcs::{Change, Repo, Vcs};
-use crate::verdict::{Check, CheckKind, Evidence, Layer, PathFinding, PathJudgment, Verdict};
+use crate::rules::boundaries::{self, Claims, partner_in};
+use crate::rules::roles::Reason;
+use crate::rules::{TrackedContract, dependencies};
+use crate::vcs::{Change, Vcs};
+use crate::verdict::{Layer, PathFinding, PathJudgment};
 
 /// A run lists this many of the paths and contracts that are other tasks' work. With all, the runs of many tasks
 /// together would grow with the square of their number.
 const MOST_LISTED_OF_OTHERS: usize = 12;
-
-const CHORES: &str = "`chores` in specdeck.toml";
 
 pub struct Boundaries;
 
@@ -27,7 +25,7 @@ impl Gate for Boundaries {
     }
 
     fn judge(&self, cx: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
-        let mut claims = Claims::of(cx.roles)?;
+        let mut claims = claims(cx.roles)?;
         for draft in drafts {
             if let Some(set) = changes_to_judge(cx, draft)? {
                 judge_change_set(cx.state, &mut claims, draft, &set)?;
@@ -37,46 +35,14 @@ impl Gate for Boundaries {
     }
 }
 
-/// Which contracts in play claim a path. Each path is looked up once for all runs.
-struct Claims<'a> {
-    in_play: Vec<&'a TrackedContract>,
-    exemptions: &'a Exemptions,
-    /// `None` for a chore, which needs no claim.
-    by_path: HashMap<RepoPath, Option<Vec<&'a TrackedContract>>>,
-}
-
-impl<'a> Claims<'a> {
-    fn of(roles: &Roles<'a>) -> Result<Self> {
-        Ok(Self { in_play: roles.tasks(Role::InPlay)?, exemptions: roles.state.exemptions()?, by_path: HashMap::new() })
-    }
-
-    fn finding(&mut self, tracked: &TrackedContract, path: &RepoPath) -> PathFinding {
-        let alone = boundaries::finding(&tracked.contract, path, &[]);
-        if !matches!(alone, PathFinding::Outside | PathFinding::NotForbidden) {
-            return alone;
-        }
-        let claimants = self.by_path.entry(path.clone()).or_insert_with(|| {
-            let claimants = self.in_play.iter().copied().filter(|other| boundaries::claims(&other.contract, path));
-            (!self.exemptions.is_chore(path)).then(|| claimants.collect())
-        });
-        let Some(claimants) = claimants else { return PathFinding::Allowed { rule: CHORES.into() } };
-        let claimant = claimants.iter().find(|other| roles::yields_to(tracked, other));
-        claimant.map_or(alone, |other| PathFinding::ClaimedBy { contract: other.path().clone() })
-    }
-}
-
-/// A contract whose own file is all that changed has no work in the snapshot yet.
-fn partner_in(judged: &PathJudgment) -> Option<&RepoPath> {
-    match &judged.finding {
-        PathFinding::ClaimedBy { contract } if *contract != judged.path => Some(contract),
-        _ => None,
-    }
+fn claims<'a>(roles: &Roles<'a>) -> Result<Claims<'a>> {
+    Ok(Claims::new(roles.tasks(Role::InPlay)?, roles.state.exemptions()?))
 }
 
 /// All the other contracts whose work the snapshot holds.
 pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<RepoPath>> {
     let roles = Roles::with_named(state, &[tracked.path()])?;
-    let (mut claims, paths) = (Claims::of(&roles)?, change_set::of(state, Some(tracked), &Scope::WorkingCopy)?.paths);
+    let (mut claims, paths) = (claims(&roles)?, change_set::of(state, Some(tracked), &Scope::WorkingCopy)?.paths);
     let judged = paths.into_iter().map(|path| PathJudgment { finding: claims.finding(tracked, &path), path });
     let mut partners: BTreeSet<_> = judged.filter_map(|judged| partner_in(&judged).cloned()).collect();
     // Wide boundaries may permit another task's work, but they do not make it this one's.
@@ -180,28 +146,7 @@ fn judge_change_set(state: &RepoState, claims: &mut Claims, draft: &mut Draft, s
         ));
     }
     if let Some(rule) = tracked.contract.dependency_rule() {
-        run.checks.push(no_new_dependencies(&state.repo, set, &rule.text)?);
+        run.checks.push(dependencies::judge(&rule.text, &set.added_dependencies(&state.repo)?));
     }
     Ok(())
-}
-
-fn no_new_dependencies(repo: &Repo, set: &ChangeSet, rule: &str) -> Result<Check> {
-    let (mut added, mut unreadable) = (Vec::new(), Vec::new());
-    let manifests = set.added_dependencies(repo)?;
-    for (path, outcome) in &manifests {
-        match outcome {
-            Ok(names) => added.extend(names.iter().map(|name| format!("{name} in {path}"))),
-            Err(cause) => unreadable.push(cause.clone()),
-        }
-    }
-    let (verdict, reason) = match (added.as_slice(), unreadable.first()) {
-        ([], None) => {
-            (Verdict::Pass, format!("{}, no new dependency", text::count(manifests.len(), "changed manifest")))
-        }
-        ([], Some(cause)) => (Verdict::Uncertain, cause.clone()),
-        (added, _) => (Verdict::Fail, format!("new: {}", text::listed(added))),
-    };
-    let has_unlisted_failures = !unreadable.is_empty();
-    let remarks = added.into_iter().chain(unreadable).map(|text| Evidence::Remark { text });
-    Ok(Check { has_unlisted_failures, ..Check::new(CheckKind::Dependencies, rule, verdict, reason).with(remarks) })
 }

@@ -18,8 +18,9 @@ use super::Purpose;
 use super::draft::{Draft, RunContext};
 use crate::base::{Error, Result};
 use crate::ledger::{Completeness, Run};
+use crate::rules::verdicts;
 use crate::settings::SuiteMode;
-use crate::verdict::{Check, CheckKind, Layer, Unchecked, Verdict};
+use crate::verdict::{Check, Layer, Unchecked};
 
 const GATES: [(Stage, &dyn Gate); 10] = [
     (Stage::Read, &lint::Lint),
@@ -79,17 +80,7 @@ pub fn judge_unclaimed(cx: &RunContext, runs: &[Run]) -> Result<Vec<Check>> {
 /// The slower gates wait for the bound tests, so that a retry loop stays quick. Gives whether this one may run, and
 /// else lists it as unchecked.
 fn follows_bound_tests(cx: &RunContext, draft: &mut Draft, what: &str) -> bool {
-    let (path, version) = (draft.tracked.path(), &draft.run.head.facts.version);
-    let is_settled = |check: &Check| match check.found {
-        Verdict::Pass | Verdict::PendingReview => true,
-        Verdict::Fail => false,
-        Verdict::Skip | Verdict::Uncertain => {
-            cx.state.decisions.ruling(path, version, &check.name).is_some_and(|ruling| ruling.verdict == Verdict::Pass)
-        }
-    };
-    let mut bound =
-        draft.run.checks.iter().filter(|check| check.kind == CheckKind::Scenario && check.inherited_from.is_none());
-    let passed = bound.all(is_settled);
+    let passed = verdicts::bound_tests_hold(&draft.run, &cx.state.decisions);
     if !passed {
         draft.leave_out(what, "runs once the bound tests pass", Completeness::HeldBack);
     }

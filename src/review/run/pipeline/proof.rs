@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use super::{Draft, Gate, RunContext, follows_bound_tests};
 use crate::base::{Result, text};
-use crate::ledger::ProofTotals;
 use crate::review::run::proofs::Prover;
 use crate::review::run::{Purpose, Reuse};
 use crate::rules::proofs;
+use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
 
 pub struct RequiredProof;

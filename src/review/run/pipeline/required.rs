@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use super::{Draft, Gate, RunContext, follows_bound_tests};
-use crate::base::{RepoPath, Result, text};
-use crate::gates::checks::{self, CheckEnv, CheckRun};
+use crate::base::{RepoPath, Result};
+use crate::gates::checks::{self, CheckEnv};
 use crate::ledger::Run;
 use crate::review::state::RepoState;
-use crate::rules::TrackedContract;
 use crate::rules::policy::{CheckSource, RequiredCheck};
+use crate::rules::{TrackedContract, policy};
 use crate::vcs::{LeftOut, ObjectId, Vcs};
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
 
@@ -47,7 +47,6 @@ impl Gate for RequiredChecks {
     }
 }
 
-/// A check that the change itself adds or edits runs whatever its `paths` say.
 fn needed(state: &RepoState, tracked: Option<&TrackedContract>) -> Result<Vec<RequiredCheck>> {
     let (base_diff, mut all) = (state.base_diff(tracked)?, state.policy(tracked)?.checks);
     let changed = base_diff
@@ -55,11 +54,7 @@ fn needed(state: &RepoState, tracked: Option<&TrackedContract>) -> Result<Vec<Re
         .iter()
         .map(|change| &change.path)
         .chain(state.snapshot.left_out.iter().map(|left| &left.path));
-    all.retain(|check| {
-        state.repo.vcs == Vcs::None
-            || check.source == CheckSource::Change
-            || check.settings.is_needed_for(changed.clone())
-    });
+    all.retain(|check| state.repo.vcs == Vcs::None || check.is_needed_for(changed.clone()));
     Ok(all)
 }
 
@@ -103,7 +98,9 @@ fn results<'a>(
         });
         let changed = state.sorted_paths_between(&before, &tree_now(state)?)?;
         for (check, run) in to_run.into_iter().zip(runs) {
-            let result = with_rewritten_files(state, run, &changed);
+            let is_rewritten = |path: &&RepoPath| !is_lock_file(path) && run.may_have_written(&state.dir.join(path));
+            let rewritten: Vec<_> = changed.iter().filter(is_rewritten).collect();
+            let result = policy::count_rewritten_files(run.check, &rewritten);
             if let Some(key) = key(check).filter(|_| result.found == Verdict::Pass && changed.is_empty()) {
                 cx.project.tolerate(ledger.keep_passed_check(&key, &result));
             }
@@ -119,24 +116,6 @@ fn tree_now(state: &RepoState) -> Result<ObjectId> {
         Some(_) => Ok(state.snapshot.tree.clone()),
         None => Ok(state.repo.snapshot_again(&state.snapshot)?.tree),
     }
-}
-
-/// A check that rewrites files has judged other code than the snapshot, and a formatter that does so always exits 0.
-fn with_rewritten_files(state: &RepoState, run: CheckRun, changed: &[RepoPath]) -> Check {
-    let rewritten =
-        text::listed(changed.iter().filter(|path| !is_lock_file(path) && run.may_have_written(&state.dir.join(path))));
-    if rewritten.is_empty() {
-        return run.check;
-    }
-    let reason = format!(
-        "{} changed files while it ran: {rewritten}. Use its mode that only checks, or ignore what it writes",
-        run.check.subject
-    );
-    let (found, reason) = match run.check.found {
-        Verdict::Pass => (Verdict::Uncertain, reason),
-        other => (other, format!("{}\n{reason}", run.check.reason)),
-    };
-    Check { found, verdict: found, reason, has_unlisted_failures: true, ..run.check }
 }
 
 fn named(check: &RequiredCheck, mut result: Check) -> Check {

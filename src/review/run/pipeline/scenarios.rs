@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::{Draft, Gate, RunContext};
-use crate::base::{Result, text};
+use crate::base::Result;
 use crate::contract::Scenario;
 use crate::gates::test_runs::{self, Bound, Judged, Progress, TestEnv};
 use crate::ledger::{Narrowing, Role, RunId};
 use crate::review::run::Purpose;
 use crate::review::state::RepoState;
-use crate::rules::TrackedContract;
+use crate::rules::{TrackedContract, stamps, standings};
 use crate::source::TestItem;
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
 
@@ -85,9 +85,7 @@ pub fn run_tests(cx: &RunContext, bound: &[Bound], show: &(dyn Fn(usize, &Check)
 fn earlier_passes(cx: &RunContext, draft: &Draft) -> Result<HashMap<String, Check>> {
     let same = draft.previous.as_ref().filter(|previous| {
         matches!(cx.request.purpose, Purpose::Resume | Purpose::Approve)
-            && previous.facts.version == draft.run.head.facts.version
-            && previous.facts.moved.is_empty()
-            && previous.facts.origin.is_trusted()
+            && standings::may_resume_from(previous, &draft.run.head.facts.version)
     });
     let checks = same.map(|previous| cx.project.run(previous.id)).transpose()?.into_iter().flat_map(|run| run.checks);
     let passed = checks.filter(|check| {
@@ -100,7 +98,7 @@ fn add(state: &RepoState, draft: &mut Draft, mut results: Vec<Judged>) -> Result
     let (tracked, scenarios) = (draft.tracked, draft.tracked.contract.scenarios());
     for (scenario, Judged { check, .. }) in scenarios.iter().zip(&mut results) {
         if check.kind == CheckKind::Manual
-            && (was_tested_at_the_stamp(tracked, scenario) || had_a_test_at_base(state, tracked, scenario)?)
+            && (stamps::was_tested_at_the_stamp(tracked, scenario) || had_a_test_at_base(state, tracked, scenario)?)
         {
             let names: Vec<_> = scenario.selectors.iter().map(|selector| selector.filter.as_str()).collect();
             (check.kind, check.reason) = (CheckKind::Scenario, format!("the test `{}` is gone", names.join("`, `")));
@@ -127,14 +125,6 @@ fn add(state: &RepoState, draft: &mut Draft, mut results: Vec<Judged>) -> Result
     }
     draft.run.checks.extend(results.into_iter().map(|judged| judged.check));
     Ok(())
-}
-
-/// A test may be named like a manual check. A stamp lists each scenario that a person settled, so tests passed the rest.
-fn was_tested_at_the_stamp(tracked: &TrackedContract, scenario: &Scenario) -> bool {
-    let stamp = tracked.credible_stamp().map(|stamp| &stamp.trailers);
-    let name = text::one_line(&scenario.name);
-    let is_ruled = |ruled: &String| text::one_line(ruled) == name;
-    !scenario.selectors.is_empty() && stamp.is_some_and(|stamp| !stamp.rulings.iter().any(is_ruled))
 }
 
 fn had_a_test_at_base(state: &RepoState, tracked: &TrackedContract, scenario: &Scenario) -> Result<bool> {

@@ -3,7 +3,8 @@
 use super::{Draft, Gate, RunContext};
 use crate::base::Result;
 use crate::review::state::terms;
-use crate::verdict::{Check, CheckKind, Evidence, Layer, Verdict};
+use crate::rules::seals;
+use crate::verdict::Layer;
 
 pub struct Seal;
 
@@ -18,16 +19,8 @@ impl Gate for Seal {
                 draft.add_unchecked("The seal, if there is one", "the ledger cannot be read");
             }
             let (tracked, Some(seal)) = (draft.tracked, &draft.tracked.seal) else { continue };
-            let sealed = format!("sealed by {} {}", seal.signer.who, seal.signer.how.phrase());
-            draft.run.checks.push(if tracked.is_as_sealed() {
-                Check::new(CheckKind::Seal, "", Verdict::Pass, sealed)
-            } else {
-                let changes = terms::changes_since(&cx.project.ledger, &seal.digest, &cx.state.terms(tracked))?;
-                let reason =
-                    format!("it has changed since it was {sealed}; undo the change, or ask a person to seal it again");
-                Check::new(CheckKind::Seal, "", Verdict::Fail, reason)
-                    .with(changes.into_iter().map(|text| Evidence::Remark { text }))
-            });
+            let changes = || terms::changes_since(&cx.project.ledger, &seal.digest, &cx.state.terms(tracked));
+            draft.run.checks.push(seals::judge(tracked, seal, changes)?);
         }
         Ok(())
     }

@@ -7,14 +7,16 @@ use super::scenarios::with_test_env;
 use super::{Draft, Gate, RunContext, is_due};
 use crate::base::{RepoPath, Result};
 use crate::gates::test_runs::TestEnv;
-use crate::gates::test_runs::suite::{self, SuiteRun, SuiteSelection, TestId, TestState};
+use crate::gates::test_runs::suite::{self, SuiteSelection};
 use crate::ledger::{Base, Completeness, Run};
 use crate::review::run::Purpose;
+use crate::rules::flakiness::{self, Flakiness, Rerun};
 use crate::rules::suite::{Failure, SuiteFacts, failures, judge};
 use crate::settings::{RunnerKind, SuiteMode};
 use crate::source::{self, Tree};
 use crate::vcs::ObjectId;
-use crate::verdict::{Check, Layer, Verdict};
+use crate::verdict::suite::SuiteRun;
+use crate::verdict::{Check, Layer, TestId};
 
 const WHAT: &str = "The suite";
 /// In a project of more files, one contract hardly binds all tests, and they are not searched to find out.
@@ -99,9 +101,7 @@ struct Trial<'a> {
     cx: &'a RunContext<'a>,
     env: &'a TestEnv<'a>,
     first: SuiteRun,
-    flaky: Vec<TestId>,
-    /// Some test fails only when the others run too.
-    depends_on_others: bool,
+    flakiness: Flakiness,
     took_ms: u64,
 }
 
@@ -110,40 +110,23 @@ impl<'a> Trial<'a> {
         let (leaves_out_tests, all, started) = (!passed.is_empty(), SuiteSelection::AllExcept(passed), Instant::now());
         let mut first = run(cx, env, &all, "running the suite")?;
         let took_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-        let passing_in = |again: &SuiteRun, mut ids: Vec<TestId>| {
-            ids.retain(|id| matches!(again.state_of(id), TestState::Ran(test) if test.result.verdict == Verdict::Pass));
-            ids
-        };
-        let failed = failures(&first).filter(|(_, failure)| matches!(failure, Failure::Test(_)));
-        let mut flaky: Vec<_> = failed.map(|(id, _)| id.clone()).collect();
-        if !flaky.is_empty() {
-            let only = SuiteSelection::Only(flaky.iter().cloned().collect());
-            flaky = passing_in(&run(cx, env, &only, "trying the failed tests again")?, flaky);
-        }
-        // A test that passes by itself may fail each time that another has run before it, and that is no flake.
-        let mut order_dependent = flaky.clone();
-        if !flaky.is_empty() {
-            flaky = passing_in(&run(cx, env, &all, "running the suite again")?, flaky);
-            order_dependent.retain(|id| !flaky.contains(id));
-        }
-        // Or it needs a bound test that was left out, and passes under the project's own command.
-        if !order_dependent.is_empty() && leaves_out_tests {
-            let everything = run(cx, env, &SuiteSelection::AllExcept(BTreeSet::new()), "running all tests together")?;
-            let cleared = passing_in(&everything, order_dependent.clone());
-            first
-                .tests
-                .iter_mut()
-                .filter(|test| cleared.contains(&test.id))
-                .for_each(|test| test.result.verdict = Verdict::Pass);
-            order_dependent.retain(|id| !cleared.contains(id));
-        }
-        Ok(Self { cx, env, first, depends_on_others: !order_dependent.is_empty(), flaky, took_ms })
+        let flakiness = flakiness::sort_out(&mut first, leaves_out_tests, |rerun| match rerun {
+            Rerun::Alone(ids) => {
+                run(cx, env, &SuiteSelection::Only(ids.iter().cloned().collect()), "trying the failed tests again")
+            }
+            Rerun::AsAtFirst => run(cx, env, &all, "running the suite again"),
+            Rerun::WithBoundTests => {
+                run(cx, env, &SuiteSelection::AllExcept(BTreeSet::new()), "running all tests together")
+            }
+        })?;
+        Ok(Self { cx, env, first, flakiness, took_ms })
     }
 
     fn against(&self, base: &Base) -> Result<Check> {
         let state = self.cx.state;
-        let open =
-            || failures(&self.first).filter(|(id, failure)| failure.can_be_excused() && !self.flaky.contains(id));
+        let open = || {
+            failures(&self.first).filter(|(id, failure)| failure.can_be_excused() && !self.flakiness.flaky.contains(id))
+        };
         let is_unchanged = base.tree == state.snapshot.tree;
         let at_base = match &base.commit {
             Some(commit) if !is_unchanged => {
@@ -164,7 +147,7 @@ impl<'a> Trial<'a> {
         };
         let check = judge(&SuiteFacts {
             first: &self.first,
-            flaky: &self.flaky,
+            flaky: &self.flakiness.flaky,
             at_base: if is_unchanged && base.commit.is_some() { Some(&self.first) } else { at_base.as_ref() },
             in_copy: if state.checkout.is_some() { Some(&self.first) } else { in_copy.as_ref() },
         });
@@ -185,8 +168,11 @@ impl<'a> Trial<'a> {
         let repo = &self.cx.state.repo;
         let (copy, files) = (repo.check_out(code)?, repo.files_in(code)?);
         let env = TestEnv { tree: Tree { root: &copy.dir, files: &files }, scratch: Some(&copy), ..*self.env };
-        let selection =
-            if self.depends_on_others { SuiteSelection::AllExcept(BTreeSet::new()) } else { SuiteSelection::Only(ids) };
+        let selection = if self.flakiness.depends_on_others {
+            SuiteSelection::AllExcept(BTreeSet::new())
+        } else {
+            SuiteSelection::Only(ids)
+        };
         run(self.cx, &env, &selection, doing).map(Some)
     }
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::MOST_ROWS_ABOVE;
 use crate::ledger::ViewMark;
-use crate::proof::LineState;
 use crate::review::reading::{Attention, ChangedFile, ListedFile, Progress, ReadingList, RemarkKind};
+use crate::verdict::proof::LineState;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Grouping {

@@ -6,7 +6,6 @@ use ratatui::text::Span;
 use super::{section_title, sizes};
 use crate::base::text::{count, shortened};
 use crate::ledger::LineState;
-use crate::proof::Line;
 use crate::review::reading::diff::RowKind;
 use crate::review::reading::{Attention, ChangedFile, FileKind, ListedFile, ReadingList, Remark, RemarkKind};
 use crate::tui::message::Pane;
@@ -19,6 +18,7 @@ use crate::tui::view::diff_rows::{self, Gutter, RowPainter};
 use crate::tui::view::text::{self, Spans};
 use crate::tui::view::text_layout::TextLayout;
 use crate::vcs::ChangeKind;
+use crate::verdict::proof::Line;
 
 struct Document<'a> {
     reading: &'a Reading,

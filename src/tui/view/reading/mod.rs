@@ -11,7 +11,6 @@ use super::text::{self, Spans};
 use super::{diff_proof, layout, page};
 use crate::base::RepoPath;
 use crate::base::text::count;
-use crate::proof::LineState;
 use crate::review::reading::diff::WhiteSpace;
 use crate::review::reading::{Attention, ListedFile, ProofCounts, ReadingList};
 use crate::tui::message::{Answer, Pane};
@@ -19,6 +18,7 @@ use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::reading::Section;
 use crate::tui::state::{Page, PageKind};
 use crate::vcs::Vcs;
+use crate::verdict::proof::LineState;
 
 /// Below this width the diff has the whole screen while it is in use.
 const ROOM_FOR_BOTH: u16 = 120;

@@ -1,8 +1,10 @@
-//! What a proof found: plain data.
+//! What a proof found.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::RepoPath;
+use crate::base::{RepoPath, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proof {
@@ -56,11 +58,11 @@ pub struct Line {
 }
 
 impl Line {
-    pub(super) fn new(path: &RepoPath, line: usize, state: LineState) -> Self {
+    pub fn new(path: &RepoPath, line: usize, state: LineState) -> Self {
         Self { path: path.clone(), line, state, tests: vec![], scenarios: vec![], survivor: None, why: None }
     }
 
-    pub(super) fn untried(path: &RepoPath, line: usize, why: impl Into<String>) -> Self {
+    pub fn untried(path: &RepoPath, line: usize, why: impl Into<String>) -> Self {
         Self { why: Some(why.into()), ..Self::new(path, line, LineState::Untried) }
     }
 }
@@ -94,4 +96,54 @@ pub struct ScenarioProof {
     pub why: Option<String>,
     /// The scenario's tests that the change adds, and that pass without the change.
     pub new_tests_passing_at_base: Vec<String>,
+}
+
+/// How many changed lines of a proof have each state.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProofTotals {
+    pub held: usize,
+    pub loose: usize,
+    pub unrun: usize,
+    pub untried: usize,
+    /// This is false if the budget ran out.
+    pub complete: bool,
+}
+
+impl ProofTotals {
+    pub fn of(proof: &Proof) -> Self {
+        let [held, loose, unrun, untried] =
+            [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried].map(|state| proof.count(state));
+        Self { held, loose, unrun, untried, complete: proof.complete }
+    }
+
+    /// The lines that a test would not miss if they were wrong.
+    pub fn weak(self) -> usize {
+        self.loose + self.unrun
+    }
+
+    pub fn judged(self) -> usize {
+        self.held + self.weak()
+    }
+
+    pub fn lines(self) -> usize {
+        self.judged() + self.untried
+    }
+
+    /// The totals in words, or that there are none.
+    pub fn describe(totals: Option<Self>) -> String {
+        totals.map_or_else(|| "not proved".into(), |totals| totals.to_string())
+    }
+}
+
+impl fmt::Display for ProofTotals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lines() {
+            0 => f.write_str("no changed line of product code")?,
+            lines => write!(f, "{} of {} held", self.held, text::count(lines, "changed line"))?,
+        }
+        let others =
+            [(self.loose, LineState::Loose), (self.unrun, LineState::Unrun), (self.untried, LineState::Untried)];
+        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, state)| write!(f, ", {count} {state}"))?;
+        if self.complete { Ok(()) } else { f.write_str("; the budget ran out") }
+    }
 }

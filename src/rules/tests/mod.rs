@@ -1,5 +1,8 @@
 //! Tables of facts, each with the decision that the rules must give.
 
+mod deciding;
+mod gates;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::TestResult;
+use super::evidence::TestResult;
 
 /// `file::name`, with `[runner] ` in front if the settings name several runners.
 /// It holds no absolute path, hash or line number.
@@ -18,7 +18,7 @@ impl TestId {
         Self(test.id.clone())
     }
 
-    pub(super) fn new(runner_prefix: &str, file: &str, name: &str) -> Self {
+    pub fn new(runner_prefix: &str, file: &str, name: &str) -> Self {
         Self(format!("{runner_prefix}{file}::{name}"))
     }
 
@@ -27,11 +27,11 @@ impl TestId {
     }
 
     /// The file and the name, if the id has that runner's prefix.
-    pub(super) fn split(&self, runner_prefix: &str) -> Option<(&str, &str)> {
+    pub fn split(&self, runner_prefix: &str) -> Option<(&str, &str)> {
         self.0.strip_prefix(runner_prefix)?.split_once("::")
     }
 
-    pub(super) fn is_prefix_of_any(&self, ids: &BTreeSet<Self>) -> bool {
+    pub fn is_prefix_of_any(&self, ids: &BTreeSet<Self>) -> bool {
         ids.range(self..).next().is_some_and(|id| id.0.starts_with(&self.0))
     }
 }

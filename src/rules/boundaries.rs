@@ -1,5 +1,9 @@
-//! The boundaries gate: which rule judges each changed path.
+//! Which rule of a contract judges each changed path, and whether a change keeps to the boundaries.
 
+use std::collections::HashMap;
+
+use super::roles::{self, Exemptions};
+use super::seals::TrackedContract;
 use crate::base::{RepoPath, text};
 use crate::contract::Contract;
 use crate::verdict::{Check, CheckKind, Evidence, PathFinding, PathJudgment, Unchecked, Verdict};
@@ -60,4 +64,43 @@ pub fn abbreviated_rules(contract: &Contract, changed: &[RepoPath], files: &[Rep
 pub fn without_change_set() -> Check {
     let reason = "there is no version control here, so the changed files are unknown; run `git init`, or pass --change";
     Check::new(CheckKind::Boundaries, "", Verdict::Uncertain, reason)
+}
+
+const CHORES: &str = "`chores` in specdeck.toml";
+
+/// Which contracts in play claim a path. Each path is looked up once for all runs.
+pub struct Claims<'a> {
+    in_play: Vec<&'a TrackedContract>,
+    exemptions: &'a Exemptions,
+    /// `None` for a chore, which needs no claim.
+    by_path: HashMap<RepoPath, Option<Vec<&'a TrackedContract>>>,
+}
+
+impl<'a> Claims<'a> {
+    pub fn new(in_play: Vec<&'a TrackedContract>, exemptions: &'a Exemptions) -> Self {
+        Self { in_play, exemptions, by_path: HashMap::new() }
+    }
+
+    /// As [`finding`], with the chores and the other contracts in play counted.
+    pub fn finding(&mut self, tracked: &TrackedContract, path: &RepoPath) -> PathFinding {
+        let alone = finding(&tracked.contract, path, &[]);
+        if !matches!(alone, PathFinding::Outside | PathFinding::NotForbidden) {
+            return alone;
+        }
+        let claimants = self.by_path.entry(path.clone()).or_insert_with(|| {
+            let claimants = self.in_play.iter().copied().filter(|other| claims(&other.contract, path));
+            (!self.exemptions.is_chore(path)).then(|| claimants.collect())
+        });
+        let Some(claimants) = claimants else { return PathFinding::Allowed { rule: CHORES.into() } };
+        let claimant = claimants.iter().find(|other| roles::yields_to(tracked, other));
+        claimant.map_or(alone, |other| PathFinding::ClaimedBy { contract: other.path().clone() })
+    }
+}
+
+/// A contract whose own file is all that changed has no work in the snapshot yet.
+pub fn partner_in(judged: &PathJudgment) -> Option<&RepoPath> {
+    match &judged.finding {
+        PathFinding::ClaimedBy { contract } if *contract != judged.path => Some(contract),
+        _ => None,
+    }
 }

@@ -1,4 +1,4 @@
-//! What a challenge found: plain data.
+//! What a challenge found.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,0 +1,92 @@
+//! When an agent's retry loop has stalled, and when it ends.
+
+use super::decision_log::DecisionLog;
+use super::results::only_a_person_can_settle;
+use crate::ledger::{CheckSummary, EventKind, Run, RunHead};
+use crate::verdict::Verdict;
+
+pub const FRUITLESS_ATTEMPTS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stall {
+    NoProgress,
+    NoChange,
+}
+
+impl Stall {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NoProgress => "three attempts in a row did not lower the number of checks that do not pass",
+            Self::NoChange => "the agent had its turn and changed nothing",
+        }
+    }
+}
+
+/// `attempts` are oldest first, and `outcomes` are those of the last.
+pub fn stall(decisions: &DecisionLog, attempts: &[RunHead], outcomes: &[CheckSummary]) -> Option<Stall> {
+    if !outcomes.iter().any(|outcome| outcome.verdict != Verdict::Pass && !outcome.awaits_human) {
+        None
+    } else if was_left_alone(decisions, attempts.last()?) {
+        Some(Stall::NoChange)
+    } else if is_fruitless(attempts) {
+        Some(Stall::NoProgress)
+    } else {
+        None
+    }
+}
+
+/// A person's note or seal gives the agent a fresh turn.
+pub fn was_left_alone(decisions: &DecisionLog, latest: &RunHead) -> bool {
+    let mut turn = decisions
+        .events_of(&latest.subject)
+        .take_while(|event| !matches!(event.kind, EventKind::Rejection { .. } | EventKind::Seal { .. }));
+    turn.any(|event| matches!(&event.kind, EventKind::Idle { version } if *version == latest.facts.version))
+}
+
+/// A pass, or a change of the contract, starts the count anew.
+fn is_fruitless(attempts: &[RunHead]) -> bool {
+    let open = |run: &RunHead| run.facts.summary.total - run.facts.summary.passed;
+    attempts.last_chunk::<{ FRUITLESS_ATTEMPTS + 1 }>().is_some_and(|window| {
+        window.is_sorted_by(|older, newer| {
+            open(older) > 0 && open(newer) >= open(older) && older.facts.version.digest == newer.facts.version.digest
+        })
+    })
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LoopEnd {
+    Passed,
+    AwaitsHuman,
+    Stalled,
+    Halted,
+    OutOfRounds,
+}
+
+pub struct LoopFacts<'a> {
+    pub run: &'a Run,
+    /// The turns that the agent has had in this loop.
+    pub rounds: u32,
+    pub max_rounds: u32,
+    pub is_halted: bool,
+    pub is_stalled: bool,
+    pub has_notes: bool,
+}
+
+/// `None` if the agent gets another turn. A new loop is a person's decision to try again, so notes and an old stall
+/// get one round.
+pub fn end(facts: &LoopFacts) -> Option<LoopEnd> {
+    let is_sent_back = facts.rounds == 0 && facts.has_notes;
+    if facts.is_halted {
+        Some(LoopEnd::Halted)
+    } else if facts.run.head.is_passing() && !is_sent_back {
+        Some(LoopEnd::Passed)
+    } else if only_a_person_can_settle(&CheckSummary::of_all(&facts.run.checks)) && !is_sent_back {
+        Some(LoopEnd::AwaitsHuman)
+    } else if facts.rounds > 0 && facts.is_stalled {
+        Some(LoopEnd::Stalled)
+    } else if facts.rounds >= facts.max_rounds {
+        Some(LoopEnd::OutOfRounds)
+    } else {
+        None
+    }
+}

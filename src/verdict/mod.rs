@@ -1,0 +1,18 @@
+//! What the gates, the proof and the challenge found: plain data, with none of their machinery.
+//!
+//! The ledger stores these as JSON, so a field keeps its name for good, and a new one needs a default.
+
+pub mod challenge;
+mod check;
+mod evidence;
+mod judgments;
+mod outcome;
+pub mod proof;
+pub mod suite;
+mod test_id;
+
+pub use check::*;
+pub use evidence::*;
+pub use judgments::*;
+pub use outcome::*;
+pub use test_id::TestId;
