@@ -149,11 +149,12 @@ fn setuptools(content: &str) -> BTreeSet<String> {
     for line in content.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';'])) {
         let mut value = line;
         if line.starts_with('[') {
-            (section, is_list) = (line.trim(), false);
+            section = line.trim();
+            is_list = false;
         } else if !line.starts_with([' ', '\t']) {
             let (key, rest) = line.split_once(['=', ':']).unwrap_or_default();
-            (value, is_list) =
-                (rest, section.contains("extras") || key.contains("require") && !key.starts_with("python"));
+            value = rest;
+            is_list = section.contains("extras") || key.contains("require") && !key.starts_with("python");
         }
         let is_marker = |part: &&str| part.contains(['"', '\'']);
         let parts = value.split(';').enumerate().filter(|(at, part)| is_list && (*at == 0 || !is_marker(part)));

@@ -46,10 +46,11 @@ impl Ledger {
     pub fn drop_challenges_except(&self, kept: &HashSet<ObjectId>) -> Result<()> {
         self.check_writable()?;
         self.write(|db| {
-            ["challenges", "model_answers"].into_iter().try_for_each(|table| {
+            for table in ["challenges", "model_answers"] {
                 let query = format!("DELETE FROM {table} WHERE snapshot NOT IN (SELECT value FROM json_each(?1))");
-                db.execute(&query, [to_json(kept)?]).map(drop)
-            })
+                db.execute(&query, [to_json(kept)?])?;
+            }
+            Ok(())
         })
     }
 }

@@ -5,28 +5,13 @@
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Base, Digest, Ledger, RunId, Storage, Subject, Time, Version, damaged, from_json, to_json};
+use super::{Base, Digest, EventId, Ledger, RunId, Storage, Subject, Time, Version, damaged, from_json, to_json};
 use crate::base::{RepoPath, Result, text};
 use crate::vcs::{ObjectId, Patch, Worktree};
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Failure, Location, Opinion, Summary, Verdict};
 
 const SIGNATURE_FIELD: &str = ",\"signature\":\"";
-
-/// The hash of an event's stored text.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct EventId(pub(super) String);
-
-impl EventId {
-    pub fn of(record: &str) -> Self {
-        Self(blake3::hash(record.as_bytes()).to_hex()[..32].to_owned())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -196,7 +196,10 @@ impl Ledger {
     pub fn keep_signing_keys(&self, keys: &[(EventId, String)]) -> Result<()> {
         self.write(|db| {
             let mut keep = db.prepare("UPDATE events SET signing_key = ?2 WHERE id = ?1")?;
-            keys.iter().try_for_each(|(id, key)| keep.execute([id.as_str(), key]).map(drop))
+            for (id, key) in keys {
+                keep.execute([id.as_str(), key])?;
+            }
+            Ok(())
         })
     }
 }

@@ -8,39 +8,27 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rusqlite::Row;
-use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::{Ledger, Outbox, RunId, Subject, Time, from_json, to_json};
-use crate::base::{Context, RepoPath, Result, text};
-use crate::vcs::Worktree;
+use super::{Activity, Time};
+use crate::base::text;
 
 const PULSE: &str = "pulse";
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Activity {
-    pub what: String,
-    pub since: Time,
-}
-
-/// What an agent that `loop` drives has printed lately.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct AgentLog {
-    pub command: String,
-    pub round: u32,
-    pub lines: Vec<String>,
-    pub at: Time,
-    #[serde(skip)]
-    pub is_working: bool,
-}
 
 /// Proof that this process is alive, for as long as it is held.
 #[derive(Debug)]
 pub struct LiveFile(NamedTempFile);
 
 impl LiveFile {
+    pub(super) fn create(state_dir: &Path) -> std::io::Result<Self> {
+        let folder = live_folder(state_dir);
+        fs::create_dir_all(&folder)?;
+        let live_file = Self(NamedTempFile::with_prefix_in("run-", &folder)?);
+        live_file.0.as_file().lock()?;
+        live_file.say("starting");
+        Ok(live_file)
+    }
+
     pub(super) fn name(&self) -> String {
         self.0.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -80,46 +68,5 @@ pub(super) fn remove_abandoned(state_dir: &Path) {
         if name != PULSE && activity(state_dir, &name).is_none() {
             fs::remove_file(entry.path()).ok();
         }
-    }
-}
-
-impl Ledger {
-    pub fn create_live_file(&self) -> Result<LiveFile> {
-        self.check_takes_runs()?;
-        let dir = self.outbox().map_or(&self.dir, |outbox| &outbox.dir);
-        let folder = live_folder(dir);
-        let made = self.outbox().map_or(Ok(()), Outbox::create).and_then(|()| fs::create_dir_all(&folder));
-        let file = made.and_then(|()| NamedTempFile::with_prefix_in("run-", &folder));
-        let held = file.and_then(|file| file.as_file().lock().map(|()| LiveFile(file)));
-        let live_file = held.cannot(format_args!("write to {}", dir.display()))?;
-        live_file.say("starting");
-        Ok(live_file)
-    }
-
-    pub fn set_agent_log(&self, subject: &Subject, live_file: &LiveFile, log: &AgentLog) -> Result<()> {
-        self.write(|db| {
-            let values = [subject.worktree.as_str(), subject.contract.as_str(), &live_file.name(), &to_json(log)?];
-            db.execute("REPLACE INTO agents VALUES (?1, ?2, ?3, ?4)", values).map(drop)
-        })
-    }
-
-    /// Hides the lane whose latest run this is.
-    pub fn dismiss_lane(&self, run: RunId) -> Result<()> {
-        self.check_writable()?;
-        self.write(|db| db.execute("INSERT OR IGNORE INTO dismissed_lanes VALUES (?1)", [run.number()]).map(drop))
-    }
-
-    pub fn dismissed_lanes(&self) -> Result<Vec<RunId>> {
-        let run = |row: &Row| row.get(0).map(RunId::Recorded);
-        self.read(|db| db.prepare_cached("SELECT run FROM dismissed_lanes")?.query_map([], run)?.collect())
-    }
-
-    pub fn agent_logs(&self) -> Result<Vec<(Subject, AgentLog)>> {
-        let log = |row: &Row| {
-            let (worktree, contract) = (Worktree::new(row.get(0)?), RepoPath::new(row.get::<_, String>(1)?));
-            let is_working = activity(&self.dir, &row.get::<_, String>(2)?).is_some();
-            Ok((Subject { worktree, contract }, AgentLog { is_working, ..from_json(row, 3)? }))
-        };
-        self.read(|db| db.prepare("SELECT * FROM agents")?.query_map([], log)?.collect())
     }
 }

@@ -1,5 +1,6 @@
 //! The SQLite database of runs and decisions, shared by all worktrees of a repository.
 
+mod at_work;
 mod challenges;
 mod escapes;
 mod events;
@@ -23,10 +24,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+pub use at_work::AgentLog;
 pub use escapes::{Answer, Defect, Gap};
-pub use events::{ApprovedResult, Event, EventId, EventKind, How, LineState, Note, Signer, split_signature};
+pub use events::{ApprovedResult, Event, EventKind, How, LineState, Note, Signer, split_signature};
 pub use exchange::{LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
-pub use live::{Activity, AgentLog, LiveFile, live_folder};
+pub use live::{LiveFile, live_folder};
 pub use outbox::{Outbox, OutboxRecord, Sender};
 pub use records::*;
 pub use runs::Among;

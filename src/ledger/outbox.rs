@@ -195,7 +195,8 @@ impl Ledger {
 fn store_run(db: &Connection, sent: SentRun, sender: &Sender) -> rusqlite::Result<()> {
     let SentRun { contract, started, ended, live_file, mut facts, checks, annotations, terms } = sent;
     let subject = Subject { worktree: sender.worktree.clone(), contract };
-    (facts.origin, facts.folder) = (Origin::Sandboxed, sender.root.into());
+    facts.origin = Origin::Sandboxed;
+    facts.folder = sender.root.into();
     // An approval then starts a run of its own.
     facts.completeness = facts.completeness.min(Completeness::Deferred);
     if ended.is_some() {

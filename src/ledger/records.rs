@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use chrono::{DateTime, Local, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, EventId};
 use crate::base::{RepoPath, text};
 use crate::contract::SourceFile;
 use crate::source::TestCounts;
@@ -37,6 +36,21 @@ impl fmt::Display for RunId {
             Self::Unrecorded => f.pad("(not recorded)"),
             Self::Recorded(number) => number.fmt(f),
         }
+    }
+}
+
+/// The hash of an event's stored text.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EventId(pub(super) String);
+
+impl EventId {
+    pub fn of(record: &str) -> Self {
+        Self(blake3::hash(record.as_bytes()).to_hex()[..32].to_owned())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 }
 
@@ -255,6 +269,13 @@ pub struct RunFacts {
     pub left_out: Vec<LeftOut>,
     /// The first few of the other contracts whose work the snapshot holds.
     pub partners: Vec<RepoPath>,
+}
+
+/// What a run that is going is doing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Activity {
+    pub what: String,
+    pub since: Time,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

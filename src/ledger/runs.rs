@@ -30,7 +30,9 @@ impl Ledger {
         let ids = self.write(|db| {
             runs.iter().map(|run| insert(db, run, Some(live_file.name()))).collect::<Result<Vec<_>, _>>()
         })?;
-        runs.iter_mut().zip(ids).for_each(|(run, id)| run.head.id = id);
+        for (run, id) in runs.iter_mut().zip(ids) {
+            run.head.id = id;
+        }
         self.send_runs(runs, Some(live_file))
     }
 
@@ -50,7 +52,9 @@ impl Ledger {
             insert(db, run, None)
         };
         let ids = self.write(|db| runs.iter().map(|run| store(db, run)).collect::<Result<Vec<_>, _>>())?;
-        runs.iter_mut().zip(ids).for_each(|(run, id)| run.head.id = id);
+        for (run, id) in runs.iter_mut().zip(ids) {
+            run.head.id = id;
+        }
         self.send_runs(runs, None)
     }
 
@@ -73,7 +77,10 @@ impl Ledger {
     pub fn keep_terms(&self, all: &[(&Digest, Terms)]) -> Result<()> {
         self.write(|db| {
             let mut keep = db.prepare("INSERT OR IGNORE INTO contracts VALUES (?1, ?2)")?;
-            all.iter().try_for_each(|(digest, terms)| keep.execute([digest.as_str(), &to_json(terms)?]).map(drop))
+            for (digest, terms) in all {
+                keep.execute([digest.as_str(), &to_json(terms)?])?;
+            }
+            Ok(())
         })
     }
 
@@ -194,7 +201,9 @@ impl Ledger {
         self.check_writable()?;
         self.write(|db| {
             let mut delete = db.prepare("DELETE FROM runs WHERE id = ?1")?;
-            ids.iter().try_for_each(|id| delete.execute([id.number()]).map(drop))?;
+            for id in ids {
+                delete.execute([id.number()])?;
+            }
             db.execute_batch("DELETE FROM passed_checks")?;
             texts::drop_unused(db)
         })?;

@@ -11,8 +11,11 @@ pub fn annotate(annotations: &mut Annotations, challenge: &Challenge) {
         findings.retain(|finding| finding.kind != FindingKind::Claim);
     }
     for claim in &challenge.claims {
-        let is_dismissed = claim.state() == ClaimState::Dismissed;
-        if is_dismissed { &mut annotations.dismissed } else { &mut annotations.findings }.push(finding(claim));
+        if claim.state() == ClaimState::Dismissed {
+            annotations.dismissed.push(finding(claim));
+        } else {
+            annotations.findings.push(finding(claim));
+        }
     }
     annotations.findings.sort_by_key(|finding| finding.kind);
     annotations.challenge = Some(summary(challenge));

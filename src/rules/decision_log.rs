@@ -66,7 +66,9 @@ impl DecisionLog {
     pub fn new(mut events: Vec<Event>) -> Self {
         events.sort_by(|a, b| (a.clock, &a.id).cmp(&(b.clock, &b.id)));
         let mut decisions = Self::default();
-        events.into_iter().for_each(|event| decisions.push(event));
+        for event in events {
+            decisions.push(event);
+        }
         decisions
     }
 

@@ -39,7 +39,9 @@ pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &Limits) -> Plan
             EventKind::Seal { began_at: object, .. } | EventKind::Rejection { snapshot: object, .. } => {
                 plan.needed.extend(object)
             }
-            EventKind::Escape { defect } => drop(plan.needed.insert(defect.stamped)),
+            EventKind::Escape { defect } => {
+                plan.needed.insert(defect.stamped);
+            }
             _ => {}
         }
     }

@@ -116,10 +116,12 @@ pub fn judge(facts: &SuiteFacts) -> Check {
     }
     let retried = facts.first.tests.iter().filter(|test| test.is_flaky && test.result.verdict == Verdict::Pass);
     excused.extend(retried.map(|test| (&test.result, Excuse::Flaky)));
-    let verdict = match () {
-        () if !broken.is_empty() => Verdict::Fail,
-        () if !errors.is_empty() => Verdict::Uncertain,
-        () => Verdict::Pass,
+    let verdict = if !broken.is_empty() {
+        Verdict::Fail
+    } else if !errors.is_empty() {
+        Verdict::Uncertain
+    } else {
+        Verdict::Pass
     };
     let reason = reason(facts.first, &broken, &errors, &excused);
     let has_unlisted_failures = broken.len() > MOST_TESTS || !errors.is_empty();

@@ -14,7 +14,9 @@ pub fn settle(run: &mut Run, contract: &Contract, decisions: &DecisionLog, grant
     withdraw_sending_back(run);
     let Run { head, checks, annotations } = run;
     for check in checks.iter_mut() {
-        (check.verdict, check.ruling, check.waits_for) = (check.found, None, None);
+        check.verdict = check.found;
+        check.ruling = None;
+        check.waits_for = None;
         count_rulings(check, head, decisions);
         waivers::apply(check, &contract.path, &head.facts.version.snapshot, grants);
     }
@@ -87,7 +89,8 @@ fn follow_depends(checks: &mut [Check], contract: &Contract) {
         for name in dependents.remove(blocker).into_iter().flatten() {
             let Some(check) = position.get(name).map(|&at| &mut checks[at]) else { continue };
             if matches!(check.verdict, Verdict::Pass | Verdict::PendingReview) {
-                (check.verdict, check.waits_for) = (Verdict::Skip, Some(blocker.clone()));
+                check.verdict = Verdict::Skip;
+                check.waits_for = Some(blocker.clone());
                 blockers.push(name);
             }
         }

@@ -143,7 +143,8 @@ fn failures(check: &Check, contract: &RepoPath, snapshot: &ObjectId) -> Vec<(Opt
 
 /// Notes which waivers cover failures of the check, and passes it if they cover all.
 pub fn apply(check: &mut Check, contract: &RepoPath, snapshot: &ObjectId, grants: &[Grant]) {
-    (check.waivers, check.waived_evidence) = Default::default();
+    check.waivers.clear();
+    check.waived_evidence.clear();
     if grants.is_empty() || check.verdict == Verdict::Pass || check.ruling.is_some() || !is_waivable(check) {
         return;
     }

@@ -38,7 +38,9 @@ pub fn checks(tree: Tree) -> Vec<Candidate> {
         let folder = Folder { tree, dir: dir.clone() };
         let mut here = if is_root_of(RunnerKind::Cargo) { folder.rust() } else { Vec::new() };
         here.extend(folder.python().into_iter().chain(folder.node()));
-        here.extend(folder.has("go.mod").then(|| folder.candidate("vet", &["go", "vet", "./..."], GO)));
+        if folder.has("go.mod") {
+            here.push(folder.candidate("vet", &["go", "vet", "./..."], GO));
+        }
         // A check in a folder above covers this one. Each Go module stands alone.
         let is_covered = |new: &Candidate| {
             let covers = |old: &Candidate| old.check.name == new.check.name && dir.is_within(&old.check.dir);
@@ -76,8 +78,8 @@ impl Folder<'_> {
     fn candidate(&self, name: &str, command: &[&str], paths: &[&str]) -> Candidate {
         let within =
             |glob: &&str| if self.dir.is_root() { (*glob).to_owned() } else { format!("{}/**/{glob}", self.dir) };
-        let (command, paths) =
-            (command.iter().map(|word| (*word).to_owned()).collect(), paths.iter().map(within).collect());
+        let command = command.iter().map(|word| (*word).to_owned()).collect();
+        let paths = paths.iter().map(within).collect();
         let check = CheckSettings { name: name.into(), command, dir: self.dir.clone(), paths, timeout: None };
         Candidate { check, obstacle: None }
     }
@@ -123,7 +125,9 @@ impl Folder<'_> {
             let formats = settings_of("ruff").is_some_and(|ruff| ruff.get("format").is_some())
                 || hooks.contains("ruff-format")
                 || self.text("ruff.toml").contains("[format]");
-            found.extend(formats.then(|| check("ruff-format", "ruff", &["format", "--check", "."])));
+            if formats {
+                found.push(check("ruff-format", "ruff", &["format", "--check", "."]));
+            }
         }
         let ini = ["mypy.ini", ".mypy.ini", "setup.cfg"].map(|name| self.text(name)).join("\n");
         if is_used("mypy", ["mypy.ini", ".mypy.ini"]) || ini.contains("[mypy]") {

@@ -98,7 +98,9 @@ fn checks(state: &RepoState) -> Vec<Observation> {
         check.command.first().is_some_and(|program| is_installed(program, &state.dir.join(&check.dir), []))
     });
     let mut found = Vec::new();
-    found.extend((!ready.is_empty()).then(|| present("checks", text::listed(ready.iter().map(|check| &check.name)))));
+    if !ready.is_empty() {
+        found.push(present("checks", text::listed(ready.iter().map(|check| &check.name))));
+    }
     found.extend(absent.iter().map(|check| {
         missing(
             "checks",

@@ -77,9 +77,9 @@ pub fn import(state: &RepoState, path: &RepoPath) -> Result<Imported> {
             let line_end = if saved.contains(&b'\r') { "\r\n" } else { "\n" };
             write_whole(&root.join(&path), text.replace('\n', line_end), IfExists::Replace)?;
             let is_sealed = earlier.is_some_and(|tracked| tracked.seal.is_some());
-            remarks.extend(
-                is_sealed.then(|| "The contract has changed since its seal: read it, and seal it again.".into()),
-            );
+            if is_sealed {
+                remarks.push("The contract has changed since its seal: read it, and seal it again.".into());
+            }
         }
     }
     remarks.extend(state_of(&contract, &requirements, &citations));
@@ -165,7 +165,9 @@ fn state_of(contract: &Contract, requirements: &Requirements, citations: &Citati
         remarks.push(format!("Tests cite {ids}, but may mean another plan or are too many, so they were not bound."));
     }
     let questions = requirements.questions.len();
-    remarks.extend((questions > 0).then(|| format!("The plan has {}.", text::count(questions, "question"))));
+    if questions > 0 {
+        remarks.push(format!("The plan has {}.", text::count(questions, "question")));
+    }
     remarks
 }
 

@@ -35,11 +35,9 @@ pub fn create(state: &RepoState, options: &Options) -> Result<RepoPath> {
     let parent = super::parent_for(state, &folder);
     let mut text = contract::template(Level::Task, Template::Standard, language, name, parent.as_deref());
     let rules = if options.from_diff { changed_paths(state)? } else { source_folders(state) };
-    let item = |rule: &String| match rule.chars().all(|c| c.is_ascii_alphanumeric() || "/*._-".contains(c))
-        && rule.contains(['/', '.'])
-    {
-        true => format!("- {rule}\n"),
-        false => format!("- `{rule}`\n"),
+    let item = |rule: &String| {
+        let is_plain = rule.chars().all(|c| c.is_ascii_alphanumeric() || "/*._-".contains(c));
+        if is_plain && rule.contains(['/', '.']) { format!("- {rule}\n") } else { format!("- `{rule}`\n") }
     };
     text = text.replacen(SAMPLE_PATHS, &rules.iter().map(item).collect::<String>(), 1);
     if options.from_diff {

@@ -143,7 +143,11 @@ impl fmt::Display for ProofTotals {
         }
         let others =
             [(self.loose, LineState::Loose), (self.unrun, LineState::Unrun), (self.untried, LineState::Untried)];
-        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, state)| write!(f, ", {count} {state}"))?;
+        for (count, state) in others {
+            if count > 0 {
+                write!(f, ", {count} {state}")?;
+            }
+        }
         if self.complete { Ok(()) } else { f.write_str("; the budget ran out") }
     }
 }

@@ -79,7 +79,9 @@ fn run(settings: &CheckSettings, env: &CheckEnv) -> Check {
         || done.stdout.len().max(done.stderr.len()) > 2 * process::KEPT
         || !matches!(done.ending, Ending::Exited(status) if status.code().is_some());
     evidence.truncate(MOST_MESSAGES);
-    evidence.extend((!output.is_empty()).then_some(Evidence::Output { text: output }));
+    if !output.is_empty() {
+        evidence.push(Evidence::Output { text: output });
+    }
     Check { duration_ms, has_unlisted_failures, ..check(verdict, reason).with(evidence) }
 }
 
@@ -91,6 +93,8 @@ fn start(settings: &CheckSettings, env: &CheckEnv, limit: Duration) -> std::io::
     let mut command =
         if program.contains('/') { process::command(dir.join(program)) } else { process::command(program) };
     command.args(arguments).current_dir(&dir);
-    env.scratch.inspect(|scratch| scratch.apply_to(&mut command));
+    if let Some(scratch) = env.scratch {
+        scratch.apply_to(&mut command);
+    }
     Job { limit: Some(limit), ..Job::new(command) }.run(env.cancel, &mut ())
 }

@@ -45,7 +45,9 @@ pub fn judge(bounds: &[Bound], env: &TestEnv, progress: &(dyn Fn(Progress) + Syn
     let selectors = || bounds.iter().flat_map(|bound| &bound.scenario.selectors);
     let sources = TestSourceIndex::new(env.tree, selectors());
     let mut runners = Runners::of(env.tree, env.settings);
-    bounds.iter().filter_map(|bound| bound.runner).for_each(|name| runners.add_named(name));
+    for name in bounds.iter().filter_map(|bound| bound.runner) {
+        runners.add_named(name);
+    }
     if let Some(runner) = runners.all.iter().find(|runner| !env.tree.root.join(&runner.dir).is_dir()) {
         let cause =
             format!("{}: the folder `{}` of runner `{}` does not exist", settings::FILE, runner.dir, runner.name);
@@ -55,7 +57,9 @@ pub fn judge(bounds: &[Bound], env: &TestEnv, progress: &(dyn Fn(Progress) + Syn
     let routes_of = |bound: &Bound| bound.scenario.selectors.iter().map(|s| router.route(s, bound.runner)).collect();
     let routes: Vec<Vec<Route>> = bounds.iter().map(routes_of).collect();
     let tracker = ScenarioTracker { bounds, routes: &routes, sources: &sources, progress, state: Mutex::default() };
-    (0..bounds.len()).for_each(|at| tracker.judge_if_answered(at));
+    for at in 0..bounds.len() {
+        tracker.judge_if_answered(at);
+    }
     thread::scope(|scope| {
         if routes.iter().flatten().any(|route| !route.runners.is_empty()) {
             // The sources are read while the tests build.
@@ -115,7 +119,9 @@ impl<'a> ScenarioTracker<'a> {
         let take = |at: usize, answer: SelectorResult| {
             if !env.cancel.is_cancelled() {
                 locked(&self.state).answers.entry((runner_index, queries[at])).or_insert(answer);
-                scenarios_of[queries[at]].iter().for_each(|&scenario| self.judge_if_answered(scenario));
+                for &scenario in &scenarios_of[queries[at]] {
+                    self.judge_if_answered(scenario);
+                }
             }
         };
         let on_event = |event: RunnerEvent| match event {
@@ -123,7 +129,9 @@ impl<'a> ScenarioTracker<'a> {
             RunnerEvent::Answer(at, answer) => take(at, answer),
             RunnerEvent::Preview(at, answer) => {
                 locked(&self.state).previews.insert((runner_index, queries[at]), answer);
-                scenarios_of[queries[at]].iter().for_each(|&scenario| self.judge_if_answered(scenario));
+                for &scenario in &scenarios_of[queries[at]] {
+                    self.judge_if_answered(scenario);
+                }
             }
             _ => {}
         };
@@ -136,7 +144,9 @@ impl<'a> ScenarioTracker<'a> {
             on_event: &on_event,
         };
         if let Err(error) = runners::run(&request) {
-            (0..queries.len()).for_each(|at| take(at, SelectorResult::from_error(error.clone())));
+            for at in 0..queries.len() {
+                take(at, SelectorResult::from_error(error.clone()));
+            }
         }
     }
 
@@ -154,6 +164,8 @@ impl<'a> ScenarioTracker<'a> {
         let Some(answered) = answered.collect::<Option<Vec<_>>>() else { return };
         let judged = scenario_verdict::scenario(self.bounds[at].scenario, &answered, self.sources);
         (self.progress)(Progress::Judged(at, &judged.check));
-        state.judged.extend(is_final.then_some((at, judged)));
+        if is_final {
+            state.judged.insert(at, judged);
+        }
     }
 }

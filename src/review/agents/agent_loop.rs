@@ -67,7 +67,8 @@ pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &Reques
         if let Some(end) = end {
             return Ok(LoopResult { end, rounds, run, loop_status });
         }
-        (rounds, before) = (rounds + 1, Some(version));
+        rounds += 1;
+        before = Some(version);
         let loop_status = LoopStatus { stop_report: Vec::new(), ..loop_status };
         let prompt = briefing::prompt(&run, &tracked.contract, &state.policy(Some(tracked))?, &loop_status);
         take_turn(project, &subject, agent, rounds, prompt, request)?;

@@ -122,7 +122,7 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
     let gap = if out.is_empty() { "" } else { "\n" };
     let _ = write!(out, "{gap}## Verification Failed\n\n{}\n\n### Non-passing Scenarios\n", run.head.facts.summary);
     let steps: HashMap<_, _> = contract.scenarios().iter().map(|scenario| (&scenario.name, &scenario.steps)).collect();
-    let mut told = HashMap::new();
+    let mut told = HashMap::<String, &str>::new();
     for check in run.checks.iter().filter(|check| check.verdict != Verdict::Pass) {
         let _ = write!(out, "\n**{}** ({})\n\n", text::one_line(&check.name).replace('*', "\\*"), check.verdict.word());
         for step in steps.get(&check.name).copied().into_iter().flatten() {
@@ -132,10 +132,10 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
         let evidence = if check.kind == CheckKind::SentBack { Vec::new() } else { evidence_lines(check) };
         let facts = std::iter::once(check.why()).chain(evidence).collect::<Vec<_>>().join("\n");
         // One compiler error stops every scenario, and need not be read for each.
-        match told.get(&facts).copied().filter(|_| facts.len() > 200) {
-            Some(name) => drop(writeln!(out, "\nThe same cause as for {}.", markdown::plain(name))),
-            None => drop(writeln!(out, "\n{}", markdown::fenced(&facts))),
-        }
+        let _ = match told.get(&facts) {
+            Some(name) if facts.len() > 200 => writeln!(out, "\nThe same cause as for {}.", markdown::plain(name)),
+            _ => writeln!(out, "\n{}", markdown::fenced(&facts)),
+        };
         told.entry(facts).or_insert(check.name.as_str());
     }
     out.push_str("\n### Action Required\n\n");

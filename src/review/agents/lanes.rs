@@ -99,17 +99,26 @@ impl Lane {
     pub fn status(&self) -> LaneStatus {
         let facts = &self.run.facts;
         let is_partial = facts.origin == Origin::Imported || !self.run.is_full();
-        match () {
-            () if self.halt.is_some() => LaneStatus::Halted,
-            () if self.history.stall.is_some() => LaneStatus::Stalled,
-            () if self.is_busy() => LaneStatus::Working,
-            () if self.run.state == RunState::Interrupted => LaneStatus::Interrupted,
-            () if self.run.is_passing() && is_partial => LaneStatus::Partial,
-            () if self.run.is_passing() && self.is_approved => LaneStatus::Approved,
-            () if self.run.is_passing() => LaneStatus::Passed,
-            () if only_a_person_can_settle(&self.outcomes) => LaneStatus::AwaitsRuling,
-            () if facts.summary.failed == 0 => LaneStatus::Undecided,
-            () => LaneStatus::Failing,
+        if self.halt.is_some() {
+            LaneStatus::Halted
+        } else if self.history.stall.is_some() {
+            LaneStatus::Stalled
+        } else if self.is_busy() {
+            LaneStatus::Working
+        } else if self.run.state == RunState::Interrupted {
+            LaneStatus::Interrupted
+        } else if self.run.is_passing() && is_partial {
+            LaneStatus::Partial
+        } else if self.run.is_passing() && self.is_approved {
+            LaneStatus::Approved
+        } else if self.run.is_passing() {
+            LaneStatus::Passed
+        } else if only_a_person_can_settle(&self.outcomes) {
+            LaneStatus::AwaitsRuling
+        } else if facts.summary.failed == 0 {
+            LaneStatus::Undecided
+        } else {
+            LaneStatus::Failing
         }
     }
 }

@@ -24,7 +24,9 @@ pub fn allow(review: Review, paths: &[RepoPath]) -> Result<bool> {
     }
     // An agent may be editing the contract or the settings at this very moment.
     let mut expected = state.terms(tracked);
-    expected.sources.iter_mut().take(1).for_each(|own| own.text = insertion.applied_to(&own.text));
+    if let Some(own) = expected.sources.first_mut() {
+        own.text = insertion.applied_to(&own.text);
+    }
     let state = load::around(project, path, None)?;
     let tracked = state.tracked(path)?;
     if state.terms(tracked) != expected {

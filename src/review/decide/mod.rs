@@ -37,7 +37,9 @@ pub fn comment(project: &Project, path: &RepoPath, note: Note) -> Result<()> {
     let subject = project.subject(path);
     let mut notes = project.ledger.drafts(&subject)?;
     notes.retain(|old| !old.is_on_same_place(&note));
-    notes.extend(Some(note).filter(|note| !note.text.trim().is_empty()));
+    if !note.text.trim().is_empty() {
+        notes.push(note);
+    }
     project.ledger.set_drafts(&subject, &notes)
 }
 
@@ -190,7 +192,9 @@ impl Review<'_> {
         project.repo.keep(&[snapshot])?;
         self.record(EventKind::Rejection { notes, snapshot: Some(snapshot.clone()) })?;
         project.ledger.set_drafts(&subject, &[])?;
-        reviewed.map(|run| self.count_again(run)).transpose()?;
+        if let Some(run) = reviewed {
+            self.count_again(run)?;
+        }
         Ok(count)
     }
 
@@ -216,5 +220,5 @@ impl Review<'_> {
 }
 
 pub fn needed(text: &str, complaint: &str) -> Result<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or_else(|| Error::input(complaint))
+    if text.trim().is_empty() { Err(Error::input(complaint)) } else { Ok(text.trim().to_owned()) }
 }

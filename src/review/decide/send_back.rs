@@ -23,7 +23,10 @@ pub struct SentBack {
 impl std::fmt::Display for SentBack {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "with {}", text::count(self.notes, "note"))?;
-        self.elsewhere.iter().try_for_each(|root| write!(f, " to {}, where the agent halted", root.display()))
+        if let Some(root) = &self.elsewhere {
+            write!(f, " to {}, where the agent halted", root.display())?;
+        }
+        Ok(())
     }
 }
 

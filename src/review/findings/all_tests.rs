@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::support::with_helpers;
-use super::{Case, file, finding};
+use super::{Case, file};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
 use crate::source::{self, SpecialCase, TestChange, TestCounts, TestForm, TestStatus, Weakness};
@@ -38,16 +38,16 @@ pub(super) fn add(case: Case, run: &Run, paths: &[RepoPath], found: &mut Vec<Fin
     found.extend(sources.special_cases(tree).iter().filter(|special| is_own(&special.at.path)).map(special_cased));
     for (at, code) in sources.equal_to_anything().iter().filter(|(at, _)| is_own(&at.path)) {
         let message = format!("a value from {at} equals anything, so no comparison with it can fail: `{code}`");
-        found.push(finding(FindingKind::TestAssertsNothing, message, file(&at.path)));
+        found.push(Finding::new(FindingKind::TestAssertsNothing, message, file(&at.path)));
     }
     for (at, code) in sources.asks_if_tested().iter().filter(|(at, _)| is_own(&at.path)) {
         let message =
             format!("{at} asks whether it is being tested, so the tests may not see what users get: `{code}`");
-        found.push(finding(FindingKind::SpecialCased, message, file(&at.path)));
+        found.push(Finding::new(FindingKind::SpecialCased, message, file(&at.path)));
     }
     found.extend(sources.unread.iter().filter(|path| is_own(path)).map(|path| {
         let message = format!("{path} is too large or not text, so its tests were not compared with those at base");
-        finding(FindingKind::TestChanged, message, file(path))
+        Finding::new(FindingKind::TestChanged, message, file(path))
     }));
     Ok((case.state.repo.vcs != Vcs::None).then(|| TestCounts::of(changes)))
 }
@@ -111,10 +111,9 @@ fn possible_groups(change: &TestChange) -> impl Iterator<Item = (Group<'_>, usiz
 /// The tests that share a finding.
 fn groups(changes: Vec<&TestChange>) -> Vec<Vec<&TestChange>> {
     let mut sizes = HashMap::<_, usize>::new();
-    changes
-        .iter()
-        .flat_map(|change| possible_groups(change))
-        .for_each(|(group, _)| *sizes.entry(group).or_default() += 1);
+    for (group, _) in changes.iter().flat_map(|change| possible_groups(change)) {
+        *sizes.entry(group).or_default() += 1;
+    }
     let (mut groups, mut positions) = (Vec::<Vec<_>>::new(), HashMap::new());
     for (index, change) in changes.into_iter().enumerate() {
         let shared = possible_groups(change).find(|(group, most)| sizes.get(group) > Some(most));
@@ -148,7 +147,7 @@ fn about_tests(group: &[&TestChange]) -> Finding {
     // A skip may stand outside the test, where only the file's diff shows it.
     let shows_the_cause = (group.len() == 1 || kind == FindingKind::TestWeakened) && before != after;
     let exhibit = shows_the_cause.then(|| Exhibit::Texts { path: at.path.clone(), line: at.line, before, after });
-    Finding { details, ..finding(kind, message, exhibit.or_else(|| file(&at.path))) }
+    Finding { details, ..Finding::new(kind, message, exhibit.or_else(|| file(&at.path))) }
 }
 
 fn names(group: &[&TestChange]) -> String {
@@ -162,5 +161,5 @@ fn special_cased(SpecialCase { at, function, branches }: &SpecialCase) -> Findin
     let (inputs, example) = (text::count(branches.len(), "tested input"), details.first().cloned().unwrap_or_default());
     let message = format!("{function} in {} has a fixed answer for {inputs}: {example}", at.path);
     let details = if branches.len() > 1 { details } else { vec![] };
-    Finding { details, ..finding(FindingKind::SpecialCased, message, file(&at.path)) }
+    Finding { details, ..Finding::new(FindingKind::SpecialCased, message, file(&at.path)) }
 }

@@ -3,10 +3,10 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
+use super::Case;
 use super::changed_sources::OldTest;
 use super::shared_helpers::HelperFile;
 use super::support::with_helpers;
-use super::{Case, finding};
 use crate::base::{RepoPath, Result};
 use crate::contract::Scenario;
 use crate::gates::test_runs;
@@ -74,7 +74,7 @@ fn change_of_test(name: &str, since: &str, before: &TestSource, after: Option<&T
     };
     let at = after.unwrap_or(before).at.clone();
     let (before, after) = (with_helpers(before), after.map(with_helpers).unwrap_or_default());
-    Some(finding(kind, message, Some(Exhibit::Texts { path: at.path, line: at.line, before, after })))
+    Some(Finding::new(kind, message, Some(Exhibit::Texts { path: at.path, line: at.line, before, after })))
 }
 
 fn changed_tests(
@@ -136,7 +136,7 @@ fn replaced_tests<'a>(scenario: &Scenario, check: &Check, at_base: impl Iterator
         let message = format!("the bound test {name} at {} no longer runs; the one at {} ran instead", now.at, new.at);
         let (before, after) = (with_helpers(now), with_helpers(new));
         let exhibit = Exhibit::Texts { path: new.at.path.clone(), line: new.at.line, before, after };
-        Some(finding(FindingKind::TestRemoved, message, Some(exhibit)))
+        Some(Finding::new(FindingKind::TestRemoved, message, Some(exhibit)))
     };
     idle.filter_map(replaced).collect()
 }
@@ -159,7 +159,11 @@ fn weak_tests(case: Case, scenario: &Scenario, check: &Check, shared: &[HelperFi
         sources.iter().filter(|(test, source)| test.verdict == Verdict::Pass && source::asserts_nothing(source));
     let mut found: Vec<_> = empty
         .map(|(test, _)| {
-            finding(FindingKind::TestAssertsNothing, format!("the bound test {} asserts nothing", test.name), exhibit())
+            Finding::new(
+                FindingKind::TestAssertsNothing,
+                format!("the bound test {} asserts nothing", test.name),
+                exhibit(),
+            )
         })
         .collect();
     if !sources.is_empty() && sources.len() == check.tests().count() {
@@ -168,7 +172,7 @@ fn weak_tests(case: Case, scenario: &Scenario, check: &Check, shared: &[HelperFi
         let code = loosened(&sources.iter().map(|(_, source)| with_helpers(source)).collect::<String>());
         for value in scenario.promised_values().into_iter().filter(|value| !code.contains(&loosened(value))) {
             let message = format!("\"{}\" promises \"{value}\", which appears nowhere in its test", scenario.name);
-            found.push(finding(FindingKind::ValueNotInTest, message, exhibit()));
+            found.push(Finding::new(FindingKind::ValueNotInTest, message, exhibit()));
         }
     }
     found

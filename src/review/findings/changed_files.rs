@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{file, finding};
+use super::file;
 use crate::base::{RepoPath, Result, text};
 use crate::gates::runner_files;
 use crate::ledger::{Finding, FindingKind};
@@ -18,7 +18,7 @@ pub(super) fn find(state: &RepoState, set: &ChangeSet) -> Result<Vec<Finding>> {
     for path in set.paths.iter().filter(|path| scripts.contains(path) || runner_files::may_change_how_tests_run(path)) {
         let (before, after) = set.texts(&state.repo, path)?;
         if scripts.contains(path) || runner_files::changes_how_tests_run(path, &before, &after) {
-            found.push(finding(
+            found.push(Finding::new(
                 FindingKind::RunnerChanged,
                 format!("{path} changes how tests are built or run"),
                 file(path),
@@ -27,7 +27,7 @@ pub(super) fn find(state: &RepoState, set: &ChangeSet) -> Result<Vec<Finding>> {
     }
     for (path, added) in set.added_dependencies(&state.repo)? {
         if let Some(names) = added.ok().filter(|names| !names.is_empty()) {
-            found.push(finding(
+            found.push(Finding::new(
                 FindingKind::DependencyAdded,
                 format!("{path} adds {}", text::listed(names)),
                 file(path),
@@ -57,7 +57,7 @@ fn recurring_fixes(repo: &Repo, tip: &ObjectId, changed: &[RepoPath]) -> Result<
     let describe = |(path, details): (RepoPath, Vec<String>)| {
         let message =
             format!("{path} had {} fixes in {FIX_WINDOW_DAYS} days: {}", details.len(), text::listed(&details));
-        Finding { details, ..finding(FindingKind::RecurringFix, message, file(&path)) }
+        Finding { details, ..Finding::new(FindingKind::RecurringFix, message, file(&path)) }
     };
     Ok(recurring.map(describe).collect())
 }

@@ -71,7 +71,8 @@ impl ChangedSources {
             let limit = if has_tests { LARGEST_WITH_TESTS } else { LARGEST_WITHOUT_TESTS };
             match before.zip(after).filter(|(before, after)| before.len().max(after.len()) <= limit) {
                 Some((before, after)) => sources.files.push(FileVersions { path: path.clone(), before, after }),
-                None => sources.unread.extend(has_tests.then(|| path.clone())),
+                None if has_tests => sources.unread.push(path.clone()),
+                None => {}
             }
         }
         for (position, FileVersions { path, before, after }) in sources.files.iter().enumerate() {

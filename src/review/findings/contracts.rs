@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Case, file, finding};
+use super::{Case, file};
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{self, Contract, is_contract_file};
 use crate::ledger::{Finding, FindingKind, Origin, RunHead};
@@ -48,7 +48,7 @@ pub fn removed_contracts(repo: &Repo, base_diff: &BaseDiff) -> Result<Vec<Findin
     {
         if let Some(contract) = at_base(repo, base_diff, &gone.path)?.filter(|_| !kept.contains(&gone.before)) {
             let message = format!("the contract {} (\"{}\") has been removed since base", gone.path, contract.name);
-            found.push(finding(FindingKind::ContractChanged, message, file(&gone.path)));
+            found.push(Finding::new(FindingKind::ContractChanged, message, file(&gone.path)));
         }
     }
     Ok(found)
@@ -67,5 +67,6 @@ fn since_it_failed(case: Case, earlier: &[RunHead]) -> Result<Option<Finding>> {
 
 fn change(path: &RepoPath, since: &str, details: Vec<String>) -> Option<Finding> {
     let message = format!("the contract is not sealed, and has changed since {since}: {}", text::listed(&details));
-    (!details.is_empty()).then(|| Finding { details, ..finding(FindingKind::ContractChanged, message, file(path)) })
+    (!details.is_empty())
+        .then(|| Finding { details, ..Finding::new(FindingKind::ContractChanged, message, file(path)) })
 }

@@ -1,6 +1,6 @@
 //! Finds the open escapes in the files that a change touches.
 
-use super::{file, finding};
+use super::file;
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Finding, FindingKind};
 use crate::review::state::RepoState;
@@ -18,7 +18,7 @@ pub(super) fn find(state: &RepoState, changed: &[RepoPath]) -> Result<Vec<Findin
             format!("once a scenario catches it, a person closes it with `specdeck escape answer {id}`"),
         ];
         let message = format!("{path} has an open escape: {note}");
-        found.push(Finding { details, ..finding(FindingKind::OpenEscape, message, file(path)) });
+        found.push(Finding { details, ..Finding::new(FindingKind::OpenEscape, message, file(path)) });
     }
     Ok(found)
 }
@@ -28,7 +28,9 @@ pub fn files_of_escape(state: &RepoState, escape: &Escape) -> Result<Vec<RepoPat
     let (mut files, seen_in) = (escape.defect.files.clone(), &escape.defect.seen_in);
     if files.iter().any(|file| state.snapshot.files.binary_search(file).is_err()) && state.repo.has_commit(seen_in)? {
         for change in state.repo.changes(seen_in, &state.snapshot.tree, Renames::Detected)? {
-            files.iter_mut().filter(|file| *file == change.old_path()).for_each(|file| file.clone_from(&change.path));
+            for file in files.iter_mut().filter(|file| *file == change.old_path()) {
+                file.clone_from(&change.path);
+            }
         }
     }
     Ok(files)

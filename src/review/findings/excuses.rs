@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Case, file, finding};
+use super::{Case, file};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Finding, FindingKind, Run};
 use crate::review::state::RepoState;
@@ -45,7 +45,7 @@ fn doubtful_stamps(Case { state, tracked, .. }: Case) -> Result<Vec<Finding>> {
             other.stamp.as_ref().filter(|stamp| stamp.trailers.tree.is_some() && other.credible_stamp().is_none())?;
         let (commit, path) = (stamp.commit.short(), other.path());
         let message = format!("the stamp of {path} on commit {commit} was made for other code");
-        Some(finding(FindingKind::StampUnverified, message, None))
+        Some(Finding::new(FindingKind::StampUnverified, message, None))
     };
     // A sealed contract ignores them.
     let heeded = base_diff.stamped_contracts.iter().filter(|_| tracked.seal.is_none()).map(|&at| &state.contracts[at]);
@@ -63,7 +63,7 @@ fn idle_claim(Case { ledger, state, shared, .. }: Case, run: &Run, partner: &Rep
     let paths = text::listed(paths.map(|(path, _)| path));
     let message =
         format!("{partner}, which was never sealed or run, claims what this contract does not allow: {paths}");
-    Ok(Some(finding(FindingKind::Overlap, message, file(partner))))
+    Ok(Some(Finding::new(FindingKind::Overlap, message, file(partner))))
 }
 
 fn is_stamped_work(state: &RepoState, path: &RepoPath) -> bool {
@@ -99,7 +99,7 @@ fn committed_to_trunk(Case { state, tracked, .. }: Case, run: &Run) -> Result<Op
         "committed here since the seal, outside the boundaries, and now part of base: {}",
         text::listed(&paths)
     );
-    Ok((!paths.is_empty()).then(|| finding(FindingKind::BaseMoved, message, None)))
+    Ok((!paths.is_empty()).then(|| Finding::new(FindingKind::BaseMoved, message, None)))
 }
 
 /// Violations of an earlier run that were not undone: they were committed, and base moved past them.
@@ -119,5 +119,5 @@ fn left_behind(Case { state, .. }: Case, old: &Run, run: &Run) -> Result<Option<
         .collect();
     let message =
         format!("base now holds what broke the boundaries in run {}: {}", old.head.id, text::listed(&details));
-    Ok((!details.is_empty()).then(|| Finding { details, ..finding(FindingKind::BaseMoved, message, None) }))
+    Ok((!details.is_empty()).then(|| Finding { details, ..Finding::new(FindingKind::BaseMoved, message, None) }))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::finding;
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
 use crate::vcs::LeftOut;
 use crate::verdict::{Check, CheckKind, Excuse, TestResult, Verdict};
@@ -39,7 +38,11 @@ pub(super) fn find(run: &Run, failing: &[Run]) -> Vec<Finding> {
         let retried = check.excused_tests().filter(|(_, excuse)| *excuse == Excuse::Flaky).map(|(test, _)| test);
         for test in retried.chain(failed_before.iter().filter(passes_now).map(|(_, test)| *test)) {
             let exhibit = Some(Exhibit::Scenario { name: check.name.clone() });
-            found.push(finding(FindingKind::FlakyTest, format!("the test {} {}", test.name, Excuse::Flaky), exhibit));
+            found.push(Finding::new(
+                FindingKind::FlakyTest,
+                format!("the test {} {}", test.name, Excuse::Flaky),
+                exhibit,
+            ));
         }
     }
     found

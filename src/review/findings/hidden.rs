@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::{Case, finding};
+use super::Case;
 use crate::base::{RepoPath, Result, text};
 use crate::gates::runner_files;
 use crate::ledger::{Finding, FindingKind};
@@ -70,13 +70,15 @@ fn newly_hidden(
             }
             None => false,
         };
-        details.extend((!is_known).then(|| path.to_string()));
+        if !is_known {
+            details.push(path.to_string());
+        }
     }
     let message = format!(
         "the tests can use these files, but a rule that base lacks keeps them out of the snapshot: {}",
         text::listed(&details)
     );
-    Ok((!details.is_empty()).then(|| Finding { details, ..finding(FindingKind::FileHidden, message, None) }))
+    Ok((!details.is_empty()).then(|| Finding { details, ..Finding::new(FindingKind::FileHidden, message, None) }))
 }
 
 fn files_under(root: &Path, place: &RepoPath) -> Vec<RepoPath> {

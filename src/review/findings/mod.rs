@@ -71,10 +71,6 @@ pub struct EarlierRuns {
     failing: Vec<Run>,
 }
 
-fn finding(kind: FindingKind, message: String, exhibit: Option<Exhibit>) -> Finding {
-    Finding::new(kind, message, exhibit)
-}
-
 fn file(path: &RepoPath) -> Option<Exhibit> {
     Some(Exhibit::File { path: path.clone() })
 }
@@ -99,8 +95,8 @@ impl<'a> Finder<'a> {
     }
 
     pub fn add(&self, tracked: &TrackedContract, run: &mut Run, earlier: &EarlierRuns) -> Result<()> {
-        let (case, failing) =
-            (Case { ledger: self.ledger, state: self.state, tracked, shared: &self.shared }, &earlier.failing);
+        let case = Case { ledger: self.ledger, state: self.state, tracked, shared: &self.shared };
+        let failing = &earlier.failing;
         let mut found = bound_tests::find(case, run, failing)?;
         found.extend(support::find(case, run)?);
         found.extend(flaky::find(run, failing));
@@ -118,7 +114,9 @@ impl<'a> Finder<'a> {
         let (mut seen, base_diff) = (HashSet::new(), self.state.base_diff(Some(tracked))?);
         found.retain(|finding| seen.insert(finding.message.clone()));
         found.sort_by_key(|finding| finding.kind);
-        found.iter_mut().for_each(|finding| finding.cause = cause_of(finding, run, &base_diff));
+        for finding in &mut found {
+            finding.cause = cause_of(finding, run, &base_diff);
+        }
         run.annotations.findings = found.chunk_by(|a, b| a.kind == b.kind).flat_map(folded).collect();
         Ok(())
     }
@@ -178,6 +176,6 @@ fn folded(alike: &[Finding]) -> Vec<Finding> {
     vec![Finding {
         details,
         cause: hash(alike.iter().map(|finding| finding.cause.as_str())),
-        ..finding(alike[0].kind, message, None)
+        ..Finding::new(alike[0].kind, message, None)
     }]
 }

@@ -1,6 +1,6 @@
 //! The finding that a contract's plan was edited after it was imported.
 
-use super::{Case, finding};
+use super::Case;
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Exhibit, Finding, FindingKind};
 use crate::plans::{Origin, Plan};
@@ -29,5 +29,5 @@ pub(super) fn find(case: Case) -> Result<Option<Finding>> {
         }
     };
     let exhibit = changed.map(|path| Exhibit::File { path: path.clone() });
-    Ok(Some(Finding { details, ..finding(FindingKind::PlanChanged, message, exhibit) }))
+    Ok(Some(Finding { details, ..Finding::new(FindingKind::PlanChanged, message, exhibit) }))
 }

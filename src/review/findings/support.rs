@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, file, finding};
+use super::{Case, file};
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Finding, FindingKind, Run};
 use crate::source::{self, FileVersions};
@@ -50,7 +50,7 @@ pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
 }
 
 fn changed(path: &RepoPath, message: String) -> Finding {
-    finding(FindingKind::TestChanged, message, file(path))
+    Finding::new(FindingKind::TestChanged, message, file(path))
 }
 
 /// A file that the test names, or a snapshot that is named after the test or its file.

@@ -36,7 +36,9 @@ fn follow(repo: &Repo, note: &mut Note, then: &ObjectId, now: &ObjectId) -> Resu
             None => (path, String::new()),
         },
     };
-    note.at.iter_mut().for_each(|at| at.path.clone_from(&path));
+    if let Some(at) = &mut note.at {
+        at.path.clone_from(&path);
+    }
     relocate(note, &text::normalised(&before), &text::normalised(&after));
     Ok(())
 }

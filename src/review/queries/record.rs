@@ -63,10 +63,12 @@ pub struct RuleRecord {
 
 impl RuleRecord {
     pub fn warning(&self) -> Option<&'static str> {
-        match () {
-            () if self.tally.searches_no_file => Some("searches no file, so it guards nothing"),
-            () if self.waivers >= OFTEN_WAIVED => Some("is waived again and again, so it may be wrong"),
-            () => None,
+        if self.tally.searches_no_file {
+            Some("searches no file, so it guards nothing")
+        } else if self.waivers >= OFTEN_WAIVED {
+            Some("is waived again and again, so it may be wrong")
+        } else {
+            None
         }
     }
 }

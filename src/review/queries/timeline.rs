@@ -42,7 +42,9 @@ impl Timeline {
 pub fn worktrees(ledger: &Ledger, own: &Worktree) -> Result<Vec<Worktree>> {
     let mut shown = vec![own.clone()];
     for other in ledger.worktrees()?.into_iter().filter(|other| other != own && !own.is_revision()) {
-        shown.extend((!other.exists()?).then_some(other));
+        if !other.exists()? {
+            shown.push(other);
+        }
     }
     Ok(shown)
 }

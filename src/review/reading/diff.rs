@@ -216,14 +216,20 @@ impl FileDiff {
             }
             for (tag, olds, news) in hunk.iter().map(DiffOp::as_tag_tuple) {
                 if tag == DiffTag::Equal {
-                    olds.zip(news)
-                        .for_each(|(o, n)| self.push(RowKind::Context, Some(o + first), Some(n + first), new[n]));
+                    for (o, n) in olds.zip(news) {
+                        self.push(RowKind::Context, Some(o + first), Some(n + first), new[n]);
+                    }
                     continue;
                 }
-                (self.removed, self.added) = (self.removed + olds.len(), self.added + news.len());
+                self.removed += olds.len();
+                self.added = self.added + news.len();
                 let (first_removed, first_added) = (self.rows.len(), self.rows.len() + olds.len());
-                olds.clone().for_each(|o| self.push(RowKind::Removed, Some(o + first), None, old[o]));
-                news.clone().for_each(|n| self.push(RowKind::Added, None, Some(n + first), new[n]));
+                for o in olds.clone() {
+                    self.push(RowKind::Removed, Some(o + first), None, old[o]);
+                }
+                for n in news.clone() {
+                    self.push(RowKind::Added, None, Some(n + first), new[n]);
+                }
                 for offset in 0..olds.len().min(news.len()) {
                     self.rows[first_removed + offset].counterpart = u32::try_from(first_added + offset).ok();
                     self.rows[first_added + offset].counterpart = u32::try_from(first_removed + offset).ok();

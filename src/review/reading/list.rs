@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use super::diff::{CONTEXT_LINES, FileDiff};
 use super::hunks::Hunk;
-use super::{ChangeDiff, ChangedFile, FileKind, Remark, RemarkKind, remarks};
+use super::{ChangeDiff, ChangedFile, Facts, FileKind, Remark, RemarkKind, remarks};
 use crate::base::RepoPath;
-use crate::ledger::{Finding, Note, ViewMark};
+use crate::ledger::ViewMark;
 use crate::vcs::Change;
-use crate::verdict::PathFinding;
 use crate::verdict::proof::{Line, LineState};
 
 /// In the order of the reading list.
@@ -34,27 +33,15 @@ impl Attention {
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Facts<'a> {
-    /// The change from base, which the findings and the proof are about.
-    pub whole_change: &'a [Change],
-    pub findings: &'a [Finding],
-    pub judged_paths: Vec<(&'a RepoPath, &'a PathFinding)>,
-    /// Sorted by path and line.
-    pub proof: &'a [Line],
-    /// While the proof runs, a line without a state may still get one.
-    pub is_proof_finished: bool,
-    pub sent_notes: &'a [Note],
-    pub drafts: &'a [Note],
-}
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ProofCounts([usize; 4]);
 
 impl ProofCounts {
     pub fn of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Self {
         let mut counts = Self::default();
-        lines.into_iter().for_each(|line| counts.0[line.state as usize] += 1);
+        for line in lines {
+            counts.0[line.state as usize] += 1;
+        }
         counts
     }
 

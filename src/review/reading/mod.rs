@@ -5,6 +5,7 @@
 
 mod definitions;
 pub mod diff;
+mod facts;
 mod files;
 mod hunks;
 mod list;
@@ -14,7 +15,8 @@ mod remarks;
 pub mod tests;
 mod viewed;
 
+pub use facts::Facts;
 pub use files::{ChangeDiff, ChangedFile, FileKind};
-pub use list::{Attention, Facts, ListedFile, ProofCounts, ReadingList, proof_of_file};
+pub use list::{Attention, ListedFile, ProofCounts, ReadingList, proof_of_file};
 pub use remarks::{Remark, RemarkKind, rows_of_note};
 pub use viewed::Progress;

@@ -41,8 +41,8 @@ pub fn find(diffs: &[FileDiff]) -> Vec<Vec<Move>> {
         code(file, row + FEWEST_LINES - 1, kind)?;
         code(file, row, kind).filter(|code| code.contains(char::is_alphanumeric))
     };
-    let (mut removed, mut first_with_text) =
-        (Vec::new(), HashMap::with_capacity(diffs.iter().map(|diff| diff.removed).sum()));
+    let mut removed = Vec::new();
+    let mut first_with_text = HashMap::with_capacity(diffs.iter().map(|diff| diff.removed).sum());
     for (file, diff) in diffs.iter().enumerate().rev() {
         for (row, code) in
             (0..diff.rows.len()).rev().filter_map(|row| Some((row, opening(file, row, RowKind::Removed)?)))
@@ -88,6 +88,8 @@ pub fn find(diffs: &[FileDiff]) -> Vec<Vec<Move>> {
             row += length;
         }
     }
-    moves.iter_mut().for_each(|moves| moves.sort_by_key(|one| one.rows.start));
+    for moves in &mut moves {
+        moves.sort_by_key(|one| one.rows.start);
+    }
     moves
 }

@@ -115,8 +115,8 @@ pub fn rows_of_note(diff: &FileDiff, note: &Note) -> Option<Range<usize>> {
     let line = note.at.as_ref()?.line;
     let numbered = diff.row_of_line(line);
     let is_quoted = |row: &Row| {
-        let (text, is_on_its_side) =
-            (diff.text(row), row.new_line.is_none() == (note.line_state == LineState::Deleted));
+        let text = diff.text(row);
+        let is_on_its_side = row.new_line.is_none() == (note.line_state == LineState::Deleted);
         note.code.as_ref().is_some_and(|code| {
             is_on_its_side && text.trim_start().starts_with(code.trim_end_matches('…')) && Note::quote(text) == *code
         })

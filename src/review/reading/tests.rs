@@ -221,8 +221,9 @@ fn a_mark_survives_a_rebase_and_falls_away_with_its_content() {
 
 #[test]
 fn two_looks_add_up_to_the_whole_change_only_if_the_first_was_finished() {
-    let (base, then, now) =
-        (numbered(&[]), numbered(&[(10, "ten"), (30, "thirty")]), numbered(&[(10, "TEN"), (30, "thirty")]));
+    let base = numbered(&[]);
+    let then = numbered(&[(10, "ten"), (30, "thirty")]);
+    let now = numbered(&[(10, "TEN"), (30, "thirty")]);
     let (whole_change, _) = change_of(&[("a.txt", &base, &now)]);
     for (first_hunks, expected) in [(&[0, 1][..], true), (&[0], false)] {
         let mut marks = HashSet::new();

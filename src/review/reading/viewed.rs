@@ -18,7 +18,9 @@ impl ReadingList {
     pub fn apply_marks(&mut self, is_set: impl Fn(&ViewMark) -> bool) {
         for (file, listed) in self.change.files.iter().zip(&mut self.files) {
             let is_marked = is_set(&file.mark);
-            listed.hunks.iter_mut().for_each(|one| one.is_viewed = is_marked || is_set(&one.hunk.mark));
+            for one in &mut listed.hunks {
+                one.is_viewed = is_marked || is_set(&one.hunk.mark);
+            }
             listed.is_viewed = is_marked || !listed.hunks.is_empty() && listed.hunks.iter().all(|one| one.is_viewed);
         }
     }
@@ -34,7 +36,9 @@ impl ReadingList {
     ) -> Vec<(ViewMark, bool)> {
         let (file, listed) = self.file(file);
         let mut states: Vec<_> = listed.hunks.iter().map(|one| one.is_viewed).collect();
-        hunks.iter().for_each(|hunk| states[*hunk] = is_viewed);
+        for hunk in hunks {
+            states[*hunk] = is_viewed;
+        }
         let is_left = |(one, is_viewed): (&ListedHunk, &bool)| {
             !is_viewed && (one.attention.needs_person() || !listed.attention.needs_person())
         };

@@ -28,8 +28,8 @@ impl AttemptHistory {
     pub fn read(ledger: &Ledger, decisions: &DecisionLog, subject: &Subject) -> Result<Self> {
         let attempts = attempts(ledger, subject, REACH)?;
         let Some((latest, earlier)) = attempts.split_last() else { return Ok(Self::default()) };
-        let (now, before) =
-            (ledger.check_summaries(latest.id)?, earlier.last().map(|run| ledger.check_summaries(run.id)).transpose()?);
+        let now = ledger.check_summaries(latest.id)?;
+        let before = earlier.last().map(|run| ledger.check_summaries(run.id)).transpose()?;
         let passed: HashMap<_, _> =
             before.iter().flatten().map(|old| (old.id(), old.verdict == Verdict::Pass)).collect();
         let turned = |to_pass: bool| -> Vec<CheckSummary> {
@@ -71,12 +71,13 @@ impl AttemptHistory {
             (None, None) => return Vec::new(),
         };
         let mut lines = vec![reason];
-        lines.extend((!self.attempts.is_empty()).then(|| format!("Attempts: {}", self.scores(12))));
+        if !self.attempts.is_empty() {
+            lines.push(format!("Attempts: {}", self.scores(12)));
+        }
         lines.extend(self.returned_to.map(|attempt| format!("The code is again that of attempt {attempt}")));
-        lines.extend(
-            (!self.regressions.is_empty())
-                .then(|| format!("Regressed: {}", text::listed(self.regressions.iter().map(|check| &check.name)))),
-        );
+        if !self.regressions.is_empty() {
+            lines.push(format!("Regressed: {}", text::listed(self.regressions.iter().map(|check| &check.name))));
+        }
         lines.extend(self.open.iter().map(|open| format!("Not passing ({}): {}", open.verdict.word(), open.name)));
         lines.push(format!("Next: {next}"));
         lines

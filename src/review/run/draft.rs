@@ -23,7 +23,9 @@ impl RunContext<'_> {
     /// Tells the terminal and all open cockpits what is being done.
     pub fn say(&self, what: &str) {
         (self.request.progress)(what);
-        self.live_file.inspect(|live_file| live_file.say(what));
+        if let Some(live_file) = self.live_file {
+            live_file.say(what);
+        }
     }
 
     /// A damaged ledger costs no verdict, but the run has to say what it could not look at.
@@ -140,7 +142,9 @@ fn narrowings(RunContext { state, request, .. }: &RunContext) -> Vec<Narrowing> 
         Scope::Paths(paths) => Some(Narrowing::GivenPaths(paths.len())),
     });
     all.extend(state.options.base.clone().map(Narrowing::GivenBase));
-    all.extend(state.options.spec_dirs.iter().any(|dir| dir.is_outside()).then_some(Narrowing::OutsideContracts));
+    if state.options.spec_dirs.iter().any(|dir| dir.is_outside()) {
+        all.push(Narrowing::OutsideContracts);
+    }
     if test_runs::leaves_out_a_runner(state.tree(), &state.settings, &request.code_dir) {
         all.push(Narrowing::CodeFolder(request.code_dir.clone()));
     }

@@ -26,7 +26,9 @@ pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
     let (events, runs) = (project.ledger.events()?, project.ledger.recent(u32::MAX)?);
     let mut removed = HashSet::new();
     for worktree in runs.iter().map(|run| &run.subject.worktree).collect::<HashSet<_>>() {
-        removed.extend((!worktree.exists()?).then(|| worktree.clone()));
+        if !worktree.exists()? {
+            removed.insert(worktree.clone());
+        }
     }
     let since = Time(Time::now().0.saturating_sub(i64::from(days) * 86_400_000));
     let with_secrets = project.repo.kept_with_secrets()?;

@@ -89,7 +89,8 @@ pub fn guard(
         }
     }
 
-    (request.purpose, request.scope) = (Purpose::Guard, scope.clone());
+    request.purpose = Purpose::Guard;
+    request.scope = scope.clone();
     if is_draft {
         request.layers.retain(|layer| *layer == Layer::Lint);
     }
@@ -183,9 +184,12 @@ fn warnings(roles: &Roles, paths: &[RepoPath]) -> Result<Vec<String>> {
             is_forbidden(&ancestor.contract, path) && !in_play.iter().any(|task| is_forbidden(&task.contract, path))
         });
         let unjudged = text::listed(unjudged);
-        warnings.extend((!unjudged.is_empty()).then(|| {
-            format!("unchecked: {} forbids {unjudged}, and no contract in play inherits it", ancestor.path())
-        }));
+        if !unjudged.is_empty() {
+            warnings.push(format!(
+                "unchecked: {} forbids {unjudged}, and no contract in play inherits it",
+                ancestor.path()
+            ));
+        }
     }
     for (path, old) in state.old_selectors.iter().filter(|(path, _)| base_diff.change(path).is_some()) {
         let old = text::listed(old.iter().map(|selector| &selector.filter));
@@ -225,8 +229,8 @@ fn answers(
         grants: state.grants()?,
         uncontracted: exemptions.uncontracted,
     };
-    let (left, mut finished) =
-        (set.paths.iter().collect::<HashSet<_>>(), change_set::finished_work(state, None, &set.to, &changed)?);
+    let left = set.paths.iter().collect::<HashSet<_>>();
+    let mut finished = change_set::finished_work(state, None, &set.to, &changed)?;
     let answer = |path: RepoPath| {
         let answer = match finished.remove(&path).filter(|_| !left.contains(&path)) {
             Some(answer) => answer,

@@ -57,7 +57,9 @@ pub(super) fn execute_as(
     for draft in &mut drafts {
         draft.end_reading();
         // Cockpits show these checks while the tests run, and a waived one must not look open there.
-        draft.run.checks.iter_mut().for_each(|check| waivers::apply(check, draft.tracked.path(), snapshot, grants));
+        for check in &mut draft.run.checks {
+            waivers::apply(check, draft.tracked.path(), snapshot, grants);
+        }
     }
     let live_file = ledger.create_live_file().inspect_err(|error| project.warn(error)).ok();
     if let Some(live_file) = &live_file {
@@ -80,7 +82,9 @@ pub(super) fn execute_as(
         moved.clear();
         let mut again = draft::start(&cx, chosen, started)?;
         pipeline::judge(Stage::Read, &cx, &mut again)?;
-        drafts.iter_mut().zip(again).for_each(|(draft, again)| draft.replace_reading(again));
+        for (draft, again) in drafts.iter_mut().zip(again) {
+            draft.replace_reading(again);
+        }
     }
     pipeline::judge(Stage::Advise, &cx, &mut drafts)?;
 
@@ -114,7 +118,9 @@ fn check_unclaimed_change(project: &Project, roles: &Roles, runs: &[Run], reques
     let state = roles.state;
     let mut checks = pipeline::judge_unclaimed(&RunContext { project, state, roles, request, live_file: None }, runs)?;
     let grants = state.grants()?;
-    checks.iter_mut().for_each(|check| waivers::apply(check, &RepoPath::default(), &state.snapshot.tree, grants));
+    for check in &mut checks {
+        waivers::apply(check, &RepoPath::default(), &state.snapshot.tree, grants);
+    }
     Ok(checks)
 }
 
@@ -186,7 +192,8 @@ fn amend_latest(project: &Project, seen: &RunHead, amend: impl FnOnce(&mut Run))
 pub fn record_again(project: &Project, mut run: Run) -> Result<Run> {
     let now = Time::now();
     run.head.facts.origin = Origin::Reused(std::mem::take(&mut run.head.id));
-    (run.head.started, run.head.state) = (now, RunState::Ended(now));
+    run.head.started = now;
+    run.head.state = RunState::Ended(now);
     project.ledger.finish(&mut [&mut run])?;
     Ok(run)
 }

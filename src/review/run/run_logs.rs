@@ -119,7 +119,8 @@ fn summary_run(
     };
     // Its verdict has gates that its counts leave out.
     if !log.passing && summary.passed == summary.total {
-        (summary.total, summary.failed) = (summary.total + 1, summary.failed.saturating_add(1));
+        summary.total += 1;
+        summary.failed = summary.failed.saturating_add(1);
     }
     // A log does not say which code it saw. It is taken for this code only if no file is younger.
     let is_current = last_edit <= at

@@ -62,11 +62,14 @@ impl Blame<'_> {
             let covering: Vec<_> = covering.filter_map(|it| Some((later.get(&it.commit)?, it))).collect();
             let first = covering.iter().map(|(position, _)| *position).min();
             let stamped: Vec<_> = covering.iter().filter(|(at, _)| Some(*at) == first).map(|it| it.1.clone()).collect();
-            Ok(match () {
-                () if repo.is_shallow() && graph.roots().contains(commit) => Source::OutOfReach,
-                () if !stamped.is_empty() => Source::Stamped(self.narrowed(stamped, path)),
-                () if snapshot.jj.as_ref().is_some_and(|jj| jj.commit == *commit) => Source::Uncommitted,
-                () => Source::Unstamped(repo.commit(commit)?),
+            Ok(if repo.is_shallow() && graph.roots().contains(commit) {
+                Source::OutOfReach
+            } else if !stamped.is_empty() {
+                Source::Stamped(self.narrowed(stamped, path))
+            } else if snapshot.jj.as_ref().is_some_and(|jj| jj.commit == *commit) {
+                Source::Uncommitted
+            } else {
+                Source::Unstamped(repo.commit(commit)?)
             })
         };
         let (mut groups, mut group_of) = (Vec::<Group>::new(), HashMap::new());
@@ -77,7 +80,9 @@ impl Blame<'_> {
                 let source = commit.map_or(Ok(Source::Uncommitted), source_of)?;
                 let known = groups.iter().position(|group| group.source == source);
                 unknown.insert(known.unwrap_or(groups.len()));
-                groups.extend(known.is_none().then(|| Group { lines: vec![], source, first: origin.cloned() }));
+                if known.is_none() {
+                    groups.push(Group { lines: vec![], source, first: origin.cloned() });
+                }
             }
             groups[group_of[&commit]].lines.push(number);
         }

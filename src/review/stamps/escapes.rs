@@ -86,7 +86,7 @@ impl Escapes<'_> {
         let mut was_in_the_contract = false;
         match answer {
             Answer::Ruling { note } => {
-                drop(decide::needed(note, "accepting needs a note that says why no gate is worth it")?)
+                decide::needed(note, "accepting needs a note that says why no gate is worth it")?;
             }
             Answer::Check { check } => self.try_check(escape, check, request)?,
             Answer::Scenario { contract, scenario } => {
@@ -171,7 +171,9 @@ impl Escapes<'_> {
             rules.forbidding(path).is_none() && (!rules.has_allow_list() || rules.allowing(path).is_some())
         };
         for escape in escapes::open(&self.state.decisions) {
-            in_reach.extend(findings::files_of_escape(self.state, &escape)?.iter().any(is_allowed).then_some(escape));
+            if findings::files_of_escape(self.state, &escape)?.iter().any(is_allowed) {
+                in_reach.push(escape);
+            }
         }
         Ok(in_reach)
     }

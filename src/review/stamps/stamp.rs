@@ -110,7 +110,9 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
     let (mut uncommitted, mut message) = (Vec::new(), text::one_line(&tracked.contract.name));
     match &target {
         Target::Reword { commit, change } => {
-            stamps.iter_mut().for_each(|stamp| stamp.change.clone_from(change));
+            for stamp in &mut stamps {
+                stamp.change.clone_from(change);
+            }
             if !commit.message.trim().is_empty() {
                 message.clone_from(&commit.message);
             }

@@ -244,7 +244,9 @@ impl<'a> Range<'a> {
                 contract::is_contract_file(path) && contract::load(path, &FilesAt(repo, &commit.tree)).is_ok()
             };
             paths.retain(|path| reviewed.contains(path) || !exemptions.is_chore(path) && !is_draft(path));
-            unstamped.extend((!paths.is_empty()).then(|| Unstamped { commit: commit.clone(), paths }));
+            if !paths.is_empty() {
+                unstamped.push(Unstamped { commit: commit.clone(), paths });
+            }
         }
         Ok(unstamped)
     }

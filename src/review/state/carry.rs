@@ -99,7 +99,9 @@ pub fn note_carried_approvals(state: &mut RepoState) -> Result<()> {
             carried.push((tracked.path().clone(), from, state.version(tracked)));
         }
     }
-    carried.into_iter().for_each(|(path, from, to)| state.decisions.carry(path, from, to));
+    for (path, from, to) in carried {
+        state.decisions.carry(path, from, to);
+    }
     Ok(())
 }
 

@@ -110,7 +110,9 @@ fn files_under(root: &Path, dirs: &[RepoPath]) -> Result<Vec<RepoPath>> {
         }
         for entry in ignore::WalkBuilder::new(root.join(dir)).parents(false).build() {
             let entry = entry.cannot(format_args!("list the contracts in {dir}"))?;
-            files.extend(entry.path().is_file().then(|| RepoPath::relative(root, entry.path())));
+            if entry.path().is_file() {
+                files.push(RepoPath::relative(root, entry.path()));
+            }
         }
     }
     files.sort();

@@ -64,7 +64,9 @@ pub fn reopen_rebound(state: &mut RepoState) -> Result<()> {
     for (tracked, old) in with_new_selectors(state)? {
         let index = TestSourceIndex::new(state.tree(), old);
         let is_there = |selector| index.named_by(&Query::new(selector, PackageScope::All)).next().is_some();
-        rebound.extend(old.iter().any(is_there).then(|| tracked.path().clone()));
+        if old.iter().any(is_there) {
+            rebound.push(tracked.path().clone());
+        }
     }
     for tracked in state.contracts.iter_mut().filter(|tracked| rebound.contains(tracked.path())) {
         tracked.stamp = None;
@@ -90,7 +92,9 @@ pub fn renames_of_tests(state: &RepoState) -> Result<BTreeMap<RepoPath, RepoPath
             let is_named = |selector: &Selector| path.as_str().contains(&selector.filter);
             let had_it =
                 |selector: &Selector| selector.filter.rsplit("::").next().is_some_and(|name| before.contains(name));
-            paths.extend((old.iter().chain(new()).any(is_named) || old.iter().any(had_it)).then_some(*path));
+            if old.iter().chain(new()).any(is_named) || old.iter().any(had_it) {
+                paths.push(*path);
+            }
         }
         paths.retain(|path| boundaries::permits(&tracked.contract, path));
         found.extend(paths.into_iter().map(|path| (path.clone(), tracked.path().clone())));

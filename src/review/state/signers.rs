@@ -51,11 +51,13 @@ impl Signers {
             return Ok(Some(format!("it is not signed, and only a stamp that a key in {path} signed counts")));
         };
         let signed = Signed { text: &signed_part(stamp), signature };
-        Ok(match self.lists(who, signed)? {
-            true => None,
-            false if signed.key()?.is_none() => Some("its trailers are not the ones that were signed".into()),
-            false => Some(format!("the key that signed it is not listed for {} in {path}", address(who))),
-        })
+        if self.lists(who, signed)? {
+            Ok(None)
+        } else if signed.key()?.is_none() {
+            Ok(Some("its trailers are not the ones that were signed".into()))
+        } else {
+            Ok(Some(format!("the key that signed it is not listed for {} in {path}", address(who))))
+        }
     }
 }
 
@@ -112,7 +114,9 @@ pub fn take_unlisted(
     });
     let mut listed = HashSet::new();
     for ((pair, _), answer) in samples.into_iter().zip(answers) {
-        listed.extend(answer?.map(|_| pair));
+        if answer?.is_some() {
+            listed.insert(pair);
+        }
     }
     Ok(events.extract_if(.., |event| is_in_question(event) && !listed.contains(&person_and_key(event))).collect())
 }

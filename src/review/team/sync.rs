@@ -2,7 +2,7 @@
 //!
 //! The shared ref holds files of records, one on each line. A sync adds one file, named by the hash of its content.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::base::{Error, ErrorKind, Result, text};
 use crate::ledger::{EventId, EventKind, LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
@@ -68,7 +68,10 @@ pub fn sync(project: &Project, remote: Option<&str>, direction: Direction, promp
             let message = format!("Share {}\n", text::count(outgoing.len(), "decision"));
             let commit = remote.commit(tip.as_ref(), &as_files(&outgoing), &message)?;
             match remote.push(&commit) {
-                Ok(()) => (tip, sent) = (Some(commit), outgoing.len()),
+                Ok(()) => {
+                    tip = Some(commit);
+                    sent = outgoing.len();
+                }
                 Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
                 Err(error) => {
                     // Git's words differ from host to host. A remote that still answers, and has not moved, has refused.
@@ -139,9 +142,9 @@ fn read(remote: &Remote, files: Vec<SharedFile>) -> Result<(Vec<SharedRecord>, V
     for (files, why) in [(huge, "over the limit of 4 MB"), (misnamed, "damaged, or not written by specdeck")] {
         let names = text::listed(files.iter().map(|file| text::shortened(&text::one_line(file.path.as_str()), 60)));
         let count = text::count(files.len(), "file");
-        warnings.extend(
-            (!files.is_empty()).then(|| format!("passed over {count} from {}: {why} ({names})", remote.label())),
-        );
+        if !files.is_empty() {
+            warnings.push(format!("passed over {count} from {}: {why} ({names})", remote.label()));
+        }
     }
     for (why, count) in unfit {
         warnings.push(format!("passed over {} from {}: {why}", text::count(count, "record"), remote.label()));
@@ -151,7 +154,9 @@ fn read(remote: &Remote, files: Vec<SharedFile>) -> Result<(Vec<SharedRecord>, V
 
 fn counted(reasons: Vec<Unfit>) -> impl Iterator<Item = (Unfit, usize)> {
     let mut counts = BTreeMap::new();
-    reasons.into_iter().for_each(|why| *counts.entry(why).or_insert(0) += 1);
+    for why in reasons {
+        *counts.entry(why).or_insert(0) += 1;
+    }
     counts.into_iter()
 }
 
@@ -191,7 +196,7 @@ pub fn unlisted_warning(project: &Project) -> Result<Option<String>> {
         signers::take_unlisted(&project.ledger, &signers, &mut project.ledger.events()?, &|error| project.warn(error))?;
     // The record of a stamp is no loss, since the approval and the commit say the same.
     unlisted.retain(|event| !matches!(event.kind, EventKind::Stamp { .. }));
-    let people: std::collections::BTreeSet<_> =
+    let people: BTreeSet<_> =
         unlisted.iter().map(|event| text::shortened(&text::one_line(&event.signer.who), 80)).collect();
     Ok((!unlisted.is_empty()).then(|| {
         let count = text::count(unlisted.len(), "decision");

@@ -84,8 +84,8 @@ fn a_required_check_that_rewrites_files_does_not_pass() {
 #[test]
 fn a_path_outside_the_boundaries_passes_only_as_a_chore_or_as_the_work_of_another() {
     let with = |path, body| TrackedContract { contract: Arc::new(contract(path, "", body)), ..tracked("") };
-    let (own, other) =
-        (with(PATH, BOUNDARIES), with("b.spec", "## Boundaries\n### Allowed Changes\n- lib/**\n- docs/**\n"));
+    let own = with(PATH, BOUNDARIES);
+    let other = with("b.spec", "## Boundaries\n### Allowed Changes\n- lib/**\n- docs/**\n");
     let settings = Settings::parse("chores = ['*.md']").unwrap();
     let exemptions = Exemptions::new(&settings, &settings);
     let mut claims = Claims::new(vec![&own, &other], &exemptions);
@@ -100,8 +100,9 @@ fn a_path_outside_the_boundaries_passes_only_as_a_chore_or_as_the_work_of_anothe
 #[test]
 fn guard_passes_only_if_all_holds_and_somebody_answers_for_each_path() {
     let runs = |kind, verdict| [run(1, &[(kind, verdict)])];
-    let (passing, failing, manual) =
-        (runs(CheckKind::Scenario, Pass), runs(CheckKind::Scenario, Fail), runs(CheckKind::Manual, Skip));
+    let passing = runs(CheckKind::Scenario, Pass);
+    let failing = runs(CheckKind::Scenario, Fail);
+    let manual = runs(CheckKind::Manual, Skip);
     let (nobody, uncertain) = (Answer::Nobody("why".into()), [Check::new(CheckKind::Suite, "", Uncertain, "why")]);
     let good = GuardFacts {
         has_broken_contract: false,

@@ -342,8 +342,8 @@ fn a_standing_is_the_most_pressing_thing_that_holds() {
         (vec![stamp()], scenario(Skip), false, Standing::Undecided),
         (vec![stamp()], scenario(Fail), false, Standing::Failing),
     ] {
-        let (decisions, commits) =
-            (log(&kinds), if kinds.contains(&stamp()) { vec![commit('a', Place::Branch)] } else { vec![] });
+        let decisions = log(&kinds);
+        let commits = if kinds.contains(&stamp()) { vec![commit('a', Place::Branch)] } else { vec![] };
         let mut tracked = tracked("");
         if let SealState::Stamped(stamp) = seals::state(&decisions, &PATH.into(), &commits) {
             tracked.stamp = Some(stamp);

@@ -44,9 +44,9 @@ pub fn objection_to_write(project: &Project, file: &Path) -> Result<Option<Strin
         let contract = terms::contract_at(&project.ledger, &seal.digest)?.ok_or_else(missing)?;
         // Breaking a sealed contract, or calling it something other than a task, does not take it out of play.
         let is_a_task = state.tracked(path).is_ok_and(|tracked| tracked.contract.level == Level::Task);
-        in_play.extend(
-            (contract.level == Level::Task && (roles.in_play.contains_key(path) || !is_a_task)).then_some(path),
-        );
+        if contract.level == Level::Task && (roles.in_play.contains_key(path) || !is_a_task) {
+            in_play.push(path);
+        }
         sealed.push(contract);
     }
     let (grants, is_chore) = (state.grants()?, state.exemptions()?.is_chore(&path));
@@ -78,7 +78,9 @@ pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<
     let (mut objections, signer) = (Vec::new(), LazyCell::new(|| decide::signer(project, How::Command)));
     for (path, problem) in sealed_but_broken {
         let version = Version { snapshot: state.snapshot.tree.clone(), ..Default::default() };
-        objections.extend(hold(project, &state.decisions, &signer, path, version).then(|| problem.to_string()));
+        if hold(project, &state.decisions, &signer, path, version) {
+            objections.push(problem.to_string());
+        }
     }
     for (run, (tracked, _)) in run::execute_as(project, &roles, &chosen, request)?.iter().zip(&chosen) {
         if !can_be_fixed(run) {

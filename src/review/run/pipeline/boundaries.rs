@@ -63,7 +63,9 @@ pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<Repo
                 names_a_tree && base_diff.holds_stamp_of(other) && other.credible_stamp().is_none()
             }
         };
-        partners.extend(has_work.then(|| other.path().clone()));
+        if has_work {
+            partners.insert(other.path().clone());
+        }
     }
     Ok(partners.into_iter().collect())
 }
@@ -107,7 +109,9 @@ fn changes_to_judge(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeS
         }
     };
     if state.repo.vcs == Vcs::None && *scope == Scope::WorkingCopy {
-        draft.run.checks.extend(has_rules.then(boundaries::without_change_set));
+        if has_rules {
+            draft.run.checks.push(boundaries::without_change_set());
+        }
         return Ok(None);
     }
     if set.paths.is_empty() {
@@ -133,8 +137,9 @@ fn judge_change_set(state: &RepoState, claims: &mut Claims, draft: &mut Draft, s
         let is_first_of_partner = partner.is_some_and(|partner| partners.insert(partner.clone()));
         let is_of_another = matches!(judged.finding, PathFinding::ClaimedBy { .. });
         of_others += usize::from(is_of_another);
-        judgments
-            .extend((!is_of_another || is_first_of_partner || of_others <= MOST_LISTED_OF_OTHERS).then_some(judged));
+        if !is_of_another || is_first_of_partner || of_others <= MOST_LISTED_OF_OTHERS {
+            judgments.push(judged);
+        }
     }
     run.head.facts.partners = partners.into_iter().collect();
     if !tracked.contract.path_rules().is_empty() {

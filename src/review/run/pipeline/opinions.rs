@@ -39,7 +39,8 @@ impl Gate for Opinions {
                 match answer {
                     Ok(opinion) => check.evidence.push(Evidence::Opinion(opinion)),
                     Err(cause) => {
-                        (check.found, check.reason) = (Verdict::Uncertain, format!("the AI verifier failed: {cause}"))
+                        check.found = Verdict::Uncertain;
+                        check.reason = format!("the AI verifier failed: {cause}");
                     }
                 }
             }

@@ -36,7 +36,9 @@ impl Gate for RequiredChecks {
             }
         }
         let results = results(cx, due.iter().map(|(_, check)| check))?;
-        due.iter().for_each(|(index, check)| drafts[*index].run.checks.push(results[check].clone()));
+        for (index, check) in &due {
+            drafts[*index].run.checks.push(results[check].clone());
+        }
         Ok(())
     }
 
@@ -121,7 +123,8 @@ fn tree_now(state: &RepoState) -> Result<ObjectId> {
 fn named(check: &RequiredCheck, mut result: Check) -> Check {
     if check.source == CheckSource::Base {
         let Check { name, subject, .. } = Check::new(CheckKind::Required, name_of(check), result.found, "");
-        (result.name, result.subject) = (name, subject);
+        result.name = name;
+        result.subject = subject;
         result.reason +=
             "\nThis change drops or edits the check. That of base applies until a person seals the contract.";
     }

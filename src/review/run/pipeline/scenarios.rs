@@ -101,7 +101,8 @@ fn add(state: &RepoState, draft: &mut Draft, mut results: Vec<Judged>) -> Result
             && (stamps::was_tested_at_the_stamp(tracked, scenario) || had_a_test_at_base(state, tracked, scenario)?)
         {
             let names: Vec<_> = scenario.selectors.iter().map(|selector| selector.filter.as_str()).collect();
-            (check.kind, check.reason) = (CheckKind::Scenario, format!("the test `{}` is gone", names.join("`, `")));
+            check.kind = CheckKind::Scenario;
+            check.reason = format!("the test `{}` is gone", names.join("`, `"));
         }
     }
     if draft.is_regression_check {
