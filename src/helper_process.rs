@@ -1,31 +1,33 @@
-//! specdeck starts its own binary for two small jobs, so that it needs no other program for them.
+//! specdeck starts its own binary for a few small jobs, so that it needs no other program for them.
 
 use std::process::ExitCode;
 
+use crate::base::process::sandbox::{self, CELL_ARGUMENT, TRIAL_ARGUMENT};
 use crate::base::process::{self, WATCHDOG_ARGUMENT};
 use crate::runners::{RECORDER_ARGUMENT, record_environment};
 
 /// Does the helper's job if this process was started as one.
 pub fn run_if_asked() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
-    match arguments.next().as_ref().and_then(|first| first.to_str()) {
+    let ended = match arguments.next().as_ref().and_then(|first| first.to_str()) {
         Some(WATCHDOG_ARGUMENT) => {
             process::run_watchdog();
-            Some(ExitCode::SUCCESS)
+            Ok(ExitCode::SUCCESS)
         }
-        Some(RECORDER_ARGUMENT) => match record_environment(arguments) {
-            Ok(code) => Some(code),
-            Err(error) => {
-                eprintln!("error: specdeck cannot record a test program's environment: {error}");
-                Some(ExitCode::FAILURE)
-            }
-        },
+        Some(CELL_ARGUMENT) => sandbox::serve().map(|()| ExitCode::SUCCESS),
+        Some(TRIAL_ARGUMENT) => sandbox::run_trial(arguments).map(|()| ExitCode::SUCCESS),
+        Some(RECORDER_ARGUMENT) => record_environment(arguments)
+            .map_err(|error| std::io::Error::other(format!("cannot record a test program's environment: {error}"))),
         _ => {
             // Asked later, Linux would name a deleted file if an upgrade has replaced the binary.
             process::own_binary().ok();
-            None
+            return None;
         }
-    }
+    };
+    Some(ended.unwrap_or_else(|error| {
+        eprintln!("{error}");
+        ExitCode::FAILURE
+    }))
 }
 
 /// The unit tests' binary has libtest's `main`, so it becomes a helper before that starts.

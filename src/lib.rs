@@ -33,6 +33,7 @@ mod proof;
 mod review;
 mod rules;
 mod runners;
+mod scratch;
 mod settings;
 mod source;
 mod start;

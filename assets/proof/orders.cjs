@@ -1,20 +1,22 @@
 // What the vitest and jest workers share: they take specdeck's orders, and report on the tests of one file at a time.
-const { existsSync, readFileSync, renameSync, rmSync } = require('node:fs');
+const { existsSync, openSync, readFileSync, readSync, renameSync, rmSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
 const { emit, enter } = require('./switch.cjs');
 
-// Bound now, because tests replace these.
-const { hrtime } = process;
-const now = ((read) => () => Number(read()) / 1e6)(hrtime.bigint);
-const [waiting, running] = ['order.json', 'running.json'].map((name) => join(process.env.SPECDECK_WORKER, name));
+const own = (name) => join(process.env.SPECDECK_WORKER, name);
+const [waiting, running] = [own('order.json'), own('running.json')];
+// Named pipes: specdeck writes a byte to the first when an order is waiting, and waits for one from the second.
+const [orderBell, idleBell] = [openSync(own('order-bell'), 'r'), openSync(own('idle-bell'), 'w')];
 const read = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined);
 // What runs outside any test counts for the whole file. specdeck knows this scope by its number.
 const LOADING = 1;
 
 // Waits for the next order without using timers, which a test may have faked.
 exports.next = () => {
-  const [since, cell] = [now(), new Int32Array(new SharedArrayBuffer(4))];
-  while (!existsSync(waiting)) Atomics.wait(cell, 0, 0, Math.min(0.5 + (now() - since) / 20, 20));
+  writeSync(idleBell, '.');
+  while (!existsSync(waiting)) {
+    if (!readSync(orderBell, Buffer.alloc(256))) return { stop: true };
+  }
   return read(waiting);
 };
 
@@ -25,6 +27,7 @@ exports.running = () => read(running);
 exports.finish = (crashed) => {
   rmSync(running);
   emit('done', { crashed });
+  writeSync(idleBell, '.');
 };
 
 // One order's run of one file.

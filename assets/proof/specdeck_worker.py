@@ -32,8 +32,10 @@ if TYPE_CHECKING:
 
 FOLDER = Path(os.environ["SPECDECK_WORKER"])
 ORDER = FOLDER / "order.json"
-# In this file the second server tells the first whether it takes orders.
-READY = FOLDER / "ready"
+# Named pipes: specdeck writes a byte to the first when an order is waiting, and waits for one from the second.
+ORDER_BELL, IDLE_BELL = os.open(FOLDER / "order-bell", os.O_RDONLY), os.open(FOLDER / "idle-bell", os.O_WRONLY)
+# Through these the second server says whether it takes orders, and the first wakes it for one.
+(FROM_SECOND, TO_FIRST), (FROM_FIRST, TO_SECOND) = os.pipe(), os.pipe()
 # The scopes that every test shares. specdeck knows them by these numbers.
 LOADING, LASTING = 1, 2
 # Bound now, because tests replace these.
@@ -53,23 +55,19 @@ def check_syntax() -> None:
             leave(1)
 
 
-def serve(is_mine: Callable[[Order], bool]) -> Order:
+def serve(bell: int, is_mine: Callable[[Order], bool]) -> Order:
     """Runs each order that is meant for this server in a fork, and returns only there."""
     gc.freeze()
-    since = now()
-    while True:
-        try:
-            order: Order = json.loads(ORDER.read_bytes())
-        except FileNotFoundError:
-            order = {}
-        if order.get("stop"):
-            leave(0)
-        if order and is_mine(order):
-            ORDER.unlink()
-            if run_in_fork(order):
-                return order
-            since = now()
-        time.sleep(min(0.0005 + (now() - since) / 20, 0.02))
+    os.write(IDLE_BELL, b".")
+    while os.read(bell, 1):
+        order: Order = json.loads(ORDER.read_bytes())
+        if order["stop"]:
+            break
+        if not is_mine(order):
+            os.write(TO_SECOND, b".")
+        elif run_in_fork(order):
+            return order
+    leave(0)
 
 
 def run_in_fork(order: Order) -> bool:
@@ -87,6 +85,7 @@ def run_in_fork(order: Order) -> bool:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child, signal.SIGKILL)
     emit("done", crashed=status != 0)
+    os.write(IDLE_BELL, b".")
     return False
 
 
@@ -172,10 +171,9 @@ class Worker:
     def serve(self) -> Order:
         # A fork has no threads, and shares each open file and connection with the forks before it.
         can_fork = threading.active_count() == 1 and open_files() <= self.files_at_start
-        (READY.parent / "draft").write_text("forks" if can_fork else "leaves")
-        (READY.parent / "draft").rename(READY)
         emit("ready", units=[""], millis=1000 * (now() - self.started))
-        return serve(lambda order: not order["fresh"]) if can_fork else leave(0)
+        os.write(TO_FIRST, b"y" if can_fork else b"n")
+        return serve(FROM_FIRST, lambda _: True) if can_fork else leave(0)
 
     def run(self, items: list[pytest.Item], stops_at_a_failure: bool) -> None:
         for item, following in zip(items, [*items[1:], None]):
@@ -227,16 +225,13 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, None]:
 def start() -> Order | None:
     """Returns only in a fork: with no order in the second server, and else with the order to run."""
     check_syntax()
-    second_server = os.fork()
-    if not second_server:
+    if not os.fork():
+        os.close(TO_SECOND)
         SWITCHES.enter(LOADING)
         return None
-    while not READY.exists():
-        if os.waitpid(second_server, os.WNOHANG)[0] and not READY.exists():
-            leave(1)
-        time.sleep(0.005)
-    takes_all = READY.read_text() != "forks"
-    return serve(lambda order: takes_all or order["fresh"])
+    os.close(TO_FIRST)
+    second_takes_orders = os.read(FROM_SECOND, 1) or leave(1)
+    return serve(ORDER_BELL, lambda order: order["fresh"] or second_takes_orders == b"n")
 
 
 WORKER = Worker(start())

@@ -16,5 +16,5 @@ pub mod text;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use parallel::{cores, join, locked, parallel_map};
-pub use path::RepoPath;
+pub use path::{RepoPath, paths_beneath};
 pub use temp_folder::TempFolder;

@@ -143,6 +143,18 @@ impl From<RepoPath> for String {
     }
 }
 
+/// Every file, link and folder beneath this one, each folder before what it holds. No link is followed.
+pub fn paths_beneath(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        paths.push(entry.path());
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            paths.extend(paths_beneath(&entry.path()));
+        }
+    }
+    paths
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

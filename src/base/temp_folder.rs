@@ -25,7 +25,7 @@ impl TempFolder {
         Self::new_in(&std::env::temp_dir())
     }
 
-    fn new_in(parent: &Path) -> io::Result<Self> {
+    pub fn new_in(parent: &Path) -> io::Result<Self> {
         loop {
             let folder = TempDir::with_prefix_in(PREFIX, parent)?;
             let lock = File::open(folder.path()).and_then(|file| file.lock_shared().map(|()| file));

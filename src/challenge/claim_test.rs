@@ -10,12 +10,15 @@ use crate::base::{RepoPath, Result, text};
 use crate::contract::{Scenario, Selector};
 use crate::gates::runner_files::may_change_how_tests_run;
 use crate::gates::test_runs::{Bound, TestEnv, judge};
+use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::source::Tree;
 use crate::verdict::challenge::{ClaimTest, TestOutcome};
 use crate::verdict::{TestResult, Verdict};
 
 pub fn run(request: &Request, test: &ClaimTest) -> Result<TestOutcome> {
-    let (copy, mut files) = (request.repo.check_out(request.tree)?, request.repo.files_in(request.tree)?);
+    let (copy, mut files) =
+        (Checkout::new(request.repo, request.tree, Trust::Confined)?, request.repo.files_in(request.tree)?);
+    let sandbox = sandbox_for_copy(&copy, &request.settings.sandbox)?;
     let path = match add_file(&copy.dir, test) {
         Ok(path) => path,
         Err(why) => return Ok(TestOutcome::DidNotRun(format!("its file {} {why}", test.path))),
@@ -29,6 +32,7 @@ pub fn run(request: &Request, test: &ClaimTest) -> Result<TestOutcome> {
         timeout: request.timeout,
         jobs: request.jobs,
         scratch: Some(&copy),
+        sandbox: Some(&sandbox),
         timings: &HashMap::new(),
         cancel: request.cancel,
     };

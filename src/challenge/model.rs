@@ -9,8 +9,9 @@ use super::{Request, model_files};
 use crate::base::process::{self, Ending, Job, Stream, Watcher};
 use crate::base::{Context, Error, Result, TempFolder, text};
 use crate::gates::ai::CODE_VARIABLE;
+use crate::scratch::{Checkout, Trust};
 use crate::settings::{self, Models, Preset};
-use crate::vcs::{Checkout, ObjectId};
+use crate::vcs::ObjectId;
 
 const LONGEST_ANSWER: usize = 4_000_000;
 
@@ -77,7 +78,7 @@ impl Watcher for WholeOutput {
 
 /// Each call gets the copy anew, so that nothing that one model writes reaches another model or a test.
 fn copy_for_a_model(Request { repo, base, .. }: &Request, tree: &ObjectId) -> Result<Checkout> {
-    repo.check_out_without_secrets(&model_files::tree_for_models(repo, base, tree)?)
+    Checkout::new(repo, &model_files::tree_for_models(repo, base, tree)?, Trust::Model)
 }
 
 pub fn ask(request: &Request, role: Role, input: String) -> Result<String> {
@@ -98,7 +99,7 @@ pub fn ask(request: &Request, role: Role, input: String) -> Result<String> {
     command.current_dir(&start.dir).env("PWD", &start.dir).env(CODE_VARIABLE, &code.dir);
     let (limit, mut output) = (request.settings.challenge.timeout(), WholeOutput::default());
     let program = command.get_program().display().to_string();
-    let job = Job { stdin: Some(input + "\n"), limit: Some(limit), ..Job::new(command) };
+    let job = Job { stdin: Some((input + "\n").into()), limit: Some(limit), ..Job::new(command) };
     let done = job.run(request.cancel, &mut output).map_err(|cause| {
         Error::input(format!("cannot start the {role}, `{program}`: {cause}"))
             .hint(format!("install it, or fix [challenge] in {}", settings::FILE))

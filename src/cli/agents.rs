@@ -26,7 +26,7 @@ const LONGEST_OBJECTION: usize = 9_000;
 const BLOCK: u8 = 2;
 
 pub fn halt(spec: &Path, reason: &str) -> Result<()> {
-    let session = Session::here(spec, None)?;
+    let session = Session::at(spec, None, None)?;
     session.review(How::Command)?.halt(reason)?;
     print(&format!("halted {}; stop working on it until a person edits or seals the contract", session.path))
 }

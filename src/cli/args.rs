@@ -121,6 +121,8 @@ pub enum Command {
     Seal {
         #[command(flatten)]
         spec: Spec,
+        #[command(flatten)]
+        revision: Revision,
         /// The commit where the work begins [default: that of the first seal, or HEAD]
         #[arg(long, value_name = "REV")]
         base: Option<String>,

@@ -10,6 +10,7 @@ use crate::base::{Context, Error, Result, text};
 use crate::ledger::{Completeness, How, Run};
 use crate::review::agents::briefing;
 use crate::review::decide::{self, Judgment, send_back};
+use crate::review::run;
 use crate::review::stamps::stamp;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::terms;
@@ -53,8 +54,8 @@ pub fn confirm(how: How, shown: &str, question: &str) -> Result<()> {
     }
 }
 
-pub fn seal(spec: &Path, base: Option<String>, consent: &Consent) -> Result<()> {
-    let (how, session) = (consent.how("seal")?, Session::here(spec, base)?);
+pub fn seal(spec: &Path, revision: Option<&str>, base: Option<String>, consent: &Consent) -> Result<()> {
+    let (how, session) = (consent.how("seal")?, Session::at(spec, revision, base)?);
     let (state, tracked) = (&session.state, session.tracked()?);
     seals::check_sealable(&tracked.contract)?;
     let mut shown = format!("{}\n{}\n", tracked.contract.to_markdown(), tracked.contract.lint().to_text());
@@ -180,7 +181,7 @@ pub fn approve(target: &Target, remark: Option<&str>, consent: &Consent, host: &
 }
 
 pub fn reject(spec: &Path, revision: Option<&str>, remark: &str) -> Result<()> {
-    let session = Session::at(spec, revision)?;
+    let session = Session::at(spec, revision, None)?;
     let sent = send_back::send(session.review(How::Command)?, remark)?;
     if sync::unshared(&session.project)? > 0 {
         note("An agent in another clone gets the notes only after `specdeck sync`, here and there.");
@@ -194,6 +195,14 @@ pub fn stamp(args: &Stamp, host: &Host) -> Result<()> {
     if args.dry_run {
         let mut stamp = match stamp::standing_approval(&project.ledger, state, tracked)? {
             Ok(approval) => stamps::of_approval(tracked.path(), &approval),
+            // Asking what a stamp would say is no leave to run another person's code.
+            Err(_) if state.repo.revision.is_some() => match run::of_this_snapshot(project, state, tracked)? {
+                Some(run) => stamps::preview(&run),
+                None => {
+                    note("This revision has no run yet, so it does not pass. `specdeck lifecycle --at` makes one.");
+                    stamps::preview_without_a_run(tracked, &state.version(tracked))
+                }
+            },
             Err(_) => stamps::preview(&session.fresh_run(&args.target, host)?),
         };
         stamp.change = state.snapshot.jj.as_ref().map(|jj| jj.change.clone());

@@ -102,7 +102,9 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
         Some(Command::History { spec, format }) => history::history(spec.as_deref(), format.format),
         Some(Command::Diff { older, newer }) => history::diff(&older, newer),
         Some(Command::Gc { keep, days }) => history::gc(keep, days),
-        Some(Command::Seal { spec, base, consent }) => decisions::seal(&spec.spec, base, &consent),
+        Some(Command::Seal { spec, revision, base, consent }) => {
+            decisions::seal(&spec.spec, revision.at.as_deref(), base, &consent)
+        }
         Some(Command::Unseal { spec, consent }) => decisions::unseal(&spec.spec, &consent),
         Some(Command::Rule(rule)) => decisions::rule(&rule, host),
         Some(Command::Waive(waive)) => decisions::waive(&waive, host),

@@ -25,7 +25,7 @@ pub struct Host<'a> {
 
 impl<'a> Host<'a> {
     pub fn new(verifier: Option<&'a dyn AiVerifier>) -> Self {
-        Self { cancel: Cancel::new(), verifier, listening: Once::new() }
+        Self { cancel: Cancel::at_exit(), verifier, listening: Once::new() }
     }
 
     pub fn request(&self, limits: &Limits) -> Request<'a> {
@@ -92,13 +92,9 @@ impl Session {
         Self::of(project, &target.spec.spec, target.code.base.clone(), code_dir)
     }
 
-    pub fn here(spec: &Path, base: Option<String>) -> Result<Self> {
-        Self::of(OpenProject::here(Access::Record)?, spec, base, RepoPath::default())
-    }
-
-    pub fn at(spec: &Path, revision: Option<&str>) -> Result<Self> {
+    pub fn at(spec: &Path, revision: Option<&str>, base: Option<String>) -> Result<Self> {
         let project = OpenProject(Project::open_at(Path::new("."), Access::Record, revision)?);
-        Self::of(project, spec, None, RepoPath::default())
+        Self::of(project, spec, base, RepoPath::default())
     }
 
     fn of(project: OpenProject, spec: &Path, base: Option<String>, code_dir: RepoPath) -> Result<Self> {

@@ -15,10 +15,10 @@ use crate::plans::TaskStatus;
 use crate::review::state::{LoadOptions, RepoState, load};
 use crate::start::plans::PlanRow;
 use crate::start::{doctor, import, new, setup};
-use crate::vcs::{self, Access};
+use crate::vcs::{self, Access, Vcs};
 
-fn look() -> Result<(OpenProject, RepoState)> {
-    let project = OpenProject::here(Access::Look)?;
+fn open(access: Access) -> Result<(OpenProject, RepoState)> {
+    let project = OpenProject::here(access)?;
     load::current(&project, LoadOptions::default()).map(|state| (project, state))
 }
 
@@ -30,7 +30,7 @@ fn typed_path(state: &RepoState, path: &RepoPath) -> String {
 }
 
 pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
-    let (_project, state) = look()?;
+    let (_project, state) = open(Access::Look)?;
     let mut proposal = setup::propose(&state);
     let has_guide = install::has_whole_agent_guide(&state.dir)?;
     if proposal.files().is_empty() && has_guide {
@@ -51,7 +51,9 @@ pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
     }
     if let Some(settings) = &mut proposal.settings {
         signals::cancel_on_signal(&host.cancel);
-        settings.try_checks(&state, &host.cancel, &output::progress)?;
+        // Without version control, a mere look leaves the files out of its snapshot.
+        let recorded = (state.repo.vcs == Vcs::None && has_checks).then(|| open(Access::Record)).transpose()?;
+        settings.try_checks(recorded.as_ref().map_or(&state, |(_, state)| state), &host.cancel, &output::progress)?;
         output::progress("");
         for (name, obstacle) in settings.outcomes() {
             print(&obstacle.map_or(format!("{name} passes, and is required"), |why| {
@@ -67,7 +69,7 @@ pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
 }
 
 pub fn new(args: &New) -> Result<()> {
-    let (_project, state) = look()?;
+    let (_project, state) = open(Access::Look)?;
     let options = new::Options { name: &args.name, from_diff: args.from_diff, language: args.lang.map(Into::into) };
     let path = typed_path(&state, &new::create(&state, &options)?);
     note(&format!("Fill in the intent and the scenarios. Then run: specdeck seal {path}"));
@@ -76,7 +78,7 @@ pub fn new(args: &New) -> Result<()> {
 
 pub fn import(plan: &Path) -> Result<()> {
     let _lock = lock_for_edits(&vcs::root_of(Path::new("."))?);
-    let (project, state) = look()?;
+    let (project, state) = open(Access::Look)?;
     let imported = import::import(&state, &project.repo.path_of(plan)?)?;
     imported.remarks.iter().for_each(|remark| note(remark));
     print(&typed_path(&state, &imported.path))

@@ -1,9 +1,8 @@
 //! The demo's project, and what the agents write into it: in Rust or, where there is no cargo, in Python.
 
+use crate::base::process::{self, Cancel, Job};
+use crate::base::{Error, Result};
 use std::path::Path;
-use std::process::Stdio;
-
-use crate::base::{Error, Result, process};
 
 macro_rules! asset {
     ($($part:literal),*) => {
@@ -103,7 +102,8 @@ const WITHOUT_PYTEST: [File; 2] = [
 
 fn works(program: &str, arguments: &[&str]) -> bool {
     let mut command = process::command(program);
-    command.args(arguments).stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+    command.args(arguments);
+    Job::new(command).output(&Cancel::at_exit()).is_ok_and(|output| output.status.success())
 }
 
 /// The files of the project that this machine can test.

@@ -139,8 +139,11 @@ impl AiVerifier for AiCommand {
         let (program, args) = self.words.split_first().ok_or("the [ai] command is empty")?;
         let mut command = process::command(if program.contains('/') { self.dir.join(program) } else { program.into() });
         command.args(args).current_dir(&self.dir).env(CODE_VARIABLE, &self.code);
-        let job =
-            Job { stdin: Some(serde_json::to_string(request)? + "\n"), limit: Some(self.limit), ..Job::new(command) };
+        let job = Job {
+            stdin: Some((serde_json::to_string(request)? + "\n").into()),
+            limit: Some(self.limit),
+            ..Job::new(command)
+        };
         let done = job.run(&self.cancel, &mut ()).map_err(|cause| format!("{program} did not start: {cause}"))?;
         match done.ending {
             Ending::Exited(status) if status.success() => {

@@ -261,6 +261,8 @@ pub struct RunFacts {
     pub skipped_boundaries: bool,
     /// `guard` made it, so it does not show that anyone is at work on the contract.
     pub is_by_guard: bool,
+    /// Its tests and checks ran in the sandbox.
+    pub is_confined: bool,
     /// Zero for a run that is not a step of an agent's loop.
     pub attempt: u32,
     pub summary: Summary,

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::trials::OUT_OF_TIME;
-use super::{BoundScenario, Progress, Request, is_within_test, put_back};
+use super::{BoundScenario, ConfinedCopy, Progress, Request, is_within_test, put_back};
 use crate::base::process::Cancel;
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::gates::runner_files::may_change_how_tests_run;
 use crate::gates::test_runs::suite::{self, SuiteSelection};
 use crate::source::{self, FileVersions, TestChange, TestModules, TestStatus, Tree};
-use crate::vcs::{Change, ChangeKind, Checkout, ObjectId, Renames};
+use crate::vcs::{Change, ChangeKind, ObjectId, Renames};
 use crate::verdict::proof::{AtBase, ScenarioProof};
 use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, TestResult, TestSource, Verdict};
@@ -60,20 +60,20 @@ impl BaseTrial<'_> {
         let changes = request.repo.changes(request.base, request.tree, Renames::AsBothPaths)?;
         let copy = request.check_out(request.tree)?;
         let test_changes =
-            source::compare_tests(&self.versions(&changes)?, Tree { root: &copy.dir, files: self.paths });
+            source::compare_tests(&self.versions(&changes)?, Tree { root: &copy.checkout.dir, files: self.paths });
         let tests = tests.map(|test| (TestId::of(test), test)).collect();
         Ok((self.results(copy, &changes, &tests, &test_changes)?, test_changes))
     }
 
     fn results(
         &self,
-        copy: Checkout,
+        copy: ConfinedCopy,
         changes: &[Change],
         tests: &BTreeMap<TestId, &TestResult>,
         test_changes: &[TestChange],
     ) -> Result<BTreeMap<TestId, TestAtBase>> {
         let undone: Vec<_> = changes.iter().filter(|change| self.is_product(change)).collect();
-        let paths = put_back(self.request.repo, &copy, self.request.base, &undone, self.paths)?;
+        let paths = put_back(self.request.repo, &copy.checkout, self.request.base, &undone, self.paths)?;
         let mut run = self.run_tests(&copy, &paths, tests.keys())?;
         // Cargo builds all test files or none, so a new one that is not tried here may be what does not compile.
         let is_in_the_way = |Change { path, kind, .. }: &&Change| {
@@ -83,7 +83,7 @@ impl BaseTrial<'_> {
         };
         let in_the_way: Vec<_> = changes.iter().filter(is_in_the_way).collect();
         if !in_the_way.is_empty() && tests.keys().any(|id| matches!(run.state_of(id), TestState::Blocked(_))) {
-            let paths = put_back(self.request.repo, &copy, self.request.base, &in_the_way, &paths)?;
+            let paths = put_back(self.request.repo, &copy.checkout, self.request.base, &in_the_way, &paths)?;
             run = self.run_tests(&copy, &paths, tests.keys())?;
         }
         drop(copy);
@@ -157,7 +157,7 @@ impl BaseTrial<'_> {
 
     fn run_tests<'i>(
         &self,
-        copy: &Checkout,
+        copy: &ConfinedCopy,
         paths: &[RepoPath],
         ids: impl Iterator<Item = &'i TestId>,
     ) -> Result<SuiteRun> {

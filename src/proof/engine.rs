@@ -5,18 +5,19 @@ use std::sync::Mutex;
 
 use super::budget::Budget;
 use super::changed_lines::PlannedFile;
+use super::isolation::Isolated;
 use super::language::{Baseline, Prepare, Reason, Setup};
 use super::line_state::{LineEvidence, name_of};
 use super::mutant::{MutantId, SourceFile};
 use super::mutations::{CodeLine, Probe};
 use super::trials::{LineResults, MutantResult, OUT_OF_TIME, Task, Trials};
-use super::{Progress, Request, is_within_test};
+use super::{ConfinedCopy, Progress, Request, is_within_test};
 use crate::base::process::Cancel;
 use crate::base::{RepoPath, Result, locked};
 use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestSourceIndex};
-use crate::settings::RunnerKind;
+use crate::scratch::Checkpoint;
+use crate::settings::{RunnerKind, SANDBOX_ADVICE};
 use crate::source::Tree;
-use crate::vcs::Checkout;
 use crate::verdict::proof::Line;
 
 fn prepare_for(kind: RunnerKind) -> Option<Prepare> {
@@ -52,11 +53,11 @@ struct Entry<'a> {
 pub fn judge(
     request: &Request,
     files: &[PlannedFile],
-    copy: Checkout,
+    copy: ConfinedCopy,
     paths: &[RepoPath],
     budget: Budget,
 ) -> Result<Judged> {
-    let mut runners = Runners::of(Tree { root: &copy.dir, files: paths }, request.settings);
+    let mut runners = Runners::of(Tree { root: &copy.checkout.dir, files: paths }, request.settings);
     request.runner.inspect(|name| runners.add_named(name));
     let mut entries = in_fair_order(files, &runners);
     let configs = runners.all;
@@ -69,7 +70,7 @@ pub fn judge(
         let pass = Pass { request, copy: &copy, paths, configs: &configs, position, prepare };
         let ((), ran_out) = budget.share(own.len(), waiting).spend(request.cancel, |cancel| {
             if let Err(reason) = pass.run(&mut own, &mut judged, cancel) {
-                let reason = if cancel.is_cancelled() { OUT_OF_TIME.into() } else { reason };
+                let reason = if cancel.is_cancelled() { OUT_OF_TIME.into() } else { pass.with_advice(&reason) };
                 own.iter_mut().for_each(|entry| entry.evidence.unknown = Some(reason.clone()));
             }
         });
@@ -103,7 +104,7 @@ fn in_fair_order<'a>(files: &'a [PlannedFile], runners: &Runners) -> Vec<Entry<'
 /// One runner's turn.
 struct Pass<'a> {
     request: &'a Request<'a>,
-    copy: &'a Checkout,
+    copy: &'a ConfinedCopy,
     paths: &'a [RepoPath],
     configs: &'a [RunnerConfig],
     position: usize,
@@ -134,11 +135,13 @@ impl Pass<'_> {
         };
         (request.on_progress)(Progress::Doing("running the tests with the switches off"));
         let (baseline, runner) = (self.prepare)(&Setup { request: &runner_request, files: &files })?;
-        self.check(&baseline)?;
+        let doubt = self.doubt(&baseline)?;
         judged.passed_in_copy.extend(baseline.tests.iter().filter(|test| test.passed).map(|test| test.id.clone()));
 
         (request.on_progress)(Progress::Doing("trying mutants"));
-        let trials = Trials::new(&baseline, runner.as_ref(), cancel);
+        let checkpoint = Checkpoint::new(&self.copy.checkout, request.repo).map_err(|error| error.to_string())?;
+        let runner = Isolated::new(runner.as_ref(), checkpoint);
+        let trials = Trials::new(&baseline, &runner, cancel);
         let open_mutants = |entry: &&mut Entry| -> Vec<MutantId> {
             entry.code.mutants.iter().copied().filter(|id| !entry.evidence.killed_by.contains_key(id)).collect()
         };
@@ -153,7 +156,8 @@ impl Pass<'_> {
         let updated = Mutex::new(HashMap::new());
         trials.run(&tasks, request.jobs, &|at, results| {
             let Entry { file, code, evidence, .. } = &*entries[at];
-            let evidence = with_results(evidence.clone(), code, results, &baseline, &trials);
+            let mut evidence = with_results(evidence.clone(), code, results, &baseline, &trials);
+            evidence.may_be_run_by_a_failed_test = evidence.may_be_run_by_a_failed_test.or(doubt.clone());
             let line = evidence.state(file, code, request).filter(|_| tasks[at].stops_at_a_survivor);
             line.inspect(|line| (request.on_progress)(Progress::Judged(line)));
             locked(&updated).insert(at, evidence);
@@ -163,15 +167,24 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// The scenarios' tests passed on this code, so if one fails now, the copy or the switches are at fault.
-    fn check(&self, baseline: &Baseline) -> Result<(), Reason> {
+    /// A test that fails with no mutant on may have stopped before a line that it runs elsewhere. So this gives the
+    /// reason for the lines that no other test reaches. If no test passes, no line can be judged.
+    fn doubt(&self, baseline: &Baseline) -> Result<Option<Reason>, Reason> {
         let bound = || self.request.scenarios.iter().flat_map(|scenario| &scenario.tests);
-        let is_bound = |id| bound().any(|test| is_within_test(id, &test.id));
-        let is_any_passing = baseline.tests.iter().any(|test| test.passed);
-        match baseline.tests.iter().find(|test| !test.passed && (is_bound(&test.id) || !is_any_passing)) {
-            Some(test) => Err(format!("`{}` fails in the scratch copy with no mutant on", test.name)),
-            None => Ok(()),
+        let failed = baseline.tests.iter().filter(|test| !test.passed);
+        // A scenario's test is known to pass outside, and so says most.
+        let Some(test) = failed.min_by_key(|test| !bound().any(|bound| is_within_test(&test.id, &bound.id))) else {
+            return Ok(None);
+        };
+        let reason = format!("`{}` fails in the scratch copy with no mutant on", test.name);
+        if baseline.tests.iter().all(|test| !test.passed) {
+            return Err(reason);
         }
+        Ok(Some(self.with_advice(&format!("no passing test runs this line, and {reason}"))))
+    }
+
+    fn with_advice(&self, reason: &str) -> Reason {
+        if self.copy.sandbox.confines() { format!("{reason}; {SANDBOX_ADVICE}") } else { reason.into() }
     }
 }
 

@@ -60,4 +60,7 @@ pub trait MutantRunner: Sync {
     /// Runs the tests with that mutant on, or with none, in this order if it can, and stops at the first failure.
     /// Several threads call this at once. `limit` is for the tests themselves; add the time that the tool needs to start.
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration) -> Outcome;
+
+    /// Ends the processes that it keeps running, because the folders in which they stand were made anew.
+    fn restart(&self) {}
 }

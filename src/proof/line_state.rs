@@ -29,6 +29,8 @@ pub struct LineEvidence {
     pub is_watched: bool,
     /// A test runs the statement that the line continues.
     pub may_be_run: bool,
+    /// Why the line's silence proves nothing, if a test failed with no mutant on.
+    pub may_be_run_by_a_failed_test: Option<Reason>,
     /// Why a mutant could not be judged.
     pub unknown: Option<Reason>,
 }
@@ -56,7 +58,11 @@ impl LineEvidence {
                 Some(Line { survivor, ..line(LineState::Loose, self.run_by.iter().collect()) })
             }
             (_, Some(why)) => code.needs_a_state().then(|| untried(why)),
-            _ if is_unrun => Some(line(LineState::Unrun, BTreeSet::new())),
+            _ if is_unrun => Some(
+                self.may_be_run_by_a_failed_test
+                    .as_deref()
+                    .map_or_else(|| line(LineState::Unrun, BTreeSet::new()), untried),
+            ),
             _ if !self.killed_by.is_empty() => Some(line(LineState::Held, self.killed_by.values().collect())),
             _ => code.without_mutants.map(|why| untried(if code.mutants.is_empty() { why } else { NONE_COMPILES })),
         }

@@ -5,6 +5,7 @@ mod budget;
 mod changed_lines;
 mod engine;
 mod go;
+mod isolation;
 mod language;
 mod line_state;
 mod mutant;
@@ -27,13 +28,14 @@ use budget::Budget;
 use changed_lines::MutationPlan;
 pub use old_code::put_back;
 
-use crate::base::process::Cancel;
+use crate::base::process::{Cancel, Sandbox};
 use crate::base::{Error, RepoPath, Result};
 use crate::contract::Scenario;
 use crate::runners::TestEnv;
+use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::Settings;
 use crate::source::{TestModules, Tree};
-use crate::vcs::{Checkout, ObjectId, Repo};
+use crate::vcs::{ObjectId, Repo};
 use crate::verdict::TestResult;
 use crate::verdict::proof::{Line, Proof};
 
@@ -77,7 +79,7 @@ pub fn prove(request: &Request) -> Result<Proof> {
     let budget = Budget::new(request.budget);
     (request.on_progress)(Progress::Doing("making a scratch copy"));
     let (copy, paths) = (request.check_out(request.tree)?, request.repo.files_in(request.tree)?);
-    let tree = Tree { root: &copy.dir, files: &paths };
+    let tree = Tree { root: &copy.checkout.dir, files: &paths };
     let test_modules = TestModules::find(tree);
     let MutationPlan { files, untried, with_removed_code } = changed_lines::plan(request, tree, &test_modules)?;
     let planned = files.iter().flat_map(|file| &file.lines).filter(|line| line.needs_a_state());
@@ -101,34 +103,41 @@ pub fn prove(request: &Request) -> Result<Proof> {
 /// What each test of that scenario does on the product code of base.
 pub fn try_at_base(request: &Request, scenario: &str) -> Result<Vec<TestAtBase>> {
     let paths = &request.repo.files_in(request.tree)?;
-    let test_modules = &TestModules::find(Tree { root: &request.check_out(request.tree)?.dir, files: paths });
+    let test_modules = &TestModules::find(Tree { root: &request.check_out(request.tree)?.checkout.dir, files: paths });
     let trial = BaseTrial { request, paths, test_modules, passed_in_copy: &Default::default(), cancel: request.cancel };
     let tests = request.scenarios.iter().filter(|bound| bound.scenario.name == scenario).flat_map(|bound| &bound.tests);
     Ok(trial.try_tests(tests.copied())?.0.into_values().collect())
 }
 
+/// A scratch copy, and the sandbox in which all that a proof starts in it runs.
+struct ConfinedCopy {
+    sandbox: Sandbox,
+    checkout: Checkout,
+}
+
 impl<'a> Request<'a> {
-    fn check_out(&self, code: &ObjectId) -> Result<Checkout> {
-        let mut copy = self.repo.check_out(code)?;
-        rust::use_wrapper(&mut copy)?;
-        Ok(copy)
+    fn check_out(&self, code: &ObjectId) -> Result<ConfinedCopy> {
+        let mut checkout = Checkout::new(self.repo, code, Trust::Confined)?;
+        rust::use_wrapper(&mut checkout)?;
+        Ok(ConfinedCopy { sandbox: sandbox_for_copy(&checkout, &self.settings.sandbox)?, checkout })
     }
 
     /// How the tests run in a copy that has these files.
-    fn test_env<'b>(&self, copy: &'b Checkout, files: &'b [RepoPath], cancel: &'b Cancel) -> TestEnv<'b>
+    fn test_env<'b>(&self, copy: &'b ConfinedCopy, files: &'b [RepoPath], cancel: &'b Cancel) -> TestEnv<'b>
     where
         'a: 'b,
     {
         static ROOT: LazyLock<RepoPath> = LazyLock::new(RepoPath::default);
         static NO_TIMINGS: LazyLock<HashMap<String, u64>> = LazyLock::new(HashMap::new);
         TestEnv {
-            tree: Tree { root: &copy.dir, files },
+            tree: Tree { root: &copy.checkout.dir, files },
             home: &self.repo.root,
             settings: self.settings,
             code_dir: &ROOT,
             timeout: self.timeout,
             jobs: self.jobs,
-            scratch: Some(copy),
+            scratch: Some(&copy.checkout),
+            sandbox: Some(&copy.sandbox),
             timings: &NO_TIMINGS,
             cancel,
         }

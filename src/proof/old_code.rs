@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use crate::base::{Context, RepoPath, Result};
+use crate::scratch::Checkout;
 use crate::source::Tree;
 use crate::source::lang::rust;
-use crate::vcs::{Change, Checkout, ObjectId, Repo};
+use crate::vcs::{Change, ObjectId, Repo};
 
 /// Undoes these changes since `base` in a copy that has the files `paths`, and gives the files that it then has.
 /// A Rust file keeps its tests.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::language::{Baseline, Outcome, Reason};
 use super::mutant::{MutantId, SourceFile};
 use crate::base::TempFolder;
-use crate::runners::{EventLog, ToolError};
+use crate::runners::{EventLog, TestEnv, ToolError};
 use crate::verdict::Verdict;
 
 /// The mutation itself may well compile and survive, so the line cannot be judged by its other mutants alone.
@@ -75,8 +75,8 @@ pub struct EventFolder {
 }
 
 impl EventFolder {
-    pub fn new(files: &[(&str, &str)]) -> Result<Self, ToolError> {
-        let folder = TempFolder::new()?;
+    pub fn new(env: &TestEnv, files: &[(&str, &str)]) -> Result<Self, ToolError> {
+        let folder = env.temp_folder()?;
         for (name, text) in files.iter().chain(&[("events", "")]) {
             fs::write(folder.path().join(name), text)?;
         }

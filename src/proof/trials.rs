@@ -9,6 +9,7 @@ use super::language::{Baseline, MutantRunner, Outcome, Reason};
 use super::mutant::MutantId;
 use crate::base::process::Cancel;
 use crate::base::{locked, parallel_map};
+use crate::settings::SANDBOX_ADVICE;
 
 /// A test may take this many times as long as in the plain run, and [`SPARE_TIME`] more, before it counts as hung.
 const SLOWDOWN: u32 = 5;
@@ -145,7 +146,9 @@ impl<'a> Trials<'a> {
         if tests.is_empty() {
             return Some(reaching.first().map_or(MutantResult::Survived, |test| {
                 let name = &self.baseline.tests[*test].name;
-                MutantResult::Unknown(format!("`{name}` runs this line, but can fail with no mutant on"))
+                MutantResult::Unknown(format!(
+                    "`{name}` runs this line, but can fail with no mutant on; {SANDBOX_ADVICE}"
+                ))
             }));
         }
         let kills = locked(&self.kills);

@@ -37,6 +37,7 @@ pub mod proofs;
 mod results;
 pub mod retention;
 pub mod roles;
+pub mod sandbox;
 pub mod seals;
 pub mod seen;
 pub mod stamps;

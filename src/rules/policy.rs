@@ -43,6 +43,21 @@ pub fn accepts_settings(tracked: &TrackedContract, at_base: &Settings, is_stampe
     by_seal && tracked.is_as_sealed() || is_stamped_since_base && stamped_digest == Some(tracked.digest.as_str())
 }
 
+/// The settings by which code is run. No change can open the sandbox. Another person's revision does not choose the
+/// models, which run outside it, and chooses the runners and checks only once a person has accepted its settings.
+pub fn in_force(now: &Settings, at_base: &Settings, is_revision: bool, is_accepted: bool) -> Settings {
+    let mut settings = Settings { sandbox: at_base.sandbox.clone(), ..now.clone() };
+    if is_revision {
+        settings.ai_command = at_base.ai_command.clone();
+        settings.challenge = at_base.challenge.clone();
+    }
+    if is_revision && !is_accepted {
+        settings.runners = at_base.runners.clone();
+        settings.checks = at_base.checks.clone();
+    }
+    settings
+}
+
 pub fn policy(now: &Settings, at_base: &Settings, is_accepted: bool) -> Policy {
     let current = now.checks.iter().map(|check| RequiredCheck {
         settings: check.clone(),

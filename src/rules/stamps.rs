@@ -42,6 +42,11 @@ pub fn preview(run: &Run) -> Stamp {
     }
 }
 
+pub fn preview_without_a_run(tracked: &TrackedContract, version: &Version) -> Stamp {
+    let result = ApprovedResult { name: tracked.contract.name.clone(), ..ApprovedResult::default() };
+    Stamp { passing: false, ..stamp(tracked.path(), version, result) }
+}
+
 fn stamp(contract: &RepoPath, version: &Version, result: ApprovedResult) -> Stamp {
     Stamp {
         name: result.name,

@@ -156,6 +156,7 @@ pub fn is_stale(run: &RunHead, present: &Present) -> bool {
 pub fn is_reusable(run: &RunHead, role: Role, others_in_play: &str, present: &Present) -> bool {
     let facts = &run.facts;
     facts.origin.is_trusted()
+        && !super::sandbox::may_pass_unconfined(run)
         && !is_stale(run, present)
         && facts.base.tree == *present.base_tree
         && facts.others_in_play == others_in_play

@@ -3,6 +3,7 @@
 mod cargo;
 mod discovery;
 mod event_log;
+mod fetch;
 pub mod go;
 mod hangs;
 mod junit;
@@ -23,10 +24,12 @@ mod tool_error;
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, io};
 
 pub use cargo::{RECORDER_ARGUMENT, StandaloneTest, record_environment};
 pub use discovery::{Package, RunnerConfig, Runners};
 pub use event_log::EventLog;
+pub use fetch::fetch_dependencies;
 pub use query::{PackageNames, PackageScope, Query, TestName, path_contains};
 use report::TestReport;
 pub use request::{ErrorScope, RunnerEvent, RunnerRequest, Selection, SelectorResult};
@@ -34,11 +37,11 @@ pub use source_index::{SourceTest, TestSourceIndex};
 pub use tool_error::ToolError;
 use tool_error::excerpt;
 
-use crate::base::RepoPath;
-use crate::base::process::{Cancel, Finished};
+use crate::base::process::{Cancel, Finished, Sandbox};
+use crate::base::{RepoPath, TempFolder};
+use crate::scratch::Checkout;
 use crate::settings::{RunnerKind, Settings};
 use crate::source::Tree;
-use crate::vcs::Checkout;
 use crate::verdict::{TestId, Verdict};
 
 /// Where and how tests run.
@@ -53,9 +56,30 @@ pub struct TestEnv<'a> {
     pub jobs: usize,
     /// The scratch copy that holds the tree, unless the tree is the working copy.
     pub scratch: Option<&'a Checkout>,
+    /// What confines the tests and their builds, unless a person chose to run them.
+    pub sandbox: Option<&'a Sandbox>,
     /// How many milliseconds each test took before, by its id. The slowest tests start first.
     pub timings: &'a HashMap<String, u64>,
     pub cancel: &'a Cancel,
+}
+
+impl TestEnv<'_> {
+    /// A folder through which specdeck and the tests exchange files.
+    pub fn temp_folder(&self) -> io::Result<TempFolder> {
+        self.sandbox.map_or_else(TempFolder::new, Sandbox::temp_folder)
+    }
+
+    /// Writes a file where the tests can write too.
+    pub fn write(&self, file: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+        match self.sandbox {
+            Some(sandbox) => sandbox.write(file, content.as_ref()),
+            None => fs::write(file, content),
+        }
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_some_and(Sandbox::confines)
+    }
 }
 
 trait Runner {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hangs::HangDetector;
 use super::report::{ReportedResult, TestKey, TestReport};
-use super::{EventLog, RunnerEvent, RunnerRequest, ToolError, excerpt, millis, printed};
+use super::{EventLog, RunnerEvent, RunnerRequest, TestEnv, ToolError, excerpt, millis, printed};
 use crate::base::process::{Ending, Finished, Job, Watcher};
 use crate::base::text::harmless;
 use crate::base::{RepoPath, TempFolder};
@@ -86,8 +86,8 @@ struct Ended {
 }
 
 /// A temporary folder with these files and the event file.
-pub fn folder(files: &[(&str, &str)]) -> Result<TempFolder, ToolError> {
-    let folder = TempFolder::new()?;
+pub fn folder(env: &TestEnv, files: &[(&str, &str)]) -> Result<TempFolder, ToolError> {
+    let folder = env.temp_folder()?;
     for (name, text) in files.iter().chain(&[("events", "")]) {
         fs::write(folder.path().join(name), text)?;
     }
@@ -279,7 +279,7 @@ impl EventReader<'_, '_> {
             self.request.send(RunnerEvent::Planned(pending.len()));
             let chosen: Vec<_> =
                 tests.iter().zip(&keys).filter(|(_, key)| pending.contains(key)).map(|(t, _)| t).collect();
-            fs::write(&draft, serde_json::json!(chosen).to_string())?;
+            self.request.env.write(&draft, serde_json::json!(chosen).to_string())?;
             fs::rename(draft, choice)?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::query::{language_of, language_of_runner};
 use super::{Query, RunnerConfig, Runners, TestEnv, TestId, TestSourceIndex, ToolError, millis};
 use crate::base::RepoPath;
-use crate::base::process::{self, Ending, Finished, Job, Watcher};
+use crate::base::process::{self, Ending, Finished, Job, Mode, Watcher};
 use crate::base::text::duration;
 use crate::settings::RunnerKind;
 use crate::verdict::{Location, TestResult, Verdict};
@@ -207,7 +207,7 @@ impl<'a> RunnerRequest<'a> {
             return Err(ToolError::new("interrupted"));
         }
         let program = job.command.get_program().display().to_string();
-        match job.run(self.env.cancel, watcher) {
+        match (Job { mode: Mode::confined_by(self.env.sandbox), ..job }).run(self.env.cancel, watcher) {
             Ok(finished) if finished.ending == Ending::Cancelled => Err(ToolError::new("interrupted")),
             Ok(finished) => Ok(finished),
             Err(error) => Err(ToolError::new(format!(

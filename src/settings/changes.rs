@@ -49,6 +49,14 @@ fn described(line: &str) -> (String, String) {
             let share = format!("{} of the judged lines held", value[0]);
             ("the required proof".into(), joined([Some(share), limit, excluded, None]))
         }
+        "sandbox" => {
+            let places = Some(words(&value[0])).filter(|places| !places.is_empty());
+            let places = places.map(|places| format!("writing to {}", places.join(" and ")));
+            (
+                "an opening in the sandbox".into(),
+                joined([places, (value[1] == true).then(|| "the network".into()), None, None]),
+            )
+        }
         "suite_command" => {
             (format!("the `suite_command` of \"{}\"", text(&value[0])), command(&value[1]).unwrap_or_default())
         }

@@ -3,7 +3,9 @@
 mod challenge;
 mod changes;
 mod file;
+pub mod personal;
 mod proof;
+mod sandbox;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -13,6 +15,7 @@ pub use challenge::{ChallengeSettings, Models, Preset};
 pub use changes::changes;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use proof::ProofSettings;
+pub use sandbox::{SANDBOX_ADVICE, SandboxSettings};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -45,6 +48,7 @@ pub struct Settings {
     pub checks: Vec<CheckSettings>,
     pub proof: ProofSettings,
     pub challenge: ChallengeSettings,
+    pub sandbox: SandboxSettings,
 }
 
 /// When the tests that no scenario binds are run. A later mode asks for more.
@@ -189,6 +193,7 @@ impl Settings {
         lines.extend((self.uncontracted == Uncontracted::Warn).then(|| r#"uncontracted "warn""#.to_owned()));
         lines.extend(self.checks.iter().map(CheckSettings::fingerprint));
         lines.extend(self.proof.fingerprint());
+        lines.extend(self.sandbox.fingerprint());
         lines.join("\n")
     }
 

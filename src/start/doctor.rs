@@ -6,7 +6,8 @@ use super::detect;
 use crate::base::{Error, RepoPath, Result, text};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::runners::{RunnerConfig, Runners};
-use crate::settings::{self, RunnerKind};
+use crate::scratch;
+use crate::settings::{self, RunnerKind, SandboxSettings};
 use crate::vcs::Vcs;
 
 pub struct Observation {
@@ -36,12 +37,33 @@ pub fn examine(project: &Project) -> Vec<Observation> {
     match load::current(project, LoadOptions::default()) {
         Ok(state) => {
             found.extend(runners(&state).into_iter().chain(checks(&state)).chain(contracts(&state)));
+            found.push(sandbox(&state));
             found.extend(plans(&state).unwrap_or_else(|error| Some(failed("plans", error))));
         }
         Err(error) => found.push(failed("project", error)),
     }
     found.extend(project.decisions().check_readable().err().map(|error| failed("ledger", error)));
     found
+}
+
+fn sandbox(state: &RepoState) -> Observation {
+    let method = match scratch::describe_sandbox() {
+        Ok(Some(method)) => method,
+        Ok(None) => {
+            let fix = format!("remove `sandbox = false` from {}", settings::personal::file().display());
+            return missing("sandbox", "off, so mutants and other people's branches run with your rights", fix);
+        }
+        Err(error) => return failed("sandbox", error),
+    };
+    let SandboxSettings { write, network } = match state.settings_in_force([]) {
+        Ok(settings) => settings.sandbox,
+        Err(error) => return failed("sandbox", error),
+    };
+    let mut open: Vec<_> = write.iter().map(|path| path.display().to_string()).collect();
+    if network {
+        open.push("the network".into());
+    }
+    present("sandbox", if open.is_empty() { method.into() } else { format!("{method}; open: {}", text::listed(&open)) })
 }
 
 /// Looks for a program as the system would, and in `more` folders before the `PATH`.

@@ -3,12 +3,15 @@
 use super::detect::{self, Candidate};
 use crate::base::files::{IfExists, is_missing_or_empty, write_whole};
 use crate::base::process::Cancel;
-use crate::base::{Error, RepoPath, Result, text};
+use crate::base::{Error, ErrorKind, RepoPath, Result, text};
 use crate::contract::Level;
 use crate::gates::checks::{self, CheckEnv};
 use crate::review::state::RepoState;
+use crate::runners::fetch_dependencies;
+use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::{self, CheckSettings, Settings};
 use crate::source::lang::{self, Language};
+use crate::source::{self, Tree};
 use crate::verdict::{Evidence, Verdict};
 
 /// Those that exist are proposed.
@@ -62,26 +65,16 @@ fn project_contract(state: &RepoState) -> String {
 }
 
 impl ProposedSettings {
-    /// Runs each check once. One that does not pass is switched off, so that the first contract starts with no red.
+    /// Runs each check once, in the sandbox. One that does not pass is switched off, so that the first contract starts
+    /// with no red.
     pub fn try_checks(&mut self, state: &RepoState, cancel: &Cancel, say: &(dyn Fn(&str) + Sync)) -> Result<()> {
-        let env = CheckEnv { tree: state.tree(), scratch: None, jobs: 1, cancel };
         for candidate in self.checks.iter_mut().filter(|candidate| candidate.obstacle.is_none()) {
-            let runs = checks::run_all(&[&candidate.check], &env, say);
-            if cancel.is_cancelled() {
-                return Err(Error::interrupted());
+            candidate.obstacle = match obstacle_to(&candidate.check, state, cancel, say) {
+                _ if cancel.is_cancelled() => return Err(Error::interrupted()),
+                Err(error) if error.kind == ErrorKind::Refused => Some(error.cause),
+                tried => tried?,
             }
-            candidate.obstacle =
-                runs.iter().map(|run| &run.check).find(|check| check.verdict != Verdict::Pass).map(|check| {
-                    let printed = check.evidence.iter().find_map(|evidence| match evidence {
-                        Evidence::Output { text } => text.lines().rfind(|line| !line.trim().is_empty()),
-                        _ => None,
-                    });
-                    let reason = check.reason.split(". Install it").next().unwrap_or_default();
-                    text::shortened(
-                        &text::one_line(&[Some(reason), printed].into_iter().flatten().collect::<Vec<_>>().join(": ")),
-                        240,
-                    )
-                });
+            .map(|why| text::shortened(&text::one_line(&why), 240));
         }
         Ok(())
     }
@@ -105,6 +98,35 @@ impl ProposedSettings {
         };
         chores + &self.checks.iter().map(check).collect::<String>()
     }
+}
+
+/// Each check gets the copy anew, since a script may rewrite files.
+fn obstacle_to(
+    check: &CheckSettings,
+    state: &RepoState,
+    cancel: &Cancel,
+    say: &(dyn Fn(&str) + Sync),
+) -> Result<Option<String>> {
+    let copy = Checkout::new(&state.repo, &state.snapshot.tree, Trust::Confined)?;
+    let (tree, sandbox) = (Tree { root: &copy.dir, ..state.tree() }, sandbox_for_copy(&copy, &Default::default())?);
+    fetch_dependencies(tree, &state.settings, &sandbox, cancel, say);
+    let written_at = |file: &RepoPath| copy.dir.join(file).symlink_metadata().and_then(|found| found.modified()).ok();
+    let before: Vec<_> = tree.files.iter().map(|file| (file, written_at(file))).collect();
+    let env = CheckEnv { tree, scratch: Some(&copy), sandbox: Some(&sandbox), jobs: 1, cancel };
+    let result = checks::run_all(&[check], &env, say).pop().map(|run| run.check);
+    let rewritten = before.into_iter().filter(|(file, at)| !source::is_lock_file(file) && written_at(file) != *at);
+    let rewritten = text::listed(rewritten.map(|(file, _)| file));
+    if !rewritten.is_empty() {
+        return Ok(Some(format!("it changes files ({rewritten}); use its mode that only checks")));
+    }
+    Ok(result.filter(|result| result.verdict != Verdict::Pass).map(|result| {
+        let printed = result.evidence.iter().find_map(|evidence| match evidence {
+            Evidence::Output { text } => text.lines().rfind(|line| !line.trim().is_empty()),
+            _ => None,
+        });
+        let reason = result.reason.split(". Install it").next().unwrap_or_default();
+        printed.map_or_else(|| reason.to_owned(), |printed| format!("{reason}: {printed}"))
+    }))
 }
 
 fn list(words: &[impl AsRef<str>]) -> toml::Value {

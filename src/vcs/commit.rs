@@ -1,13 +1,9 @@
 //! Puts a message on the commit whose tree is a given snapshot, and on no other.
 
-use std::io::{Read, Write};
-use std::process::Stdio;
-
 use super::git::{Call, unreadable};
 use super::index::ScratchIndex;
 use super::{Commit, ObjectId, Repo, Snapshot, Vcs, pass_on_author, temp_folder, trailers};
-use crate::base::process::Bounded;
-use crate::base::{Context, Error, ErrorKind, Result, journal};
+use crate::base::{Context, Error, ErrorKind, Result};
 
 /// The files that git keeps in its directory during an operation. The first match names it.
 const OPERATION_FILES: [(&str, &str); 6] = [
@@ -167,8 +163,8 @@ impl Repo {
         if let Some(index) = amend_with {
             call = call.arg("--amend").index(&index.path());
         }
-        pass_on_author(&mut call.command);
-        let committed = run_at_terminal(call);
+        pass_on_author(&mut call.job.command);
+        let committed = at_terminal(call);
         let (before, now) = (&snapshot.head.commit, self.git_head()?.commit);
         let Some(id) = now.filter(|id| committed.is_ok() || Some(id) != before.as_ref()) else {
             return committed.and(Err(Error::system("git made no commit")));
@@ -204,20 +200,20 @@ impl Repo {
             Target::Reword { change: Some(change), .. } => change.clone(),
             _ => {
                 if change_of(r#"@ & empty() & description(exact:"")"#)?.is_empty() {
-                    run_at_terminal(self.jj_recording(&["new", "--quiet"])?)?;
+                    at_terminal(self.jj_recording(&["new", "--quiet"])?)?;
                 }
                 change_of("@")?
             }
         };
         // A new change is started first, so that later edits cannot land in the stamped one after it has been checked.
         if change == change_of("@")? {
-            run_at_terminal(self.jj_recording(&["new", "--quiet"])?)?;
+            at_terminal(self.jj_recording(&["new", "--quiet"])?)?;
         }
         if self.tree_of(&self.resolve(&change)?)? != snapshot.tree {
             return Err(Error::refused("the code changed while it was being stamped").hint("approve it again"));
         }
         let message = format!("--message={}", message_for(Some(&change)));
-        run_at_terminal(self.jj_recording(&["describe", "--quiet", &change, &message])?)?;
+        at_terminal(self.jj_recording(&["describe", "--quiet", &change, &message])?)?;
         self.commit(&self.resolve(&change)?)
     }
 }
@@ -227,17 +223,6 @@ fn published(commit: &Commit, why: &str) -> Error {
         .hint("pass --new-commit to put the stamp on an empty commit above it")
 }
 
-/// Runs a command that may ask for a passphrase. Its output is shown as it comes, and also kept for the error.
-fn run_at_terminal(mut call: Call) -> Result<()> {
-    journal::note(&call.command);
-    let mut child = call.command.stdout(std::io::stderr()).stderr(Stdio::piped()).spawn().cannot("start the commit")?;
-    let (mut output, mut buffer) = (Bounded::default(), [0; 4096]);
-    while let Some(Ok(read @ 1..)) = child.stderr.as_mut().map(|pipe| pipe.read(&mut buffer)) {
-        output.push(&buffer[..read]);
-        std::io::stderr().write_all(&buffer[..read]).ok();
-    }
-    if child.wait().cannot("wait for the commit")?.success() {
-        return Ok(());
-    }
-    Err(call.failure(output.into_text().as_bytes()).hint("nothing was stamped, and the approval still holds"))
+fn at_terminal(call: Call) -> Result<()> {
+    call.at_terminal().map_err(|error| error.hint("nothing was stamped, and the approval still holds"))
 }

@@ -1,7 +1,7 @@
 //! Starts git and jj, and turns their failures into errors.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,8 @@ use std::process::{Command, Output, Stdio};
 use rustix::process::geteuid;
 
 use super::{ObjectId, Repo, versions};
-use crate::base::{Error, RepoPath, Result, journal, process, text};
+use crate::base::process::{self, Cancel, Job, Mode};
+use crate::base::{Error, RepoPath, Result, text};
 
 /// Reading a repository must run none of its hooks, and trust no cache that could hide a change.
 const SETTINGS: [(&str, &str); 9] = [
@@ -27,8 +28,8 @@ const SETTINGS: [(&str, &str); 9] = [
 
 /// One run of git or jj.
 pub(super) struct Call {
-    pub command: Command,
-    input: Vec<u8>,
+    pub job: Job,
+    cancel: Cancel,
     /// How many settings git gets through its environment, the user's own included.
     config_count: usize,
 }
@@ -36,7 +37,7 @@ pub(super) struct Call {
 impl Call {
     pub fn new(command: Command) -> Self {
         let config_count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        Self { command, input: Vec::new(), config_count }
+        Self { job: Job::in_mode(command, Mode::Attached), cancel: Cancel::at_exit(), config_count }
     }
 
     /// Runs git with the user's own settings and hooks.
@@ -47,12 +48,12 @@ impl Call {
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
-        self.command.arg(arg);
+        self.job.command.arg(arg);
         self
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.command.env(name, value);
+        self.job.command.env(name, value);
         self
     }
 
@@ -69,42 +70,52 @@ impl Call {
         self.env("GIT_INDEX_FILE", index)
     }
 
-    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
+    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.job.stdin = Some(input.into());
+        self
     }
 
-    pub fn output(&mut self) -> Result<Output> {
-        journal::note(&self.command);
-        let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
-        let started = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let input = &self.input;
-        let finished = started.and_then(|mut child| {
-            std::thread::scope(|scope| {
-                if let Some(mut pipe) = child.stdin.take() {
-                    scope.spawn(move || pipe.write_all(input));
-                }
-                child.wait_with_output()
-            })
-        });
-        finished.map_err(|cause| {
-            let program = self.command.get_program().display();
-            Error::system(format!("cannot run {program}: {cause}")).hint(format!("is {program} installed and on PATH?"))
-        })
+    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
     }
 
     /// The program and its subcommand, as in "git commit".
     pub fn name(&self) -> String {
-        let subcommand = self.command.get_args().next().unwrap_or_default();
-        format!("{} {}", self.command.get_program().display(), subcommand.display())
+        let subcommand = self.job.command.get_args().next().unwrap_or_default();
+        format!("{} {}", self.job.command.get_program().display(), subcommand.display())
     }
 
-    pub fn failure(&self, stderr: &[u8]) -> Error {
-        Error::system(format!("{} failed: {}", self.name(), String::from_utf8_lossy(stderr).trim()))
+    /// Runs it to its end. An exit code that `is_answer` does not accept is an error.
+    pub fn output(self, is_answer: impl Fn(i32) -> bool) -> Result<Output> {
+        self.output_with(is_answer, |_| {})
     }
 
-    pub fn bytes(mut self) -> Result<Vec<u8>> {
-        let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output.stderr)) }
+    /// For a command that may ask for a passphrase. Its output is shown as it comes, and also kept for the error.
+    /// Only the terminal's own Ctrl-C ends it.
+    pub fn at_terminal(mut self) -> Result<()> {
+        self.job.mode = Mode::Interactive;
+        self.job.command.stdout(io::stderr()).stderr(Stdio::piped());
+        let show = |bytes: &[u8]| drop(io::stderr().write_all(bytes));
+        self.cancelled_by(&Cancel::new()).output_with(|code| code == 0, show).map(drop)
+    }
+
+    fn output_with(self, is_answer: impl Fn(i32) -> bool, on_stderr: impl FnMut(&[u8])) -> Result<Output> {
+        let (name, program) = (self.name(), self.job.command.get_program().display().to_string());
+        let output = self.job.output_with(&self.cancel, on_stderr).map_err(|cause| match cause.kind() {
+            ErrorKind::Interrupted => Error::interrupted(),
+            _ => Error::system(format!("cannot run {program}: {cause}"))
+                .hint(format!("is {program} installed and on PATH?")),
+        })?;
+        if output.status.code().is_some_and(is_answer) {
+            return Ok(output);
+        }
+        let mut said = process::Bounded::default();
+        said.push(&output.stderr);
+        Err(Error::system(format!("{name} failed: {}", said.into_text().trim())))
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.output(|code| code == 0)?.stdout)
     }
 
     pub fn text(self) -> Result<String> {
@@ -112,20 +123,15 @@ impl Call {
     }
 
     /// For the commands whose exit code 1 means "no" or "none".
-    pub fn answer_bytes(mut self) -> Result<Option<Vec<u8>>> {
-        let output = self.output()?;
-        match output.status.code() {
-            Some(0) => Ok(Some(output.stdout)),
-            Some(1) => Ok(None),
-            _ => Err(self.failure(&output.stderr)),
-        }
+    pub fn answer_bytes(self) -> Result<Option<Vec<u8>>> {
+        let output = self.output(|code| code <= 1)?;
+        Ok(output.status.success().then_some(output.stdout))
     }
 
     /// For the commands whose every exit code is an answer.
-    pub fn bytes_if_it_succeeds(mut self) -> Result<Option<Vec<u8>>> {
-        let output = self.output()?;
-        let code = output.status.code().ok_or_else(|| self.failure(&output.stderr))?;
-        Ok((code == 0).then_some(output.stdout))
+    pub fn bytes_if_it_succeeds(self) -> Result<Option<Vec<u8>>> {
+        let output = self.output(|_| true)?;
+        Ok(output.status.success().then_some(output.stdout))
     }
 
     /// As [`Self::answer_bytes`], but as text.
@@ -154,6 +160,7 @@ impl Repo {
     /// Runs git on this repository's store, to read it or to write our own objects. No hook runs.
     pub(super) fn git(&self, args: &[&str]) -> Call {
         let call = Call::in_folder(&self.root, args)
+            .cancelled_by(&self.cancel)
             .env("GIT_DIR", &self.git_dir)
             .env("GIT_WORK_TREE", &self.root)
             .env("GIT_OPTIONAL_LOCKS", "0")

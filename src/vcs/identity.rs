@@ -24,7 +24,7 @@ impl Repo {
         let sources = [("GIT_COMMITTER_IDENT", "true"), ("GIT_AUTHOR_IDENT", "true"), ("GIT_COMMITTER_IDENT", "false")];
         sources.into_iter().find_map(|(variable, must_be_set)| {
             let mut call = self.git(&["var", variable]).config("user.useConfigOnly", must_be_set);
-            pass_on_author(&mut call.command);
+            pass_on_author(&mut call.job.command);
             // Git fails if it has no such identity.
             let identity = call.text().ok()?;
             Some(format!("{}>", identity.split_once('>')?.0))

@@ -50,7 +50,9 @@ impl Repo {
     /// Prints `template` on one line for each revision. jj takes no snapshot for this.
     pub(super) fn jj_lines(&self, revset: &str, template: &str) -> Result<String> {
         let (revset, template) = (format!("--revisions={revset}"), format!("{template} ++ \"\\n\""));
-        jj(&self.root, &["log", "--no-graph", "--ignore-working-copy", &revset, "-T", &template]).text()
+        jj(&self.root, &["log", "--no-graph", "--ignore-working-copy", &revset, "-T", &template])
+            .cancelled_by(&self.cancel)
+            .text()
     }
 
     pub(super) fn jj_commits(&self, revset: &str) -> Result<Vec<ObjectId>> {

@@ -7,6 +7,7 @@ mod ancestry;
 mod blame;
 mod changes;
 mod commit;
+mod export;
 mod git;
 mod history;
 mod identity;
@@ -19,7 +20,6 @@ mod prompts;
 mod rebase;
 mod remote;
 mod revision;
-mod scratch;
 mod secrets;
 mod snapshot;
 mod ssh;
@@ -37,6 +37,7 @@ use std::sync::Mutex;
 pub use blame::LineOrigin;
 pub use changes::{Change, ChangeKind, Renames};
 pub use commit::{Placement, Target};
+pub use export::{EntryKind, IndexEntry, TreeExport};
 pub use git::HooksFolder;
 pub use history::{Commit, Head};
 pub use identity::pass_on_author;
@@ -44,12 +45,13 @@ pub use jj::JjPosition;
 pub use patch::Patch;
 pub use prompts::Prompts;
 pub use remote::{Remote, SharedFile};
-pub use scratch::{Checkout, Freed, other_checkouts, python_stand_in};
 use serde::{Deserialize, Serialize};
 pub use snapshot::{LeftOut, Snapshot};
 pub use ssh::{Signed, SigningKey};
 pub use tree_entries::TreeEntry;
+pub use worktrees::other_checkouts;
 
+use crate::base::process::Cancel;
 use crate::base::{Context, Error, RepoPath, Result, TempFolder};
 
 const PRIVATE_FOLDER: &str = ".specdeck";
@@ -148,6 +150,8 @@ pub struct Repo {
     pub access: Access,
     /// What `--at` named. It stands in for the working copy.
     pub revision: Option<String>,
+    /// It ends a git that hangs.
+    pub cancel: Cancel,
     git_dir: PathBuf,
     common_dir: PathBuf,
     /// A temporary store for new objects, used if the repository must not take them, or cannot.
@@ -201,6 +205,7 @@ impl Repo {
             state_dir,
             access,
             revision: None,
+            cancel: Cancel::at_exit(),
             git_dir,
             common_dir,
             overlay: None,

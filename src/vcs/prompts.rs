@@ -1,8 +1,8 @@
 //! Runs a program that may want a password, with or without the terminal.
 
 use super::git::Call;
-use crate::base::process::{Cancel, Ending, Job};
-use crate::base::{Context, Error, Result};
+use crate::base::Result;
+use crate::base::process::{Cancel, Mode};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Prompts<'a> {
@@ -12,14 +12,11 @@ pub enum Prompts<'a> {
 }
 
 impl Prompts<'_> {
-    pub(super) fn run(self, call: Call) -> Result<()> {
-        let Self::Never(cancel) = self else { return call.bytes().map(drop) };
-        let name = call.name();
-        let finished = Job::new(call.command).run(cancel, &mut ()).cannot(format_args!("run {name}"))?;
-        match finished.ending {
-            _ if finished.succeeded() => Ok(()),
-            Ending::Cancelled => Err(Error::interrupted()),
-            _ => Err(Error::system(format!("{name} failed: {}", finished.stderr.trim()))),
+    pub(super) fn run(self, mut call: Call) -> Result<()> {
+        if let Self::Never(cancel) = self {
+            call.job.mode = Mode::Detached;
+            call = call.cancelled_by(cancel);
         }
+        call.bytes().map(drop)
     }
 }

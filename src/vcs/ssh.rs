@@ -102,13 +102,9 @@ impl Signed<'_> {
 
     fn check(self, call: Call) -> Result<Option<String>> {
         let file = temporary_file(&format!("{}\n{}\n{}\n", ARMOUR[0], self.signature, ARMOUR[1]))?;
-        let mut call = call.arg("-s").arg(file.path()).input(self.text);
-        let output = call.output()?;
-        match output.status.code() {
-            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned())),
-            Some(255) => Ok(None),
-            _ => Err(call.failure(&output.stderr).hint("signatures need OpenSSH 8.2 or later")),
-        }
+        let output = call.arg("-s").arg(file.path()).input(self.text).output(|code| code == 0 || code == 255);
+        let output = output.map_err(|error| error.hint("signatures need OpenSSH 8.2 or later"))?;
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
     }
 }
 

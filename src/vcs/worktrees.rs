@@ -1,9 +1,11 @@
 //! Finds the other checkouts of a repository: git's worktrees and jj's workspaces.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::git::Call;
 use super::jj::jj;
 use super::{Repo, Vcs, versions};
 use crate::base::Result;
@@ -25,7 +27,19 @@ impl Repo {
             }
         }
         let roots = listed.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"worktree "));
-        let roots = roots.filter_map(|root| std::fs::canonicalize(OsStr::from_bytes(root)).ok());
+        let roots = roots.filter_map(|root| fs::canonicalize(OsStr::from_bytes(root)).ok());
         Ok(roots.filter(|root| *root != self.root).collect())
     }
+}
+
+/// The other worktrees of the repository at `root`, the main one first. Of jj's workspaces only the main one is known.
+pub fn other_checkouts(root: &Path) -> Vec<PathBuf> {
+    let git = root.join(".git");
+    let has_worktrees = git.is_file() || git.join("worktrees").is_dir();
+    let listed = has_worktrees.then(|| Call::in_folder(root, &["worktree", "list", "--porcelain"]).text().ok());
+    let listed = listed.flatten().unwrap_or_default();
+    let of_git = listed.lines().filter_map(|line| line.strip_prefix("worktree ")).map(PathBuf::from);
+    // In a second workspace, this is a file that holds the path of the main one's `.jj/repo`.
+    let of_jj = fs::read_to_string(root.join(".jj/repo")).ok().map(|store| root.join(".jj").join(store).join("../.."));
+    of_jj.into_iter().chain(of_git).filter_map(|path| path.canonicalize().ok()).filter(|path| path != root).collect()
 }

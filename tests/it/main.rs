@@ -6,6 +6,7 @@ mod boundaries;
 mod carried;
 mod challenge;
 mod cockpit;
+mod confinement;
 mod contracts;
 mod decisions;
 mod demo;

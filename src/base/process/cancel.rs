@@ -2,35 +2,42 @@
 
 use std::ffi::c_int;
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::LazyLock;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use tokio_util::sync::CancellationToken;
 
 /// A request to stop, which all its clones share.
 #[derive(Debug, Clone, Default)]
-pub struct Cancel {
-    is_set: Arc<AtomicBool>,
-    parent: Option<Arc<Cancel>>,
-}
+pub struct Cancel(CancellationToken);
 
 impl Cancel {
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// The one that says that this process is about to end.
+    pub fn at_exit() -> Self {
+        static AT_EXIT: LazyLock<Cancel> = LazyLock::new(Cancel::new);
+        AT_EXIT.clone()
+    }
+
     /// A child is cancelled with its parent, or alone.
     pub fn child(&self) -> Self {
-        Self { is_set: Arc::default(), parent: Some(Arc::new(self.clone())) }
+        Self(self.0.child_token())
     }
 
     pub fn cancel(&self) {
-        self.is_set.store(true, Ordering::SeqCst);
+        self.0.cancel();
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.is_set.load(Ordering::SeqCst) || self.parent.as_deref().is_some_and(Self::is_cancelled)
+        self.0.is_cancelled()
+    }
+
+    pub(super) async fn cancelled(&self) {
+        self.0.cancelled().await;
     }
 }
 

@@ -1,53 +1,63 @@
-//! Reads what a job prints, line by line, and keeps the start and the end of it.
+//! What a job prints: handed on line by line, and kept as its start and its end.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{ErrorKind, Read};
-use std::os::fd::OwnedFd;
-
-use super::{Stream, Watcher};
 
 /// Bytes kept from the start, and again from the end, of each stream.
 pub const KEPT: usize = 24 * 1024;
 /// A longer line reaches a [`Watcher`] in pieces.
 const LONGEST_LINE: usize = 4 * 1024 * 1024;
 
-pub struct Pipe {
-    stream: Stream,
-    /// This is `None` once the pipe has closed.
-    pub reader: Option<File>,
-    unfinished_line: Vec<u8>,
-    pub kept: Bounded,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
 }
 
-impl Pipe {
-    pub fn new(stream: Stream, reader: Option<OwnedFd>) -> Self {
-        Self { stream, reader: reader.map(File::from), unfinished_line: Vec::new(), kept: Bounded::default() }
+/// Follows a job while it runs.
+pub trait Watcher {
+    fn line(&mut self, _stream: Stream, _line: &str) {}
+
+    /// This is called every 50 ms. Returning `true` kills the job as timed out.
+    fn is_overdue(&mut self) -> bool {
+        false
+    }
+}
+
+impl Watcher for () {}
+
+pub(super) struct LineSplitter {
+    stream: Stream,
+    unfinished_line: Vec<u8>,
+    kept: Bounded,
+}
+
+impl LineSplitter {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, unfinished_line: Vec::new(), kept: Bounded::default() }
     }
 
-    /// Reads once, which blocks unless the pipe is ready.
-    pub fn read(&mut self, watcher: &mut dyn Watcher) {
-        let mut chunk = [0; 16 * 1024];
-        let fresh = match self.reader.as_mut().map(|reader| reader.read(&mut chunk)) {
-            Some(Ok(length)) => &chunk[..length],
-            Some(Err(error)) if error.kind() == ErrorKind::Interrupted => return,
-            _ => &[],
-        };
+    pub fn push(&mut self, fresh: &[u8], watcher: &mut dyn Watcher) {
         let seen = self.unfinished_line.len();
         self.kept.push(fresh);
         self.unfinished_line.extend(fresh);
-        let complete = if fresh.is_empty() || self.unfinished_line.len() > LONGEST_LINE {
-            self.unfinished_line.len()
-        } else {
-            fresh.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| seen + end + 1)
-        };
-        for line in String::from_utf8_lossy(&self.unfinished_line[..complete]).lines() {
+        if self.unfinished_line.len() > LONGEST_LINE {
+            self.hand_on(self.unfinished_line.len(), watcher);
+        } else if let Some(end) = fresh.iter().rposition(|byte| *byte == b'\n') {
+            self.hand_on(seen + end + 1, watcher);
+        }
+    }
+
+    /// Hands on a last line that has no end, and gives what was kept.
+    pub fn finish(mut self, watcher: &mut dyn Watcher) -> String {
+        self.hand_on(self.unfinished_line.len(), watcher);
+        self.kept.into_text()
+    }
+
+    fn hand_on(&mut self, length: usize, watcher: &mut dyn Watcher) {
+        for line in String::from_utf8_lossy(&self.unfinished_line[..length]).lines() {
             watcher.line(self.stream, line);
         }
-        self.unfinished_line.drain(..complete);
-        if fresh.is_empty() {
-            self.reader = None;
-        }
+        self.unfinished_line.drain(..length);
     }
 }
 

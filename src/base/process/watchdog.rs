@@ -11,9 +11,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getppid, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getppid, kill_process_group, setsid};
 
-use super::own_binary;
+use super::command::own_binary;
+use super::descendants;
 use crate::base::locked;
 
 /// The first argument of this binary when it is the watchdog.
@@ -30,7 +31,11 @@ pub fn run_watchdog() {
     fs::write("/proc/self/comm", "test-watchdog").ok();
     let (parent, mut running) = (getppid(), BTreeSet::new());
     for id in io::stdin().lock().lines().map_while(Result::ok).filter_map(|line| line.parse::<i32>().ok()) {
-        _ = if id > 0 { running.insert(id) } else { running.remove(&id.saturating_neg()) };
+        if id > 0 {
+            running.insert(id);
+        } else {
+            running.remove(&id.saturating_neg());
+        }
     }
     // The pipe closes before its writer is gone. A group that is stopped by then gets a hang-up from the system,
     // which would cut the ties to its descendants.
@@ -38,7 +43,9 @@ pub fn run_watchdog() {
     while !running.is_empty() && getppid() == parent && closed.elapsed() < LONGEST_EXIT {
         std::thread::sleep(Duration::from_millis(1));
     }
-    running.into_iter().filter_map(Pid::from_raw).for_each(kill_descendants);
+    for leader in running.into_iter().filter_map(Pid::from_raw) {
+        descendants::signal_all(leader, Signal::KILL);
+    }
 }
 
 /// Starts the watchdog unless it is running. Without one, jobs still end on every signal that can be caught.
@@ -60,81 +67,35 @@ fn tell(id: i32) {
     }
 }
 
-/// Dropping it kills the job's process group, so an error leaves nothing behind. After an abort the watchdog does that.
-pub struct JobProcesses(Pid);
+/// A process in a session of its own. Dropping it kills its process group, so an error leaves nothing behind.
+pub struct Session {
+    pub child: tokio::process::Child,
+    pub leader: Pid,
+}
 
-impl JobProcesses {
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+impl Session {
+    /// Call it within the runtime.
+    pub fn start(mut command: Command) -> io::Result<Self> {
         // Starting the watchdog takes a while on a busy machine, and a job would be unwatched for that long.
         ensure_started();
-        let child = command.spawn()?;
-        let leader = Pid::from_child(&child);
+        // A new session has no terminal, so a program that prompts for a password fails at once and does not hang.
+        // SAFETY: `setsid` is a single system call, which is safe between fork and exec.
+        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+        let child = tokio::process::Command::from(command).spawn()?;
+        let leader = id_of(&child)?;
         tell(leader.as_raw_pid());
-        Ok((child, Self(leader)))
-    }
-
-    /// The memory that the job's session holds. It is 0 where there is no `/proc`.
-    pub fn resident_bytes(&self) -> u64 {
-        let resident = |process: ProcessIds| {
-            let status = fs::read_to_string(format!("/proc/{}/status", process.own)).ok()?;
-            let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next())?;
-            kilobytes.parse::<u64>().ok()
-        };
-        all_processes().filter(|process| process.session == self.0.as_raw_pid()).filter_map(resident).sum::<u64>()
-            * 1024
-    }
-
-    /// For a job that did not get to clean up after itself.
-    pub fn kill_descendants(&self) {
-        kill_descendants(self.0);
+        Ok(Self { child, leader })
     }
 }
 
-impl Drop for JobProcesses {
+impl Drop for Session {
     fn drop(&mut self) {
         // It fails only if the group is gone already.
-        kill_process_group(self.0, Signal::KILL).ok();
-        tell(-self.0.as_raw_pid());
+        kill_process_group(self.leader, Signal::KILL).ok();
+        tell(-self.leader.as_raw_pid());
     }
 }
 
-/// Kills a job's processes and their descendants, including those that started a group or a session of their
-/// own. Where there is no `/proc`, as on macOS, it kills only the leader's process group.
-fn kill_descendants(leader: Pid) {
-    // Stopped processes start no new ones, and do not orphan their children by exiting.
-    kill_process_group(leader, Signal::STOP).ok();
-    let mut found = BTreeSet::from([leader.as_raw_pid()]);
-    loop {
-        let is_new = |process: &ProcessIds| {
-            !found.contains(&process.own)
-                && [process.parent, process.group, process.session].iter().any(|id| found.contains(id))
-        };
-        let new: Vec<_> = all_processes().filter(is_new).map(|process| process.own).collect();
-        if new.is_empty() {
-            break;
-        }
-        new.iter().filter_map(|id| Pid::from_raw(*id)).for_each(|id| _ = kill_process(id, Signal::STOP));
-        found.extend(new);
-    }
-    kill_process_group(leader, Signal::KILL).ok();
-    found.remove(&leader.as_raw_pid());
-    found.into_iter().filter_map(Pid::from_raw).for_each(|id| _ = kill_process(id, Signal::KILL));
-}
-
-struct ProcessIds {
-    own: i32,
-    parent: i32,
-    group: i32,
-    session: i32,
-}
-
-fn all_processes() -> impl Iterator<Item = ProcessIds> {
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-        let own = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        // After the program's name in brackets come the state, the parent, the group and the session.
-        let stat = String::from_utf8_lossy(&stat);
-        let mut ids = stat.rsplit_once(')')?.1.split_whitespace().skip(1).map_while(|id| id.parse().ok());
-        Some(ProcessIds { own, parent: ids.next()?, group: ids.next()?, session: ids.next()? })
-    })
+pub fn id_of(child: &tokio::process::Child) -> io::Result<Pid> {
+    child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or_else(|| io::Error::other("the process has no id"))
 }

@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use super::annotations::Annotation;
 use super::masked;
-use crate::base::{Context, Error, Result, TempFolder, process, text};
+use crate::base::process::{self, Cancel, Job};
+use crate::base::{Context, Error, Result, TempFolder, text};
 use crate::cli::output::print;
 
 /// A later run knows its own comment by this first line.
@@ -80,7 +81,7 @@ fn comment(number: u64, markdown: &str) -> Result<()> {
 fn gh(args: &[&str], last: Option<OsString>) -> Result<Vec<u8>> {
     let mut command = process::command("gh");
     command.args(args).args(last).envs(std::env::var_os(process::FORGE_TOKEN).map(|token| ("GH_TOKEN", token)));
-    let output = command.output().cannot("run gh")?;
+    let output = Job::new(command).output(&Cancel::at_exit()).cannot("run gh")?;
     if output.status.success() {
         return Ok(output.stdout);
     }

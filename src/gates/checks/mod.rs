@@ -5,11 +5,12 @@ mod messages;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::base::process::{self, Cancel, Ending, Finished, Job};
+use crate::base::process::{self, Cancel, Ending, Finished, Job, Mode, Sandbox};
 use crate::base::{parallel_map, text};
+use crate::runners::pytest::poetry_environment;
+use crate::scratch::Checkout;
 use crate::settings::{self, CheckSettings};
 use crate::source::Tree;
-use crate::vcs::Checkout;
 use crate::verdict::{Check, CheckKind, Evidence, Verdict};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -22,6 +23,7 @@ pub struct CheckEnv<'a> {
     pub tree: Tree<'a>,
     /// The scratch copy that `tree` is, if it is one.
     pub scratch: Option<&'a Checkout>,
+    pub sandbox: Option<&'a Sandbox>,
     pub jobs: usize,
     pub cancel: &'a Cancel,
 }
@@ -93,8 +95,14 @@ fn start(settings: &CheckSettings, env: &CheckEnv, limit: Duration) -> std::io::
     let mut command =
         if program.contains('/') { process::command(dir.join(program)) } else { process::command(program) };
     command.args(arguments).current_dir(&dir);
-    if let Some(scratch) = env.scratch {
-        scratch.apply_to(&mut command);
+    if let Some(copy) = env.scratch {
+        copy.apply_to(&mut command);
+        // Poetry would make an empty environment for the copy's path.
+        if program == "poetry"
+            && let Some(original) = poetry_environment(&copy.original().join(&settings.dir), env.sandbox, env.cancel)
+        {
+            command.env("VIRTUAL_ENV", copy.python_environment(&original).map_err(std::io::Error::other)?);
+        }
     }
-    Job { limit: Some(limit), ..Job::new(command) }.run(env.cancel, &mut ())
+    Job { limit: Some(limit), ..Job::in_mode(command, Mode::confined_by(env.sandbox)) }.run(env.cancel, &mut ())
 }

@@ -90,8 +90,8 @@ fn write_files<'a>(
             .replacen("SWITCHES", &(last_id + 1).to_string(), 1)
             .replacen("FOLDER", &serde_json::json!(folder.to_string_lossy()).to_string(), 1)
             .replacen("PACKAGE", &rewritten.package, 1);
-        fs::write(path.with_file_name("specdeck_switch.go"), switch)?;
-        fs::write(path, &rewritten.text)?;
+        request.env.write(&path.with_file_name("specdeck_switch.go"), switch)?;
+        request.env.write(&path, &rewritten.text)?;
         texts.insert(file.path.clone(), (file, rewritten.text));
     }
     Ok(texts)

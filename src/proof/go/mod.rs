@@ -47,7 +47,7 @@ pub fn prepare<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunner 
 }
 
 fn build_and_run<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-    let (mut folder, mut baseline) = (EventFolder::new(&[])?, Baseline::default());
+    let (mut folder, mut baseline) = (EventFolder::new(setup.request.env, &[])?, Baseline::default());
     let Build { binaries, mut problem } = build::build(setup, folder.path(), &mut baseline)?;
     let launcher = Launcher { request: setup.request, memory: MemoryLimit::default() };
     setup.request.announce("running the tests with the switches off");

@@ -88,12 +88,10 @@ impl Launcher<'_> {
         mutant: Option<MutantId>,
         limit: Duration,
     ) -> Result<TestRun, ToolError> {
-        let mut folder = EventFolder::new(&[])?;
+        let mut folder = EventFolder::new(self.request.env, &[])?;
         let mut command = process::command(&binary.program);
         command.args(&binary.arguments).args(["-test.v=true", "-test.timeout=0"]).args(flags).current_dir(&binary.dir);
         command.env_clear().envs(binary.environment.iter().cloned());
-        // A test that is killed leaves its temporary files behind.
-        command.env("TMPDIR", folder.path());
         command.env("SPECDECK_WORKER", folder.path()).env("SPECDECK_MUTANT", mutant.unwrap_or(0).to_string());
         let job = Job { limit: Some(limit), memory: Some(self.memory.clone()), ..Job::new(command) };
         let mut output = Output::default();

@@ -3,8 +3,6 @@
 mod switches;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::language::{Baseline, MutantRunner, Reason, Setup};
@@ -31,17 +29,18 @@ pub fn prepare<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunner 
 }
 
 fn start<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-    let (request, runtime, mut baseline) = (setup.request, EventFolder::new(&FILES)?, Baseline::default());
+    let (request, runtime, mut baseline) =
+        (setup.request, EventFolder::new(setup.request.env, &FILES)?, Baseline::default());
     let folder = runtime.path().canonicalize()?;
     let mut left_out = BTreeSet::new();
     for file in setup.files {
         let text = switches::rewritten(file, &folder.join(FILES[0].0), &mut left_out);
-        fs::write(request.env.tree.root.join(&file.path), text)?;
+        request.env.write(&request.env.tree.root.join(&file.path), text)?;
     }
     baseline.unjudged.extend(left_out.into_iter().map(|id| (id, NO_SWITCH.into())));
     let tool = Arc::new(Tool::new(request)?);
     let shared = Arc::clone(&tool);
-    let command = move |_: &Path| {
+    let command = move || {
         let mut command = shared.command(&folder, None, "")?;
         if request.runner.kind == RunnerKind::Jest {
             command.arg(format!("--testSequencer={}", folder.join("jest.cjs").display()));

@@ -3,7 +3,6 @@
 mod switches;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,15 +22,10 @@ pub fn prepare<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunner 
 }
 
 fn start<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-    let runtime = EventFolder::new(&[SWITCH, WORKER])?;
+    let runtime = EventFolder::new(setup.request.env, &[SWITCH, WORKER])?;
     let tool = Arc::new(Tool::new(setup.request)?);
     let (shared, folder) = (Arc::clone(&tool), runtime.path().to_owned());
-    let command = move |own_folder: &Path| {
-        let mut command = shared.command(&folder, "specdeck_worker", &[])?;
-        // A fork leaves without removing its temporary files.
-        command.env("TMPDIR", own_folder);
-        Ok(command)
-    };
+    let command = move || shared.command(&folder, "specdeck_worker", &[]);
     let (pool, mut baseline) = (Pool::new(setup.request, Box::new(command)), Baseline::default());
     let start = start_once_files_compile(setup, &pool, runtime.path(), &mut baseline)?;
     let runner = WarmRunner::new(pool, &start, runtime, setup.files, &mut baseline)?;
@@ -51,9 +45,9 @@ fn start_once_files_compile(
     loop {
         let texts = files.iter().map(|file| switches::rewritten(file, &runtime.join(SWITCH.0), &mut left_out));
         let texts: Vec<_> = texts.collect();
-        files.iter().zip(&texts).try_for_each(|(file, text)| fs::write(path(file), text))?;
+        files.iter().zip(&texts).try_for_each(|(file, text)| setup.request.env.write(path(file).as_ref(), text))?;
         let paths: serde_json::Value = files.iter().map(|file| path(file)).collect();
-        fs::write(runtime.join("files.json"), paths.to_string())?;
+        setup.request.env.write(&runtime.join("files.json"), paths.to_string())?;
         let report = pool.add()?;
         let error = report.events.iter().find_map(|event| match event {
             Event::Unparsable { file, line } => Some((files.iter().position(|it| path(it) == *file)?, *line)),
@@ -66,7 +60,7 @@ fn start_once_files_compile(
         let blamed = switches::on_line(&texts[at], line);
         if blamed.iter().all(|id| left_out.contains(id)) {
             let file = files.remove(at);
-            fs::write(path(file), &file.text)?;
+            setup.request.env.write(path(file).as_ref(), &file.text)?;
             baseline.unjudged.extend(file.mutants.iter().map(|mutant| (mutant.id, UNPARSABLE.into())));
         }
         left_out.extend(blamed);

@@ -15,7 +15,7 @@ use super::wrapper::COMPILED;
 use crate::base::text::one_line;
 use crate::proof::language::{Reason, Setup};
 use crate::proof::mutant::{Mutant, MutantId};
-use crate::runners::{RunnerRequest, StandaloneTest, ToolError};
+use crate::runners::{RunnerRequest, StandaloneTest, TestEnv, ToolError};
 
 pub struct SwitchedBuild {
     pub tests: Vec<StandaloneTest>,
@@ -46,12 +46,12 @@ pub fn build(setup: &Setup, runtime: &Runtime) -> Result<SwitchedBuild, ToolErro
     let trees: Option<Vec<_>> = setup.files.iter().map(|file| file.grammar.parse(&file.text)).collect();
     let trees = trees.ok_or_else(|| ToolError::new("the changed files cannot be parsed"))?;
     let (mut left_out, mut run_in_build) = (LeftOut::default(), BTreeSet::new());
-    runtime.take_strays()?;
+    runtime.take_strays(request.env)?;
     loop {
         let mut files = vec![];
         for (number, (source, tree)) in setup.files.iter().zip(&trees).enumerate() {
             let switched = SwitchedFile::new(source, tree, number, runtime, |mutant| !left_out.contains(mutant));
-            write_if_different(&request.env.tree.root.join(&source.path), &switched.text)?;
+            write_if_different(request.env, &request.env.tree.root.join(&source.path), &switched.text)?;
             files.push(BuiltFile { source, tree, switched });
         }
         let mut round = Round { request, files: &files, compiled: BTreeSet::new(), left_out: LeftOut::default() };
@@ -64,7 +64,9 @@ pub fn build(setup: &Setup, runtime: &Runtime) -> Result<SwitchedBuild, ToolErro
         left_out.suspects.extend(suspects);
         // The next round numbers the switches anew, and may not run the same build script again.
         let switches = by_id(files);
-        run_in_build.extend(runtime.take_strays()?.iter().filter_map(|id| switches.get(id)).flat_map(|it| &it.mutants));
+        run_in_build.extend(
+            runtime.take_strays(request.env)?.iter().filter_map(|id| switches.get(id)).flat_map(|it| &it.mutants),
+        );
         match built {
             Ok(tests) => return Ok(SwitchedBuild { tests, switches, compiled, run_in_build, left_out }),
             Err(error) if is_stuck => return Err(error),
@@ -79,8 +81,8 @@ fn by_id(files: Vec<BuiltFile>) -> BTreeMap<SwitchId, Switch> {
 }
 
 /// A crate whose files keep their times is not built again.
-fn write_if_different(path: &Path, text: &str) -> io::Result<()> {
-    if fs::read(path).is_ok_and(|found| found == text.as_bytes()) { Ok(()) } else { fs::write(path, text) }
+fn write_if_different(env: &TestEnv, path: &Path, text: &str) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|found| found == text.as_bytes()) { Ok(()) } else { env.write(path, text) }
 }
 
 /// What the compiler says in one build.

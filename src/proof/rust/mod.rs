@@ -44,7 +44,7 @@ fn build_and_run<'a>(setup: &Setup<'a>) -> Result<(Baseline, Box<dyn MutantRunne
     if has_wrapper && runs.iter().all(|run| run.reached.is_empty()) {
         return Err(ToolError::new(NOT_SEEN));
     }
-    let detached = processes.runtime.take_strays()?.into_iter().map(|id| (id, RUNS_DETACHED));
+    let detached = processes.runtime.take_strays(request.env)?.into_iter().map(|id| (id, RUNS_DETACHED));
     let in_build = switches.iter().filter(|(_, switch)| switch.mutants.iter().any(|id| run_in_build.contains(id)));
     let out_of_reach: BTreeMap<_, _> = detached.chain(in_build.map(|(id, _)| (*id, RUNS_IN_BUILD))).collect();
 

@@ -1,15 +1,14 @@
 //! Starts the processes of tests within limits, and keeps tests that disturb each other apart.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
 use super::runtime::{Arm, Runtime, SwitchId, read_log};
+use crate::base::parallel_map;
 use crate::base::process::{Ending, Finished, Job, MemoryLimit};
-use crate::base::{TempFolder, parallel_map};
 use crate::runners::{RunnerRequest, StandaloneTest, ToolError};
 use crate::verdict::Verdict;
 
@@ -122,11 +121,8 @@ impl<'a> TestProcesses<'a> {
         arm: Option<Arm>,
         limit: Duration,
     ) -> Result<(Finished, BTreeSet<SwitchId>), ToolError> {
-        let folder = TempFolder::new()?;
-        let (log, temporary) = (folder.path().join("log"), folder.path().join("tmp"));
-        fs::create_dir(&temporary)?;
-        // A test that is cut short leaves its temporary files behind.
-        command.env("TMPDIR", temporary);
+        let folder = self.request.env.temp_folder()?;
+        let log = folder.path().join("log");
         self.runtime.apply_to(&mut command, arm, &log)?;
         let job = Job { limit: Some(limit), memory: Some(self.memory.clone()), ..Job::new(command) };
         let finished = self.request.start(job, &mut ())?;

@@ -7,6 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::runners::TestEnv;
+
 const CODE: &str = include_str!("runtime.rs.in");
 
 /// A switch, by the position of its file among the changed ones and its own position in that file.
@@ -56,9 +58,9 @@ impl Runtime {
     }
 
     /// The switches that processes without the variable have reached since the last call.
-    pub fn take_strays(&self) -> io::Result<BTreeSet<SwitchId>> {
+    pub fn take_strays(&self, env: &TestEnv) -> io::Result<BTreeSet<SwitchId>> {
         let strays = if self.stray_log.exists() { read_log(&self.stray_log)? } else { BTreeSet::new() };
-        fs::write(&self.stray_log, "").map(|()| strays)
+        env.write(&self.stray_log, "").map(|()| strays)
     }
 }
 

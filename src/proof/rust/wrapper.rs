@@ -3,11 +3,12 @@
 //! Unlike `RUSTFLAGS`, it leaves the dependencies as they were built. Cargo also keeps its output apart, so no other
 //! use of the scratch copy takes that for a plain build.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::base::{Context, Result};
-use crate::vcs::Checkout;
+use crate::scratch::Checkout;
 
 /// Each switch calls a deprecated function. Code that a `cfg` leaves out raises no warning.
 pub const COMPILED: &str = "deprecated";
@@ -18,9 +19,12 @@ pub fn use_wrapper(copy: &mut Checkout) -> Result<()> {
         format!("#!/bin/sh\nexec \"$@\" --cap-lints=allow --force-warn={COMPILED} -Cdebuginfo=0 -Cstrip=debuginfo\n");
     let path = copy.target_dir.join("rustc-wrapper");
     // Cargo asks a wrapper with a new time for its version and targets again.
-    if !fs::read_to_string(&path).is_ok_and(|found| found == script) {
-        let written = fs::create_dir_all(&copy.target_dir).and_then(|()| fs::write(&path, script));
-        written.cannot(format_args!("write {}", path.display()))?;
+    if path.is_symlink() || !fs::read_to_string(&path).is_ok_and(|found| found == script) {
+        // Confined code may have left a link here, which is replaced and not followed.
+        fs::remove_file(&path).ok();
+        File::create_new(&path)
+            .and_then(|mut file| file.write_all(script.as_bytes()))
+            .cannot(format_args!("write {}", path.display()))?;
     }
     fs::set_permissions(&path, Permissions::from_mode(0o755)).cannot(format_args!("write {}", path.display()))?;
     copy.rustc_wrapper = Some(path);

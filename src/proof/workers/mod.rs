@@ -178,4 +178,8 @@ impl MutantRunner for WarmRunner<'_> {
         }
         self.detached.checked(outcome, mutant, was_reached)
     }
+
+    fn restart(&self) {
+        self.pool.clear();
+    }
 }

@@ -1,6 +1,6 @@
 //! Starts workers as threads need them, and hands each thread the one that it used last.
 
-use std::sync::Mutex;
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
@@ -18,12 +18,14 @@ pub struct Pool<'a> {
     pub request: &'a RunnerRequest<'a>,
     pub memory: MemoryLimit,
     command: Box<MakeCommand<'a>>,
-    state: Mutex<State>,
+    state: Mutex<State<'a>>,
+    /// It is told when a thread gives its place back.
+    freed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
-    idle: Vec<(ThreadId, Worker)>,
+struct State<'a> {
+    idle: Vec<(ThreadId, Worker<'a>)>,
     busy: usize,
     /// A worker failed to start beside another, as when the project's global set-up opens a fixed port.
     is_full: bool,
@@ -31,7 +33,7 @@ struct State {
 
 impl<'a> Pool<'a> {
     pub fn new(request: &'a RunnerRequest<'a>, command: Box<MakeCommand<'a>>) -> Self {
-        Self { request, command, memory: MemoryLimit::default(), state: Mutex::default() }
+        Self { request, command, memory: MemoryLimit::default(), state: Mutex::default(), freed: Condvar::new() }
     }
 
     pub fn silence(&self) -> Limit {
@@ -45,13 +47,13 @@ impl<'a> Pool<'a> {
         Ok(report)
     }
 
-    fn start(&self) -> Result<(Worker, Report), ToolError> {
-        let mut worker = Worker::start(&self.command, &self.memory, self.request.env.cancel)?;
+    fn start(&self) -> Result<(Worker<'a>, Report), ToolError> {
+        let mut worker = Worker::start(self.request.env, (self.command)()?, &self.memory)?;
         let report = worker.wait(self.silence())?;
         Ok((worker, report))
     }
 
-    fn ready_worker(&self) -> Result<Worker, ToolError> {
+    fn ready_worker(&self) -> Result<Worker<'a>, ToolError> {
         let (worker, report) = self.start()?;
         self.expect_idle(&report, "as it started").map(|()| worker)
     }
@@ -65,8 +67,18 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn keep(&self, state: &mut State, worker: Worker) {
-        state.idle.extend(worker.is_running().then(|| (thread::current().id(), worker)));
+    fn keep(&self, state: &mut State<'a>, worker: Worker<'a>) {
+        if worker.is_running() {
+            state.idle.push((thread::current().id(), worker));
+        }
+    }
+
+    /// Ends the idle workers, side by side.
+    pub fn clear(&self) {
+        let idle = std::mem::take(&mut locked(&self.state).idle);
+        for (_, worker) in &idle {
+            worker.ask_to_stop();
+        }
     }
 
     /// Lends a worker. If `must_be_new`, it is one that has run no order.
@@ -83,6 +95,7 @@ impl<'a> Pool<'a> {
                 Err(error) => {
                     let mut state = locked(&self.state);
                     state.busy -= 1;
+                    self.freed.notify_all();
                     if state.busy == 0 && state.idle.is_empty() {
                         return Err(error);
                     }
@@ -94,28 +107,23 @@ impl<'a> Pool<'a> {
         let mut state = locked(&self.state);
         state.busy -= 1;
         self.keep(&mut state, worker);
+        self.freed.notify_all();
         result
     }
 
     /// An idle worker, or `None` as leave to start one.
-    fn take_a_place(&self) -> Option<Worker> {
-        loop {
-            let mut state = locked(&self.state);
-            let own = state.idle.iter().position(|(owner, _)| *owner == thread::current().id());
-            let found = own.or(state.idle.len().checked_sub(1));
-            if found.is_some() || !state.is_full || state.busy == 0 {
-                state.busy += 1;
-                return found.map(|at| state.idle.swap_remove(at).1);
-            }
-            drop(state);
-            thread::sleep(Duration::from_millis(2));
-        }
+    fn take_a_place(&self) -> Option<Worker<'a>> {
+        let must_wait = |state: &mut State| state.idle.is_empty() && state.is_full && state.busy > 0;
+        let mut state = self.freed.wait_while(locked(&self.state), must_wait).unwrap_or_else(PoisonError::into_inner);
+        let own = state.idle.iter().position(|(owner, _)| *owner == thread::current().id());
+        let found = own.or(state.idle.len().checked_sub(1));
+        state.busy += 1;
+        found.map(|at| state.idle.swap_remove(at).1)
     }
 }
 
 impl Drop for Pool<'_> {
-    /// The workers stop side by side.
     fn drop(&mut self) {
-        locked(&self.state).idle.iter().for_each(|(_, worker)| _ = worker.ask_to_stop());
+        self.clear();
     }
 }

@@ -1,23 +1,24 @@
 //! One worker: a test tool that stays running, reads orders from a file, and appends events to another.
 
-use std::path::Path;
+use std::collections::HashSet;
 use std::process::Command;
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use serde::Serialize;
+use tokio::time::{sleep_until, timeout};
 
-use crate::base::process::{Cancel, Ending, Finished, Job, MemoryLimit};
+use crate::base::paths_beneath;
+use crate::base::process::{Bell, Bounded, Ending, Job, MemoryLimit, Mode, Notice, Supervised};
 use crate::proof::mutant::MutantId;
 use crate::proof::switch_events::{Event, EventFolder, TestName};
-use crate::runners::ToolError;
+use crate::runners::{TestEnv, ToolError};
 
 /// The time that a worker gets for the project's global teardown.
 const TIME_TO_STOP: Duration = Duration::from_secs(10);
+const EVENT_PERIOD: Duration = Duration::from_secs(1);
 
-/// Makes the tool's command for a worker with that folder.
-pub type MakeCommand<'a> = dyn Fn(&Path) -> Result<Command, ToolError> + Sync + 'a;
+pub type MakeCommand<'a> = dyn Fn() -> Result<Command, ToolError> + Sync + 'a;
 
 #[derive(Default, Serialize)]
 pub struct Order<'a> {
@@ -53,71 +54,86 @@ pub struct Report {
     pub took: Duration,
 }
 
-pub struct Worker {
+pub struct Worker<'a> {
+    env: &'a TestEnv<'a>,
+    job: Supervised,
+    printed: Bounded,
     folder: EventFolder,
-    cancel: Cancel,
-    job: Option<JoinHandle<io::Result<Finished>>>,
+    /// We ring it when an order is waiting.
+    order_bell: Bell,
+    /// The worker rings it when it is ready for one.
+    idle_bell: Bell,
     pub orders_run: usize,
 }
 
-impl Worker {
-    pub fn start(command: &MakeCommand, memory: &MemoryLimit, cancel: &Cancel) -> Result<Self, ToolError> {
-        let folder = EventFolder::new(&[])?;
-        let mut command = command(folder.path())?;
+impl<'a> Worker<'a> {
+    pub fn start(env: &'a TestEnv<'a>, mut command: Command, memory: &MemoryLimit) -> Result<Self, ToolError> {
+        let folder = EventFolder::new(env, &[])?;
+        let [order_bell, idle_bell] = ["order-bell", "idle-bell"].map(|name| Bell::new(&folder.path().join(name)));
+        let (order_bell, idle_bell) = (order_bell?, idle_bell?);
         command.env("SPECDECK_WORKER", folder.path()).env_remove("SPECDECK_MUTANT").env_remove("SPECDECK_SCOPE");
-        let (job, cancel) = (Job { memory: Some(memory.clone()), ..Job::new(command) }, cancel.child());
-        let signal = cancel.clone();
-        Ok(Self { folder, cancel, job: Some(thread::spawn(move || job.run(&signal, &mut ()))), orders_run: 0 })
+        let job = Job { memory: Some(memory.clone()), ..Job::in_mode(command, Mode::confined_by(env.sandbox)) };
+        let job =
+            job.start(env.cancel).map_err(|error| ToolError::new(format!("cannot start the test tool: {error}")))?;
+        Ok(Self { env, job, printed: Bounded::default(), folder, order_bell, idle_bell, orders_run: 0 })
     }
 
     pub fn is_running(&self) -> bool {
-        self.job.as_ref().is_some_and(|job| !job.is_finished())
+        !self.job.has_ended()
     }
 
     pub fn run(&mut self, order: &Order, limit: Limit) -> Result<Report, ToolError> {
         self.orders_run += 1;
+        let in_home = |job: &Supervised| job.own_home().map(|home| paths_beneath(&home)).unwrap_or_default();
+        let before: HashSet<_> = in_home(&self.job).into_iter().collect();
         self.send(order)?;
-        self.wait(limit)
+        let report = self.wait(limit)?;
+        // What a mutant adds to the home folder must not reach the next one.
+        for path in in_home(&self.job).iter().rev().filter(|path| order.mutant != 0 && !before.contains(*path)) {
+            fs::remove_file(path).or_else(|_| fs::remove_dir(path)).ok();
+        }
+        Ok(report)
     }
 
     fn send(&self, order: &Order) -> io::Result<()> {
         let draft = self.folder.path().join("draft.json");
-        fs::write(&draft, serde_json::to_vec(order)?)?;
-        fs::rename(draft, self.folder.path().join("order.json"))
+        self.env.write(&draft, serde_json::to_vec(order)?)?;
+        fs::rename(draft, self.folder.path().join("order.json"))?;
+        self.order_bell.ring()
     }
 
     /// Waits until the worker is ready for an order, or gone.
     pub fn wait(&mut self, limit: Limit) -> Result<Report, ToolError> {
         let (started, mut events) = (Instant::now(), vec![]);
-        let mut last_event = started;
+        let (Limit::Total(length) | Limit::Silence(length)) = limit;
+        let mut since = started;
         let end = loop {
-            let (was_running, new) = (self.is_running(), self.folder.read()?);
-            let is_idle = new.iter().any(|event| matches!(event, Event::Ready { .. } | Event::Done { .. }));
-            last_event = if new.is_empty() { last_event } else { Instant::now() };
-            events.extend(new);
-            let is_overdue = match limit {
-                Limit::Total(limit) => started.elapsed() > limit,
-                Limit::Silence(limit) => last_event.elapsed() > limit,
+            // Only the last event of an order rings the bell, so the others are looked for now and then.
+            let (rung, patience) = (self.idle_bell.rung(), length.saturating_sub(since.elapsed()).min(EVENT_PERIOD));
+            let ending = match self.job.next(async { timeout(patience, rung).await })? {
+                Notice::Printed(_, bytes) => {
+                    self.printed.push(bytes);
+                    None
+                }
+                Notice::Woken(_) => None,
+                Notice::Ended(ending) => Some(ending),
             };
-            if is_idle {
-                break End::Idle;
-            } else if is_overdue || !was_running {
-                break self.kill()?;
+            let new = self.folder.read()?;
+            let is_idle = new.iter().any(|event| matches!(event, Event::Ready { .. } | Event::Done { .. }));
+            if matches!(limit, Limit::Silence(_)) && !new.is_empty() {
+                since = Instant::now();
             }
-            pause(started);
+            events.extend(new);
+            match ending {
+                Some(Ending::Cancelled) => return Err(ToolError::new("interrupted")),
+                _ if is_idle => break End::Idle,
+                Some(Ending::Exited(_)) => break End::Exited(self.printed.clone().into_text()),
+                Some(Ending::TimedOut) => break End::CutShort,
+                None if since.elapsed() >= length => self.job.time_out()?,
+                None => {}
+            }
         };
         Ok(Report { events, end, took: started.elapsed() })
-    }
-
-    fn kill(&mut self) -> Result<End, ToolError> {
-        let was_cancelled = self.cancel.is_cancelled();
-        self.cancel.cancel();
-        match self.job.take().and_then(|job| job.join().ok()).filter(|_| !was_cancelled) {
-            Some(Ok(Finished { ending: Ending::Exited(_), stdout, stderr, .. })) => Ok(End::Exited(stdout + &stderr)),
-            Some(Ok(_)) => Ok(End::CutShort),
-            Some(Err(error)) => Err(ToolError::new(format!("cannot start the test tool: {error}"))),
-            None => Err(ToolError::new("interrupted")),
-        }
     }
 
     /// A worker that cannot be told is killed when it is dropped.
@@ -126,17 +142,11 @@ impl Worker {
     }
 }
 
-impl Drop for Worker {
+impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        let (since, was_asked) = (Instant::now(), self.ask_to_stop());
-        while was_asked && self.is_running() && since.elapsed() < TIME_TO_STOP {
-            pause(since);
-        }
-        self.kill().ok();
+        let (deadline, was_asked) = (Instant::now() + TIME_TO_STOP, self.ask_to_stop());
+        while was_asked
+            && matches!(self.job.next(async { sleep_until(deadline.into()).await }), Ok(Notice::Printed(..)))
+        {}
     }
-}
-
-/// A short wait ends promptly, and a long one costs next to nothing.
-fn pause(since: Instant) {
-    thread::sleep((Duration::from_micros(300) + since.elapsed() / 30).min(Duration::from_millis(20)));
 }

@@ -88,7 +88,7 @@ fn take_turn(
     crate::vcs::pass_on_author(command.args(args));
     let live_file = project.ledger.create_live_file().inspect_err(|error| project.warn(error)).ok();
     let mut output = AgentOutput { project, subject, agent, round, live_file, lines: VecDeque::new(), has_news: true };
-    let job = Job { stdin: Some(prompt), ..Job::new(command) };
+    let job = Job { stdin: Some(prompt.into()), ..Job::new(command) };
     let done = job.run(&request.cancel, &mut output).cannot(format_args!("start the agent {program}"))?;
     match done.ending {
         Ending::Cancelled | Ending::TimedOut => return Err(Error::interrupted()),

@@ -74,6 +74,8 @@ impl Review<'_> {
         let began_at = match (&state.options.base, &tracked.seal) {
             (Some(revision), _) => Some(project.repo.resolve(revision)?),
             (None, Some(earlier)) => earlier.began_at.clone(),
+            // A revision holds work that is done already.
+            (None, None) if state.repo.revision.is_some() => state.base_diff(None)?.base.commit.clone(),
             (None, None) => state.snapshot.head.commit.clone(),
         };
         let base_settings = state.settings_at_base(Anchor::Sealed(began_at.clone()))?.fingerprint();

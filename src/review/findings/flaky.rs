@@ -12,6 +12,7 @@ pub(super) fn find(run: &Run, failing: &[Run]) -> Vec<Finding> {
         let facts = &earlier.head.facts;
         // A test may fail in a sandbox only because it has no network there.
         facts.origin.is_trusted()
+            && (run.head.facts.is_confined || !facts.is_confined)
             && facts.version == run.head.facts.version
             && facts.moved.is_empty()
             && facts.left_out == run.head.facts.left_out

@@ -11,11 +11,11 @@ use crate::settings::{self, Models};
 use crate::vcs::{ObjectId, Vcs};
 use crate::verdict::challenge::Challenge;
 
-pub fn models(state: &RepoState) -> Result<&Models> {
+pub fn models(state: &RepoState) -> Result<Models> {
     if state.repo.vcs == Vcs::None {
         return Err(Error::refused("a challenge needs git or jj, to tell what changed").hint("run `git init`"));
     }
-    state.settings.challenge.models.as_ref().ok_or_else(|| {
+    state.settings_in_force([])?.challenge.models.ok_or_else(|| {
         let hint = format!("add `preset = \"claude\"`, or a `finder` command, under [challenge] in {}", settings::FILE);
         Error::input("no model is set for a challenge").hint(hint)
     })
@@ -44,13 +44,13 @@ impl Challenger<'_> {
 
     fn ask_the_models(&self, run: &Run) -> Result<Challenge> {
         let Self { project, state, tracked, request } = *self;
-        let (facts, settings) = (&run.head.facts, &state.settings);
+        let (facts, settings) = (&run.head.facts, &state.settings_in_force([tracked])?);
         let challenge = challenge::challenge(&challenge::Request {
             repo: &state.repo,
             base: &facts.base.tree,
             tree: &facts.version.snapshot,
             settings,
-            models: models(state)?,
+            models: &models(state)?,
             contract: &tracked.contract.to_markdown(),
             runner: tracked.contract.runner.as_deref(),
             unchecked: &run.annotations.unchecked,

@@ -1,5 +1,6 @@
 //! A run in the making, and what its gates work with.
 
+use super::surroundings::Surroundings;
 use super::{Purpose, Request};
 use crate::base::{Error, Result};
 use crate::gates::test_runs;
@@ -15,6 +16,7 @@ pub struct RunContext<'a> {
     pub state: &'a RepoState,
     pub roles: &'a Roles<'a>,
     pub request: &'a Request<'a>,
+    pub surroundings: &'a Surroundings,
     /// `None` until the run is in the ledger, and if it cannot be.
     pub live_file: Option<&'a LiveFile>,
 }
@@ -108,6 +110,7 @@ pub fn start<'a>(
             narrowed_by: narrowed_by.clone(),
             completeness: if cx.request.has(Layer::Tests) { Completeness::Complete } else { Completeness::Deferred },
             left_out: state.snapshot.left_out.clone(),
+            is_confined: cx.surroundings.is_confined(),
             is_by_guard: cx.request.purpose == Purpose::Guard,
             ..RunFacts::default()
         };
@@ -151,13 +154,18 @@ fn narrowings(RunContext { state, request, .. }: &RunContext) -> Vec<Narrowing> 
     all
 }
 
-fn unchecked_for_all(RunContext { state, request, .. }: &RunContext) -> Result<Vec<Unchecked>> {
+fn unchecked_for_all(RunContext { state, request, surroundings, .. }: &RunContext) -> Result<Vec<Unchecked>> {
     let left_out = state.snapshot.left_out.iter();
     let mut all: Vec<_> =
         left_out.map(|left| Unchecked::new(format!("The content of {}", left.path), &left.why)).collect();
     all.extend(
         missing_layers(request).map(|layer| Unchecked::new(format!("The {layer} gate"), "left out by --layers")),
     );
+    let (own, in_force) = (&state.settings, &surroundings.settings);
+    if own.runners != in_force.runners || own.checks != in_force.checks {
+        let why = "those of base ran; to accept these, read specdeck.toml and seal the contract with `seal --at`";
+        all.push(Unchecked::new("The runners and checks that this change sets", why));
+    }
     let is_staged = request.scope == Scope::Staged && request.purpose != Purpose::Guard;
     if is_staged && change_set::of(state, None, &Scope::Staged)?.to != state.snapshot.tree {
         let why = "tests and patterns ran on the working copy, which differs; `guard` tests what is staged";

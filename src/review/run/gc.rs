@@ -7,7 +7,7 @@ use crate::base::{Result, TempFolder};
 use crate::ledger::Time;
 use crate::review::state::Project;
 use crate::rules::retention::{self, Limits};
-use crate::vcs::Freed;
+use crate::scratch::{self, Freed};
 
 pub struct Dropped {
     pub runs: usize,
@@ -43,7 +43,7 @@ pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
         runs: plan.old_runs.len(),
         snapshots: orphans.len(),
         with_secrets: with_secrets.len(),
-        scratch: project.repo.remove_scratch_copies()?,
+        scratch: scratch::remove_unused(&project.repo)?,
         temporary_folders: TempFolder::remove_leaked()?,
     })
 }

@@ -11,6 +11,7 @@ pub mod proofs;
 mod prove;
 mod request;
 pub mod run_logs;
+mod surroundings;
 pub mod uncontracted;
 
 use draft::{Draft, RunContext};
@@ -18,11 +19,12 @@ use pipeline::Stage;
 pub use pipeline::partners;
 pub use prove::prove;
 pub use request::{DEFAULT_MIN_SCORE, Model, Purpose, Request, Reuse};
+use surroundings::Surroundings;
 
 use super::findings::Finder;
 use super::state::{Project, RepoState, Roles, approval, freshness, load, take_up};
 use crate::base::{Error, RepoPath, Result, join, text};
-use crate::ledger::{Narrowing, Origin, Run, RunHead, RunState, Time};
+use crate::ledger::{Narrowing, Origin, Role, Run, RunHead, RunState, Time};
 use crate::rules::{self, Selection, TrackedContract, claims, verdicts, waivers};
 use crate::vcs::Snapshot;
 use crate::verdict::{Check, CheckKind, Layer, Unchecked};
@@ -50,7 +52,8 @@ pub(super) fn execute_as(
     request: &Request,
 ) -> Result<Vec<Run>> {
     let (ledger, state, started) = (&project.ledger, roles.state, Time::now());
-    let mut cx = RunContext { project, state, roles, request, live_file: None };
+    let surroundings = &Surroundings::new(state, chosen.iter().map(|(tracked, _)| *tracked), request)?;
+    let mut cx = RunContext { project, state, roles, request, surroundings, live_file: None };
     let mut drafts = draft::start(&cx, chosen, started)?;
     pipeline::judge(Stage::Read, &cx, &mut drafts)?;
     let (grants, snapshot) = (state.grants()?, &state.snapshot.tree);
@@ -116,7 +119,9 @@ pub fn execute_one(
 /// The required checks and the suite, for a change that has no contract in play to carry them. Nothing is recorded.
 fn check_unclaimed_change(project: &Project, roles: &Roles, runs: &[Run], request: &Request) -> Result<Vec<Check>> {
     let state = roles.state;
-    let mut checks = pipeline::judge_unclaimed(&RunContext { project, state, roles, request, live_file: None }, runs)?;
+    let surroundings = &Surroundings::new(state, [], request)?;
+    let cx = RunContext { project, state, roles, request, surroundings, live_file: None };
+    let mut checks = pipeline::judge_unclaimed(&cx, runs)?;
     let grants = state.grants()?;
     for check in &mut checks {
         waivers::apply(check, &RepoPath::default(), &state.snapshot.tree, grants);
@@ -164,6 +169,19 @@ fn reusable_as(
         return record_again(project, settled).map(Some);
     }
     Ok(Some(settled))
+}
+
+/// The latest full run if it is not stale, with all decisions since counted. It may have come from an agent's outbox, so
+/// no decision may rest on it.
+pub fn of_this_snapshot(project: &Project, state: &RepoState, tracked: &TrackedContract) -> Result<Option<Run>> {
+    let Some(head) = approval::latest_full(&project.ledger, &state.subject(tracked.path()))? else { return Ok(None) };
+    let facts = &head.facts;
+    if facts.origin == Origin::Imported || facts.role != Role::InPlay || freshness::is_stale(state, tracked, &head)? {
+        return Ok(None);
+    }
+    let mut run = project.run(head.id)?;
+    verdicts::settle(&mut run, &tracked.contract, &state.decisions, state.grants()?);
+    Ok(Some(run))
 }
 
 /// Records `run` again with the decisions that were made since `state` was read.
@@ -224,6 +242,9 @@ fn conclude(cx: &RunContext, finder: &Finder, draft: &mut Draft, moved: &[RepoPa
     }
     if run.head.facts.narrowed_by.contains(&Narrowing::NotStarted) {
         run.checks.retain(|check| check.kind != CheckKind::Pattern);
+    }
+    if cx.surroundings.is_confined() {
+        rules::sandbox::qualify(&mut run.checks);
     }
     verdicts::settle(run, &tracked.contract, &state.decisions, state.grants()?);
     // A tag or a trailer may have taken the contract out of play in this very change.

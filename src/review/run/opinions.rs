@@ -44,7 +44,7 @@ pub fn requests(state: &RepoState, tracked: &TrackedContract, run: &Run) -> Resu
 pub fn command(state: &RepoState, request: &Request) -> Result<AiCommand> {
     let missing =
         || Error::input("--ai-mode command needs a program to ask").hint("set `command` under [ai] in specdeck.toml");
-    let words = state.settings.ai_command.clone().ok_or_else(missing)?;
+    let words = state.settings_in_force([])?.ai_command.ok_or_else(missing)?;
     let limit = request.timeout(&state.settings);
     // The program is not confined, so it must not load anything from a change that is judged with `--at`.
     let dir = if state.repo.revision.is_some() { &state.repo.root } else { &state.dir };

@@ -64,7 +64,7 @@ impl Prover<'_> {
         work: impl FnOnce(&proof::Request) -> Result<T>,
     ) -> Result<T> {
         let Self { state, tracked, request, .. } = *self;
-        let (facts, settings, contract) = (&run.head.facts, &state.settings, &tracked.contract);
+        let (facts, settings, contract) = (&run.head.facts, &state.settings_in_force([tracked])?, &tracked.contract);
         let bound = contract.scenarios().iter().filter_map(|scenario| {
             let mut checks = run.checks.iter();
             let check = checks.find(|check| check.kind == CheckKind::Scenario && check.name == scenario.name)?;

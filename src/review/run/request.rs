@@ -34,6 +34,8 @@ pub enum Purpose {
     Approve,
     /// Contracts that are not in play get a regression check only.
     Guard,
+    /// As `Verify`, in a sandbox: a hook runs outside the agent's own.
+    StopHook,
     /// As `Verify`, for a proof. The run is no attempt.
     Prove(Reuse),
 }

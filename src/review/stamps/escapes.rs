@@ -13,9 +13,10 @@ use crate::review::state::{Project, RepoState};
 use crate::review::{decide, findings};
 use crate::rules::escapes::{self, Escape, GateResult};
 use crate::rules::{Selection, verdicts};
+use crate::scratch::{Checkout, Trust};
 use crate::settings::CheckSettings;
 use crate::source::{self, Tree};
-use crate::vcs::{ChangeKind, Checkout, Renames};
+use crate::vcs::{ChangeKind, Renames};
 use crate::verdict::{Check, Location, Verdict};
 
 /// Where a person found the defect.
@@ -141,13 +142,14 @@ impl Escapes<'_> {
             let env = CheckEnv {
                 tree: Tree { root: &copy.dir, files },
                 scratch: Some(copy),
+                sandbox: None,
                 jobs: 1,
                 cancel: &request.cancel,
             };
             let result = checks::run_all(&[check], &env, request.progress).pop().map(|run| result_of(&run.check));
             result.filter(|_| !request.cancel.is_cancelled()).ok_or_else(Error::interrupted)
         };
-        let now = run_in(&repo.check_out(&snapshot.tree)?, &snapshot.files)?;
+        let now = run_in(&Checkout::new(repo, &snapshot.tree, Trust::Unconfined)?, &snapshot.files)?;
         escapes::check_caught(&format!("the check {name}"), now, || {
             let (stamped, own_files) = (&escape.defect.stamped, findings::files_of_escape(self.state, escape)?);
             let mut undone = repo.changes(stamped, &snapshot.tree, Renames::AsBothPaths)?;
@@ -158,7 +160,7 @@ impl Escapes<'_> {
                     || escape.defect.files.contains(path)
                     || source::is_source_file(path) && !is_gate
             });
-            let copy = repo.check_out(&snapshot.tree)?;
+            let copy = Checkout::new(repo, &snapshot.tree, Trust::Unconfined)?;
             let files = proof::put_back(repo, &copy, stamped, &undone.iter().collect::<Vec<_>>(), &snapshot.files)?;
             run_in(&copy, &files)
         })

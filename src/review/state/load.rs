@@ -12,7 +12,8 @@ use super::{Project, carry, renamed_tests};
 use crate::base::{Context, Error, RepoPath, Result, join};
 use crate::contract::{self, Disk, Problem};
 use crate::rules::seals::SealState;
-use crate::vcs::{Access, Checkout, ObjectId, Snapshot, Vcs};
+use crate::scratch::{Checkout, Trust};
+use crate::vcs::{Access, ObjectId, Snapshot, Vcs};
 
 pub type Announce<'a> = &'a (dyn Fn(Vec<String>) + Sync);
 
@@ -42,7 +43,7 @@ pub fn announcing(project: &Project, options: LoadOptions, announce: Option<Anno
 fn of_revision(project: &Project, options: LoadOptions) -> Result<RepoState> {
     let snapshot = project.repo.snapshot(&[])?;
     let tip = snapshot.tip().unwrap_or(&snapshot.tree).clone();
-    let state = of_snapshot(project, snapshot, Some(project.repo.check_out(&tip)?), options)?;
+    let state = of_snapshot(project, snapshot, Some(Checkout::new(&project.repo, &tip, Trust::Confined)?), options)?;
     // An empty change would pass any boundaries.
     let named = state.options.named.first().and_then(|path| state.tracked(path).ok());
     if state.options.base.is_none() && state.base_diff(named)?.base.commit.as_ref() == Some(&tip) {
@@ -77,7 +78,7 @@ pub fn of_tree(project: &Project, tree: ObjectId, options: LoadOptions) -> Resul
     if on_disk.tree == tree {
         return of_snapshot(project, on_disk, None, options);
     }
-    let (checkout, files) = (project.repo.check_out(&tree)?, project.repo.files_in(&tree)?);
+    let (checkout, files) = (Checkout::new(&project.repo, &tree, Trust::Unconfined)?, project.repo.files_in(&tree)?);
     lend_sealed_contracts(project, &on_disk, &checkout.dir)?;
     of_snapshot(project, Snapshot { tree, files, left_out: Vec::new(), ..on_disk }, Some(checkout), options)
 }

@@ -27,7 +27,7 @@ impl Project {
         Self::of(Arc::new(Repo::open(dir, access)?.at(revision)?))
     }
 
-    fn of(repo: Arc<Repo>) -> Result<Self> {
+    pub fn of(repo: Arc<Repo>) -> Result<Self> {
         let waiting = outbox::waiting(&repo.root);
         // A look creates no ledger, but the outbox's records have to go somewhere.
         let access =

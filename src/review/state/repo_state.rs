@@ -13,9 +13,10 @@ use crate::rules::policy::{self, Policy};
 use crate::rules::roles::{self, Exemptions};
 use crate::rules::waivers::{self, Grant};
 use crate::rules::{DecisionLog, Seal, TrackedContract};
+use crate::scratch::Checkout;
 use crate::settings::Settings;
 use crate::source;
-use crate::vcs::{ChangeKind, Checkout, ObjectId, Renames, Repo, Snapshot};
+use crate::vcs::{ChangeKind, ObjectId, Renames, Repo, Snapshot, Vcs};
 
 #[derive(Debug, Clone, Default)]
 pub struct LoadOptions {
@@ -141,11 +142,31 @@ impl RepoState {
         let Some(at_base) = &base_diff.settings else {
             return Ok(policy::policy(&self.settings, &self.settings, true));
         };
+        let is_accepted = self.accepts_settings(tracked)?;
+        let now = policy::in_force(&self.settings, at_base, self.repo.revision.is_some(), is_accepted);
+        Ok(policy::policy(&now, at_base, is_accepted))
+    }
+
+    /// The settings by which the code of these contracts is run.
+    pub fn settings_in_force<'a>(&self, contracts: impl IntoIterator<Item = &'a TrackedContract>) -> Result<Settings> {
+        let is_revision = self.repo.revision.is_some();
+        let mut is_accepted = is_revision && self.accepts_settings(None)?;
+        for tracked in contracts.into_iter().filter(|_| is_revision) {
+            is_accepted |= self.accepts_settings(Some(tracked))?;
+        }
+        // A seal may name a base within the change, so this is always the fork from trunk.
+        let at_base =
+            if self.repo.vcs == Vcs::None { Settings::default() } else { self.settings_at_base(Anchor::Unsealed)? };
+        Ok(policy::in_force(&self.settings, &at_base, is_revision, is_accepted))
+    }
+
+    /// Whether a person has accepted what the change does to the settings.
+    fn accepts_settings(&self, tracked: Option<&TrackedContract>) -> Result<bool> {
+        let base_diff = self.base_diff(tracked)?;
+        let Some(at_base) = &base_diff.settings else { return Ok(false) };
         let stamped = base_diff.stamped_contracts.iter().map(|&position| &self.contracts[position]);
         let mut deciding = tracked.into_iter().chain(stamped);
-        let is_accepted =
-            deciding.any(|other| policy::accepts_settings(other, at_base, base_diff.holds_stamp_of(other)));
-        Ok(policy::policy(&self.settings, at_base, is_accepted))
+        Ok(deciding.any(|other| policy::accepts_settings(other, at_base, base_diff.holds_stamp_of(other))))
     }
 
     /// The waivers of all contracts. A hit or a test is the same failure whichever contract's run finds it.

@@ -137,7 +137,7 @@ fn build_once(
     let mut command = command::test(request, package)?;
     let has_usual_targets = !command::chooses_targets(request);
     command.args(has_usual_targets.then_some("--tests"));
-    let recorder = Recorder::attach(&mut command, &request.dir(), command::values(request, "--target").next())?;
+    let recorder = Recorder::attach(&mut command, request, command::values(request, "--target").next())?;
     request.announce("building the tests");
     let mut log = BuildLog {
         request,

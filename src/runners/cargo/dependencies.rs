@@ -34,7 +34,7 @@ pub fn write_list(request: &RunnerRequest, artifacts: &[Artifact], scripts: &[Bu
     let folder = paths.first().and_then(|path| path.ancestors().find(|dir| dir.join(".rustc_info.json").exists()));
     if let Some(folder) = folder.filter(|_| request.env.scratch.is_none()) {
         let hashes: BTreeSet<_> = paths.iter().filter_map(|path| hash_in(path.as_str())).collect();
-        fs::write(folder.join(LIST), Vec::from_iter(hashes).join("\n")).ok();
+        request.env.write(folder.join(LIST).as_std_path(), Vec::from_iter(hashes).join("\n")).ok();
     }
 }
 
@@ -58,7 +58,7 @@ pub fn copy_to_scratch(request: &RunnerRequest) {
         !parallel_map(paths, cores(), is_copied).contains(&false)
     };
     if copy_all(&builds) && copy_all(&fingerprints) {
-        fs::write(to.join(LIST), list).ok();
+        request.env.write(&to.join(LIST), list).ok();
     }
 }
 

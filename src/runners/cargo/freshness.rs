@@ -75,7 +75,7 @@ pub fn suspect_packages(request: &RunnerRequest, artifacts: &[Artifact]) -> BTre
     let (reused, new): (Vec<_>, Vec<_>) = builds.into_iter().partition(|build| build.artifact.fresh);
     for (file, text) in new.iter().filter_map(|build| build.receipt(request, is_shared)) {
         // If this fails, the next run builds again.
-        fs::write(file, text).ok();
+        request.env.write(&file, text).ok();
     }
     let backdated = backdated(request, &reused);
     let reason_to_rebuild = |build: &Build| {

@@ -40,7 +40,7 @@ fn saved_or_asked(request: &RunnerRequest, program: &TestProgram) -> Result<Vec<
     }
     let saved = SavedNames { build, names: ask(request, program)? };
     // If this fails, the next run asks again.
-    serde_json::to_vec(&saved).ok().and_then(|bytes| fs::write(file, bytes).ok());
+    serde_json::to_vec(&saved).ok().and_then(|bytes| request.env.write(&file, bytes).ok());
     Ok(saved.names)
 }
 

@@ -12,7 +12,8 @@ use std::{env, fs};
 use cargo_config2::PathAndArgs;
 
 use crate::base::TempFolder;
-use crate::base::process::own_binary;
+use crate::base::process::{self, Job, own_binary};
+use crate::runners::RunnerRequest;
 
 /// The first argument of this binary when it is the recorder.
 pub const RECORDER_ARGUMENT: &str = "--internal-record-environment";
@@ -48,8 +49,8 @@ pub struct Recorder {
 
 impl Recorder {
     /// Makes the recorder the runner of this `cargo test`. `target` is the value of its `--target`.
-    pub fn attach(command: &mut Command, dir: &Path, target: Option<&str>) -> io::Result<Self> {
-        let recorder = Self { folder: TempFolder::new()?, own_runner: own_runner(dir, target) };
+    pub fn attach(command: &mut Command, request: &RunnerRequest, target: Option<&str>) -> io::Result<Self> {
+        let recorder = Self { folder: request.env.temp_folder()?, own_runner: own_runner(request, target) };
         // Cargo splits a runner from a variable at spaces, and the binary's own path may have some.
         let link = recorder.folder.path().join("recorder");
         std::os::unix::fs::symlink(own_binary()?, &link)?;
@@ -99,14 +100,24 @@ impl Recorder {
     }
 }
 
-fn own_runner(dir: &Path, target: Option<&str>) -> Option<(String, PathAndArgs)> {
+fn own_runner(request: &RunnerRequest, target: Option<&str>) -> Option<(String, PathAndArgs)> {
+    let dir = &request.dir();
     let is_runner = |name: &str| name.starts_with("CARGO_TARGET_") && name.ends_with("_RUNNER");
     let in_files = cargo_config2::de::Config::load_with_cwd(dir).ok()?.target.values().any(|t| t.runner.is_some());
     // Resolving the target starts rustc, which most projects can do without.
     if !in_files && !env::vars_os().any(|(name, _)| name.to_str().is_some_and(is_runner)) {
         return None;
     }
-    let config = cargo_config2::Config::load_with_cwd(dir).ok()?;
+    let mut options = cargo_config2::ResolveOptions::default();
+    if request.env.is_confined() {
+        // The library starts rustc outside the sandbox, so neither cargo's nor rustup's settings in the code may choose it.
+        let mut rustc = PathAndArgs::new("sh");
+        rustc.args(["-c", r#"cd / && exec rustc "$@""#, "rustc"]);
+        let mut ask = process::command("rustc");
+        request.enter_dir(ask.args(["--print", "host-tuple"]));
+        options = options.rustc(rustc).host_triple(request.start(Job::new(ask), &mut ()).ok()?.stdout.trim());
+    }
+    let config = cargo_config2::Config::load_with_options(dir, options).ok()?;
     let target = config.build_target_for_config(target).ok()?.into_iter().next()?;
     let variable = format!("CARGO_TARGET_{}_RUNNER", target.triple().to_uppercase().replace(['-', '.'], "_"));
     Some((variable, config.runner(&target).ok()??))

@@ -69,8 +69,7 @@ impl StandaloneTest {
         let mut command = doctests::command(request, None, libraries)?;
         // Without the standard library's debug information, a program is a tenth of the size and links sooner.
         command.args(["--message-format=json", "--config", "build.rustdocflags=['-Cstrip=debuginfo']"]);
-        let recorder =
-            Arc::new(Recorder::attach(&mut command, &request.dir(), command::values(request, "--target").next())?);
+        let recorder = Arc::new(Recorder::attach(&mut command, request, command::values(request, "--target").next())?);
         recorder.keep_programs()?;
         request.announce("building the doctests");
         let mut printed = String::new();

@@ -11,7 +11,6 @@ use std::time::Duration;
 use super::report::TestReport;
 use super::request::timed_out_after;
 use super::{Query, Runner, RunnerConfig, RunnerRequest, SelectorResult, ToolError, millis, printed, summary_line};
-use crate::base::TempFolder;
 use crate::base::process::{self, Ending, Job};
 use crate::settings::{REPORT, TESTS};
 use crate::verdict::{TestResult, Verdict};
@@ -115,7 +114,7 @@ fn run_command(
     limit: Duration,
     report: &mut TestReport,
 ) -> Result<CommandEnding, ToolError> {
-    let folder = TempFolder::new()?;
+    let folder = request.env.temp_folder()?;
     let fresh = folder.path().join("report.xml");
     let RunnerConfig { command, suite_command, .. } = request.runner;
     let words = if filters.is_none() && !suite_command.is_empty() { suite_command } else { command };

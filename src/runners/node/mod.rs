@@ -152,7 +152,7 @@ fn start<'a>(
     report: &mut TestReport<'a>,
     counts: &dyn Fn(&TestKey) -> bool,
 ) -> Result<ToolRun, ToolError> {
-    let folder = reporter_events::folder(&FILES)?;
+    let folder = reporter_events::folder(tool.request.env, &FILES)?;
     let (request, command) = (tool.request, tool.command(folder.path(), files, pattern)?);
     reporter_events::follow(request, command, folder.path(), report, &|test| {
         // vitest takes a path as a filter, which may let in other files.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use crate::base::RepoPath;
-use crate::base::process::{self, Job};
+use crate::base::process::{self, Cancel, Job, Mode, Sandbox};
 use crate::runners::{RunnerRequest, ToolError};
 use crate::vcs;
 
@@ -73,6 +73,9 @@ fn made_by_uv(request: &RunnerRequest) -> Result<Vec<PathBuf>, ToolError> {
     let Some((_, dir)) = lock.filter(|(lock, _)| lock.contains("name = \"pytest\"") && is_on_path("uv")) else {
         return Ok(Vec::new());
     };
+    if request.env.is_confined() {
+        return fetched_by_uv(request, &dir);
+    }
     let name = env::var_os("UV_PROJECT_ENVIRONMENT").map_or_else(|| ".venv".into(), PathBuf::from);
     let environment = tree.root.join(dir).join(&name);
     // uv would install this checkout's code in an environment that others use.
@@ -92,6 +95,32 @@ fn made_by_uv(request: &RunnerRequest) -> Result<Vec<PathBuf>, ToolError> {
         fs::remove_dir_all(environment)?;
     }
     Ok(Vec::new())
+}
+
+/// Confined code has no network. So its packages are installed outside the sandbox, but only those that need no build,
+/// and without the project's settings for uv. The project's own code is put on the path instead.
+fn fetched_by_uv(request: &RunnerRequest, lock_dir: &RepoPath) -> Result<Vec<PathBuf>, ToolError> {
+    let (tree, Some(copy)) = (request.env.tree, request.env.scratch) else { return Ok(Vec::new()) };
+    let environment = copy.place_for_python_environment().map_err(|error| ToolError::new(error.to_string()))?;
+    let manifest = tree.text(&request.runner.dir.join("pyproject.toml")).unwrap_or_default();
+    let mut command = process::command("uv");
+    command
+        .args(["sync", "--frozen", "--no-build", "--no-install-local", "--no-config", "--project"])
+        .arg(request.dir());
+    command.args(flag_for_pytest(&manifest)).current_dir("/").env("UV_PROJECT_ENVIRONMENT", &environment);
+    request.announce("fetching what uv.lock lists");
+    if !Job::new(command).run(request.env.cancel, &mut ()).is_ok_and(|finished| finished.succeeded()) {
+        return Ok(Vec::new());
+    }
+    let manifests =
+        request.all_runners.own_files().filter(|file| file.file_name() == "pyproject.toml" && file.is_within(lock_dir));
+    let projects = manifests.map(|file| tree.root.join(file.parent().unwrap_or_default()));
+    let sources = projects.map(|dir| if dir.join("src").is_dir() { dir.join("src") } else { dir });
+    let lines: String = sources.map(|dir| format!("{}\n", dir.display())).collect();
+    for folder in site_packages(&environment) {
+        fs::write(folder.join("specdeck-project.pth"), &lines)?;
+    }
+    Ok(vec![environment])
 }
 
 /// uv installs a dependency group other than `dev`, or an extra, only when asked.
@@ -119,10 +148,18 @@ fn of_poetry(request: &RunnerRequest, root: &Path) -> Result<Vec<PathBuf>, ToolE
     let Some(project) = project.filter(|project| project.is_dir() && is_on_path("poetry")) else {
         return Ok(Vec::new());
     };
-    let mut command = process::command("poetry");
-    command.args(["env", "info", "--path", "--no-ansi"]).current_dir(project);
-    let finished = request.start(Job { limit: Some(POETRY_LIMIT), ..Job::new(command) }, &mut ())?;
-    Ok(finished.stdout.lines().last().filter(|_| finished.succeeded()).map(PathBuf::from).into_iter().collect())
+    Ok(poetry_environment(&project, request.env.sandbox, request.env.cancel).into_iter().collect())
+}
+
+/// The environment that Poetry has for the project in this folder.
+pub fn poetry_environment(project: &Path, sandbox: Option<&Sandbox>, cancel: &Cancel) -> Option<PathBuf> {
+    // In the sandbox, the path leads through a link in a home folder that does not last.
+    let mut command = process::command("sh");
+    command.args(["-c", r#"path=$(poetry env info --path --no-ansi | tail -n 1) && cd "${path:?}" && pwd -P"#]);
+    command.current_dir(project);
+    let job = Job { limit: Some(POETRY_LIMIT), ..Job::in_mode(command, Mode::confined_by(sandbox)) };
+    let finished = job.run(cancel, &mut ()).ok().filter(|finished| finished.succeeded())?;
+    finished.stdout.lines().last().map(PathBuf::from)
 }
 
 pub fn is_on_path(program: &str) -> bool {

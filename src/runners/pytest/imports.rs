@@ -12,7 +12,7 @@ use crate::base::RepoPath;
 use crate::base::text::regex;
 use crate::runners::origins::{self, OriginCheck};
 use crate::runners::{RunnerRequest, ToolError};
-use crate::vcs;
+use crate::scratch;
 
 const FILES: [(&str, &str); 2] = [
     ("sitecustomize.py", include_str!("../../../assets/runners/sitecustomize.py")),
@@ -70,18 +70,22 @@ impl<'a> Imports<'a> {
     pub fn environment_for(&self, original: &Path) -> Result<PathBuf, ToolError> {
         let env = self.request.env;
         let made = match env.scratch {
-            // uv made this one in the copy.
-            Some(_) if original.starts_with(env.tree.root) => return Ok(original.into()),
+            // uv made this one for the copy.
+            Some(copy) if original.starts_with(env.tree.root) || copy.owns_python_environment(original) => {
+                return Ok(original.into());
+            }
             Some(checkout) => checkout.python_environment(original),
             None if site_packages(original).any(|folder| self.has_other_code(&folder)) => {
-                vcs::python_stand_in(original, env.tree.root, &self.folder().join("environment-of-specdeck"))
+                scratch::python_stand_in(original, env.tree.root, &self.folder().join("environment-of-specdeck"))
             }
             None => return Ok(original.into()),
         };
         let stand_in = made.map_err(|error| ToolError::new(error.to_string()))?;
         let line = format!("import sys; sys.path.insert(0, {})\n", serde_json::json!(self.folder().to_string_lossy()));
         for folder in site_packages(&stand_in).filter(|_| stand_in != original) {
-            fs::write(folder.join("specdeck-origins.pth"), &line)?;
+            let file = folder.join("specdeck-origins.pth");
+            // Tests can write to a stand-in only if it lies in the tree.
+            if file.starts_with(env.tree.root) { env.write(&file, &line) } else { fs::write(file, &line) }?;
         }
         Ok(stand_in)
     }

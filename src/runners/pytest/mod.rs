@@ -8,6 +8,7 @@ mod imports;
 use std::path::PathBuf;
 
 pub use command::Tool;
+pub use environment::poetry_environment;
 use serde_json::json;
 
 use super::query::is_written_for;
@@ -58,7 +59,8 @@ impl Runner for Pytest {
         let orders = json!({ "files": texts }).to_string();
         let tool = Tool::new(request)?;
         loop {
-            let folder = reporter_events::folder(&[("specdeck_pytest.py", PLUGIN), ("orders.json", &orders)])?;
+            let folder =
+                reporter_events::folder(request.env, &[("specdeck_pytest.py", PLUGIN), ("orders.json", &orders)])?;
             let paths = if files.is_complete { &files.paths[..] } else { &[] };
             let command = tool.command(folder.path(), "specdeck_pytest", paths)?;
             let run = reporter_events::follow(request, command, folder.path(), &mut report, &|_| true)?;

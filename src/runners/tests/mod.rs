@@ -59,6 +59,7 @@ impl Project {
             timeout: self.timeout,
             jobs: 2,
             scratch: None,
+            sandbox: None,
             timings: &HashMap::new(),
             cancel: &Cancel::new(),
         })

@@ -2,11 +2,12 @@
 
 use std::io::BufRead;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::terminal::Terminal;
-use crate::base::process::{self, Cancel};
-use crate::base::{Context, Error, Result, journal, text};
+use crate::base::process::{self, Cancel, Job, Mode};
+use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
 use crate::review::decide::{self, Judgment, Review, allow, send_back};
 use crate::review::queries::reruns;
@@ -18,7 +19,7 @@ use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::review::team::sync::{self, Direction};
 use crate::rules::{Selection, claims, seen};
 use crate::tui::message::{ContractPlace, Decision, RunJob};
-use crate::vcs::{Access, Placement, Prompts};
+use crate::vcs::{Access, Placement, Prompts, Repo};
 use crate::verdict::proof::ProofTotals;
 
 /// In watch mode, a run starts once no file has changed for this long.
@@ -29,11 +30,15 @@ const DEBOUNCE: Duration = Duration::from_millis(250);
 pub struct Home<'a> {
     pub root: &'a Path,
     pub revision: Option<&'a str>,
+    /// It ends a git that hangs.
+    pub cancel: &'a Cancel,
 }
 
 impl Home<'_> {
     fn open(self, folder: &Path) -> Result<Project> {
-        Project::open_at(folder, Access::Record, self.revision.filter(|_| folder == self.root))
+        let mut repo = Repo::open(folder, Access::Record)?;
+        repo.cancel = self.cancel.clone();
+        Project::of(Arc::new(repo.at(self.revision.filter(|_| folder == self.root))?))
     }
 }
 
@@ -217,12 +222,8 @@ pub fn edit(file: &Path, line: usize) -> Result<()> {
         Some("hx" | "helix" | "subl" | "zed") => command.args(flags).arg(with_line),
         _ => command.args(flags).arg(format!("+{line}")).arg(file),
     };
-    journal::note(&command);
-    match command
-        .status()
-        .cannot(format_args!("start {program}"))
-        .map_err(|error| error.hint("set $EDITOR to your editor"))?
-    {
+    let ended = Job::in_mode(command, Mode::Interactive).output(&Cancel::new()).cannot(format_args!("start {program}"));
+    match ended.map_err(|error| error.hint("set $EDITOR to your editor"))?.status {
         status if status.success() => Ok(()),
         status => Err(Error::system(format!("{program} ended with {status}"))),
     }

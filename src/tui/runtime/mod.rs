@@ -56,7 +56,7 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
     // Signals are caught before the terminal is taken over, so that none leaves it in raw mode.
     let signals = Signals::listen(to_loop.clone()).cannot("listen for signals")?;
     let project = Project::open_at(dir, Access::Look, revision)?;
-    let root = project.repo.root.clone();
+    let (root, at_exit) = (project.repo.root.clone(), Cancel::at_exit());
     let (requests, reader_inbox) = mpsc::channel();
     let (snippets, highlighter_inbox) = mpsc::channel();
     thread::scope(|scope| {
@@ -67,11 +67,11 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
         scope.spawn(move || highlight(&highlighter_inbox, &highlighter_sender));
         let workers = Workers {
             scope,
-            home: Home { root: &root, revision },
+            home: Home { root: &root, revision, cancel: &at_exit },
             to_loop,
             requests,
             snippets,
-            closing: Cancel::new(),
+            closing: at_exit.clone(),
             run: Cancel::new(),
         };
         let theme = terminal::adapt_theme(theme)?;
@@ -172,7 +172,7 @@ impl Cockpit<'_, '_> {
                         let request = review::run::Request::new(&cancel);
                         let request =
                             review::run::Request { progress: &progress, on_proved_line: &on_proved_line, ..request };
-                        Msg::RunEnded(jobs::run(home, &job, request))
+                        Msg::RunEnded(jobs::run(Home { cancel: &cancel, ..home }, &job, request))
                     });
                 }
                 Effect::CancelRun => workers.run.cancel(),

@@ -4,7 +4,8 @@ use std::io::BufRead;
 use std::path::Path;
 
 use crate::base::files::lock_for_edits;
-use crate::base::{Context, RepoPath, Result, process, text};
+use crate::base::process::{self, Cancel, Job, Mode};
+use crate::base::{Context, RepoPath, Result, text};
 use crate::review::state::{LoadOptions, Project, load};
 use crate::start::{bind, import, new};
 use crate::tui::message::StartJob;
@@ -44,8 +45,9 @@ pub fn run(root: &Path, job: &StartJob) -> Result<(Option<RepoPath>, String)> {
 
 /// The command shows its files and asks, as it does in a shell.
 pub fn set_up(root: &Path) -> Result<()> {
-    let started = process::own_binary().and_then(|own| process::command(own).arg("setup").current_dir(root).status());
-    started.cannot("start `specdeck setup`")?;
+    let mut command = process::command(process::own_binary().cannot("start `specdeck setup`")?);
+    command.arg("setup").current_dir(root);
+    Job::in_mode(command, Mode::Interactive).output(&Cancel::new()).cannot("start `specdeck setup`")?;
     eprintln!("Press Enter to return.");
     std::io::stdin().lock().read_line(&mut String::new()).map(drop).cannot("read the answer")
 }

@@ -28,6 +28,9 @@ struct SettingsFile {
     theme: Option<Spanned<String>>,
     bell: Option<bool>,
     mouse: Option<bool>,
+    /// This one is not the cockpit's: see `settings::personal`.
+    #[serde(rename = "sandbox")]
+    _sandbox: Option<bool>,
     keys: BTreeMap<Action, Spanned<keys::KeyList>>,
 }
 

@@ -3,6 +3,7 @@
 //! A line of a sample that ends in a state must get that state. Text after `untried:` must be part of the reason.
 
 mod go;
+mod harm;
 mod node;
 mod python;
 

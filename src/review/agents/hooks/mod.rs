@@ -12,10 +12,11 @@ use crate::base::{Error, RepoPath, Result};
 use crate::contract::Level;
 use crate::ledger::{EventKind, How, Role, Run, Signer, Version};
 use crate::review::decide;
-use crate::review::run::{self, Request};
+use crate::review::run::{self, Purpose, Request};
 use crate::review::state::{LoadOptions, Project, Roles, load, terms};
 use crate::rules::writes::{self, WriteFacts};
-use crate::rules::{DecisionLog, Selection, TrackedContract};
+use crate::rules::{DecisionLog, Selection, TrackedContract, sandbox};
+use crate::scratch;
 use crate::settings::Settings;
 
 pub fn objection_to_write(project: &Project, file: &Path) -> Result<Option<String>> {
@@ -73,7 +74,6 @@ pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<
     tasks.retain(|tracked| {
         (has_changes || tracked.seal.is_some()) && state.decisions.halt(tracked.path(), &tracked.digest).is_none()
     });
-    let chosen: Vec<_> = tasks.into_iter().map(|tracked| (tracked, Selection::WithAll)).collect();
     let sealed_but_broken = state.broken.iter().filter(|(path, _)| state.open_seals.contains_key(path));
     let (mut objections, signer) = (Vec::new(), LazyCell::new(|| decide::signer(project, How::Command)));
     for (path, problem) in sealed_but_broken {
@@ -82,15 +82,48 @@ pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<
             objections.push(problem.to_string());
         }
     }
-    for (run, (tracked, _)) in run::execute_as(project, &roles, &chosen, request)?.iter().zip(&chosen) {
-        if !can_be_fixed(run) {
-            continue;
+    let (mut runs, mut unrun) = (Vec::new(), Vec::new());
+    for tracked in tasks {
+        match run::of_this_snapshot(project, &state, tracked)? {
+            Some(run) => runs.push((run, tracked)),
+            None => unrun.push((tracked, Selection::WithAll)),
         }
+    }
+    let own_run =
+        |tracked: &TrackedContract| format!("Run `specdeck lifecycle {}` yourself before you stop.", tracked.path());
+    if !unrun.is_empty() {
+        match scratch::describe_sandbox() {
+            Ok(_) => {
+                let request = Request { purpose: Purpose::StopHook, ..request.clone() };
+                let made = run::execute_as(project, &roles, &unrun, &request)?;
+                runs.extend(made.into_iter().zip(unrun.iter().map(|(tracked, _)| *tracked)));
+            }
+            Err(refusal) => {
+                for (tracked, _) in unrun {
+                    if hold(project, &state.decisions, &signer, tracked.path(), state.version(tracked)) {
+                        objections.push(format!(
+                            "# {}\n\n{} The hook did not: {}.",
+                            tracked.path(),
+                            own_run(tracked),
+                            refusal.cause
+                        ));
+                    }
+                }
+            }
+        }
+    }
+    for (run, tracked) in runs.iter().filter(|(run, _)| can_be_fixed(run)) {
         let loop_status = LoopStatus::after(&project.ledger, &state, run)?;
         if loop_status.history.stall.is_none()
             && hold(project, &state.decisions, &signer, tracked.path(), run.head.facts.version.clone())
         {
-            let summary = briefing::failure_summary(run, &tracked.contract, &loop_status);
+            let mut summary = briefing::failure_summary(run, &tracked.contract, &loop_status);
+            if run.head.facts.is_confined && run.checks.iter().any(sandbox::may_be_the_sandboxs_doing) {
+                summary = format!(
+                    "{} This hook ran the tests in a sandbox, and takes your run instead.\n\n{summary}",
+                    own_run(tracked)
+                );
+            }
             objections.push(format!("# {}\n\n{summary}", tracked.path()));
         }
     }

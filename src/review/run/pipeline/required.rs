@@ -94,7 +94,13 @@ fn results<'a>(
     to_run.retain(|check| !results.contains_key(check));
     if !to_run.is_empty() {
         let (jobs, scratch) = (cx.request.jobs(&state.settings), state.checkout.as_ref());
-        let env = CheckEnv { tree: state.tree(), scratch, jobs, cancel: &cx.request.cancel };
+        let env = CheckEnv {
+            tree: state.tree(),
+            scratch,
+            sandbox: cx.surroundings.sandbox.as_ref(),
+            jobs,
+            cancel: &cx.request.cancel,
+        };
         let runs = checks::run_all(&to_run.iter().map(|check| &check.settings).collect::<Vec<_>>(), &env, &|what| {
             cx.say(what)
         });

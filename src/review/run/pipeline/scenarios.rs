@@ -59,11 +59,12 @@ pub fn with_test_env<T>(cx: &RunContext, use_it: impl FnOnce(&TestEnv) -> T) -> 
     use_it(&TestEnv {
         tree: state.tree(),
         home: &state.repo.root,
-        settings: &state.settings,
+        settings: &cx.surroundings.settings,
         code_dir: &request.code_dir,
         timeout: request.timeout(&state.settings),
         jobs: request.jobs(&state.settings),
         scratch: state.checkout.as_ref(),
+        sandbox: cx.surroundings.sandbox.as_ref(),
         timings: &timings,
         cancel: &request.cancel,
     })

@@ -12,6 +12,7 @@ use crate::ledger::{Base, Completeness, Run};
 use crate::review::run::Purpose;
 use crate::rules::flakiness::{self, Flakiness, Rerun};
 use crate::rules::suite::{Failure, SuiteFacts, failures, judge};
+use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::{RunnerKind, SuiteMode};
 use crate::source::{self, Tree};
 use crate::vcs::ObjectId;
@@ -166,8 +167,11 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         let repo = &self.cx.state.repo;
-        let (copy, files) = (repo.check_out(code)?, repo.files_in(code)?);
-        let env = TestEnv { tree: Tree { root: &copy.dir, files: &files }, scratch: Some(&copy), ..*self.env };
+        let trust = if self.env.sandbox.is_some() { Trust::Confined } else { Trust::Unconfined };
+        let (copy, files) = (Checkout::new(repo, code, trust)?, repo.files_in(code)?);
+        let sandbox = self.env.sandbox.map(|_| sandbox_for_copy(&copy, &self.env.settings.sandbox)).transpose()?;
+        let tree = Tree { root: &copy.dir, files: &files };
+        let env = TestEnv { tree, scratch: Some(&copy), sandbox: sandbox.as_ref(), ..*self.env };
         let selection = if self.flakiness.depends_on_others {
             SuiteSelection::AllExcept(BTreeSet::new())
         } else {

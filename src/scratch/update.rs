@@ -11,49 +11,84 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::plan::{Entry, FileState, Plan};
-use super::tracked;
-use crate::base::{Context, Result, cores, parallel_map};
+use super::plan::{CopyPlan, Entry, FileState, TrackedTree};
+use crate::base::{Context, Result, cores, parallel_map, paths_beneath};
 use crate::vcs::Repo;
 
 /// A hash of a path, of what it was made from, and of the state in which we left it.
 type Receipt = [u8; 16];
 
-/// `repos` has one repository for each of the plan's trees.
-pub(super) fn apply(plan: &Plan, top: &Path, repos: &[&Repo]) -> Result<()> {
+/// Gives whether it had to make a folder. `repo` writes the plan's trees, if it has any.
+pub(super) fn apply(plan: &CopyPlan, top: &Path, repo: Option<&Repo>) -> Result<bool> {
     let what = format!("update the scratch copy in {}", top.display());
-    let record = top.with_extension("receipts");
     fs::create_dir_all(top).cannot(&what)?;
-    // Without receipts, every file is written again.
-    let earlier = fs::read(&record).unwrap_or_default();
-    let earlier = earlier.as_chunks().0.iter().copied().collect();
+    let earlier = read_receipts(top);
     let mut sweep = Sweep { plan, earlier, receipts: Vec::new(), kept: HashSet::new(), leftovers: Vec::new() };
     sweep.folder(top).cannot(&what)?;
     sweep.rerun_build_scripts().cannot(&what)?;
     let Sweep { mut receipts, kept, .. } = sweep;
     let mut missing: Vec<_> = plan.entries.iter().filter(|(path, _)| !kept.contains(path.as_path())).collect();
     if missing.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     missing.sort_by_key(|(path, _)| *path);
     let (folders, files): (Vec<_>, Vec<_>) = missing.into_iter().partition(|(_, entry)| matches!(entry, Entry::Folder));
     wait_for_the_clock(top).cannot(&what)?;
     folders.iter().try_for_each(|(path, _)| fs::create_dir(path)).cannot(&what)?;
-    for (repo, tree) in repos.iter().zip(&plan.trees) {
-        tracked::write(repo, tree, |path| !kept.contains(path))?;
+    for TrackedTree { export, dir, submodule } in &plan.trees {
+        let is_missing = |path: &&Path| {
+            let at = dir.join(path);
+            !kept.contains(at.as_path()) && matches!(plan.entries.get(&at), Some(Entry::Tracked { .. }))
+        };
+        let missing: Vec<_> = export.entries.iter().map(|entry| entry.path.as_path()).filter(is_missing).collect();
+        submodule.as_ref().or(repo).map_or(Ok(()), |repo| repo.write_files(export, dir, &missing))?;
     }
     let written = parallel_map(&files, cores(), |(path, entry)| {
         let file = write(path, entry).and_then(|()| path.symlink_metadata());
         file.map(|file| receipt(path, entry, &file)).cannot(format_args!("write {}", path.display()))
     });
     receipts.extend(written.into_iter().collect::<Result<Vec<_>>>()?);
-    wait_for_the_clock(top).cannot(&what)?;
-    fs::write(record, receipts.as_flattened()).cannot(&what)
+    write_receipts(top, &receipts).cannot(&what)?;
+    Ok(!folders.is_empty())
+}
+
+/// Makes the plan ask for what the folder holds now. Files that it could not have written are saved in `store`.
+pub(super) fn adopt(plan: &mut CopyPlan, top: &Path, store: &Path) -> io::Result<()> {
+    let (earlier, mut receipts) = (read_receipts(top), Vec::new());
+    let mut planned = std::mem::replace(&mut plan.entries, [(top.into(), Entry::Folder)].into());
+    for (number, path) in paths_beneath(top).into_iter().enumerate() {
+        // A worker that is still running may remove a file of its own.
+        let Ok(found) = path.symlink_metadata() else { continue };
+        let entry = match planned.remove(&path) {
+            _ if found.is_dir() => Entry::Folder,
+            Some(entry) if earlier.contains(&receipt(&path, &entry, &found)) => entry,
+            _ if found.is_symlink() => Entry::Link(fs::read_link(&path)?),
+            _ if found.is_file() => {
+                let from = store.join(number.to_string());
+                fs::copy(&path, &from)?;
+                Entry::Copy { from, state: FileState::of(&found) }
+            }
+            _ => continue,
+        };
+        receipts.push(receipt(&path, &entry, &found));
+        plan.entries.insert(path, entry);
+    }
+    write_receipts(top, &receipts)
+}
+
+/// Without receipts, every file is written again.
+fn read_receipts(top: &Path) -> HashSet<Receipt> {
+    fs::read(top.with_extension("receipts")).unwrap_or_default().as_chunks().0.iter().copied().collect()
+}
+
+fn write_receipts(top: &Path, receipts: &[Receipt]) -> io::Result<()> {
+    wait_for_the_clock(top)?;
+    fs::write(top.with_extension("receipts"), receipts.as_flattened())
 }
 
 /// Removes all that the plan does not ask for, or that is no longer as we left it.
 struct Sweep<'a> {
-    plan: &'a Plan,
+    plan: &'a CopyPlan,
     earlier: HashSet<Receipt>,
     receipts: Vec<Receipt>,
     kept: HashSet<&'a Path>,

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::{Checkout, Slot};
+use super::slots::Slot;
+use super::{Checkout, Trust};
 use crate::base::process;
 use crate::vcs::{Access, ObjectId, Repo};
 
@@ -24,8 +25,8 @@ fn repo(folder: &TempDir, script: &str) -> Repo {
 }
 
 fn check_out(repo: &Repo, tree: &ObjectId) -> Checkout {
-    repo.check_out_in(Slot::take(repo, vec![repo.root.with_file_name("cache")]).unwrap(), tree, super::Secrets::Lent)
-        .unwrap()
+    let slot = Slot::take(repo, vec![repo.root.with_file_name("cache")], Trust::Unconfined).unwrap();
+    Checkout::in_slot(slot, repo, tree, Trust::Unconfined).unwrap()
 }
 
 fn two_trees_are_held_at_once_and_then_swapped(init: &str) {

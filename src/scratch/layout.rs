@@ -1,9 +1,8 @@
 //! Which place in a scratch copy stands for which place on the user's disk.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::vcs::git::Call;
+use crate::vcs::other_checkouts;
 
 #[derive(Debug, Clone)]
 pub(super) struct Layout {
@@ -64,16 +63,4 @@ pub(super) fn folded(path: &Path) -> PathBuf {
         }
     }
     folded
-}
-
-/// The other worktrees of the repository at `root`, the main one first. Of jj's workspaces only the main one is known.
-pub fn other_checkouts(root: &Path) -> Vec<PathBuf> {
-    let git = root.join(".git");
-    let has_worktrees = git.is_file() || git.join("worktrees").is_dir();
-    let listed = has_worktrees.then(|| Call::in_folder(root, &["worktree", "list", "--porcelain"]).text().ok());
-    let listed = listed.flatten().unwrap_or_default();
-    let of_git = listed.lines().filter_map(|line| line.strip_prefix("worktree ")).map(PathBuf::from);
-    // In a second workspace, this is a file that holds the path of the main one's `.jj/repo`.
-    let of_jj = fs::read_to_string(root.join(".jj/repo")).ok().map(|store| root.join(".jj").join(store).join("../.."));
-    of_jj.into_iter().chain(of_git).filter_map(|path| path.canonicalize().ok()).filter(|path| path != root).collect()
 }

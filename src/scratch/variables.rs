@@ -4,26 +4,26 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::Checkout;
-use super::plan::{Entry, Plan};
-use super::python::is_environment;
+use super::layout::Layout;
+use super::plan::{CopyPlan, Entry};
+use super::python::{is_environment, stand_in_for};
+use super::slots::Slot;
 use crate::base::{Context, Result};
 
 /// Has any cargo in the copy, also one that a script starts, keep its intermediate files between uses.
-pub(super) fn add_cargo_settings(plan: &mut Plan, target_dir: &Path) {
+pub(super) fn add_cargo_settings(plan: &mut CopyPlan, target_dir: &Path) {
     let folder = toml::Value::from(target_dir.to_string_lossy().as_ref());
     plan.add(&plan.layout.top.join(".cargo/config.toml"), Entry::text(format!("build.build-dir = {folder}\n")));
 }
 
-pub(super) fn of(checkout: &Checkout) -> Result<Vec<(&'static str, OsString)>> {
-    let Checkout { dir, target_dir, .. } = checkout;
-    let mut layout = checkout.layout.clone();
+pub(super) fn of(planned: &Layout, slot: &Slot) -> Result<Vec<(&'static str, OsString)>> {
+    let (dir, mut layout) = (&planned.dir, planned.clone());
     // Git must not take a repository around the cache folder for the project's.
     let mut variables: Vec<(_, OsString)> = vec![("GIT_CEILING_DIRECTORIES", layout.top.clone().into())];
     for name in ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"] {
         let Some(original) = env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute()) else { continue };
         if is_environment(&original) {
-            let stand_in = checkout.python_environment(&original)?;
+            let stand_in = stand_in_for(&original, planned, slot)?;
             variables.push((name, stand_in.clone().into()));
             layout.environments.push((original, stand_in));
         } else if name != "VIRTUAL_ENV" {
@@ -47,7 +47,7 @@ pub(super) fn of(checkout: &Checkout) -> Result<Vec<(&'static str, OsString)>> {
     let is_set = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(env::var_os);
     if build.target_dir.is_some() || build.build_dir.is_some() || is_set.iter().any(Option::is_some) {
         variables.push(("CARGO_TARGET_DIR", dir.join("target").into()));
-        variables.push(("CARGO_BUILD_BUILD_DIR", target_dir.into()));
+        variables.push(("CARGO_BUILD_BUILD_DIR", slot.cargo_target().into()));
     }
     Ok(variables)
 }

@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::borrowed::is_node_cache;
 use super::layout::folded;
-use super::plan::{Entry, PendingLink, Plan};
+use super::plan::{CopyPlan, Entry, PendingLink};
 use super::python;
 use crate::base::Result;
 use crate::base::text::regex;
@@ -27,7 +27,7 @@ const MOST_BYTES: u64 = 1 << 30;
 const MOST_FILES: usize = 200_000;
 
 /// What is copied may have manifests and links of its own, so this goes on until none is left.
-pub(super) fn add(plan: &mut Plan) -> Result<()> {
+pub(super) fn add(plan: &mut CopyPlan) -> Result<()> {
     loop {
         if let Some((manifest, text)) = plan.manifests.pop() {
             add_dependencies(plan, &manifest, &String::from_utf8_lossy(&text))?;
@@ -39,7 +39,7 @@ pub(super) fn add(plan: &mut Plan) -> Result<()> {
     }
 }
 
-fn add_dependencies(plan: &mut Plan, manifest: &Path, text: &str) -> Result<()> {
+fn add_dependencies(plan: &mut CopyPlan, manifest: &Path, text: &str) -> Result<()> {
     let levels = if manifest.ends_with(".cargo/config.toml") { 2 } else { 1 };
     let (Some(folder), Some(name)) = (manifest.ancestors().nth(levels), manifest.file_name()) else { return Ok(()) };
     for written in UPWARD_PATH.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2))) {
@@ -65,7 +65,7 @@ fn is_cargo_workspace(folder: &Path) -> bool {
 }
 
 /// Copies a file or folder to its mirrored place, without history, cargo's builds and virtual environments.
-fn add_project(plan: &mut Plan, original: &Path) -> Result<()> {
+fn add_project(plan: &mut CopyPlan, original: &Path) -> Result<()> {
     let at = plan.layout.mirrored(original);
     if plan.layout.copied.iter().any(|(_, copy)| at.starts_with(copy)) {
         return Ok(());
@@ -91,7 +91,7 @@ fn add_project(plan: &mut Plan, original: &Path) -> Result<()> {
 }
 
 /// Has a link lead to the copy of its target. A workspace's link to its own package thus leads to the tree's code.
-fn redirect(plan: &mut Plan, PendingLink { at, from, target }: PendingLink) -> Result<()> {
+fn redirect(plan: &mut CopyPlan, PendingLink { at, from, target }: PendingLink) -> Result<()> {
     let mut original = folded(&from.join(&target));
     if plan.layout.counterpart(&original).is_none() {
         if SYSTEM.iter().any(|folder| original.starts_with(folder)) {

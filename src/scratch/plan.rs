@@ -6,9 +6,10 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::credentials;
 use super::layout::Layout;
 use crate::base::{Context, Result};
-use crate::vcs::ObjectId;
+use crate::vcs::{Repo, TreeExport};
 
 /// These files may name a dependency outside the repository.
 const MANIFESTS: [&str; 9] = [
@@ -63,11 +64,10 @@ impl FileState {
 
 /// The files of one repository or submodule, for git to write.
 pub(super) struct TrackedTree {
-    pub tree: ObjectId,
-    pub index: crate::vcs::index::ScratchIndex,
+    pub export: TreeExport,
     pub dir: PathBuf,
-    /// Relative to `dir`.
-    pub files: Vec<PathBuf>,
+    /// `None` for the repository's own tree.
+    pub submodule: Option<Repo>,
 }
 
 /// A link whose target has yet to be given a place in the copy.
@@ -78,21 +78,23 @@ pub(super) struct PendingLink {
     pub target: PathBuf,
 }
 
-pub(super) struct Plan {
+pub(super) struct CopyPlan {
     pub layout: Layout,
     /// By absolute path.
     pub entries: HashMap<PathBuf, Entry>,
-    /// The repository's tree, then those of its submodules.
     pub trees: Vec<TrackedTree>,
     pub links: Vec<PendingLink>,
     /// The manifests that are yet to be searched for paths outside the repository: the original's path, and its text.
     pub manifests: Vec<(PathBuf, Vec<u8>)>,
+    /// A link or a manifest of the change may name the user's keys, and a copy of them would not be hidden.
+    never_copied: Vec<PathBuf>,
 }
 
-impl Plan {
+impl CopyPlan {
     pub fn new(layout: Layout) -> Self {
         let entries = HashMap::from([(layout.top.clone(), Entry::Folder)]);
-        Self { layout, entries, trees: Vec::new(), links: Vec::new(), manifests: Vec::new() }
+        let never_copied = credentials::hidden_from(&[&layout.root]);
+        Self { layout, entries, trees: Vec::new(), links: Vec::new(), manifests: Vec::new(), never_copied }
     }
 
     /// Adds the entry and its folders. It does nothing, and says so, if the path is taken or lies beneath a file or link.
@@ -115,6 +117,9 @@ impl Plan {
     /// Adds a copy of a file or folder, without what `is_left_out` names. If `original` is a link, it is followed.
     pub fn add_copy(&mut self, original: &Path, at: &Path, is_left_out: &dyn Fn(&Path) -> bool) -> Result<()> {
         let Ok(original) = original.canonicalize() else { return Ok(()) };
+        if self.never_copied.iter().any(|hidden| original.starts_with(hidden)) {
+            return Ok(());
+        }
         if original.is_dir() {
             self.layout.copied.push((original.clone(), at.into()));
         }
@@ -138,7 +143,7 @@ impl Plan {
             for entry in fs::read_dir(from).cannot(what)? {
                 let name = entry.cannot(what)?.file_name();
                 let path = from.join(&name);
-                if !is_left_out(&path) {
+                if !is_left_out(&path) && !self.never_copied.contains(&path) {
                     self.add_files(&path, &at.join(name), is_left_out)?;
                 }
             }

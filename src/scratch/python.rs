@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use regex::bytes::{Captures, Regex};
 
 use super::layout::Layout;
-use super::plan::{Entry, Plan};
+use super::plan::{CopyPlan, Entry};
 use super::slots::{Slot, children};
 use super::update;
 use crate::base::{Context, Result};
@@ -43,13 +43,13 @@ pub fn python_stand_in(original: &Path, root: &Path, at: &Path) -> Result<PathBu
 
 fn make(original: &Path, layout: Layout) -> Result<PathBuf> {
     let at = layout.top.clone();
-    let mut plan = Plan::new(layout);
+    let mut plan = CopyPlan::new(layout);
     add(&mut plan, original, &at)?;
-    update::apply(&plan, &at, &[])?;
+    update::apply(&plan, &at, None)?;
     Ok(at)
 }
 
-pub(super) fn add(plan: &mut Plan, original: &Path, at: &Path) -> Result<()> {
+pub(super) fn add(plan: &mut CopyPlan, original: &Path, at: &Path) -> Result<()> {
     let what = format!("read the virtual environment {}", original.display());
     let real = original.canonicalize().cannot(&what)?;
     plan.add_copy(&real.join(MARKER), &at.join(MARKER), &|_| false)?;
@@ -81,7 +81,7 @@ pub(super) fn add(plan: &mut Plan, original: &Path, at: &Path) -> Result<()> {
 }
 
 /// An editable install is a `.pth` file, at times with a small module. These are copied, with the copy's path in them.
-fn add_site_packages(plan: &mut Plan, environment: &Path, original: &Path, at: &Path) -> Result<()> {
+fn add_site_packages(plan: &mut CopyPlan, environment: &Path, original: &Path, at: &Path) -> Result<()> {
     let what = format!("read {}", original.display());
     // Python reads these files by name, so this one is first. It reads none in the folder that this one adds.
     let mut shared = [original.as_os_str().as_bytes(), b"\n"].concat();

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::layout::folded;
-use super::plan::{Entry, Plan};
+use super::plan::{CopyPlan, Entry};
 use super::python;
 use crate::base::Result;
 use crate::base::secrets::is_secret_file;
@@ -34,7 +34,7 @@ pub(super) fn is_node_cache(path: &Path) -> bool {
         && path.parent().is_some_and(|dir| dir.ends_with("node_modules"))
 }
 
-pub(super) fn add(plan: &mut Plan, repo: &Repo, included: &[PathBuf]) -> Result<()> {
+pub(super) fn add(plan: &mut CopyPlan, repo: &Repo, included: &[PathBuf]) -> Result<()> {
     let (root, dir) = (plan.layout.root.clone(), plan.layout.dir.clone());
     let folders = plan.entries.keys().filter(|path| path.starts_with(&dir) && plan.is_folder(path));
     let mut folders: Vec<_> = folders.map(|folder| plan.layout.original_of(folder)).collect();
@@ -69,7 +69,7 @@ pub(super) fn add(plan: &mut Plan, repo: &Repo, included: &[PathBuf]) -> Result<
 }
 
 /// Installed packages keep theirs, which are published, and may be certificates that they need.
-pub(super) fn withhold_secrets(plan: &mut Plan) {
+pub(super) fn withhold_secrets(plan: &mut CopyPlan) {
     let is_installed = |path: &Path| path.iter().any(|part| part == "node_modules" || part == "site-packages");
     plan.entries.retain(|path, entry| match entry {
         Entry::Copy { from, .. } => is_installed(path) || !is_secret_file(path) && !is_secret_file(from),

@@ -21,6 +21,17 @@ const LOCK: &str = "lock";
 /// Holds the root of the checkout that used the slot last.
 const OWNER: &str = "owner";
 
+/// Whose code runs in a copy. What confined code has built must never run unconfined, so the two share no slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    Unconfined,
+    Confined,
+    /// It is not confined, and no file of a secret kind is copied for it.
+    Model,
+}
+
+const CONFINED_SUFFIX: &str = "-confined";
+
 /// A locked folder for one copy and its builds.
 #[derive(Debug)]
 pub(super) struct Slot {
@@ -37,7 +48,7 @@ pub struct Freed {
 
 impl Slot {
     /// A free slot that this worktree used before, or else one whose worktree is gone, or else a new one.
-    pub fn take(repo: &Repo, homes: Vec<PathBuf>) -> Result<Self> {
+    pub fn take(repo: &Repo, homes: Vec<PathBuf>, trust: Trust) -> Result<Self> {
         let home = homes.into_iter().find(|home| is_usable(home, &repo.root)).ok_or_else(|| {
             Error::system("there is no folder for a scratch copy")
                 .hint("set XDG_CACHE_HOME to a writable folder outside the repository")
@@ -48,7 +59,9 @@ impl Slot {
             remove_where(&home, is_abandoned).ok();
         }
         let taken = || -> io::Result<Self> {
-            let known = children(&group)?;
+            let suffix = if trust == Trust::Confined { CONFINED_SUFFIX } else { "" };
+            let mut known = children(&group)?;
+            known.retain(|folder| folder.to_string_lossy().ends_with(CONFINED_SUFFIX) == (trust == Trust::Confined));
             let own = known.iter().filter(|folder| owner(folder).as_ref() == Some(&repo.root));
             for folder in own.chain(known.iter().filter(|folder| is_abandoned(folder))) {
                 if let Some(slot) = Self::lock(folder)? {
@@ -58,7 +71,7 @@ impl Slot {
             let mut number = 0;
             loop {
                 number += 1;
-                let folder = group.join(number.to_string());
+                let folder = group.join(format!("{number}{suffix}"));
                 if owner(&folder).is_none()
                     && let Some(slot) = Self::lock(&folder)?
                 {
@@ -100,7 +113,20 @@ impl Slot {
 
     /// For the stand-in of a virtual environment that lies outside the repository.
     pub fn python_environment(&self, original: &Path) -> PathBuf {
-        self.folder.join("python").join(name_for(original))
+        self.python_environments().join(name_for(original))
+    }
+
+    pub fn python_environments(&self) -> PathBuf {
+        self.folder.join("python")
+    }
+
+    pub fn go_cache(&self) -> PathBuf {
+        self.folder.join("go-build")
+    }
+
+    /// For the files that a checkpoint keeps.
+    pub fn saved_files(&self) -> PathBuf {
+        self.folder.join("saved")
     }
 
     fn remove(self) -> Result<u64> {
@@ -123,15 +149,14 @@ impl Drop for Slot {
     }
 }
 
-pub(super) fn remove_unused(repo: &Repo) -> Result<Freed> {
+/// Removes the copies that are not in use: this repository's, and those of checkouts that no longer exist.
+pub fn remove_unused(repo: &Repo) -> Result<Freed> {
     let mut freed = Freed::default();
     for home in homes().iter().filter(|home| home.exists() && is_usable(home, &repo.root)) {
         let group = home.join(name_for(&repo.state_dir));
         let more = remove_where(home, |slot| slot.starts_with(&group) || is_abandoned(slot))?;
         freed = Freed { copies: freed.copies + more.copies, bytes: freed.bytes + more.bytes };
     }
-    // Version 0.1 kept cargo's builds of staged code here.
-    freed.bytes += update::remove(&repo.state_dir.join("staged-target"))?;
     Ok(freed)
 }
 
