@@ -28,7 +28,7 @@ mod tree;
 pub use assertions::asserts_nothing;
 pub use comparison::{TestChange, TestCounts, TestForm, TestStatus, Weakness, compare_tests, only_checks_more};
 pub use construct::Construct;
-pub use definitions::{Definition, definitions};
+pub use definitions::{Definition, definitions, definitions_by_keywords};
 pub use file_kinds::{has_tests_of_known_form, is_lock_file, is_source_file, is_test_file, may_hold_tests};
 pub use find_tests::{callers_of, helpers_for, module_of, modules_named, tests_in};
 pub use lang::Callers;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::diff::{FileDiff, Row};
-use crate::base::RepoPath;
 use crate::source;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,11 +21,15 @@ pub struct DefinitionRows {
 pub struct Definitions(Vec<DefinitionRows>);
 
 impl Definitions {
-    /// `diff` has every line of the two texts.
-    pub fn of(path: &RepoPath, diff: &FileDiff, [before, after]: [Option<&str>; 2]) -> Self {
+    /// `diff` has every line of the two texts, and `find` gives the definitions of one.
+    pub fn of(
+        diff: &FileDiff,
+        [before, after]: [Option<&str>; 2],
+        find: impl Fn(&str) -> Vec<source::Definition>,
+    ) -> Self {
         let mut by_head = BTreeMap::new();
-        let old = before.filter(|_| diff.removed > 0).map(|text| placed(path, text, diff, |row| row.old_line));
-        let new = after.map(|text| placed(path, text, diff, |row| row.new_line));
+        let old = before.filter(|_| diff.removed > 0).map(|text| placed(find(text), diff, |row| row.old_line));
+        let new = after.map(|text| placed(find(text), diff, |row| row.new_line));
         for (rows, definition) in old.into_iter().chain(new).flatten() {
             // One that both versions have also holds the rows that only one of them ends with.
             let end = by_head.get(&rows.start).map_or(rows.end, |(end, _)| rows.end.max(*end));
@@ -65,8 +68,7 @@ impl Definitions {
 
 /// The definitions of one version, each with its rows from its head on. `line_of` gives a row's line in that version.
 fn placed(
-    path: &RepoPath,
-    text: &str,
+    definitions: Vec<source::Definition>,
     diff: &FileDiff,
     line_of: fn(&Row) -> Option<u32>,
 ) -> Vec<(Range<usize>, source::Definition)> {
@@ -75,5 +77,5 @@ fn placed(
         let (head, last) = (rows.get(definition.head - 1)?, rows.get(definition.last_line - 1)?);
         Some((*head..last + 1, definition))
     };
-    source::definitions(path, text).into_iter().filter_map(place).collect()
+    definitions.into_iter().filter_map(place).collect()
 }

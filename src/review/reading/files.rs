@@ -14,7 +14,8 @@ use crate::vcs::{Change, ObjectId};
 
 /// This many bytes of a file show whether it is generated or minified.
 const SAMPLE: usize = 64 * 1024;
-/// A larger file would keep the reader waiting for its syntax tree, so its inline tests are listed as code.
+/// More code than this would keep the reader waiting for syntax trees. A larger change has its functions found by
+/// keywords, and a larger file has its inline tests listed as code.
 const LARGEST_PARSED: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,8 +56,10 @@ impl ChangeDiff {
     pub fn of(changes: &[Change], contents: &Contents, white_space: WhiteSpace) -> Self {
         let diffs = parallel_map(changes, cores(), |change| FileDiff::whole(change, contents, white_space));
         let pairs: Vec<_> = changes.iter().zip(&diffs).collect();
+        let parsable = pairs.iter().filter(|(change, _)| lang::of(&change.path).is_some());
+        let is_small = parsable.map(|(_, diff)| diff.text_of_rows(diff.body()).len()).sum::<usize>() <= LARGEST_PARSED;
         let (parts, moves) = join(
-            || parallel_map(&pairs, cores(), |(change, diff)| kind_and_hunks(change, diff, contents)),
+            || parallel_map(&pairs, cores(), |(change, diff)| kind_and_hunks(change, diff, contents, is_small)),
             || moves::find(&diffs),
         );
         let files = changes.iter().zip(diffs).zip(parts).zip(moves).map(|(((change, diff), (kind, hunks)), moves)| {
@@ -81,7 +84,8 @@ pub(super) fn mark_of(change: &Change) -> ViewMark {
     ViewMark::of([change.path.as_bytes(), change.kind.letter().to_string().as_bytes(), before, after])
 }
 
-fn kind_and_hunks(change: &Change, diff: &FileDiff, contents: &Contents) -> (FileKind, Vec<Hunk>) {
+/// `is_small` is said of the whole change.
+fn kind_and_hunks(change: &Change, diff: &FileDiff, contents: &Contents, is_small: bool) -> (FileKind, Vec<Hunk>) {
     let path = &change.path;
     let texts = [&change.before, &change.after].map(|id| id.as_ref().and_then(|id| contents.text(id)));
     // A file does not hide by starting to call itself generated.
@@ -104,7 +108,9 @@ fn kind_and_hunks(change: &Change, diff: &FileDiff, contents: &Contents) -> (Fil
         FileKind::Other
     };
     let definitions = if matches!(kind, FileKind::Code | FileKind::Test) {
-        Definitions::of(path, diff, texts.each_ref().map(Option::as_deref))
+        let find =
+            |text: &str| if is_small { source::definitions(path, text) } else { source::definitions_by_keywords(text) };
+        Definitions::of(diff, texts.each_ref().map(Option::as_deref), find)
     } else {
         Definitions::default()
     };

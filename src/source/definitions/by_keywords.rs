@@ -50,7 +50,7 @@ const STATEMENTS: &[&str] = &[
     "do", "with", "using", "new", "go", "defer", "select", "when",
 ];
 
-pub fn find(text: &str) -> Vec<Definition> {
+pub fn definitions_by_keywords(text: &str) -> Vec<Definition> {
     let mut all: Vec<Definition> = vec![];
     // The indentation and index of each definition that has not ended yet.
     let mut open: Vec<(usize, usize)> = vec![];

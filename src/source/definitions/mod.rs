@@ -2,6 +2,8 @@
 
 mod by_keywords;
 
+pub use by_keywords::definitions_by_keywords;
+
 use super::construct::Construct;
 use super::lang::{self, Language};
 use super::syntax::{Next, SyntaxNode, first_line, last_line};
@@ -25,7 +27,7 @@ pub struct Definition {
 /// In order. What is defined inside a function counts as a part of that function.
 pub fn definitions(path: &RepoPath, text: &str) -> Vec<Definition> {
     let language = lang::of(path).filter(|_| text.len() <= LARGEST_PARSED);
-    language.and_then(|language| by_grammar(language, text)).unwrap_or_else(|| by_keywords::find(text))
+    language.and_then(|language| by_grammar(language, text)).unwrap_or_else(|| definitions_by_keywords(text))
 }
 
 fn by_grammar(language: &dyn Language, text: &str) -> Option<Vec<Definition>> {
@@ -37,7 +39,7 @@ fn by_grammar(language: &dyn Language, text: &str) -> Option<Vec<Definition>> {
         // In a macro the grammar sees only brackets.
         if at.is(Construct::TokenTree) {
             let lines_before = first_line(at.node) - 1;
-            all.extend(by_keywords::find(at.code()).into_iter().map(|found| Definition {
+            all.extend(definitions_by_keywords(at.code()).into_iter().map(|found| Definition {
                 head: lines_before + found.head,
                 last_line: lines_before + found.last_line,
                 depth: open.len() + found.depth,
