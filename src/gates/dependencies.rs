@@ -19,13 +19,63 @@ enum Manifest {
 }
 
 /// The manifests that no gate can read, in lower case.
-const UNREAD_NAMES: &str = "pom.xml ivy.xml build.sbt build.mill project.clj deps.edn setup.py pipfile \
-    environment.yml environment.yaml pixi.toml gemfile gems.rb composer.json packages.config paket.dependencies \
-    directory.packages.props directory.build.props package.swift podfile cartfile pubspec.yaml mix.exs rebar.config \
-    package.yaml stack.yaml cpanfile project.toml build.zig.zon deno.json deno.jsonc bower.json import_map.json \
-    conanfile.txt conanfile.py vcpkg.json cmakelists.txt meson.build module.bazel workspace.bazel .gitmodules";
-const UNREAD_ENDINGS: &str =
-    ".gradle .gradle.kts .versions.toml .csproj .fsproj .vbproj .gemspec .podspec .cabal .opam .nimble .rockspec";
+const UNREAD_NAMES: &[&str] = &[
+    "pom.xml",
+    "ivy.xml",
+    "build.sbt",
+    "build.mill",
+    "project.clj",
+    "deps.edn",
+    "setup.py",
+    "pipfile",
+    "environment.yml",
+    "environment.yaml",
+    "pixi.toml",
+    "gemfile",
+    "gems.rb",
+    "composer.json",
+    "packages.config",
+    "paket.dependencies",
+    "directory.packages.props",
+    "directory.build.props",
+    "package.swift",
+    "podfile",
+    "cartfile",
+    "pubspec.yaml",
+    "mix.exs",
+    "rebar.config",
+    "package.yaml",
+    "stack.yaml",
+    "cpanfile",
+    "project.toml",
+    "build.zig.zon",
+    "deno.json",
+    "deno.jsonc",
+    "bower.json",
+    "import_map.json",
+    "conanfile.txt",
+    "conanfile.py",
+    "vcpkg.json",
+    "cmakelists.txt",
+    "meson.build",
+    "module.bazel",
+    "workspace.bazel",
+    ".gitmodules",
+];
+const UNREAD_ENDINGS: &[&str] = &[
+    ".gradle",
+    ".gradle.kts",
+    ".versions.toml",
+    ".csproj",
+    ".fsproj",
+    ".vbproj",
+    ".gemspec",
+    ".podspec",
+    ".cabal",
+    ".opam",
+    ".nimble",
+    ".rockspec",
+];
 
 impl Manifest {
     fn of(path: &RepoPath) -> Option<Self> {
@@ -38,8 +88,8 @@ impl Manifest {
             "pyproject.toml" => Self::Python,
             "setup.cfg" => Self::Setuptools,
             "go.mod" => Self::Go,
-            _ if UNREAD_NAMES.split(' ').any(|unread| name == unread) => Self::Unread,
-            _ if UNREAD_ENDINGS.split(' ').any(|ending| name.ends_with(ending)) => Self::Unread,
+            _ if UNREAD_NAMES.contains(&name.as_str()) => Self::Unread,
+            _ if UNREAD_ENDINGS.iter().any(|ending| name.ends_with(ending)) => Self::Unread,
             _ => match name.rsplit_once('.')? {
                 (stem, "txt" | "in") if is_named_so(stem) || is_in_requirements => Self::Requirements,
                 _ => return None,

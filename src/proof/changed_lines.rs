@@ -42,15 +42,15 @@ pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result
             plan.with_removed_code.push(path.clone());
         }
         let changed = changed_lines(&steps);
-        let planned = match lang::of(&path) {
-            _ if after.is_empty() => continue,
-            _ if (request.is_excluded)(&path) => Err("the settings leave this file out of the proof".into()),
-            _ if source::is_foreign_path(&path) || source::is_foreign_text(&path, &after) => continue,
-            None => Err(format!("`.{}` files are not mutated", path.extension())),
-            _ if after.len() > LARGEST_FILE => Err("the file is larger than 1 MB".into()),
-            _ if next_id > MOST_MUTANTS => Err(format!("the change has more than {MOST_MUTANTS} mutants")),
-            Some(language) => mutations::plan(&path, language, &after, &changed, next_id)
-                .ok_or_else(|| String::from("the file could not be parsed")),
+        let is_excluded = (request.is_excluded)(&path);
+        let is_foreign = source::is_foreign_path(&path) || source::is_foreign_text(&path, &after);
+        if after.is_empty() || is_foreign && !is_excluded {
+            continue;
+        }
+        let planned = if is_excluded {
+            Err("the settings leave this file out of the proof".into())
+        } else {
+            plan_file(&path, &after, &changed, next_id)
         };
         match planned {
             Ok((source, lines)) => {
@@ -64,6 +64,23 @@ pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result
         }
     }
     Ok(plan)
+}
+
+/// The error says why the file's lines are untried.
+fn plan_file(
+    path: &RepoPath,
+    text: &str,
+    changed: &BTreeSet<usize>,
+    first_id: MutantId,
+) -> Result<(SourceFile, Vec<CodeLine>), String> {
+    let language = lang::of(path).ok_or_else(|| format!("`.{}` files are not mutated", path.extension()))?;
+    if text.len() > LARGEST_FILE {
+        return Err("the file is larger than 1 MB".into());
+    }
+    if first_id > MOST_MUTANTS {
+        return Err(format!("the change has more than {MOST_MUTANTS} mutants"));
+    }
+    mutations::plan(path, language, text, changed, first_id).ok_or_else(|| "the file could not be parsed".into())
 }
 
 /// A renamed file is compared with its old self. A deleted file and a symbolic link have no lines.

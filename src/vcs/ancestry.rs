@@ -146,7 +146,10 @@ impl Repo {
             let (mut net, mut key) = (HashMap::<&RepoPath, Edit>::new(), 0_u32);
             for (_, end) in steps.iter().skip(first).take(MOST_COMMITS) {
                 for (path, own_key, edit) in edits.get(*end).into_iter().flatten() {
-                    let earlier = net.remove(path).inspect(|_| key = key.wrapping_sub(*own_key));
+                    let earlier = net.remove(path);
+                    if earlier.is_some() {
+                        key = key.wrapping_sub(*own_key);
+                    }
                     let before = earlier.map_or_else(|| edit.before.clone(), |earlier| earlier.before);
                     if before != edit.after {
                         net.insert(path, Edit { before, after: edit.after.clone() });

@@ -45,7 +45,10 @@ fn copy_index(mut original: File, to: &Path) -> io::Result<()> {
     let mut copy = File::create_new(to)?;
     // Git rereads the files that are as new as the index. A newer copy would hide their changes.
     let copied = io::copy(&mut original, &mut copy).and_then(|_| copy.set_modified(original.metadata()?.modified()?));
-    copied.inspect_err(|_| drop(fs::remove_file(to)))
+    if copied.is_err() {
+        fs::remove_file(to).ok();
+    }
+    copied
 }
 
 impl Repo {

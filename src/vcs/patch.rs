@@ -43,7 +43,10 @@ impl Patch {
 impl std::fmt::Display for Patch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} from {}", self.hash, self.base.as_str())?;
-        self.after.iter().try_for_each(|tree| write!(f, " after {}", tree.as_str()))
+        if let Some(tree) = &self.after {
+            write!(f, " after {}", tree.as_str())?;
+        }
+        Ok(())
     }
 }
 
@@ -121,7 +124,9 @@ impl Repo {
         let mut expected = self.edits(&base, own)?;
         let mut edited = Vec::new();
         for (path, moved) in self.moved_to(&base, other, merge, self.edits(other, merge)?)? {
-            edited.extend(moved.is_none_or(|(at, edit)| expected.remove(&at) != Some(edit)).then_some(path));
+            if moved.is_none_or(|(at, edit)| expected.remove(&at) != Some(edit)) {
+                edited.push(path);
+            }
         }
         // What both sides did alike is no change from `other`. Anything else that is left was dropped.
         let differing = self.edits(own, other)?;

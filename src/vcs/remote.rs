@@ -55,7 +55,9 @@ impl Repo {
             return Err(Error::input(format!("\"{branch}\" is no branch's name")).hint("give one such as `main`"));
         }
         let mut flags = vec!["fetch", "--quiet", "--no-tags", "--recurse-submodules=no"];
-        flags.extend(self.is_shallow().then_some("--unshallow"));
+        if self.is_shallow() {
+            flags.push("--unshallow");
+        }
         let fetched = self.remote(Some("origin"), Prompts::Allowed)?.connect(&flags, &format!("+{theirs}:{ours}"));
         fetched.map_err(|error| error.hint("check that origin has that branch, and that this job may read it"))?;
         self.git(&["symbolic-ref", "refs/remotes/origin/HEAD", &ours]).bytes().map(drop)
@@ -183,7 +185,9 @@ impl Remote<'_> {
         let mut write = || -> std::io::Result<()> {
             writeln!(stream, "commit {}/{REF_NAME}\nmark :1\ncommitter {committer} now", self.last_seen_refs())?;
             writeln!(stream, "data {}\n{message}", message.len())?;
-            parent.iter().try_for_each(|parent| writeln!(stream, "from {}", parent.as_str()))?;
+            if let Some(parent) = &parent {
+                writeln!(stream, "from {}", parent.as_str())?;
+            }
             for (path, content) in files {
                 writeln!(stream, "M 100644 inline {path}\ndata {}\n{content}", content.len())?;
             }

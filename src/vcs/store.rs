@@ -27,7 +27,8 @@ impl Repo {
         if self.vcs == Vcs::None && !self.git_dir.exists() && !(records && self.create_private_store().is_ok()) {
             let store = temp_folder()?;
             git::init_bare(store.path())?;
-            (self.git_dir, self.common_dir) = (store.path().into(), store.path().into());
+            self.git_dir = store.path().into();
+            self.common_dir = store.path().into();
             self.overlay = Some(store);
         } else if !records || !is_writable(&objects) {
             let store = temp_folder()?;
@@ -58,7 +59,9 @@ impl Repo {
         let files = object_files(&overlay.path().join("objects")).cannot("read the temporary folder")?;
         if files.iter().map(|(_, size)| size).sum::<u64>() > TEMP_OBJECTS_LIMIT {
             *locked(&self.index_tree) = None;
-            files.iter().try_for_each(|(file, _)| fs::remove_file(file)).cannot("clear the temporary folder")?;
+            for (file, _) in files {
+                fs::remove_file(file).cannot("clear the temporary folder")?;
+            }
         }
         Ok(())
     }

@@ -132,7 +132,7 @@ fn listed(text: &str, kind: ClauseKind) -> Option<PathList<'_>> {
         kind == ClauseKind::Allowed && !remark.is_empty() && any_word(&remark.to_lowercase(), BANS).is_some()
     };
     let mut next = text;
-    while let Some(Token { name, is_quoted, rest }) = token(next) {
+    while let Some(ListedName { name, is_quoted, rest }) = token(next) {
         // A remark in brackets may stand between two paths.
         let separated = after_separator(after_brackets(rest).unwrap_or(rest));
         let stands_alone = separated.is_some() || is_set_off(rest);
@@ -158,28 +158,28 @@ fn listed(text: &str, kind: ClauseKind) -> Option<PathList<'_>> {
     (!rule.paths.is_empty() && (is_set_off(rule.comment) || has_path())).then_some(rule)
 }
 
-struct Token<'a> {
+struct ListedName<'a> {
     name: &'a str,
     is_quoted: bool,
     rest: &'a str,
 }
 
-fn token(text: &str) -> Option<Token<'_>> {
+fn token(text: &str) -> Option<ListedName<'_>> {
     let quotes = [("**`", "`**"), ("`", "`"), ("\"", "\""), ("'", "'"), ("“", "”")];
     if let Some((inside, close)) = quotes.iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close))) {
         let (name, rest) = inside.split_once(close)?;
-        return Some(Token { name: name.trim(), is_quoted: true, rest: rest.trim_start() });
+        return Some(ListedName { name: name.trim(), is_quoted: true, rest: rest.trim_start() });
     }
     if let Some((name, target)) = text.strip_prefix('[').and_then(|link| link.split_once(']'))
         && let Some((_, rest)) = target.strip_prefix('(').and_then(|target| target.split_once(')'))
     {
-        return Some(Token { name: unquoted(name), is_quoted: true, rest: rest.trim_start() });
+        return Some(ListedName { name: unquoted(name), is_quoted: true, rest: rest.trim_start() });
     }
     let (name, rest) = text.split_at(bare_length(text));
     let name = name.trim_end_matches('.');
     let is_bold = |inner: &&str| inner.starts_with(char::is_alphanumeric) && !inner.ends_with('/');
     let name = name.strip_prefix("**").and_then(|name| name.strip_suffix("**")).filter(is_bold).unwrap_or(name);
-    (!name.is_empty()).then(|| Token { name, is_quoted: false, rest: rest.trim_start() })
+    (!name.is_empty()).then(|| ListedName { name, is_quoted: false, rest: rest.trim_start() })
 }
 
 /// The length of a path that has no backticks. Commas in braces, and the brackets of `app/(shop)/page.tsx`, are part of

@@ -48,8 +48,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn scan(&self, path: &'a RepoPath) -> Scan<'a> {
-        let (left_out, mentioned, failed, occurrences) = Default::default();
-        let mut scan = Scan { path, searched: self.applying_to(path), left_out, mentioned, failed, occurrences };
+        let mut scan = Scan {
+            path,
+            searched: self.applying_to(path),
+            left_out: vec![],
+            mentioned: vec![],
+            failed: vec![],
+            occurrences: vec![],
+        };
         let leave_out = |scan: &mut Scan| {
             let skips_it = |index: &mut usize| !self.searches[*index].includes_foreign_files();
             scan.left_out.extend(scan.searched.extract_if(.., skips_it));

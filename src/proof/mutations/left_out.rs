@@ -8,7 +8,7 @@ use tree_sitter::Node;
 use super::statements::is_statement;
 use crate::base::text::regex;
 use crate::source::Construct;
-use crate::source::lang::{Language, LeftOut};
+use crate::source::lang::{Language, NotMutated};
 use crate::source::syntax::{SyntaxNode, parts};
 
 const LOGGING: &str = "logging is not mutated";
@@ -37,9 +37,9 @@ static SHORTENS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)(?:truncate|sh
 pub fn reason(language: &dyn Language, at: SyntaxNode) -> Option<&'static str> {
     match language.left_out(at) {
         _ if at.node.is_error() => Some("this code could not be parsed"),
-        Some(LeftOut::Declaration) => Some("a declaration has nothing to run"),
-        Some(LeftOut::CompileTime) => Some("this code can run at compile time, where no test sees a change"),
-        Some(LeftOut::Macro) => Some("macros are not mutated"),
+        Some(NotMutated::Declaration) => Some("a declaration has nothing to run"),
+        Some(NotMutated::CompileTime) => Some("this code can run at compile time, where no test sees a change"),
+        Some(NotMutated::Macro) => Some("macros are not mutated"),
         None => side_concern(at),
     }
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::replacement::only_placeholders;
-use super::{Callers, Language, LeftOut, Replacement, Spelling, TestStyle, is_under, stem, without_separators};
+use super::{Callers, Language, NotMutated, Replacement, Spelling, TestStyle, is_under, stem, without_separators};
 use crate::base::RepoPath;
 use crate::base::text::regex;
 use crate::source::construct::Construct;
@@ -173,10 +173,10 @@ impl Language for Go {
         matches!(at.kind(), "import_declaration" | "package_clause")
     }
 
-    fn left_out(&self, at: SyntaxNode) -> Option<LeftOut> {
+    fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         match at.kind() {
-            "const_declaration" => Some(LeftOut::CompileTime),
-            "type_declaration" => Some(LeftOut::Declaration),
+            "const_declaration" => Some(NotMutated::CompileTime),
+            "type_declaration" => Some(NotMutated::Declaration),
             _ => None,
         }
     }

@@ -197,7 +197,7 @@ pub trait Language: Sync {
     fn is_import(&self, at: SyntaxNode) -> bool;
 
     /// Why nothing in the node can be mutated.
-    fn left_out(&self, at: SyntaxNode) -> Option<LeftOut>;
+    fn left_out(&self, at: SyntaxNode) -> Option<NotMutated>;
 
     /// Whether the node is a type, a pattern, a key or the like, which cannot be replaced by any expression.
     /// `None` leaves that to the name of its field.
@@ -348,7 +348,7 @@ pub enum Callers {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LeftOut {
+pub enum NotMutated {
     Declaration,
     CompileTime,
     Macro,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::{
-    Callers, Language, LeftOut, Replacement, Spelling, StandIn, TestStyle, is_under, stem, with_double_quotes,
+    Callers, Language, NotMutated, Replacement, Spelling, StandIn, TestStyle, is_under, stem, with_double_quotes,
 };
 use crate::base::RepoPath;
 use crate::source::construct::Construct;
@@ -244,13 +244,13 @@ impl Language for Python {
         matches!(at.kind(), "import_statement" | "import_from_statement" | "future_import_statement")
     }
 
-    fn left_out(&self, at: SyntaxNode) -> Option<LeftOut> {
+    fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         let is_declaration = match at.kind() {
             "decorator" | "type_alias_statement" | "global_statement" | "nonlocal_statement" => true,
             "expression_statement" => at.node.named_child(0).is_some_and(|only| only_declares(only, at.text)),
             _ => false,
         };
-        is_declaration.then_some(LeftOut::Declaration)
+        is_declaration.then_some(NotMutated::Declaration)
     }
 
     fn is_fixed(&self, at: SyntaxNode) -> Option<bool> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::{
-    Language, LeftOut, Replacement, Spelling, StandIn, TestStyle, folders, is_under, stem, with_double_quotes,
+    Language, NotMutated, Replacement, Spelling, StandIn, TestStyle, folders, is_under, stem, with_double_quotes,
 };
 use crate::base::RepoPath;
 use crate::source::construct::Construct;
@@ -245,7 +245,7 @@ impl Language for Script {
         }
     }
 
-    fn left_out(&self, at: SyntaxNode) -> Option<LeftOut> {
+    fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         let is_declaration = match at.kind() {
             "interface_declaration" | "type_alias_declaration" | "enum_declaration" | "ambient_declaration" => true,
             "decorator" => true,
@@ -253,7 +253,7 @@ impl Language for Script {
             "expression_statement" => at.node.named_child(0).is_some_and(|only| only.kind() == "string"),
             _ => false,
         };
-        is_declaration.then_some(LeftOut::Declaration)
+        is_declaration.then_some(NotMutated::Declaration)
     }
 
     fn is_fixed(&self, at: SyntaxNode) -> Option<bool> {

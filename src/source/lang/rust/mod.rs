@@ -16,7 +16,9 @@ use regex::Regex;
 use tree_sitter::{Node, Tree};
 
 use super::replacement::only_placeholders;
-use super::{Callers, DeclaredModule, Import, Language, LeftOut, Replacement, Spelling, StandIn, TestStyle, folders};
+use super::{
+    Callers, DeclaredModule, Import, Language, NotMutated, Replacement, Spelling, StandIn, TestStyle, folders,
+};
 use crate::base::RepoPath;
 use crate::base::text::regex;
 use crate::source::construct::Construct;
@@ -191,16 +193,16 @@ impl Language for Rust {
             || at.kind() == "mod_item" && at.child("body").is_none()
     }
 
-    fn left_out(&self, at: SyntaxNode) -> Option<LeftOut> {
+    fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         let is_const = |part: &Node| part.kind() == "function_modifiers" && text_of(*part, at.text).contains("const");
         Some(match at.kind() {
-            "const_item" | "static_item" | "const_block" => LeftOut::CompileTime,
-            "function_item" if parts(at.node).iter().any(is_const) => LeftOut::CompileTime,
-            "macro_definition" => LeftOut::Macro,
-            "macro_invocation" if at.function().is_none() => LeftOut::Macro,
-            "struct_item" | "enum_item" | "union_item" | "type_item" | "associated_type" => LeftOut::Declaration,
-            "attribute_item" | "inner_attribute_item" => LeftOut::Declaration,
-            "foreign_mod_item" | "function_signature_item" => LeftOut::Declaration,
+            "const_item" | "static_item" | "const_block" => NotMutated::CompileTime,
+            "function_item" if parts(at.node).iter().any(is_const) => NotMutated::CompileTime,
+            "macro_definition" => NotMutated::Macro,
+            "macro_invocation" if at.function().is_none() => NotMutated::Macro,
+            "struct_item" | "enum_item" | "union_item" | "type_item" | "associated_type" => NotMutated::Declaration,
+            "attribute_item" | "inner_attribute_item" => NotMutated::Declaration,
+            "foreign_mod_item" | "function_signature_item" => NotMutated::Declaration,
             _ => return None,
         })
     }
