@@ -91,7 +91,9 @@ mod tests {
     fn a_claims_file_is_new_and_lies_in_the_copy() {
         let folder = tempfile::tempdir().unwrap();
         let (root, outside) = (folder.path().join("copy"), folder.path().join("outside"));
-        [&root, &outside].iter().for_each(|dir| fs::create_dir(dir).unwrap());
+        for dir in [&root, &outside] {
+            fs::create_dir(dir).unwrap();
+        }
         fs::write(root.join("old.rs"), "old").unwrap();
         std::os::unix::fs::symlink(&outside, root.join("link")).unwrap();
         let add =

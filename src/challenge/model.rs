@@ -105,8 +105,10 @@ pub fn ask(request: &Request, role: Role, input: String) -> Result<String> {
             .hint(format!("install it, or fix [challenge] in {}", settings::FILE))
     })?;
     let failed = |cause: String| Err(Error::system(format!("the {role} {cause}")));
-    let envelope = (*request.models == Models::Preset(Preset::Claude)).then(|| serde_json::from_str(&output.0).ok());
-    let envelope: Value = envelope.flatten().unwrap_or_default();
+    let envelope: Value = match request.models {
+        Models::Preset(Preset::Claude) => serde_json::from_str(&output.0).unwrap_or_default(),
+        _ => Value::Null,
+    };
     match done.ending {
         Ending::Cancelled => Err(Error::interrupted()),
         _ if output.is_overdue() => failed("printed more than 4 MB, which is the limit for an answer".into()),

@@ -40,7 +40,9 @@ fn of(
 ) -> Result<crate::verdict::challenge::Challenge> {
     let (request, tracked) = (host.request(&target.code.limits), session.tracked()?);
     let challenger = Challenger { project: &session.project, state: &session.state, tracked, request: &request };
-    challenger.challenge(run, reuse).inspect(|_| output::progress(""))
+    let challenge = challenger.challenge(run, reuse)?;
+    output::progress("");
+    Ok(challenge)
 }
 
 /// For `lifecycle --adversarial`. A challenge that was not made is listed as unchecked, and a failed one is an error too.

@@ -148,7 +148,9 @@ pub fn lint(args: &Lint) -> Result<()> {
             .chain(contracts.iter().enumerate().map(|(index, own)| (Some(index), *own)));
         let (owners, open): (Vec<_>, Vec<_>) = all.filter(|(_, contract)| !finished.contains(&contract.path)).unzip();
         for (index, diagnostic) in contract::cross_check(&open) {
-            owners[index].into_iter().for_each(|owner| reports[owner].diagnostics.push(diagnostic.clone()));
+            if let Some(owner) = owners[index] {
+                reports[owner].diagnostics.push(diagnostic.clone());
+            }
         }
     }
     for (contract, report) in contracts.iter().zip(&reports) {
@@ -159,7 +161,9 @@ pub fn lint(args: &Lint) -> Result<()> {
         }?;
         complaints.extend(report.refusal(args.min_score).map(|why| format!("{}: {why}", contract.path)));
     }
-    complaints.iter().for_each(|complaint| note(complaint));
+    for complaint in complaints.iter() {
+        note(complaint);
+    }
     if complaints.is_empty() {
         Ok(())
     } else {

@@ -166,10 +166,13 @@ pub fn approve(target: &Target, remark: Option<&str>, consent: &Consent, host: &
     let review = session.review(how)?;
     let run = review.complete_run(&host.request(&target.code.limits))?;
     output::progress("");
-    review.check_approvable(&run).inspect_err(|_| {
+    if let Err(refusal) = review.check_approvable(&run) {
         let blockers = output::checks(&run.checks, |check| check.verdict != Verdict::Pass);
-        (!blockers.is_empty()).then(|| note(&blockers));
-    })?;
+        if !blockers.is_empty() {
+            note(&blockers);
+        }
+        return Err(refusal);
+    }
     confirm(how, &output::verdicts(&run), &format!("Approve \"{}\"?", run.head.facts.name))?;
     let run = review.approve(run, remark.unwrap_or_default())?;
     let unseen = match how {

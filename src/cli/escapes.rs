@@ -37,7 +37,8 @@ fn file_and_line(project: &Project, typed: &Path) -> Result<(RepoPath, Option<us
     while let Some((start, Ok(number))) = file.rsplit_once(':').map(|(start, end)| (start, end.parse()))
         && !Path::new(file).exists()
     {
-        (file, line) = (start, Some(number));
+        file = start;
+        line = Some(number);
     }
     Ok((project.repo.path_of(if line.is_some() { Path::new(file) } else { typed })?, line))
 }

@@ -43,17 +43,25 @@ pub fn guard(args: &Guard, host: &Host) -> Result<()> {
         Scope::Nothing | Scope::Paths(_) => "as given".into(),
     };
     note(&format!("specdeck guard: {} {scope}", text::count(report.paths.len(), "changed file")));
-    who_answers(&report).iter().for_each(|line| note(line));
-    report.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    for line in who_answers(&report).iter() {
+        note(line);
+    }
+    for warning in &report.warnings {
+        note(&format!("warning: {warning}"));
+    }
     let findings = report.runs.iter().flat_map(|run| &run.annotations.findings).map(|finding| &finding.message);
     let mut told: HashSet<_> = report.warnings.iter().collect();
-    findings.filter(|message| told.insert(message)).for_each(|message| note(&format!("read first: {message}")));
+    for message in findings.filter(|message| told.insert(message)) {
+        note(&format!("read first: {message}"));
+    }
     let mut seen = HashSet::new();
     for check in report.runs.iter().flat_map(|run| &run.checks).chain(&report.unclaimed) {
         let excused = check.excused_tests().map(|(test, excuse)| format!("{} {excuse}", test.name));
         let lines =
             check.waivers.iter().map(ToString::to_string).chain(excused).map(|line| format!("{}: {line}", check.id()));
-        lines.filter(|line| seen.insert(line.clone())).for_each(|line| note(&line));
+        for line in lines.filter(|line| seen.insert(line.clone())) {
+            note(&line);
+        }
     }
     for run in report.runs.iter().filter(|run| is_not_started(run)) {
         note(&format!("  {}: not started", run.head.subject.contract));
@@ -89,7 +97,9 @@ fn who_answers(report: &GuardReport) -> Vec<String> {
     let rows = report.paths.iter().take(MOST_PATHS).map(|(path, answer)| vec![format!("  {path}"), answer.to_string()]);
     let mut lines: Vec<_> = output::table(&rows.collect::<Vec<_>>()).lines().map(String::from).collect();
     let more = report.paths.len().saturating_sub(MOST_PATHS);
-    lines.extend((more > 0).then(|| format!("  and {more} more, which --format json lists")));
+    if more > 0 {
+        lines.push(format!("  and {more} more, which --format json lists"));
+    }
     lines.extend(report.in_play.iter().map(|(path, reason)| format!("in play: {path}, because {}", reason.phrase())));
     lines
 }
@@ -160,7 +170,9 @@ fn failures(report: &GuardReport) -> Vec<String> {
     });
     let mut stray: Vec<_> =
         report.unpermitted().map(|(path, why)| format!("  - {path}: changed, and {why}\n")).collect();
-    stray.last_mut().into_iter().for_each(|last| last.push_str(&way_for_strays(report)));
+    if let Some(last) = stray.last_mut() {
+        last.push_str(&way_for_strays(report));
+    }
     let unclaimed = report.unclaimed.iter().filter(|check| check.verdict != Verdict::Pass).map(|check| {
         format!(
             "  - the change as a whole:\n{}    next: fix what it reports\n",

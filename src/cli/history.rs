@@ -62,14 +62,18 @@ pub fn status(format: Format) -> Result<()> {
     }
     let cells = |row: &Row| {
         let flags = [(row.stale, "stale"), (row.sealed, "sealed"), (row.stalled, "stalled")];
-        let flags: Vec<_> = flags
+        let mut flags: Vec<_> = flags
             .into_iter()
             .filter_map(|(holds, word)| holds.then_some(word))
             .chain(row.caveat.map(Caveat::word))
             .map(String::from)
-            .chain((row.findings > 0).then(|| text::count(row.findings, "finding")))
-            .chain((!row.at_work_in.is_empty()).then(|| format!("at work in {}", text::listed(&row.at_work_in))))
             .collect();
+        if row.findings > 0 {
+            flags.push(text::count(row.findings, "finding"));
+        }
+        if !row.at_work_in.is_empty() {
+            flags.push(format!("at work in {}", text::listed(&row.at_work_in)));
+        }
         let summary = row.summary.map(|summary| summary.to_string()).unwrap_or_default();
         vec![
             format!("{} {}", row.standing.symbol(), row.standing.word()),
@@ -145,9 +149,10 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
         (mark.at, format!("{}  {} {contract}{}", mark.at, mark.symbol, text::one_line(&mark.text)))
     }));
     lines.sort_by_key(|(at, _)| *at);
-    match lines.is_empty() {
-        true => print("No run history found."),
-        false => print(&lines.into_iter().map(|(_, line)| line + "\n").collect::<String>()),
+    if lines.is_empty() {
+        print("No run history found.")
+    } else {
+        print(&lines.into_iter().map(|(_, line)| line + "\n").collect::<String>())
     }
 }
 

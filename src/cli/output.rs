@@ -96,7 +96,9 @@ pub fn findings(run: &Run) -> String {
     let (all, mut out) = (&run.annotations.findings, String::new());
     out.extend(run.annotations.tests.map(|counts| format!("{counts}\n")));
     out.extend(run.annotations.challenge.as_ref().map(|summary| format!("challenge: {summary}\n")));
-    out.extend((!all.is_empty()).then(|| format!("Read first ({}):\n", all.len())));
+    if !all.is_empty() {
+        out += &format!("Read first ({}):\n", all.len());
+    }
     for finding in all {
         out += &format!("  ! {}: {}\n", finding.kind, finding.message);
         out += &indented(&briefing::further_details(finding).join("\n"), 6);

@@ -72,10 +72,14 @@ fn details(proof: &Proof, limit: usize) -> String {
         out += &format!("{:<8} {place}: {}\n", place.first.state, text::one_line(&proofs::cause(place.first)));
         if let Some(survivor) = place.first.survivor.as_ref().filter(|_| place.first.state == LineState::Loose) {
             out += &format!("         - {}\n", survivor.before);
-            out.extend((!survivor.after.is_empty()).then(|| format!("         + {}\n", survivor.after)));
+            if !survivor.after.is_empty() {
+                out += &format!("         + {}\n", survivor.after);
+            }
         }
     }
-    out.extend((places.len() > limit).then(|| format!("and {} more\n", places.len() - limit)));
+    if places.len() > limit {
+        out += &format!("and {} more\n", places.len() - limit);
+    }
     out.extend(proofs::removed_code(proof).map(|it| format!("unchecked: {} ({})\n", text::one_line(&it.text), it.why)));
     let at_base = |scenario| format!("{}\n", on_the_old_code(scenario, text::one_line));
     out + &proof.scenarios.iter().map(at_base).collect::<String>()
@@ -88,7 +92,9 @@ pub fn as_markdown(proof: Option<&Proof>) -> String {
         let (at, cause) = (code(&place.to_string()), plain(&proofs::cause(place.first)));
         out += &format!("- **{}** {at}: {cause}\n", place.first.state);
     }
-    out.extend((places.len() > MOST_PLACES).then(|| format!("- and {} more\n", places.len() - MOST_PLACES)));
+    if places.len() > MOST_PLACES {
+        out += &format!("- and {} more\n", places.len() - MOST_PLACES);
+    }
     let removed = proof.and_then(proofs::removed_code);
     out.extend(removed.map(|it| format!("- **unchecked** {} ({})\n", plain(&it.text), it.why)));
     let scenarios = proof.iter().flat_map(|proof| &proof.scenarios);

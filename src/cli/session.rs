@@ -74,7 +74,9 @@ impl std::ops::Deref for OpenProject {
 impl Drop for OpenProject {
     fn drop(&mut self) {
         output::progress("");
-        self.0.warnings().iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+        for warning in self.0.warnings().iter() {
+            output::note(&format!("warning: {warning}"));
+        }
     }
 }
 

@@ -62,7 +62,9 @@ pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
         }
     }
     proposal.write(&state)?;
-    proposal.files().iter().for_each(|(path, _)| note(&format!("wrote {}", state.dir.join(path).display())));
+    for (path, _) in proposal.files().iter() {
+        note(&format!("wrote {}", state.dir.join(path).display()));
+    }
     install::agent_guide()?;
     note("Commit these files, so that they are no part of the first task. Then run: specdeck new NAME");
     Ok(())
@@ -80,7 +82,9 @@ pub fn import(plan: &Path) -> Result<()> {
     let _lock = lock_for_edits(&vcs::root_of(Path::new("."))?);
     let (project, state) = open(Access::Look)?;
     let imported = import::import(&state, &project.repo.path_of(plan)?)?;
-    imported.remarks.iter().for_each(|remark| note(remark));
+    for remark in &imported.remarks {
+        note(remark);
+    }
     print(&typed_path(&state, &imported.path))
 }
 

@@ -14,7 +14,9 @@ pub fn sync(args: &Sync) -> Result<()> {
     let direction = if args.fetch_only { Direction::FetchOnly } else { Direction::Both };
     let synced = sync::sync(&project, args.remote.as_deref(), direction, Prompts::Allowed)?;
     let Synced { remote, received, sent, unsent, warnings } = &synced;
-    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    for warning in warnings.iter() {
+        note(&format!("warning: {warning}"));
+    }
     if args.format.format == Format::Json {
         return print_json(
             &json!({"remote": remote, "received": received, "sent": sent, "unsent": unsent, "warnings": warnings}),

@@ -124,7 +124,9 @@ fn conclude(mut report: Value, run: &Run, loop_status: &LoopStatus, format: Form
             output::verdicts(run),
             briefing::notes_section(&loop_status.notes)
         ))?;
-        report["failure_summary"].as_str().inspect(|summary| note(summary));
+        if let Some(summary) = report["failure_summary"].as_str() {
+            note(summary);
+        }
     }
     if passed { Ok(()) } else { Err(not_passing(run)) }
 }

@@ -57,7 +57,9 @@ impl Contract {
 
     fn is_only_widened_by(&self, insertion: &Insertion, paths: &[RepoPath]) -> bool {
         let mut sources = self.sources.clone();
-        sources.iter_mut().take(1).for_each(|own| own.text = insertion.applied_to(&own.text));
+        if let Some(own) = sources.first_mut() {
+            own.text = insertion.applied_to(&own.text);
+        }
         restore(&sources).is_ok_and(|edited| {
             let is_named = |path: &RepoPath| {
                 edited.path_rules().allowing(path).is_some_and(|rule| rule.trim_start_matches("./") == path.as_str())

@@ -88,8 +88,11 @@ enum Term {
 fn terms(clause: &Clause) -> Vec<Term> {
     let text = || Term::Text(clause.kind, text_with_lead(clause));
     let Some(rule) = paths::of(clause) else { return vec![text()] };
-    let paths = rule.paths.iter().map(|path| Term::Path(clause.kind, (*path).into()));
-    paths.chain(rule.has_exception().then(text)).collect()
+    let mut terms: Vec<_> = rule.paths.iter().map(|path| Term::Path(clause.kind, (*path).into())).collect();
+    if rule.has_exception() {
+        terms.push(text());
+    }
+    terms
 }
 
 fn clauses(earlier: &Contract, later: &Contract) -> Vec<String> {

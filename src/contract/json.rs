@@ -99,7 +99,8 @@ fn section_json(section: &Section, document: &Document, members: &Members) -> Ve
         }
     };
     let has_strays = *kind != SectionKind::Criteria && blocks.iter().any(|block| block.scenario().is_some());
-    [with_filled(object, json!({ "content": section.prose() }))].into_iter().chain(has_strays.then(criteria)).collect()
+    let own = with_filled(object, json!({ "content": section.prose() }));
+    if has_strays { vec![own, criteria()] } else { vec![own] }
 }
 
 fn item_json(clause: &Clause) -> Value {

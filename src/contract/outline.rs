@@ -135,8 +135,12 @@ fn scenario_lines(scenario: &Scenario) -> Vec<String> {
     let lists = [("Tags", &scenario.tags), ("Depends", &scenario.depends_on)];
     let filled = lists.into_iter().filter(|(_, items)| !items.is_empty());
     lines.extend(filled.map(|(name, items)| format!("{name}: {}", items.join(", "))));
-    lines.extend(scenario.needs_review.then(|| "Review: human".into()));
-    lines.extend(scenario.optimise.then(|| "Mode: optimize".into()));
+    if scenario.needs_review {
+        lines.push("Review: human".into());
+    }
+    if scenario.optimise {
+        lines.push("Mode: optimize".into());
+    }
     lines.extend(scenario.steps.iter().flat_map(step_lines));
     lines.extend(scenario.notes.iter().cloned());
     lines

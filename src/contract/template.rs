@@ -55,10 +55,12 @@ fn side_by_side(english: &str, chinese: &str) -> String {
     let line = |(english, chinese): (&str, &str)| {
         let has_keyword = chinese.starts_with(['#', '-', ' ']) || chinese.starts_with("场景");
         let words = chinese.trim_start().split_once(' ').filter(|_| has_keyword).map_or(chinese, |(_, words)| words);
-        match () {
-            () if words.is_ascii() => format!("{english}\n"),
-            () if chinese.starts_with("<!--") => format!("{english}\n{chinese}\n"),
-            () => format!("{english} / {words}\n"),
+        if words.is_ascii() {
+            format!("{english}\n")
+        } else if chinese.starts_with("<!--") {
+            format!("{english}\n{chinese}\n")
+        } else {
+            format!("{english} / {words}\n")
         }
     };
     english.lines().zip(chinese.lines()).map(line).collect()

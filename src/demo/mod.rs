@@ -128,7 +128,8 @@ fn play_script(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, a
             print(&format!("{contract}: {line}"));
         }
         log.lines.push(line);
-        (log.round, log.at) = (round, Time::now());
+        log.round = round;
+        log.at = Time::now();
         project.ledger.set_agent_log(&project.subject(&path), &live_file, &log)
     };
     for (round, turn) in (1..).zip(script) {

@@ -114,10 +114,12 @@ pub fn files() -> Result<Vec<(&'static str, String)>> {
     if works("cargo", &["--version"]) {
         return Ok(owned([RUST.code, &RUST_SETTINGS, &[SETTINGS], &CONTRACTS].concat()).collect());
     }
-    let runner: &[File] = match () {
-        () if works("pytest", &["--version"]) || works("python3", &["-c", "import pytest"]) => &[SETTINGS],
-        () if works("python3", &["--version"]) => &WITHOUT_PYTEST,
-        () => return Err(Error::system("the demo runs real tests, and needs cargo or python3").hint("install either")),
+    let runner: &[File] = if works("pytest", &["--version"]) || works("python3", &["-c", "import pytest"]) {
+        &[SETTINGS]
+    } else if works("python3", &["--version"]) {
+        &WITHOUT_PYTEST
+    } else {
+        return Err(Error::system("the demo runs real tests, and needs cargo or python3").hint("install either"));
     };
     let in_python =
         |text: &str| IN_PYTHON.iter().fold(text.to_owned(), |text, (rust, python)| text.replace(rust, python));

@@ -201,11 +201,14 @@ fn of_table(rows: &[Vec<&str>], expect: Expect) -> Option<Vec<Numbered>> {
 fn of_fence(source: &str) -> Option<Vec<Numbered>> {
     let (opening, body) = source.split_once('\n')?;
     let body = body.trim_end_matches(['`', '~']);
-    let feature = match () {
-        () if !opening.contains("gherkin") => return None,
-        () if body.contains("Feature:") => body.to_owned(),
-        () if body.contains("Scenario") => format!("Feature: plan\n{body}"),
-        () => format!("Feature: plan\nScenario:\n{body}"),
+    let feature = if !opening.contains("gherkin") {
+        return None;
+    } else if body.contains("Feature:") {
+        body.to_owned()
+    } else if body.contains("Scenario") {
+        format!("Feature: plan\n{body}")
+    } else {
+        format!("Feature: plan\nScenario:\n{body}")
     };
     let criteria = super::feature::parse(&feature).ok()?.1.criteria;
     (!criteria.is_empty()).then(|| criteria.into_iter().map(|criterion| (None, criterion)).collect())

@@ -19,7 +19,9 @@ pub fn parse(text: &str) -> Result<(String, Requirements), ParseError> {
             group: Some(rule.name.clone()),
             ..criterion(scenario, feature.background.iter().chain(&rule.background), &tags)
         }));
-        plan.rest.extend(rule.scenarios.is_empty().then(|| format!("Rule: {}", rule.name)));
+        if rule.scenarios.is_empty() {
+            plan.rest.push(format!("Rule: {}", rule.name));
+        }
         described.push((&rule.name, &rule.description));
     }
     let backgrounds = feature.background.iter().chain(feature.rules.iter().flat_map(|rule| &rule.background));

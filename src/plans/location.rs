@@ -98,12 +98,16 @@ impl Plan {
         }
         let path = if is_file && path.extension() == "md" { path.parent()? } else { path.clone() };
         let has = |name: &str| root.join(path.join(name)).is_file();
-        let format = match () {
-            () if has("proposal.md") || has("spec.md") && has_folder(&path, "openspec") => Format::OpenSpec,
-            () if has("requirements.md") && has_folder(&path, ".coderrr") => Format::Coderrr,
-            () if has("spec.md") => Format::SpecKit,
-            () if has("requirements.md") || has("bugfix.md") => Format::Kiro,
-            () => return None,
+        let format = if has("proposal.md") || has("spec.md") && has_folder(&path, "openspec") {
+            Format::OpenSpec
+        } else if has("requirements.md") && has_folder(&path, ".coderrr") {
+            Format::Coderrr
+        } else if has("spec.md") {
+            Format::SpecKit
+        } else if has("requirements.md") || has("bugfix.md") {
+            Format::Kiro
+        } else {
+            return None;
         };
         (!path.is_root()).then_some(Self { path, format })
     }
@@ -209,12 +213,16 @@ impl Plan {
             return Ok(self.feature(root)?.1);
         }
         let (mut plan, documents) = (Requirements::default(), self.texts(root, self.requirement_files(root)?)?);
-        documents.iter().for_each(|text| plan.add_document(text, self.format));
+        for text in documents.iter() {
+            plan.add_document(text, self.format);
+        }
         if let Some(first) = documents.first().filter(|_| plan.intent.is_empty()) {
             plan.add_first_words(first);
         }
         let designs = self.texts(root, ["design.md", "plan.md"].map(|name| self.path.join(name)))?;
-        designs.iter().for_each(|text| plan.add_design(text));
+        for text in designs.iter() {
+            plan.add_design(text);
+        }
         Ok(plan)
     }
 

@@ -124,7 +124,11 @@ fn edits<'a>(base: &[Hash], part: &'a Part) -> Vec<(&'a [String], Option<&'a Str
     let steps = diff::steps(&before.collect::<Vec<_>>(), &after.collect::<Vec<_>>());
     for (tag, old, new) in steps.iter().map(|step| step.as_tag_tuple()) {
         match tag {
-            DiffTag::Equal => old.clone().zip(new).for_each(|(old, new)| edits[old].1 = Some(&part.body[new])),
+            DiffTag::Equal => {
+                for (old, new) in old.clone().zip(new) {
+                    edits[old].1 = Some(&part.body[new]);
+                }
+            }
             DiffTag::Insert | DiffTag::Replace => edits[at].0 = &part.body[new],
             DiffTag::Delete => {}
         }

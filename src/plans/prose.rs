@@ -152,7 +152,11 @@ impl Requirements {
             let follows_item = at > 1 && section.blocks[at - 2].item().is_some();
             match rest.last_mut() {
                 Some(list) if follows_item && block.item().is_some() => list.extend(["\n", block.source]),
-                _ => rest.extend((!kept.is_empty()).then(|| kept.join("\n"))),
+                _ => {
+                    if !kept.is_empty() {
+                        rest.push(kept.join("\n"));
+                    }
+                }
             }
         }
         rest

@@ -96,7 +96,7 @@ fn resolve(word: &str, plan: &RepoPath, files: &[RepoPath]) -> Vec<String> {
         // `Node.js` is no file, and a document that is named without a folder is one of the plan's.
         let is_other =
             extension == "js" && stem.starts_with(char::is_uppercase) || extension == "md" || stem.contains('*');
-        return (is_known && !is_other).then(|| format!("**/{word}")).into_iter().collect();
+        return if is_known && !is_other { vec![format!("**/{word}")] } else { Vec::new() };
     }
     let top = word.split('/').next().unwrap_or_default();
     let rule = match name {

@@ -74,7 +74,8 @@ impl Snippet {
         let lines = self.lines.iter().map(|(kind, text, other)| {
             let syntax = match kind {
                 RowKind::Heading => {
-                    (old, new) = (fresh(), fresh());
+                    old = fresh();
+                    new = fresh();
                     Vec::new()
                 }
                 RowKind::Removed => syntax_of(text, &mut old, &scopes),

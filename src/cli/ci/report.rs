@@ -58,31 +58,38 @@ fn cause(said: &str) -> String {
 }
 
 fn section(title: &str, blocks: Vec<String>) -> Vec<String> {
-    (!blocks.is_empty()).then(|| format!("### {title}")).into_iter().chain(blocks).collect()
+    if blocks.is_empty() { blocks } else { [vec![format!("### {title}")], blocks].concat() }
 }
 
 /// One block, or none for an empty list.
 fn bullets(items: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut items = items.into_iter();
     let mut lines: Vec<_> = items.by_ref().take(MOST_ITEMS).map(|item| format!("- {item}")).collect();
-    lines.extend(Some(items.count()).filter(|more| *more > 0).map(|more| format!("- and {more} more")));
-    Vec::from_iter((!lines.is_empty()).then(|| lines.join("\n")))
+    let more = items.count();
+    if more > 0 {
+        lines.push(format!("- and {more} more"));
+    }
+    if lines.is_empty() { lines } else { vec![lines.join("\n")] }
 }
 
 /// Passing is not being approved, and the first line must not let one be taken for the other.
 fn headline(checked: &PullRequest) -> String {
     let is_approved = !checked.contracts.is_empty() && checked.contracts.iter().all(|report| report.approval.is_some());
     let is_unchecked = checked.guard.paths.values().any(|answer| matches!(answer, Answer::Unchecked(_)));
-    let verdict = match () {
-        _ if !checked.passed() => "✗ specdeck: fails",
-        _ if checked.guard.is_draft => "✓ specdeck: only contracts change, and they are fit to verify",
-        _ if is_unchecked => "✓ specdeck: passes, but no contract answers for some of the change",
-        _ if checked.not_yet_stamped.is_empty() && !checked.stamps.stamps.is_empty() => {
-            "✓ specdeck: passes, and is stamped"
-        }
-        _ if is_approved => "✓ specdeck: passes, and is approved",
-        _ if checked.not_yet_stamped.is_empty() => "✓ specdeck: passes, and needs no approval",
-        _ => "✓ specdeck: passes, but is not approved",
+    let verdict = if !checked.passed() {
+        "✗ specdeck: fails"
+    } else if checked.guard.is_draft {
+        "✓ specdeck: only contracts change, and they are fit to verify"
+    } else if is_unchecked {
+        "✓ specdeck: passes, but no contract answers for some of the change"
+    } else if checked.not_yet_stamped.is_empty() && !checked.stamps.stamps.is_empty() {
+        "✓ specdeck: passes, and is stamped"
+    } else if is_approved {
+        "✓ specdeck: passes, and is approved"
+    } else if checked.not_yet_stamped.is_empty() {
+        "✓ specdeck: passes, and needs no approval"
+    } else {
+        "✓ specdeck: passes, but is not approved"
     };
     format!("## {verdict}")
 }
@@ -168,7 +175,9 @@ fn failures(checked: &PullRequest) -> Vec<String> {
     checks.extend(guard.unclaimed.iter().filter(is_open).map(|check| failed("the change as a whole".into(), check)));
     let more = checks.len().saturating_sub(MOST_ITEMS);
     checks.truncate(MOST_ITEMS);
-    checks.extend((more > 0).then(|| format!("And {more} more.")));
+    if more > 0 {
+        checks.push(format!("And {more} more."));
+    }
 
     let broken = guard.broken.iter().map(|(_, problem)| line(&problem.to_string()));
     let stray =

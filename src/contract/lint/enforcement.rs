@@ -74,7 +74,11 @@ pub fn uncheckable_prohibition(document: &Document) -> Vec<Diagnostic> {
                 let message = "no gate can check this prohibition as it is written";
                 found.push(Diagnostic::warning(RULE, clause.line, message).suggesting(rewrite));
             }
-            None => in_prose.extend((clause.kind != ClauseKind::Must).then_some(clause.line)),
+            None => {
+                if clause.kind != ClauseKind::Must {
+                    in_prose.push(clause.line);
+                }
+            }
         }
     }
     let is_limit = |clause: &&Clause| is_rule(clause) || clause.kind == ClauseKind::Allowed;

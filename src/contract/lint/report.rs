@@ -90,7 +90,9 @@ impl LintReport {
             format!("\n| {} | {} | {} | {message} | {suggestion} |", found.line(), found.severity, found.rule)
         });
         let head = "| Line | Severity | Rule | Message | Suggestion |\n|---|---|---|---|---|";
-        parts.extend((!self.diagnostics.is_empty()).then(|| head.to_owned() + &rows.collect::<String>()));
+        if !self.diagnostics.is_empty() {
+            parts.push(head.to_owned() + &rows.collect::<String>());
+        }
         parts.extend(self.footnote());
         parts.join("\n\n") + "\n"
     }

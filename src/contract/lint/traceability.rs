@@ -87,14 +87,16 @@ pub fn implicit_dep(document: &Document) -> Vec<Diagnostic> {
                         || is_identifier(value))
             };
             let borrowed = listed(step.params.iter().filter(is_borrowed).map(|value| format!("\"{value}\"")));
-            found.extend((!borrowed.is_empty()).then(|| {
-                Diagnostic::info(
-                    "implicit-dep",
-                    step.line,
-                    format!("no Given step of this scenario sets up {borrowed}"),
-                )
-                .suggesting("add a Given step, or name the scenario that does in `Depends:`")
-            }));
+            if !borrowed.is_empty() {
+                found.push({
+                    Diagnostic::info(
+                        "implicit-dep",
+                        step.line,
+                        format!("no Given step of this scenario sets up {borrowed}"),
+                    )
+                    .suggesting("add a Given step, or name the scenario that does in `Depends:`")
+                });
+            }
         }
         set_up_earlier.extend(given);
     }

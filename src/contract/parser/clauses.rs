@@ -105,7 +105,8 @@ impl Clauses {
         self.leave_parents(line, item.is_some(), blocks);
         let mut clause = Clause { marker: marker(line.text), ..self.clause(text, line.number, blocks) };
         if let Some((kind, rest)) = label {
-            (clause.kind, clause.unlabelled) = (kind, false);
+            clause.kind = kind;
+            clause.unlabelled = false;
             if item.is_none() {
                 self.labelled = Some((kind, self.labelled.map_or(3, |(_, level)| level)));
                 self.parents.clear();
@@ -123,7 +124,8 @@ impl Clauses {
                 clause.text = rest.into();
             }
         } else if is_ban {
-            (clause.kind, clause.unlabelled) = (ClauseKind::Forbidden, false);
+            clause.kind = ClauseKind::Forbidden;
+            clause.unlabelled = false;
         }
         let is_heading =
             is_ban && label.is_none() && (item.is_some() || !text.ends_with([':', '：']) || text.contains("below"));
@@ -182,7 +184,8 @@ impl Clauses {
     fn clause(&self, text: &str, line: usize, blocks: &[Block]) -> Clause {
         let mut clause = Clause { unlabelled: self.labelled.is_none(), ..Clause::new(self.kind(), text, line) };
         if let Some(parent) = self.parents.last() {
-            (clause.kind, clause.unlabelled) = (parent.kind, parent.unlabelled);
+            clause.kind = parent.kind;
+            clause.unlabelled = parent.unlabelled;
             let lead = parent.text(blocks);
             clause.lead = (!lead.is_empty()).then(|| lead[..lead.floor_char_boundary(LONGEST_LEAD)].to_owned());
             clause.depth = self.parents.iter().filter(|parent| !parent.text(blocks).is_empty()).count();

@@ -88,7 +88,8 @@ pub fn sort<'a>(numbered: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<
             comment = comment.or(Some(number)).filter(|_| end.is_none());
             let (inside, rest) = text.split_at(end.unwrap_or(text.len()));
             push(inside, Kind::Comment);
-            (text, commented) = (rest, true);
+            text = rest;
+            commented = true;
             if end.is_none() {
                 break;
             }

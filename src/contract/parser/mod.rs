@@ -62,7 +62,9 @@ fn document(source: &SourceFile) -> Result<Document, LineProblem> {
     parser.open(SectionKind::Other, "", 0, 0);
     let Parser { mut sections, diagnostics, .. } = parser;
     references::resolve(&mut sections)?;
-    sections.iter_mut().for_each(mixed_boundaries::separate);
+    for section in &mut sections {
+        mixed_boundaries::separate(section);
+    }
     let checklist = stray_criteria::checklist(&sections, &lines);
     let lint_acks = references::lint_acks(&lines);
     let document = Document { meta, path: source.path.clone(), sections, checklist, lint_acks, diagnostics };
@@ -196,7 +198,11 @@ impl Parser {
             let next =
                 following.iter().find(|line| !line.is_filler()).and_then(|next| keywords::header_kind(next.text));
             let is_rule = is_expected || matches!(next, Some((HeaderKind::Scenario, _)));
-            return Ok(is_rule.then(|| self.rule(name, line)).map(|()| 0));
+            if !is_rule {
+                return Ok(None);
+            }
+            self.rule(name, line);
+            return Ok(Some(0));
         }
         if !is_expected && !scenario::has_body(header_kind, placement, following) {
             return Ok(None);
@@ -273,9 +279,14 @@ impl Parser {
     fn open(&mut self, kind: SectionKind, title: &str, level: usize, line: usize) {
         let section = Section { kind, title: title.into(), span: Span::lines(line, line), blocks: vec![] };
         let closed = std::mem::replace(&mut self.section, section);
-        self.sections.extend((!closed.title.is_empty() || !closed.blocks.is_empty()).then_some(closed));
+        if !closed.title.is_empty() || !closed.blocks.is_empty() {
+            self.sections.push(closed);
+        }
         self.clauses = Clauses::of(kind);
-        (self.level, self.rule, self.unknown_heading, self.text_end) = (level, None, None, None);
+        self.level = level;
+        self.rule = None;
+        self.unknown_heading = None;
+        self.text_end = None;
     }
 
     fn subheading(&mut self, title: &str, level: usize, line: &Line) {
@@ -323,7 +334,9 @@ impl Parser {
     fn code(&mut self, fence: &[Line]) -> usize {
         self.text(fence);
         self.section.blocks.extend(self.clauses.iter().flat_map(|clauses| clauses.fenced(fence)));
-        self.clauses.iter_mut().for_each(Clauses::end_lead);
+        if let Some(clauses) = &mut self.clauses {
+            clauses.end_lead();
+        }
         let is_header = |line: &&Line| matches!(keywords::header_kind(line.text), Some((HeaderKind::Scenario, _)));
         if let Some(header) = fence.iter().find(is_header).filter(|_| self.placement() == Placement::Criteria) {
             let message = "this scenario is inside a code fence, so it is not verified";

@@ -323,7 +323,11 @@ impl<'a> ScenarioReader<'a, '_> {
             LineRole::MoreOfStep => self.with_step(line, |step| join(&mut step.text, line.text)),
             LineRole::Row(row) => {
                 self.last = PreviousLine::Attachment;
-                self.with_step(line, |step| step.table.extend((!is_table_divider(line.text)).then_some(row)));
+                self.with_step(line, |step| {
+                    if !is_table_divider(line.text) {
+                        step.table.push(row);
+                    }
+                });
             }
             LineRole::Attachment => {
                 self.last = PreviousLine::Attachment;

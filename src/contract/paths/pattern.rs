@@ -43,7 +43,9 @@ impl Pattern {
         let may_be_folder = slashed.ends_with('/') || !last.contains('*');
         let body = parts.join("/");
         let mut forms = vec![brackets_as_text(&body)?];
-        forms.extend(has_class(&body).then(|| body.clone()));
+        if has_class(&body) {
+            forms.push(body.clone());
+        }
         let beneath: Vec<_> = forms.iter().filter(|_| may_be_folder).map(|form| format!("{form}/**")).collect();
         let glob = |form: &String| GlobBuilder::new(form).literal_separator(true).empty_alternates(true).build();
         // `crates/*/` names the folders in `crates`, and not the files beside them.

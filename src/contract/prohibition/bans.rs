@@ -33,7 +33,9 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         previous = found.last().cloned();
         // "Tests use the fake; no `network`"
         if is_about_tests && sentence.first() == Some(&Word::No) {
-            found.iter_mut().for_each(|ban| ban.scope.tests = TestCode::Only);
+            for ban in found.iter_mut() {
+                ban.scope.tests = TestCode::Only;
+            }
         }
         is_about_tests = sentence.windows(2).any(|pair| pair == [Word::Tests, Word::Use]);
         // "…; it is fine in `src/main.rs`"
@@ -55,13 +57,17 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         }
     }
     if clause.text.to_lowercase().starts_with("no new ") {
-        bans.iter_mut().for_each(|ban| ban.is_for_new_code = true);
+        for ban in bans.iter_mut() {
+            ban.is_for_new_code = true;
+        }
     }
     // Only Rust calls its floating-point types so.
     if clause.text.contains("浮点") {
         let floats =
             bans.iter_mut().filter(|ban| words::FLOATS.contains(&ban.pattern.as_str()) && ban.scope.within.is_empty());
-        floats.for_each(|ban| ban.scope.within.push("*.rs".into()));
+        for ban in floats {
+            ban.scope.within.push("*.rs".into());
+        }
     }
     (!bans.is_empty()).then(|| CodeRule {
         text: clause.text.clone(),
@@ -216,10 +222,12 @@ impl<'w> Statement<'w> {
             return None;
         }
         let ban = |pattern: &String| {
-            let form = match () {
-                () if spans::is_comment(pattern) || mentions(Word::Comment) => BanForm::Comment,
-                () if spans::is_literal(pattern) || mentions(Word::Literal) => BanForm::Literal,
-                () => BanForm::Code,
+            let form = if spans::is_comment(pattern) || mentions(Word::Comment) {
+                BanForm::Comment
+            } else if spans::is_literal(pattern) || mentions(Word::Literal) {
+                BanForm::Literal
+            } else {
+                BanForm::Code
             };
             let mut scope = reader.scope.clone();
             if scope.tests == TestCode::Exempt && spans::belongs_to_tests(pattern) && !reader.exempts_tests {
@@ -264,12 +272,15 @@ fn list_length(words: &[Word], allowed: Prose) -> usize {
                 if !is_joined || is_subject || prose > if allowed == Prose::Adjectives { 4 } else { 0 } {
                     break;
                 }
-                (length, prose, is_joined) = (at + 1, 0, false);
+                length = at + 1;
+                prose = 0;
+                is_joined = false;
             }
             Example | Colon if length == 0 && allowed != Prose::None => prose = 0,
             Example if allowed != Prose::None => (prose, is_joined) = (0, true),
             Word::Including if matches!(words.get(at + 1), Some(Code(_))) && allowed != Prose::None => {
-                (prose, is_joined) = (0, true)
+                prose = 0;
+                is_joined = true;
             }
             Comma if length == 0 && prose > 0 && words.get(at + 1) != Some(&Example) => break,
             Or | And | Comma => (prose, is_joined) = (0, true),

@@ -5,8 +5,12 @@ use crate::contract::{Clause, ClauseKind};
 fn banned(clause: &Clause) -> String {
     let short = |ban: &Ban| {
         let mut parts = vec![ban.pattern.clone()];
-        parts.extend((ban.form != BanForm::Code).then(|| format!("{:?}", ban.form)));
-        parts.extend((ban.scope.tests != TestCode::Exempt).then(|| format!("{:?}", ban.scope.tests)));
+        if ban.form != BanForm::Code {
+            parts.push(format!("{:?}", ban.form));
+        }
+        if ban.scope.tests != TestCode::Exempt {
+            parts.push(format!("{:?}", ban.scope.tests));
+        }
         parts.extend(ban.scope.within.iter().map(|path| format!("+{path}")));
         parts.extend(ban.scope.except.iter().map(|path| format!("-{path}")));
         parts.join(" ")

@@ -188,7 +188,9 @@ fn without_brackets(words: Vec<Word>) -> Vec<Word> {
     let (mut kept, mut words) = (vec![], words.into_iter());
     while let Some(word) = words.next() {
         if word != Open {
-            kept.extend((word != Close).then_some(word));
+            if word != Close {
+                kept.push(word);
+            }
             continue;
         }
         let mut depth = 1;

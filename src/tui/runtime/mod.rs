@@ -166,7 +166,9 @@ impl Cockpit<'_, '_> {
                     let progress = move |what: &str| to_loop.send(Msg::Progress(what.into()));
                     let (requests, is_proof) = (workers.requests.clone(), matches!(job, RunJob::Prove(..)));
                     let on_proved_line = move |run: &RunHead, line: &Line| {
-                        is_proof.then(|| requests.send(Request::Proved(Box::new((run.clone(), line.clone())))).ok());
+                        if is_proof {
+                            requests.send(Request::Proved(Box::new((run.clone(), line.clone())))).ok();
+                        }
                     };
                     workers.start(move || {
                         let request = review::run::Request::new(&cancel);

@@ -122,9 +122,12 @@ impl Reader {
                 self.invalidate(changed);
                 self.read(changed);
                 // Pausing as long as the read took leaves most of the CPU to the agents, however often they write.
-                (due, rested_at) = (None, Instant::now() + started.elapsed());
+                due = None;
+                rested_at = Instant::now() + started.elapsed();
             }
-            afterwards.into_iter().for_each(|msg| self.to_loop.send(msg));
+            for msg in afterwards {
+                self.to_loop.send(msg);
+            }
         }
     }
 
@@ -136,7 +139,9 @@ impl Reader {
     }
 
     fn invalidate(&mut self, changed: Changed) {
-        self.others.values_mut().chain([&mut self.home]).for_each(|worktree| worktree.invalidate(changed));
+        for worktree in self.others.values_mut().chain([&mut self.home]) {
+            worktree.invalidate(changed);
+        }
     }
 
     fn read(&mut self, changed: Changed) {
@@ -145,7 +150,9 @@ impl Reader {
         });
         self.lanes = lanes.and_then(Result::ok).unwrap_or_default();
         let mut overview = self.home.overview(&self.lanes);
-        overview.iter_mut().for_each(|overview| overview.warnings.extend(self.watch.trouble()));
+        if let Ok(overview) = &mut overview {
+            overview.warnings.extend(self.watch.trouble());
+        }
         self.to_loop.send(Msg::Overview(overview));
         self.to_loop.send(Msg::Lanes(self.lanes.clone()));
         self.answer_all(|query| {

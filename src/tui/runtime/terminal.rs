@@ -86,7 +86,9 @@ impl Terminal {
     }
 
     fn give_back(&mut self) {
-        self.keyboard.take().into_iter().for_each(Keyboard::release);
+        if let Some(keyboard) = self.keyboard.take() {
+            keyboard.release();
+        }
         restore();
     }
 

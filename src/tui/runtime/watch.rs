@@ -50,7 +50,7 @@ impl Watch {
                 let cause = error.set_paths(Vec::new());
                 trouble.get_or_init(|| format!("files cannot be watched ({cause}), so they are read every 2 s"));
                 while requests.send(Request::Invalidate(Changed::Files)).is_ok() {
-                    inbox.try_iter().for_each(drop);
+                    while inbox.try_recv().is_ok() {}
                     std::thread::sleep(POLL);
                 }
             }
@@ -97,7 +97,8 @@ impl WatchedWorktree {
             }
         }
         let has_other_metadata = self.metadata != metadata || self.outboxes != outboxes;
-        (self.metadata, self.outboxes) = (metadata, outboxes);
+        self.metadata = metadata;
+        self.outboxes = outboxes;
         is_first || has_other_metadata || self.folders_of_files.len() > known
     }
 
@@ -180,7 +181,11 @@ impl WatchThread<'_> {
                 self.needs_search = true;
                 self.report(Changed::Files);
             }
-            WatchMsg::Event(Event { kind, paths, .. }) => paths.iter().for_each(|path| self.path_changed(kind, path)),
+            WatchMsg::Event(Event { kind, paths, .. }) => {
+                for path in paths.iter() {
+                    self.path_changed(kind, path);
+                }
+            }
         }
         true
     }

@@ -31,7 +31,8 @@ impl Key {
         while let Some((held, rest)) =
             PREFIXES.iter().find_map(|(held, prefix)| Some((*held, name.strip_prefix(&prefix.to_lowercase())?)))
         {
-            (name, modifiers) = (rest, modifiers | held);
+            name = rest;
+            modifiers = modifiers | held;
         }
         let code = match code_of(name)? {
             KeyCode::Char(letter) if modifiers.contains(KeyModifiers::SHIFT) => {

@@ -167,7 +167,8 @@ impl Theme {
     /// For a terminal that garbles 24-bit colours.
     pub fn in_256_colours(mut self) -> Self {
         for style in self.styles.values_mut() {
-            (style.fg, style.bg) = (style.fg.map(indexed), style.bg.map(indexed));
+            style.fg = style.fg.map(indexed);
+            style.bg = style.bg.map(indexed);
         }
         self
     }

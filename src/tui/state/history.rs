@@ -47,7 +47,8 @@ impl History {
         let selected = self.selected().map(|run| run.id);
         self.answer = Some(answer.clone());
         let Answer::Timeline(Timeline { runs, marks }) = answer.as_ref() else {
-            (self.items, self.checks) = Default::default();
+            self.items.clear();
+            self.checks.clear();
             return;
         };
         self.items = (0..marks.len())

@@ -163,7 +163,8 @@ impl Page {
 
     pub fn select(&mut self, at: usize) {
         if at != self.list.at {
-            (self.reader, self.shift) = Default::default();
+            self.reader = Default::default();
+            self.shift = 0;
         }
         self.list.at = at;
         self.chosen = self.entry().map(Entry::identity);
@@ -179,7 +180,8 @@ impl Page {
     pub fn refresh(&mut self, cache: &QueryCache, options: &ViewOptions) {
         let is_preview = self.kind == PageKind::Checks && self.focus == Pane::Side;
         if is_preview {
-            (self.pin, self.chosen) = (Pin::Latest, None);
+            self.pin = Pin::Latest;
+            self.chosen = None;
         }
         let current = cache.answer(&self.query());
         let has_new_list = current.or(self.answer.as_ref()).is_some_and(|answer| {
@@ -208,12 +210,15 @@ impl Page {
     pub fn arrange(&mut self, options: &ViewOptions) {
         let before = self.entry().map(Entry::identity);
         self.entries = self.answer.as_deref().map(|answer| entries::of(self.kind, answer, options)).unwrap_or_default();
-        self.reading.list().into_iter().for_each(|list| entries::sort_files(&mut self.entries, list));
+        if let Some(list) = self.reading.list() {
+            entries::sort_files(&mut self.entries, list);
+        }
         let chosen =
             self.chosen.as_ref().and_then(|chosen| self.entries.iter().position(|entry| entry.identity() == *chosen));
         self.list.at = chosen.unwrap_or_else(|| entries::first_to_read(&self.entries));
         if self.entry().map(Entry::identity) != before {
-            (self.reader, self.shift) = Default::default();
+            self.reader = Default::default();
+            self.shift = 0;
         }
     }
 }

@@ -106,7 +106,9 @@ impl Rig {
     }
 
     fn write(&mut self, text: &str) -> &mut Self {
-        text.chars().for_each(|one| self.send(Msg::Key(character(one))));
+        for one in text.chars() {
+            self.send(Msg::Key(character(one)));
+        }
         self
     }
 

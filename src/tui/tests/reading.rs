@@ -37,7 +37,9 @@ fn world(files: &[(&'static str, &str, &str)]) -> World {
     let files = files.iter().map(|(path, before, after)| (*path, (*before).into(), (*after).into())).collect();
     let mut world = World { files, ..World::new() };
     let runs = world.runs.iter_mut().filter(|run| run.head.subject.contract.as_str() == PASSING);
-    runs.for_each(|run| run.annotations = Default::default());
+    for run in runs {
+        run.annotations = Default::default();
+    }
     world
 }
 

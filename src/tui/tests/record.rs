@@ -56,7 +56,9 @@ fn a_claim_shows_both_sides_at_its_line_and_one_key_sends_it_back() {
     };
     let refuted = Claim { title: "Overflows".into(), outcome: Some(TestOutcome::Passes), ..claim.clone() };
     let (mut world, challenge) = (World::new(), Challenge { claims: vec![claim, refuted], ..Challenge::default() });
-    world.runs.iter_mut().for_each(|run| claims::annotate(&mut run.annotations, &challenge));
+    for run in &mut world.runs {
+        claims::annotate(&mut run.annotations, &challenge);
+    }
     let mut rig = Rig::new(world).sized(120, 40);
     rig.press("G a").shows("reproduced: Rounds down").shows("fn odd() {}").lacks("Overflows");
     rig.press("d").shows("The skeptic agrees: So it does").press("esc X").shows("tests/odd.rs");

@@ -55,7 +55,9 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
         Action::Attention => {
             state.options.attention_only ^= true;
             arrange_contracts(state);
-            state.pages.iter_mut().chain([&mut state.preview]).for_each(|page| page.arrange(&state.options));
+            for page in state.pages.iter_mut().chain([&mut state.preview]) {
+                page.arrange(&state.options);
+            }
             state.say(
                 StyleName::Accent,
                 if state.options.attention_only {
@@ -190,7 +192,8 @@ pub fn show(state: &mut State, screen: Screen) {
     // History shows the current contract, which may belong to another worktree.
     let current = state.place().filter(|_| screen == Screen::History);
     if let Some(place) = &current {
-        (state.contracts.selected, state.contracts.is_chosen) = (Some(place.contract.clone()), true);
+        state.contracts.selected = Some(place.contract.clone());
+        state.contracts.is_chosen = true;
         arrange_contracts(state);
     }
     state.history.visited = current.filter(|place| Some(place) != state.selected_contract().as_ref());
@@ -220,7 +223,9 @@ fn open(state: &mut State) -> ActionResult {
                 && let Some(Exhibit::Scenario { name }) = &finding.exhibit
                 && let Some(at) = page.entries.iter().position(|entry| entry.identity() == *name)
             {
-                state.page_mut().into_iter().for_each(|page| page.select(at));
+                if let Some(page) = state.page_mut() {
+                    page.select(at);
+                }
             }
         }
         (_, None, Screen::Live) => {

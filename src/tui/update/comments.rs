@@ -53,7 +53,9 @@ pub fn dialog_for(state: &mut State) -> ActionResult<Overlay> {
     let on = note.place().or(note.scenario.clone()).ok_or("select a scenario or a line of a diff to comment on")?;
     let earlier = drafts.iter().find(|draft| draft.is_on_same_place(&note)).map(|draft| draft.text.clone());
     let kept = format!("as a draft, until {} sends the work back", state.keys.name(Action::SendBack));
-    state.page_mut().into_iter().for_each(|page| page.reading.range_start = None);
+    if let Some(page) = state.page_mut() {
+        page.reading.range_start = None;
+    }
     Ok(opened(Dialog {
         facts: vec![("On", on), ("Code", note.code.clone().unwrap_or_default()), ("Kept", kept)],
         field: Some(("Comment", Input::new(earlier.unwrap_or_default()))),

@@ -33,16 +33,26 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
         Msg::Drawn(frame_info) => effects.extend(drawn(state, frame_info)),
         Msg::FirstNames(names) => state.first_names = names,
         Msg::Overview(overview) => set_overview(state, overview),
-        Msg::Lanes(lanes) => effects.extend(state.live.take(lanes).then_some(Effect::Bell)),
+        Msg::Lanes(lanes) => {
+            if state.live.take(lanes) {
+                effects.push(Effect::Bell);
+            }
+        }
         Msg::Answered(query, answer) => state.cache.put(query, answer),
         Msg::Highlighted(key, highlighted) => state.cache.put_highlights(key, highlighted),
-        Msg::Progress(what) => state.jobs.running.iter_mut().for_each(|(_, doing)| doing.clone_from(&what)),
+        Msg::Progress(what) => {
+            if let Some((_, doing)) = &mut state.jobs.running {
+                doing.clone_from(&what);
+            }
+        }
         Msg::RunEnded(result) => {
             if let Some((RunJob::Complete(place) | RunJob::Prove(place, _) | RunJob::Challenge(place), _)) =
                 state.jobs.running.take()
             {
                 let pages = state.pages.iter_mut().chain([&mut state.preview]);
-                pages.filter(|page| page.place == place && result.is_ok()).for_each(|page| page.pin = Pin::Latest);
+                for page in pages.filter(|page| page.place == place && result.is_ok()) {
+                    page.pin = Pin::Latest;
+                }
             }
             match (state.jobs.after_run.take_if(|_| result.is_err()), result) {
                 (Some(_), Err(error)) => state.say(StyleName::Fail, format!("not recorded: {error}")),
@@ -142,7 +152,9 @@ fn refresh(state: &mut State) -> Vec<Effect> {
         None => state.preview = Page { focus: Pane::Side, ..Page::default() },
     }
     let shown = state.pages.last_mut().or((state.screen == Screen::Contracts).then_some(&mut state.preview));
-    shown.into_iter().for_each(|page| page.refresh(&state.cache, &state.options));
+    for page in shown {
+        page.refresh(&state.cache, &state.options);
+    }
     if let Some(place) = state.place()
         && let Some(answer) = state.cache.answer(&Query::Timeline(place.clone()))
     {

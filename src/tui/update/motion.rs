@@ -83,7 +83,11 @@ fn select(state: &mut State, pane: Pane, at: usize) {
             state.history.visited = None;
             state.contracts.select(overview.map_or(&[], |overview| &overview.rows), at);
         }
-        Pane::List if state.page().is_some() => state.page_mut().into_iter().for_each(|page| page.select(at)),
+        Pane::List if state.page().is_some() => {
+            if let Some(page) = state.page_mut() {
+                page.select(at);
+            }
+        }
         Pane::List if state.screen == Screen::Live => (state.live.list.at, state.live.reader) = (at, Cursor::default()),
         _ => state.cursor_mut(pane).at = at,
     }
@@ -101,7 +105,9 @@ pub fn step(state: &mut State, pane: Pane, distance: isize) {
             .viewport(pane)
             .map(|frame_info| at.min(frame_info.last_top).saturating_add_signed(distance).min(frame_info.last_top)),
     };
-    to.into_iter().for_each(|to| select(state, pane, to));
+    if let Some(to) = to {
+        select(state, pane, to);
+    }
 }
 
 pub fn sideways(state: &mut State, direction: Direction) {
@@ -172,7 +178,9 @@ pub fn find(state: &mut State, direction: Direction) -> ActionResult {
         }
         let room = state.frame_info.viewport(pane).map_or(0, |frame_info| usize::from(frame_info.area.width)) / 3;
         let shift = if column > room { column.saturating_sub(SHIFT_STEP) } else { 0 };
-        state.page_mut().into_iter().for_each(|page| page.shift = shift);
+        if let Some(page) = state.page_mut() {
+            page.shift = shift;
+        }
     }
     select(state, pane, found);
     Ok(())
@@ -220,7 +228,9 @@ pub fn point(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
     if state.focus() == pane && under == Some(state.cursor_mut(pane).at) {
         return super::perform(state, Action::Open);
     }
-    under.into_iter().for_each(|at| select(state, pane, at));
+    if let Some(at) = under {
+        select(state, pane, at);
+    }
     state.set_focus(pane);
     None
 }

@@ -67,10 +67,11 @@ pub fn scroll(state: &mut State, distance: isize) {
     match state.overlay.as_mut() {
         Some(Overlay::Filter(_)) => motion::step(state, Pane::Side, distance),
         Some(Overlay::Picker(_)) => starting::step(state, distance),
-        other => other
-            .and_then(Overlay::top_mut)
-            .into_iter()
-            .for_each(|top| *top = top.saturating_add_signed(distance).min(last)),
+        other => {
+            if let Some(top) = other.and_then(Overlay::top_mut) {
+                *top = top.saturating_add_signed(distance).min(last);
+            }
+        }
     }
 }
 
@@ -157,7 +158,9 @@ fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
                 Decision::Seal(_) | Decision::Dismiss { .. } | Decision::DismissLane(_) => {}
             }
             if !matches!(decision, Decision::Seal(_) | Decision::Comment(_)) {
-                state.page_mut().into_iter().for_each(|page| page.select(page.list.at));
+                if let Some(page) = state.page_mut() {
+                    page.select(page.list.at);
+                }
                 await_next_run(state);
             }
             Effect::Decide(place, decision)

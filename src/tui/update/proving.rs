@@ -23,7 +23,8 @@ pub fn prove(state: &mut State) -> ActionResult {
     let State { pages, preview, options, .. } = state;
     let page = pages.last_mut().unwrap_or(preview);
     if matches!(page.kind, PageKind::Checks | PageKind::Acceptance) {
-        (page.chosen, page.focus) = (Some(Entry::Proof.identity()), Pane::List);
+        page.chosen = Some(Entry::Proof.identity());
+        page.focus = Pane::List;
         page.arrange(options);
     }
     Ok(())

@@ -45,7 +45,8 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
 
 pub fn select(state: &mut State, path: &RepoPath) {
     show(state, Screen::Contracts);
-    (state.contracts.selected, state.contracts.is_chosen) = (Some(path.clone()), true);
+    state.contracts.selected = Some(path.clone());
+    state.contracts.is_chosen = true;
     state.contracts.filter.clear();
     super::arrange_contracts(state);
 }

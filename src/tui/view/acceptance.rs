@@ -19,10 +19,9 @@ const MOST_HEADLINES: usize = 2;
 
 pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
     let mut answer = cx.text_layout(area.inner(Margin::new(1, 0)));
-    page.detail()
-        .map(|detail| headline(cx, page, detail))
-        .into_iter()
-        .for_each(|(style, words)| answer.text(words, style));
+    if let Some((style, words)) = page.detail().map(|detail| headline(cx, page, detail)) {
+        answer.text(words, style);
+    }
     let [head, rest] = layout::rows(area, 1 + answer.lines.len().clamp(1, MOST_HEADLINES) as u16);
     let head = head.inner(Margin::new(1, 0));
     let mut title = vec![

@@ -33,7 +33,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect) -> Rect {
     draw_header(cx, padded(header));
 
     let mut notices = cx.text_layout(padded(area));
-    state.banner.iter().for_each(|banner| notices.line(vec![cx.span(banner, StyleName::Accepted)]));
+    if let Some(banner) = &state.banner {
+        notices.line(vec![cx.span(banner, StyleName::Accepted)]);
+    }
     for warning in state.overview().iter().flat_map(|overview| &overview.warnings) {
         notices.item(cx.span("! ", StyleName::Warning), warning, StyleName::Warning);
     }
@@ -41,7 +43,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect) -> Rect {
     cx.lines(padded(above), 0, notices);
 
     let mut message = cx.text_layout(padded(area));
-    state.notice.iter().for_each(|(style, notice)| message.text(notice, *style));
+    if let Some((style, notice)) = &state.notice {
+        message.text(notice, *style);
+    }
     let [body, footer] =
         layout::rows(rest, rest.height.saturating_sub(message.lines.len().clamp(1, MOST_MESSAGE_LINES) as u16));
     match &state.overlay {
@@ -61,9 +65,9 @@ fn draw_header(cx: &mut RenderContext, area: Rect) {
         let style = if screen == state.screen { cx.theme[StyleName::Accent].bold().underlined() } else { Style::new() };
         let mut tab =
             vec![cx.span(format!("  {} ", cx.key(action)), StyleName::Muted), text::span(action.label(), style)];
-        tab.extend(
-            (screen == Screen::Live && calling > 0).then(|| cx.span(format!(" •{calling}"), StyleName::Warning)),
-        );
+        if screen == Screen::Live && calling > 0 {
+            tab.push(cx.span(format!(" •{calling}"), StyleName::Warning));
+        }
         (screen, tab)
     });
     let room = usize::from(area.width).saturating_sub(tabs.iter().map(|(_, tab)| text::width(tab)).sum());
@@ -77,7 +81,9 @@ fn draw_header(cx: &mut RenderContext, area: Rect) {
                 cx.span(format!(" · {} not shared ({})", overview.unshared, cx.key(Action::Sync)), StyleName::Warning),
             );
         }
-        left.extend(state.jobs.watches.then(|| cx.span(" · watching", StyleName::Running)));
+        if state.jobs.watches {
+            left.push(cx.span(" · watching", StyleName::Running));
+        }
         left.push(match &state.jobs.running {
             Some((_, doing)) => {
                 cx.span(format!(" ▶ {}", if doing.is_empty() { "starting" } else { doing }), StyleName::Running)
@@ -209,7 +215,9 @@ fn useful_actions(state: &State) -> Vec<Action> {
     };
     let mut all = Vec::new();
     for action in [urgent.concat(), usual].concat() {
-        all.extend((!all.contains(&action)).then_some(action));
+        if !all.contains(&action) {
+            all.push(action);
+        }
     }
     all
 }

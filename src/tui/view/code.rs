@@ -72,7 +72,9 @@ pub fn write_listing(
         let highlight = highlighted.as_ref().and_then(|highlighted| highlighted.0.get(index));
         let mut body = spans(text_layout.theme, line, indent..LONGEST_LINE, highlight, StyleName::Plain);
         if is_marked {
-            body.iter_mut().for_each(|span| span.style = span.style.patch(text_layout.theme[StyleName::Removed]));
+            for span in body.iter_mut() {
+                span.style = span.style.patch(text_layout.theme[StyleName::Removed]);
+            }
         }
         text_layout
             .indented(vec![text_layout.span(lead, if is_marked { StyleName::Fail } else { StyleName::Muted })], body);

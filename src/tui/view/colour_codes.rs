@@ -27,7 +27,9 @@ pub fn lines<'a>(output: impl Iterator<Item = &'a str>) -> Vec<Spans> {
     let styled = |line: &str| {
         let mut spans = Vec::new();
         for (text, code) in CODE.split(line).zip(CODE.find_iter(line).map(Some).chain([None])) {
-            spans.extend((!text.is_empty()).then(|| Span::styled(harmless(text).replace('\t', TAB), style)));
+            if !text.is_empty() {
+                spans.push(Span::styled(harmless(text).replace('\t', TAB), style));
+            }
             style = code.map_or(style, |code| after_code(style, code.as_str()));
         }
         spans

@@ -51,7 +51,9 @@ impl<'a> RenderContext<'a> {
     }
 
     pub fn tint(&mut self, area: Rect, row: usize, style: Style) {
-        area.rows().nth(row).into_iter().for_each(|line| self.buffer.set_style(line, style));
+        if let Some(line) = area.rows().nth(row) {
+            self.buffer.set_style(line, style);
+        }
     }
 
     /// Gives the area inside the border and its padding.
@@ -209,7 +211,9 @@ impl<'a> RenderContext<'a> {
     /// `None` until the highlighter thread has finished it.
     pub fn highlights(&mut self, snippet: Snippet) -> Option<Arc<Highlighted>> {
         let highlighted = self.state.cache.highlights(snippet.key()).cloned();
-        self.frame_info.unhighlighted.extend(highlighted.is_none().then_some(snippet));
+        if highlighted.is_none() {
+            self.frame_info.unhighlighted.push(snippet);
+        }
         highlighted
     }
 

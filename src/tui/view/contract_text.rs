@@ -13,11 +13,13 @@ pub fn write_steps(text_layout: &mut TextLayout, scenario: &Scenario) {
     for step in &scenario.steps {
         text_layout.item(text_layout.span(lead(&step.keyword), StyleName::Keyword), &step.text, StyleName::Plain);
         let table = step.table.iter().map(|cells| format!("| {} |", cells.join(" | ")));
-        table
-            .chain(step.block.iter().cloned())
-            .for_each(|line| text_layout.item(lead("").into(), line, StyleName::Muted));
+        for line in table.chain(step.block.iter().cloned()) {
+            text_layout.item(lead("").into(), line, StyleName::Muted);
+        }
     }
-    scenario.notes.iter().for_each(|note| text_layout.text(note, StyleName::Muted));
+    for note in &scenario.notes {
+        text_layout.text(note, StyleName::Muted);
+    }
     for selector in &scenario.selectors {
         let package = selector.package.as_ref().map(|package| format!(" in {package}")).unwrap_or_default();
         text_layout.item(
@@ -62,7 +64,9 @@ fn write_seal(text_layout: &mut TextLayout, detail: &ContractDetail) {
     match (&detail.seal, detail.changes_since_seal.as_slice()) {
         (Some(seal), _) if seal.digest != detail.version.digest => {
             text_layout.item(text_layout.span("§ ", StyleName::Fail), "Changed since the seal", StyleName::Fail);
-            detail.changes_since_seal.iter().for_each(|change| text_layout.item("  ".into(), change, StyleName::Fail));
+            for change in &detail.changes_since_seal {
+                text_layout.item("  ".into(), change, StyleName::Fail);
+            }
         }
         (Some(seal), _) => text_layout.item(
             text_layout.span("§ ", StyleName::Accepted),
@@ -80,9 +84,11 @@ pub fn write_whole(text_layout: &mut TextLayout, detail: &ContractDetail) {
         match passage {
             Passage::Heading(title) => text_layout.heading(title),
             Passage::Subheading(title) => text_layout.text(title, StyleName::Accent),
-            Passage::Text(text) => text.lines().for_each(|line| {
-                if line.trim().is_empty() { text_layout.gap() } else { text_layout.text(line, StyleName::Plain) }
-            }),
+            Passage::Text(text) => {
+                for line in text.lines() {
+                    if line.trim().is_empty() { text_layout.gap() } else { text_layout.text(line, StyleName::Plain) }
+                }
+            }
             Passage::Clause(clause) => write_clause(text_layout, &clause, mark_if_new(detail, &clause)),
             Passage::Scenario(scenario) => {
                 text_layout.text(&scenario.name, StyleName::Title);
@@ -117,10 +123,10 @@ pub fn write_terms(text_layout: &mut TextLayout, detail: &ContractDetail, contra
                 .into(),
             );
         }
-        clauses.for_each(|clause| {
+        for clause in clauses {
             let origin =
                 clause.inherited_from.as_ref().map(|from| (format!("  from {}", from.file_name()), StyleName::Muted));
-            write_clause(text_layout, clause, mark_if_new(detail, clause).or(origin))
-        });
+            write_clause(text_layout, clause, mark_if_new(detail, clause).or(origin));
+        }
     }
 }

@@ -113,8 +113,12 @@ fn line(cx: &RenderContext, row: &Row, columns: Columns, width: usize) -> Spans 
         standing => (standing.symbol(), standing.word(), faded(standing_style(standing))),
     };
     let mut left = vec![cx.span(format!("{symbol} "), style)];
-    left.extend(columns.has_words.then(|| cx.span(format!("{word:<10}"), style)));
-    left.extend(row.sealed.then(|| cx.span("§ ", StyleName::Accepted)));
+    if columns.has_words {
+        left.push(cx.span(format!("{word:<10}"), style));
+    }
+    if row.sealed {
+        left.push(cx.span("§ ", StyleName::Accepted));
+    }
     left.push(cx.span(&row.name, StyleName::Plain));
     if is_elsewhere {
         return text::spread(left, vec![cx.span(format!("in {}", listed(&row.at_work_in)), StyleName::Muted)], width);
@@ -129,27 +133,27 @@ fn line(cx: &RenderContext, row: &Row, columns: Columns, width: usize) -> Spans 
         }));
         right.push("  ".into());
     }
-    let last = match () {
-        () if is_outdated && row.standing != Standing::Stamped => vec![cx.span("stale", StyleName::Warning)],
-        () if is_outdated => vec![cx.span("stale", StyleName::Muted)],
-        () if row.stalled => vec![cx.span("stall", StyleName::Fail)],
-        () if row.findings > 0 && row.caveat.is_none() => {
-            let words = Some(count(row.findings, "finding")).filter(|words| words.len() <= columns.trend);
-            vec![cx.span(words.unwrap_or_else(|| format!("▲ {}", row.findings)), StyleName::Warning)]
-        }
-        () if let Some(caveat) = row.caveat => {
-            let (short, style) = match caveat {
-                Caveat::Summary => ("log", StyleName::Warning),
-                Caveat::Sandboxed => ("agent", StyleName::Muted),
-                Caveat::SentBack => ("back", StyleName::Warning),
-                Caveat::NoBoundaries => ("tests", StyleName::Muted),
-            };
-            vec![cx.span(if caveat.word().len() <= columns.trend { caveat.word() } else { short }, style)]
-        }
-        () if !columns.has_words => Vec::new(),
-        () => {
-            row.trend.iter().skip(row.trend.len().saturating_sub(columns.trend)).map(|score| bar(cx, *score)).collect()
-        }
+    let last = if is_outdated && row.standing != Standing::Stamped {
+        vec![cx.span("stale", StyleName::Warning)]
+    } else if is_outdated {
+        vec![cx.span("stale", StyleName::Muted)]
+    } else if row.stalled {
+        vec![cx.span("stall", StyleName::Fail)]
+    } else if row.findings > 0 && row.caveat.is_none() {
+        let words = Some(count(row.findings, "finding")).filter(|words| words.len() <= columns.trend);
+        vec![cx.span(words.unwrap_or_else(|| format!("▲ {}", row.findings)), StyleName::Warning)]
+    } else if let Some(caveat) = row.caveat {
+        let (short, style) = match caveat {
+            Caveat::Summary => ("log", StyleName::Warning),
+            Caveat::Sandboxed => ("agent", StyleName::Muted),
+            Caveat::SentBack => ("back", StyleName::Warning),
+            Caveat::NoBoundaries => ("tests", StyleName::Muted),
+        };
+        vec![cx.span(if caveat.word().len() <= columns.trend { caveat.word() } else { short }, style)]
+    } else if !columns.has_words {
+        Vec::new()
+    } else {
+        row.trend.iter().skip(row.trend.len().saturating_sub(columns.trend)).map(|score| bar(cx, *score)).collect()
     };
     if row.summary.is_some() && (columns.has_words || !last.is_empty()) {
         right.extend(text::fit(last, columns.trend));

@@ -47,7 +47,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page, path: &RepoPath, di
         let columns = painter.numbers_width(cx, diff);
         diff_rows::mark_items(cx, &viewport, |at| (at == page.reader.at).then_some(columns));
         let line = proof_of(diff_proof::new_side(cx, diff, page.reader.at));
-        line.into_iter().for_each(|line| diff_proof::draw_explanation(cx, area, line));
+        if let Some(line) = line {
+            diff_proof::draw_explanation(cx, area, line);
+        }
     }
     cx.finish(Pane::Reader, viewport, diff.rows.len(), area.height.into());
 }

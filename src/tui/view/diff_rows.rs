@@ -210,7 +210,8 @@ pub fn draw_items(
             if used + lines.len() > room {
                 break;
             }
-            (first, used) = (first - 1, used + lines.len());
+            first -= 1;
+            used += lines.len();
             shown.push_front((first, lines));
         }
         while end < until.min(length) && used < room {

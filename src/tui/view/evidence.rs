@@ -45,7 +45,9 @@ pub fn write(cx: &mut RenderContext, text_layout: &mut TextLayout, page: &Page, 
         }
         Entry::Finding { finding, .. } => {
             text_layout.item(text_layout.span("▲ ", StyleName::Warning), &finding.message, StyleName::Warning);
-            finding.details.iter().for_each(|detail| text_layout.item("  ".into(), detail, StyleName::Plain));
+            for detail in &finding.details {
+                text_layout.item("  ".into(), detail, StyleName::Plain);
+            }
             if let Some(Exhibit::Line { test: Some((path, content)), .. }) = &finding.exhibit {
                 text_layout.heading(format!("Its test, {path}"));
                 code::write_listing(cx, text_layout, &Location { path: path.clone(), line: 1 }, content, None);
@@ -83,7 +85,9 @@ pub fn write(cx: &mut RenderContext, text_layout: &mut TextLayout, page: &Page, 
                 StyleName::Muted,
             );
             text_layout.gap();
-            scenario(name).into_iter().for_each(|scenario| contract_text::write_steps(text_layout, scenario));
+            if let Some(scenario) = scenario(name) {
+                contract_text::write_steps(text_layout, scenario);
+            }
         }
         Entry::Violation(_, finding) | Entry::File(_, Some(finding)) => {
             let verdict = finding.verdict();
@@ -95,15 +99,19 @@ pub fn write(cx: &mut RenderContext, text_layout: &mut TextLayout, page: &Page, 
         Entry::Message { at, text, source } => {
             text_layout.item(text_layout.span("✗ ", StyleName::Fail), text, StyleName::Plain);
             text_layout.gap();
-            source
-                .iter()
-                .for_each(|source| code::write_listing(cx, text_layout, &source.at, &source.text, Some(at.line)));
+            if let Some(source) = &source {
+                code::write_listing(cx, text_layout, &source.at, &source.text, Some(at.line));
+            }
             text_layout.gap();
             text_layout.text(format!("Press {} to edit this line.", cx.key(Action::Edit)), StyleName::Muted);
         }
         Entry::File(_, None) => {}
         Entry::Lint(found) => write_lint(cx, text_layout, found, detail),
-        Entry::Contract => detail.into_iter().for_each(|detail| contract_text::write_whole(text_layout, detail)),
+        Entry::Contract => {
+            if let Some(detail) = detail {
+                contract_text::write_whole(text_layout, detail);
+            }
+        }
     }
     if let Some(Answer::Failed(why)) =
         page.diff_query().and_then(|query| cx.state.cache.answer(&query)).map(AsRef::as_ref)
@@ -207,7 +215,9 @@ fn write_tests(cx: &mut RenderContext, text_layout: &mut TextLayout, check: &Che
     tests.extend(check.excused_tests().map(|(test, _)| test));
     let (in_full, others) = tests.split_at(tests.len().min(TESTS_IN_FULL));
     let write_sources = |cx: &mut RenderContext, text_layout: &mut TextLayout| {
-        in_full.iter().for_each(|test| write_source(cx, text_layout, test))
+        for test in in_full.iter() {
+            write_source(cx, text_layout, test);
+        }
     };
     match scenario {
         Some(scenario) if text_layout.width >= TWO_COLUMNS && !tests.is_empty() => {
@@ -223,7 +233,9 @@ fn write_tests(cx: &mut RenderContext, text_layout: &mut TextLayout, check: &Che
                 code::write_listing(cx, text_layout, at, line, Some(at.line));
                 text_layout.gap();
             }
-            scenario.into_iter().for_each(|scenario| contract_text::write_steps(text_layout, scenario));
+            if let Some(scenario) = scenario {
+                contract_text::write_steps(text_layout, scenario);
+            }
             write_sources(cx, text_layout);
         }
     }
@@ -286,9 +298,9 @@ fn write_lint(
         &found.message,
         StyleName::Plain,
     );
-    found.suggestion.iter().for_each(|suggestion| {
-        text_layout.item(text_layout.span("→ ", StyleName::Accent), suggestion, StyleName::Plain)
-    });
+    if let Some(suggestion) = &found.suggestion {
+        text_layout.item(text_layout.span("→ ", StyleName::Accent), suggestion, StyleName::Plain);
+    }
     text_layout.gap();
     if let Some(file) = detail.and_then(|detail| detail.contract.as_ref()?.sources.first()) {
         let first = found.line().saturating_sub(2).max(1);

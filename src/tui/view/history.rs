@@ -70,7 +70,11 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
         Some(TimelineItem::Mark(index)) => {
             about.text(format!("{}: {}", timeline.marks[*index].at, timeline.marks[*index].text), StyleName::Accepted)
         }
-        _ => history.selected().into_iter().for_each(|run| about.text(describe(run), StyleName::Muted)),
+        _ => {
+            if let Some(run) = history.selected() {
+                about.text(describe(run), StyleName::Muted);
+            }
+        }
     }
     let [table, below] = layout::rows(grid, grid.height.saturating_sub(about.lines.len().min(3) as u16).max(3));
     cx.lines(below, 0, about);
@@ -96,10 +100,12 @@ fn run_line(cx: &mut RenderContext, history: &History, run: &RunHead, width: usi
         cx.span(format!("{} ", standing.symbol()), style),
         cx.span(format!("run {:<4} ", run.id), StyleName::Plain),
     ];
-    left.extend(
-        run.has_ended().then(|| cx.span(format!("{:>5}  ", format!("{}/{}", summary.passed, summary.total)), style)),
-    );
-    left.extend((history.marked == Some(run.id)).then(|| cx.span("◉ ", StyleName::Accent)));
+    if run.has_ended() {
+        left.push(cx.span(format!("{:>5}  ", format!("{}/{}", summary.passed, summary.total)), style));
+    }
+    if history.marked == Some(run.id) {
+        left.push(cx.span("◉ ", StyleName::Accent));
+    }
     left.push(match timeline::caveat(run) {
         caveat if caveat.is_empty() && run.facts.attempt > 0 => {
             cx.span(format!("attempt {}", run.facts.attempt), StyleName::Muted)
@@ -140,9 +146,13 @@ fn draw_grid(cx: &mut RenderContext, area: Rect, history: &History, timeline: &T
         (symbols[symbols.len().saturating_sub(cell)..].concat(), StyleName::Accepted)
     };
     let mut heads = vec![row(cx, "run", StyleName::Muted, &number)];
-    heads.extend((!timeline.marks.is_empty()).then(|| row(cx, "decisions", StyleName::Muted, &decisions)));
+    if !timeline.marks.is_empty() {
+        heads.push(row(cx, "decisions", StyleName::Muted, &decisions));
+    }
     let [above, body] = layout::rows(area, heads.len() as u16);
-    heads.into_iter().enumerate().for_each(|(line, head)| cx.put(above, line, head));
+    for (line, head) in heads.into_iter().enumerate() {
+        cx.put(above, line, head);
+    }
     cx.list(body, Pane::Reader, history.grid, (history.checks.len(), 1), |cx, at| {
         let id = history.checks[at].id();
         let verdict = |column: usize| match runs[column].1.iter().find(|outcome| outcome.id() == id) {

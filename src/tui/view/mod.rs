@@ -51,7 +51,9 @@ pub fn view(state: &State, theme: &Theme, frame: &mut Frame) -> FrameInfo {
     if !theme.has_colour {
         buffer.set_style(area, Style::new().fg(Color::Reset).bg(Color::Reset));
     }
-    caret.into_iter().for_each(|caret| frame.set_cursor_position(caret));
+    if let Some(caret) = caret {
+        frame.set_cursor_position(caret);
+    }
     frame_info
 }
 

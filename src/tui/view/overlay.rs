@@ -38,9 +38,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
             Popup { title: "Stamp", text_layout, top: 0, field: None, keys: close }
         }
         Some(Overlay::Journal { commands, top }) => {
-            commands.iter().for_each(|command| {
-                text_layout.item(text_layout.span("$ ", StyleName::Muted), command, StyleName::Plain)
-            });
+            for command in commands.iter() {
+                text_layout.item(text_layout.span("$ ", StyleName::Muted), command, StyleName::Plain);
+            }
             Popup {
                 title: "Commands that specdeck ran, newest first",
                 text_layout,
@@ -103,12 +103,13 @@ fn draw_popup(cx: &mut RenderContext, area: Rect, width: u16, Popup { title, tex
 }
 
 fn write_dialog(text_layout: &mut TextLayout, dialog: &Dialog) {
-    dialog
-        .warnings
-        .iter()
-        .for_each(|warning| text_layout.item(text_layout.span("▲ ", StyleName::Warning), warning, StyleName::Warning));
+    for warning in &dialog.warnings {
+        text_layout.item(text_layout.span("▲ ", StyleName::Warning), warning, StyleName::Warning);
+    }
     text_layout.gap();
-    dialog.facts.iter().for_each(|(label, fact)| text_layout.labelled(label, fact, StyleName::Plain));
+    for (label, fact) in &dialog.facts {
+        text_layout.labelled(label, fact, StyleName::Plain);
+    }
 }
 
 fn write_help(cx: &RenderContext, text_layout: &mut TextLayout, filter: &str) {

@@ -48,7 +48,9 @@ fn reader_text<'a>(cx: &mut RenderContext<'a>, area: Rect, page: &Page) -> TextL
     let (theme, width) = (cx.theme, layout::text_width(area));
     let faded = page.detail().is_some_and(|detail| detail.is_stale).then(|| theme.without_green());
     let mut text_layout = TextLayout::new(faded.as_ref().unwrap_or(theme), width);
-    page.entry().into_iter().for_each(|entry| evidence::write(cx, &mut text_layout, page, entry));
+    if let Some(entry) = page.entry() {
+        evidence::write(cx, &mut text_layout, page, entry);
+    }
     TextLayout { theme, width, lines: text_layout.lines }
 }
 

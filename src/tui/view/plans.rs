@@ -63,7 +63,9 @@ pub fn draw_strip(cx: &mut RenderContext, area: Rect, share: usize) -> Rect {
     let title = vec![cx.span(format!("Plans {}", plans.len()), StyleName::Plain)];
     let aside = vec![cx.span(format!("{} shows the tasks, and imports", cx.key(Action::Plans)), StyleName::Muted)];
     let inside = cx.frame(strip, StyleName::Border, title, aside);
-    lines.into_iter().enumerate().for_each(|(row, line)| cx.put(inside, row, line));
+    for (row, line) in lines.into_iter().enumerate() {
+        cx.put(inside, row, line);
+    }
     rest
 }
 
@@ -104,10 +106,14 @@ pub fn write_picker(cx: &RenderContext, text_layout: &mut TextLayout, picker: &P
             let shown = if tasks.len() > left { left.saturating_sub(1) } else { tasks.len() };
             lines.extend(tasks.iter().take(shown).map(|task| task_line(cx, task)));
             let more = tasks.len() - shown;
-            lines.extend((more > 0).then(|| vec![cx.span(format!("  and {more} more"), StyleName::Muted)]));
+            if more > 0 {
+                lines.push(vec![cx.span(format!("  and {more} more"), StyleName::Muted)]);
+            }
         }
         _ => {}
     }
     lines.resize(height, Vec::new());
-    lines.into_iter().for_each(|line| text_layout.line(text::cut(line, width)));
+    for line in lines {
+        text_layout.line(text::cut(line, width));
+    }
 }

@@ -79,7 +79,9 @@ pub fn write(cx: &RenderContext, text_layout: &mut TextLayout, page: &Page) {
     }
     let places = proofs::places_to_read(proof);
     text_layout.gap();
-    places.iter().take(MOST_PLACES).for_each(|place| write_place(text_layout, place));
+    for place in places.iter().take(MOST_PLACES) {
+        write_place(text_layout, place);
+    }
     if places.len() > MOST_PLACES {
         text_layout.text(format!("and {} more", places.len() - MOST_PLACES), StyleName::Muted);
     }

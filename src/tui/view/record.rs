@@ -24,7 +24,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
     let mut page = cx.text_layout(inside);
     write_summary(&mut page, record);
     if page.width < TWO_COLUMNS {
-        [write_escapes, write_accepted, write_rules].iter().for_each(|write| write(&mut page, record));
+        for write in [write_escapes, write_accepted, write_rules].iter() {
+            write(&mut page, record);
+        }
     } else {
         let [mut left, mut right] = [(); 2].map(|()| TextLayout::new(page.theme, (page.width - 3) / 2));
         write_accepted(&mut left, record);
@@ -34,13 +36,17 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
         page.beside(left, right);
     }
     page.gap();
-    record.lacks.iter().for_each(|lack| page.text(lack, StyleName::Muted));
+    for lack in &record.lacks {
+        page.text(lack, StyleName::Muted);
+    }
     cx.text(inside, Pane::Reader, state.record.at, page);
 }
 
 fn write_summary(page: &mut TextLayout, record: &Record) {
     page.text(record.summary(), StyleName::Title);
-    record.effort().into_iter().for_each(|effort| page.text(effort, StyleName::Muted));
+    if let Some(effort) = record.effort() {
+        page.text(effort, StyleName::Muted);
+    }
     let Some((first, _)) = record.weeks.first() else { return };
     page.heading(format!("By week, from {first}"));
     let styles = [StyleName::Accepted, StyleName::Undecided, StyleName::Warning, StyleName::Fail];

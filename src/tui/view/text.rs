@@ -49,7 +49,9 @@ pub fn cut(spans: Spans, room: usize) -> Spans {
         used < room
     }));
     let style = kept.last().map(|last| last.style).unwrap_or_default();
-    kept.extend((room > 0).then(|| Span::styled("…", style)));
+    if room > 0 {
+        kept.push(Span::styled("…", style));
+    }
     kept
 }
 

@@ -172,7 +172,9 @@ impl Reading {
 
     /// Shows the marks that were just edited.
     pub fn apply_marks(&mut self, options: &ViewOptions) {
-        self.since.iter_mut().chain([&mut self.whole]).for_each(|source| source.apply_marks(&options.marks));
+        for source in self.since.iter_mut().chain([&mut self.whole]) {
+            source.apply_marks(&options.marks);
+        }
         self.lay_out(options);
     }
 
@@ -185,7 +187,9 @@ impl Reading {
     }
 
     fn forget_rows(&mut self) {
-        (self.range_start, self.explained, self.last_stop) = (None, None, None);
+        self.range_start = None;
+        self.explained = None;
+        self.last_stop = None;
     }
 
     /// Call this after a change to the folds. The cursor stays on its line, or on the heading that now hides it.
@@ -216,7 +220,9 @@ impl Reading {
             Opening::FirstToRead => self.outline.stops.first().map(|stop| stop.spot),
         };
         self.opening = Opening::FirstFile;
-        spot.into_iter().for_each(|spot| self.go_to(spot));
+        if let Some(spot) = spot {
+            self.go_to(spot);
+        }
     }
 
     /// Scrolls so that the heading above the spot is at the top, if both fit.

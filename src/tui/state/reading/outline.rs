@@ -155,7 +155,9 @@ impl Outline {
     fn add_part(&mut self, list: &ReadingList, mut part: Part, folds: &Folds) {
         let (index, (file, listed)) = (self.parts.len(), list.file(part.file));
         let earlier = self.parts.last().filter(|earlier| earlier.section == part.section);
-        self.tree.extend((earlier.is_none() && part.section != Section::All).then_some(TreeLine::Section(index)));
+        if earlier.is_none() && part.section != Section::All {
+            self.tree.push(TreeLine::Section(index));
+        }
         if folder_of(file) != earlier.map_or("", |earlier| folder_of(list.file(earlier.file).0)) {
             self.tree.push(TreeLine::Folder(index));
         }
@@ -234,7 +236,9 @@ fn rows_to_read(file: &ChangedFile, listed: &ListedFile, hunk: usize) -> Vec<usi
     for row in one.hunk.rows.clone().take_while(|_| one.proof.total() > 0) {
         let Some(line) = listed.proof_of(file.diff.rows[row].new_line) else { continue };
         let starts_run = previous.replace(line.state) != Some(line.state);
-        rows.extend((line.state == LineState::Loose || line.state == LineState::Unrun && starts_run).then_some(row));
+        if line.state == LineState::Loose || line.state == LineState::Unrun && starts_run {
+            rows.push(row);
+        }
     }
     rows
 }

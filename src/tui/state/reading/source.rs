@@ -75,7 +75,9 @@ pub fn since_first_look(answer: &Answer) -> Option<Vec<Change>> {
     let mut files = detail.second_look.as_ref().filter(|look| !look.files.is_empty())?.files.clone();
     let mut noted: HashSet<_> =
         detail.sent_notes.iter().filter_map(|note: &Note| Some(&note.at.as_ref()?.path)).collect();
-    files.iter().for_each(|change| _ = noted.remove(&change.path));
+    for change in files.iter() {
+        noted.remove(&change.path);
+    }
     let unchanged = detail.changes.iter().filter(|change| change.after.is_some() && noted.contains(&change.path));
     files.extend(unchanged.map(|change| Change {
         kind: ChangeKind::Modified,

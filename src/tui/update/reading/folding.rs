@@ -85,7 +85,9 @@ impl Screen<'_> {
         let is_viewed = !spot.hunk.map_or(part.is_viewed, |hunk| listed.hunks[hunk].is_viewed);
         let effect = mark(list, self.options, part.file, &hunks, is_viewed);
         let refolded: Vec<_> = hunks.iter().map(|hunk| listed.hunks[*hunk].hunk.mark).chain([file.mark]).collect();
-        refolded.iter().for_each(|mark| _ = reading.folds.is_open.remove(mark));
+        for mark in refolded.iter() {
+            reading.folds.is_open.remove(mark);
+        }
         reading.apply_marks(self.options);
         let notice = match spot.hunk {
             _ if !is_viewed => {

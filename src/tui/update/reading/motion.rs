@@ -47,7 +47,8 @@ impl Screen<'_> {
 
     pub(super) fn jump_to(&mut self, spot: Spot) {
         self.page.reading.go_to(spot);
-        (self.page.focus, self.page.shift) = (Pane::Reader, 0);
+        self.page.focus = Pane::Reader;
+        self.page.shift = 0;
     }
 
     /// A file that is folded, or has no hunks, counts as one hunk.
@@ -56,8 +57,8 @@ impl Screen<'_> {
         let (here, parts) = (reading.spot(), &reading.outline.parts);
         let headings = parts.iter().enumerate().flat_map(|(part, one)| {
             let hunks = if one.is_open { &one.hunks[..] } else { &[] };
-            let hunks = hunks.iter().map(|hunk| Some(*hunk)).chain(hunks.is_empty().then_some(None));
-            hunks.map(move |hunk| Spot { part, hunk, row: None })
+            let hunks = if hunks.is_empty() { vec![None] } else { hunks.iter().copied().map(Some).collect() };
+            hunks.into_iter().map(move |hunk| Spot { part, hunk, row: None })
         });
         let next = match direction {
             Direction::Forward => headings.filter(|spot| Some(*spot) > here).min(),

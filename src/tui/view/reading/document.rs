@@ -54,7 +54,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page, list: &ReadingList)
         let (file, listed) = reading.file_of(spot)?;
         proof_of(file, listed, diff_proof::new_side(cx, &file.diff, spot.row?))
     });
-    line.into_iter().for_each(|line| diff_proof::draw_explanation(cx, area, line));
+    if let Some(line) = line {
+        diff_proof::draw_explanation(cx, area, line);
+    }
     let in_sight = viewport.items.chunk_by(|a, b| a == b).count();
     cx.finish(Pane::Reader, viewport, outline.len(), in_sight);
 }
@@ -84,7 +86,9 @@ impl Document<'_> {
             cx.span(if part.is_open { "▾ " } else { "▸ " }, StyleName::Accent),
             cx.span(file.path().as_str(), if part.is_open { StyleName::Title } else { StyleName::Plain }),
         ];
-        left.extend((!state.is_empty()).then(|| cx.span(format!("  {state}"), StyleName::Muted)));
+        if !state.is_empty() {
+            left.push(cx.span(format!("  {state}"), StyleName::Muted));
+        }
         if is_scenario && starts_section {
             left.push(cx.span(format!("  {}", section_title(&part.section, self.list)), StyleName::Accent));
         }
@@ -140,7 +144,9 @@ impl Document<'_> {
         let own_rows = if new_side == at { vec![at] } else { vec![at, new_side] };
         let mut lines = self.painter.beneath(cx, diff, |text_layout| {
             let moves = own_rows.iter().filter_map(|at| self.move_starting_at(file, *at));
-            moves.for_each(|words| text_layout.item(cx.span("╭ ", StyleName::Accepted), words, StyleName::Accepted));
+            for words in moves {
+                text_layout.item(cx.span("╭ ", StyleName::Accepted), words, StyleName::Accepted);
+            }
         });
         lines.extend(self.painter.lines(cx, (file.path(), diff), at, gutter));
         lines.extend(self.painter.beneath(cx, diff, |text_layout| {
@@ -148,7 +154,9 @@ impl Document<'_> {
                 diff_proof::write_beneath(cx, text_layout, line, self.reading.explained == Some((index, at)));
             }
             let remarks = listed.remarks.iter().filter(|remark| remark.row.is_some_and(|row| own_rows.contains(&row)));
-            remarks.for_each(|remark| write_remark(text_layout, remark));
+            for remark in remarks {
+                write_remark(text_layout, remark);
+            }
         }));
         lines
     }
@@ -165,7 +173,9 @@ impl Document<'_> {
 
     fn remarks<'r>(&self, cx: &RenderContext, remarks: impl Iterator<Item = &'r Remark>) -> Vec<Spans> {
         let mut text_layout = TextLayout::new(cx.theme, self.width.saturating_sub(2));
-        remarks.for_each(|remark| write_remark(&mut text_layout, remark));
+        for remark in remarks {
+            write_remark(&mut text_layout, remark);
+        }
         text_layout.lines.into_iter().map(|line| [vec![Span::raw("  ")], line.spans].concat()).collect()
     }
 
@@ -186,7 +196,9 @@ fn write_remark(text_layout: &mut TextLayout, remark: &Remark) {
         RemarkKind::Draft => ("↩ Draft: ", StyleName::Accent),
     };
     text_layout.item(text_layout.span(symbol, style), &remark.text, style);
-    remark.details.iter().for_each(|detail| text_layout.item("  ".into(), shortened(detail, 600), StyleName::Plain));
+    for detail in &remark.details {
+        text_layout.item("  ".into(), shortened(detail, 600), StyleName::Plain);
+    }
     match (remark.kind, &remark.quote) {
         (RemarkKind::Sent(LineState::Present), Some(_)) => {
             text_layout.item("  ".into(), "This has not changed since.", StyleName::Warning)

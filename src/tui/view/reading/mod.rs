@@ -110,7 +110,9 @@ fn caveats(cx: &RenderContext, page: &Page) -> Spans {
             (false, _) => format!("No file of it changed {since}"),
         };
         caveats.push(cx.span(scope, StyleName::Accent));
-        caveats.extend((look.from_trunk > 0).then(|| cx.span(look.trunk_phrase(), StyleName::Muted)));
+        if look.from_trunk > 0 {
+            caveats.push(cx.span(look.trunk_phrase(), StyleName::Muted));
+        }
     }
     caveats.into_iter().flat_map(|caveat| [cx.span(" · ", StyleName::Muted), caveat]).skip(1).collect()
 }
@@ -121,8 +123,12 @@ fn proof_totals(cx: &RenderContext, page: &Page, room: usize) -> Spans {
     let Some(proof) = &detail.proof else { return vec![cx.span("not proved", StyleName::Muted)] };
     let mut totals = vec![cx.span("all files: ", StyleName::Muted)];
     totals.extend(diff_proof::counts(cx, ProofCounts::of(&proof.lines), &diff_proof::STATES, room >= ROOM_FOR_LEGEND));
-    totals.extend((!proof.complete).then(|| cx.span("so far", StyleName::Muted)));
-    totals.last_mut().into_iter().for_each(|last| last.content = last.content.trim_end().to_owned().into());
+    if !proof.complete {
+        totals.push(cx.span("so far", StyleName::Muted));
+    }
+    if let Some(last) = totals.last_mut() {
+        last.content = last.content.trim_end().to_owned().into();
+    }
     totals
 }
 
@@ -147,12 +153,20 @@ fn section_title<'a>(section: &'a Section, list: &ReadingList) -> &'a str {
 fn sizes(cx: &RenderContext, listed: &ListedFile, hunks: impl Iterator<Item = usize>) -> Spans {
     let (mut proof, mut added, mut removed) = (ProofCounts::default(), 0, 0);
     for one in hunks.map(|hunk| &listed.hunks[hunk]) {
-        (proof, added, removed) = (proof + one.proof, added + one.hunk.added, removed + one.hunk.removed);
+        proof = proof + one.proof;
+        added += one.hunk.added;
+        removed += one.hunk.removed;
     }
     let mut spans = diff_proof::counts(cx, proof, &diff_proof::STATES[1..3], false);
-    spans.extend((added > 0).then(|| cx.span(format!("+{added}"), StyleName::Pass)));
-    spans.extend((added > 0 && removed > 0).then(|| " ".into()));
-    spans.extend((removed > 0).then(|| cx.span(format!("−{removed}"), StyleName::Fail)));
+    if added > 0 {
+        spans.push(cx.span(format!("+{added}"), StyleName::Pass));
+    }
+    if added > 0 && removed > 0 {
+        spans.push(" ".into());
+    }
+    if removed > 0 {
+        spans.push(cx.span(format!("−{removed}"), StyleName::Fail));
+    }
     spans
 }
 
