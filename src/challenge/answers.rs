@@ -54,23 +54,44 @@ impl NewClaim {
     }
 }
 
+/// A piece of an answer that starts with `{`, and what it was read as.
+type Attempt<'a> = (&'a str, serde_json::Result<Value>);
+
+/// Tries each `{` that is not inside an earlier attempt, so that no byte is read more than twice.
+fn objects_in(mut rest: &str) -> impl Iterator<Item = Attempt<'_>> {
+    std::iter::from_fn(move || {
+        let text = &rest[rest.find('{')?..];
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        let value = values.next()?;
+        let length = match &value {
+            Ok(_) => values.byte_offset(),
+            Err(error) => {
+                let lines: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+                let end = text.ceil_char_boundary((lines + error.column()).max(1));
+                // A stray `{"` in prose runs on into the real object, and fails just after its brace.
+                text[..end].rfind('{').filter(|brace| *brace > 0).unwrap_or(end)
+            }
+        };
+        rest = &text[length..];
+        Some((&text[..length], value))
+    })
+}
+
 /// The list under `key` in the answer's JSON object, whatever prose or fence stands around that.
 pub fn list_in<T: DeserializeOwned>(answer: &str, key: &str) -> Result<Vec<T>, String> {
-    let (mut lists, mut rest, mut first_error) = (Vec::new(), answer, None);
-    while let Some(start) = rest.find('{') {
-        let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
-        let length = match values.next() {
-            Some(Ok(mut object)) => {
-                lists.extend(object.get_mut(key).map(Value::take).filter(|list| !lists.contains(list)));
-                values.byte_offset()
+    let quoted_key = format!("\"{key}\"");
+    let (mut lists, mut first_error) = (Vec::new(), None);
+    for (text, object) in objects_in(answer) {
+        match object {
+            // Two that differ are as bad as many.
+            Ok(mut object) if lists.len() < 2 => {
+                if let Some(list) = object.get_mut(key).filter(|list| !lists.contains(*list)) {
+                    lists.push(list.take());
+                }
             }
-            Some(Err(error)) if rest[start + 1..].trim_start().starts_with(&format!("\"{key}\"")) => {
-                first_error.get_or_insert(error);
-                1
-            }
-            _ => 1,
-        };
-        rest = &rest[start + length..];
+            Err(error) if first_error.is_none() && text.contains(&quoted_key) => first_error = Some(error),
+            _ => {}
+        }
     }
     match (lists.pop(), first_error) {
         // A draft that says "no claims" must not stand in for an answer that was cut off.
@@ -117,6 +138,7 @@ mod tests {
             ONE.into(),
             format!("Of `fn a() {{}}`:\r\n```json\r\n{ONE}\r\n```\r\nSo: {ONE}"),
             format!("\u{feff}{ONE}."),
+            format!("It prints {{\" here: {ONE}, and {{é\n{{{ONE}"),
         ] {
             let [found] = <[NewClaim; 1]>::try_from(list_in(&answer, "claims").unwrap()).unwrap();
             let claim = found.located(&["src/a.rs".into()]);
@@ -133,12 +155,22 @@ mod tests {
             (r#"{"claims": null}"#, "wrong form"),
             (r#"{"claims": [{"path": "a"}]}"#, "missing field `title`"),
             (&format!(r#"{{"claims": []}} {}"#, &ONE[..40]), "cut off"),
+            (r#"{"claims": []} {"draft": 2, "final": {"claims": [{"pa"#, "cut off"),
             (r#"{"claims": []} or rather {"claims": [{path: 1}]}"#, "broken"),
             (&format!(r#"{{"claims": []}} {ONE}"#), "several different"),
         ] {
             let error = list_in::<NewClaim>(answer, "claims").unwrap_err();
             assert!(error.contains(cause), "{answer}: {error}");
         }
+    }
+
+    #[test]
+    fn a_broken_object_is_not_read_again_from_each_brace_in_it() {
+        let nested = r#"{"a":"#.repeat(100_000);
+        // The parser gives up at a depth of 128.
+        assert!(objects_in(&nested).count() <= 100_000 / 100);
+        assert_eq!(objects_in(&format!("{}{}", &nested[..500], "[1,".repeat(20))).count(), 2);
+        assert!(list_in::<NewClaim>(&nested, "claims").unwrap_err().contains("no JSON object"));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Writes a contract from a plan, or brings the contract up to date with it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 
 use super::bind::{self, NamedTest};
@@ -62,11 +62,12 @@ pub fn import(state: &RepoState, path: &RepoPath) -> Result<Imported> {
     let mut contract = parsed(&path, merged.text.clone())?;
     let mut remarks = changes(&merged);
     let citations = cited(state, &plan, &requirements, &named, &contract)?;
-    for (scenario, test) in &citations.clear {
-        match contract.bound(&contract.sources[0].text, scenario, test) {
-            Ok(text) => contract = parsed(&path, text)?,
-            Err(error) => remarks.push(format!("Not bound: {error}.")),
-        }
+    if !citations.clear.is_empty() {
+        let bindings = citations.clear.iter().map(|(scenario, test)| (scenario.as_str(), test.as_str()));
+        let (text, refusals) =
+            contract.bound_all(&merged.text, bindings).unwrap_or_else(|error| (merged.text.clone(), vec![error]));
+        contract = parsed(&path, text)?;
+        remarks.extend(refusals.iter().map(|error| format!("Not bound: {error}.")));
     }
     let text = &contract.sources[0].text;
     match current {
@@ -191,12 +192,23 @@ fn cited(
     if requirements.criteria.iter().all(|criterion| criterion.ids().next().is_none()) {
         return Ok(found);
     }
-    let tests: Vec<_> = bind::tests(state)
-        .into_iter()
-        .map(|test| (ids_cited_by(state, &test), test))
-        .filter(|(ids, _)| !ids.is_empty())
-        .collect();
-    if tests.is_empty() {
+    let tests = bind::tests(state);
+    let mut citing_tests: HashMap<String, Vec<&NamedTest>> = HashMap::new();
+    let mut names_this_plan = HashSet::new();
+    for in_file in tests.chunk_by(|a, b| a.item.source.at.path == b.item.source.at.path) {
+        let file = &in_file[0].item.source.at.path;
+        let text = state.tree().text(file).unwrap_or_default();
+        let lines: Vec<_> = text.lines().map(str::trim).collect();
+        if text.contains(plan.path.file_name()) {
+            names_this_plan.insert(file);
+        }
+        for test in in_file {
+            for id in ids_cited_by(test, &lines) {
+                citing_tests.entry(id).or_default().push(test);
+            }
+        }
+    }
+    if citing_tests.is_empty() {
         return Ok(found);
     }
     let mut of_others = HashSet::new();
@@ -213,25 +225,31 @@ fn cited(
             &state.snapshot.files,
         ));
     }
+    let named: HashSet<_> = named.iter().map(String::as_str).collect();
     let is_of_this_plan = |test: &NamedTest| {
         let file = &test.item.source.at.path;
-        named.iter().any(|rule| rule == file.as_str()) && !named_by_others.contains(file.as_str())
-            || state.tree().text(file).is_some_and(|text| text.contains(plan.path.file_name()))
+        named.contains(file.as_str()) && !named_by_others.contains(file.as_str()) || names_this_plan.contains(file)
     };
+    let unbound = contract.scenarios().iter().filter(|scenario| scenario.selectors.is_empty());
+    let unbound: HashSet<_> = unbound.map(|scenario| &scenario.name).collect();
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    for written in requirements.criteria.iter().flat_map(|criterion| criterion.ids().collect::<HashSet<_>>()) {
+        *uses.entry(written).or_default() += 1;
+    }
     for (criterion, name) in requirements.criteria.iter().zip(requirements.scenario_names()) {
-        if !contract.scenarios().iter().any(|scenario| scenario.name == name && scenario.selectors.is_empty()) {
+        if !unbound.contains(&name) {
             continue;
         }
         for (written, id) in criterion.ids().filter_map(|written| Some((written, plans::normal_id(written)?))) {
-            let citing: Vec<_> = tests.iter().filter(|(ids, _)| ids.contains(&id)).map(|(_, test)| test).collect();
-            let clear: Vec<_> =
-                citing.iter().filter(|test| !of_others.contains(&id) || is_of_this_plan(test)).collect();
+            let Some(citing) = citing_tests.get(&id) else { continue };
             // A tag that several scenarios share does not say which of them a test proves.
-            let is_own =
-                requirements.criteria.iter().filter(|other| other.ids().any(|other| other == written)).count() == 1;
-            if is_own && (1..=MOST_CITING_TESTS).contains(&clear.len()) {
+            let clear: Vec<_> = match uses.get(written) {
+                Some(1) => citing.iter().filter(|test| !of_others.contains(&id) || is_of_this_plan(test)).collect(),
+                _ => Vec::new(),
+            };
+            if (1..=MOST_CITING_TESTS).contains(&clear.len()) {
                 found.clear.extend(clear.iter().rev().map(|test| (name.clone(), test.selector.clone())));
-            } else if !citing.is_empty() {
+            } else {
                 found.unclear.insert(written.to_owned());
             }
         }
@@ -239,12 +257,12 @@ fn cited(
     Ok(found)
 }
 
-fn ids_cited_by(state: &RepoState, test: &NamedTest) -> BTreeSet<String> {
+/// `lines` are those of the test's file, trimmed.
+fn ids_cited_by(test: &NamedTest, lines: &[&str]) -> BTreeSet<String> {
     let source = &test.item.source;
-    let file = state.tree().text(&source.at.path).unwrap_or_default();
-    let before: Vec<_> = file.lines().take(source.at.line.saturating_sub(1)).map(str::trim).collect();
+    let before = lines.get(..source.at.line.saturating_sub(1)).unwrap_or_default();
     let is_comment =
         |line: &&str| ["//", "#", "/*", "*"].iter().any(|mark| line.starts_with(mark)) && !line.starts_with("//!");
-    let text: Vec<_> = before.into_iter().rev().take_while(is_comment).chain([source.text.as_str()]).collect();
+    let text: Vec<_> = before.iter().copied().rev().take_while(is_comment).chain([source.text.as_str()]).collect();
     plans::cited_ids(test.item.scope.iter().chain([&test.item.name]).map(String::as_str), &text.join("\n"))
 }

@@ -108,11 +108,9 @@ fn with_new_tests(state: &RepoState, path: &RepoPath, template: String, language
     };
     let names: Vec<_> = tests.iter().map(name).collect();
     let scenarios: String = names.iter().map(|name| format!("\n{keyword}: {name}\n")).collect();
-    let mut text = format!("{}{scenarios}{}", &template[..start], &template[end..]);
-    for (name, test) in names.iter().zip(&tests) {
-        let contract = contract::restore(&[SourceFile { path: path.clone(), text: text.clone() }])?;
-        // A title that cannot be a selector leaves its scenario unbound, which lint reports.
-        text = contract.bound(&text, name, &test.selector).unwrap_or(text);
-    }
-    Ok(text)
+    let text = format!("{}{scenarios}{}", &template[..start], &template[end..]);
+    let contract = contract::restore(&[SourceFile { path: path.clone(), text: text.clone() }])?;
+    let bindings = names.iter().zip(&tests).map(|(name, test)| (name.as_str(), test.selector.as_str()));
+    // A title that cannot be a selector leaves its scenario unbound, which lint reports.
+    Ok(contract.bound_all(&text, bindings).map_or(text, |(bound, _)| bound))
 }
