@@ -11,6 +11,7 @@ mod parallel;
 mod path;
 pub mod process;
 pub mod secrets;
+pub mod shell;
 mod temp_folder;
 pub mod text;
 

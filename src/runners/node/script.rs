@@ -8,10 +8,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::base::shell::simple_commands;
 use crate::base::text::regex;
 
-/// One command of a script. Quotes may hold the characters that part commands.
-static COMMAND: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[<>]&|[^;&|\n])+"#));
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^([A-Za-z_]\w*)=(.*)$"));
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})"));
 
@@ -117,8 +116,8 @@ struct ScriptReader<'a> {
 
 impl ScriptReader<'_> {
     fn script(&self, text: &str, mut outer: TestScript, arguments: &[String], depth: usize) -> Option<TestScript> {
-        for command in COMMAND.find_iter(text) {
-            let words = shlex::split(command.as_str())?;
+        for command in simple_commands(text).iter().filter(|command| !command.is_nested) {
+            let words = command.words()?;
             let mut own = outer.clone();
             if let Some(found) = self.command(&[&words, arguments].concat(), &mut own, depth) {
                 return Some(found);
@@ -167,9 +166,9 @@ impl ScriptReader<'_> {
         None
     }
 
-    /// The tool's name, or a path to it such as `node_modules/jest/bin/jest.js`.
+    /// The tool's name, or a path to it such as `node_modules/jest/bin/jest.js` or `$(yarn bin jest)`.
     fn is_tool(&self, word: &str) -> bool {
-        let name = word.rsplit('/').next().unwrap_or(word);
+        let name = word.rsplit(['/', ' ']).next().unwrap_or(word);
         [".js", ".mjs", ")", ""].iter().any(|ending| name.strip_suffix(ending) == Some(self.tool))
     }
 
@@ -228,6 +227,7 @@ mod tests {
             ("jest", "npm run lint && A=1 npm run unit -- --env jsdom", "A=1 B=2 jest -c u.js --env jsdom"),
             ("vitest", "vitest run -w --config test/v.ts --reporter dot", "vitest --config test/v.ts"),
             ("vitest", "dotenv -e .env.test -- vitest --mode ci", "dotenv -e .env.test -- vitest --mode ci"),
+            ("jest", "(cd lib && tsc) && node --inspect $(yarn bin jest) -i", "--inspect jest -i"),
             ("vitest", "pnpm unit", "B=2 vitest -c u.js"),
             ("vitest", "TZ=UTC pnpm exec vitest", "TZ=UTC vitest"),
         ] {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crokey::{KeyCombination, OneToThree};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 const PREFIXES: [(KeyModifiers, &str); 4] = [
@@ -26,39 +27,16 @@ impl Key {
         if let Ok(character) = written.parse() {
             return Some(Self(KeyCode::Char(character), KeyModifiers::NONE));
         }
-        let written = written.replace('+', "-").to_ascii_lowercase();
-        let (mut name, mut modifiers) = (written.as_str(), KeyModifiers::NONE);
-        while let Some((held, rest)) =
-            PREFIXES.iter().find_map(|(held, prefix)| Some((*held, name.strip_prefix(&prefix.to_lowercase())?)))
-        {
-            name = rest;
-            modifiers = modifiers | held;
+        let written = written.replace('+', "-");
+        // crokey knows only ASCII, and reads `ctrl-é` as no key.
+        if let Some((held, character)) = written.rsplit_once('-').filter(|(_, name)| !name.is_ascii()) {
+            return Some(Self(KeyCode::Char(character.parse().ok()?), Self::parse(&format!("{held}-x"))?.1));
         }
-        let code = match code_of(name)? {
-            KeyCode::Char(letter) if modifiers.contains(KeyModifiers::SHIFT) => {
-                KeyCode::Char(letter.to_ascii_uppercase())
-            }
-            KeyCode::Tab if modifiers.contains(KeyModifiers::SHIFT) => KeyCode::BackTab,
-            code => code,
+        let KeyCombination { codes: OneToThree::One(code), modifiers } = crokey::parse(&written).ok()? else {
+            return None;
         };
-        Some(Self::of(KeyEvent::new(code, modifiers)))
-    }
-}
-
-fn code_of(name: &str) -> Option<KeyCode> {
-    use KeyCode::{
-        BackTab, Backspace, Delete, Down, End, Enter, Esc, Home, Insert, Left, PageDown, PageUp, Right, Tab, Up,
-    };
-    let named =
-        [BackTab, Backspace, Delete, Down, End, Enter, Esc, Home, Insert, Left, PageDown, PageUp, Right, Tab, Up];
-    match name {
-        "del" => Some(Delete),
-        "ins" => Some(Insert),
-        "space" => Some(KeyCode::Char(' ')),
-        "hyphen" | "minus" => Some(KeyCode::Char('-')),
-        _ => (name.parse().ok().map(KeyCode::Char))
-            .or_else(|| name.strip_prefix('f')?.parse().ok().filter(|it| (1..=24).contains(it)).map(KeyCode::F))
-            .or_else(|| named.into_iter().find(|code| format!("{code:?}").eq_ignore_ascii_case(name))),
+        let is_back_tab = code == KeyCode::Tab && modifiers.contains(KeyModifiers::SHIFT);
+        Some(Self::of(KeyEvent::new(if is_back_tab { KeyCode::BackTab } else { code }, modifiers)))
     }
 }
 
@@ -71,7 +49,11 @@ impl From<Key> for KeyEvent {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        PREFIXES.iter().filter(|(held, _)| self.1.contains(*held)).try_for_each(|(_, prefix)| f.write_str(prefix))?;
+        for (held, prefix) in PREFIXES {
+            if self.1.contains(held) {
+                f.write_str(prefix)?;
+            }
+        }
         match self.0 {
             KeyCode::Char(' ') => f.write_str("Space"),
             KeyCode::BackTab => f.write_str("Shift-Tab"),
@@ -87,7 +69,7 @@ mod tests {
 
     #[test]
     fn each_way_to_write_a_key_is_read() {
-        let spellings = "x=x X=X -=- +=+ é=é Ctrl+X=Ctrl-x ctrl--=Ctrl-- shift-g=G alt-ctrl-minus=Ctrl-Alt-- hyphen=- \
+        let spellings = "x=x X=X -=- +=+ é=é alt-é=Alt-é Ctrl+X=Ctrl-x ctrl--=Ctrl-- shift-g=G alt-ctrl-minus=Ctrl-Alt-- hyphen=- \
                          cmd-k=Cmd-k F5=F5 shift-f24=Shift-F24 del=Delete ins=Insert space=Space ESC=Esc \
                          pagedown=PageDown shift-up=Shift-Up backtab=Shift-Tab";
         for (written, shown) in spellings.split(' ').map(|pair| pair.split_once('=').unwrap()) {

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::Span;
+use ansi_to_tui::IntoText;
+use ratatui::style::Modifier;
 use regex::Regex;
 
 use super::text::{Spans, TAB};
@@ -11,75 +11,47 @@ use crate::base::text::{harmless, regex};
 
 static CODE: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m"));
 
-/// Each with the numbers that switch it on and off.
-const MODIFIERS: [(Modifier, u8, u8); 6] = [
-    (Modifier::BOLD, 1, 22),
-    (Modifier::DIM, 2, 22),
-    (Modifier::ITALIC, 3, 23),
-    (Modifier::UNDERLINED, 4, 24),
-    (Modifier::REVERSED, 7, 27),
-    (Modifier::CROSSED_OUT, 9, 29),
-];
-
-/// A style lasts across lines. A reset means the page's colour, and the code that hides text is not obeyed.
+/// A style lasts across lines. A reset means the page's colour, and the codes that hide text or blink are not obeyed.
 pub fn lines<'a>(output: impl Iterator<Item = &'a str>) -> Vec<Spans> {
-    let mut style = Style::new();
-    let styled = |line: &str| {
-        let mut spans = Vec::new();
-        for (text, code) in CODE.split(line).zip(CODE.find_iter(line).map(Some).chain([None])) {
-            if !text.is_empty() {
-                spans.push(Span::styled(harmless(text).replace('\t', TAB), style));
-            }
-            style = code.map_or(style, |code| after_code(style, code.as_str()));
-        }
-        spans
-    };
-    output.map(styled).collect()
-}
-
-fn after_code(mut style: Style, code: &str) -> Style {
-    let numbers = code.trim_matches(['\x1b', '[', 'm']).split(';');
-    let mut numbers = numbers.filter_map(|number| if number.is_empty() { Some(0) } else { number.parse().ok() });
-    while let Some(number) = numbers.next() {
-        match number {
-            0 => style = Style::new(),
-            30..=39 | 90..=97 => style.fg = colour(number - 30, &mut numbers),
-            40..=49 | 100..=107 => style.bg = colour(number - 40, &mut numbers),
-            // The colour of an underline is not shown, but its numbers must not be taken for codes.
-            58 => _ = colour(8, &mut numbers),
-            _ => {
-                for (modifier, on, _) in MODIFIERS.iter().filter(|(_, on, off)| [*on, *off].contains(&number)) {
-                    style.add_modifier.set(*modifier, number == *on);
-                }
-            }
+    // The library drops any other escape sequence together with the words in it, so those are made visible first.
+    let mut safe = String::new();
+    for line in output {
+        let mut codes = CODE.find_iter(line);
+        for text in CODE.split(line) {
+            safe += &harmless(text).replace('\t', TAB);
+            safe += codes.next().map_or("\n", |code| code.as_str());
         }
     }
-    style
-}
-
-/// `offset` counts from the code for black.
-fn colour(offset: u8, rest: &mut impl Iterator<Item = u8>) -> Option<Color> {
-    match offset {
-        0..=7 => Some(Color::Indexed(offset)),
-        60..=67 => Some(Color::Indexed(offset - 60 + 8)),
-        8 if rest.next()? == 5 => rest.next().map(Color::Indexed),
-        8 => Some(Color::Rgb(rest.next()?, rest.next()?, rest.next()?)),
-        _ => None,
+    let text = safe.into_text().unwrap_or_else(|_| harmless(&safe).into());
+    let mut lines: Vec<_> = text.lines.into_iter().map(|line| line.spans).collect();
+    for span in lines.iter_mut().flatten() {
+        span.style.add_modifier.remove(Modifier::HIDDEN | Modifier::SLOW_BLINK | Modifier::RAPID_BLINK);
     }
+    lines
 }
 
 #[cfg(test)]
 mod tests {
+    use ratatui::style::{Color, Style};
+    use ratatui::text::Span;
+
     use super::*;
+
+    #[test]
+    fn no_other_code_acts_or_hides_words() {
+        let found = lines(["a\x1b]0;title\x07b\x1b[2Jc\x1b[999md\x1b[38me\x1b", "", "f"].into_iter());
+        let texts: Vec<String> = found.iter().map(|spans| spans.iter().map(|span| &*span.content).collect()).collect();
+        assert_eq!(texts, ["a␛]0;title␇bcde␛", "", "f"]);
+    }
 
     #[test]
     fn a_style_lasts_until_a_code_ends_it() {
         let found = lines("\x1b[1;31ma\nb\x1b[22;104mc\x1b[md\x1b[38;5;200;48;2;1;2;3me\x1b[39;8mf".lines());
-        let (plain, red) = (Style::new(), Style::new().fg(Color::Indexed(1)));
+        let (plain, red) = (Style::new(), Style::new().fg(Color::Red));
         let on_rgb = plain.bg(Color::Rgb(1, 2, 3));
         let second = [
             ("b", red.bold()),
-            ("c", red.bg(Color::Indexed(12))),
+            ("c", red.bg(Color::LightBlue)),
             ("d", plain),
             ("e", on_rgb.fg(Color::Indexed(200))),
             ("f", on_rgb),

@@ -1,6 +1,4 @@
 //! Finds shell commands that record a person's decision or touch the ledger. It stops shortcuts, not an attacker.
-//!
-//! `shlex` splits the words. Commands are split here, because tree-sitter's grammar loses the one after `<<EOF;`.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::base::RepoPath;
+use crate::base::shell::simple_commands;
 use crate::base::text::regex;
 
 static HEREDOC: LazyLock<Regex> =
@@ -21,7 +20,7 @@ const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "eval"];
 pub fn objection_to_command(script: &str) -> Option<String> {
     let mut folder = RepoPath::default();
     simple_commands(&without_heredoc_text(script)).iter().find_map(|command| {
-        let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(String::from).collect());
+        let words = command.words().unwrap_or_else(|| command.text.split_whitespace().map(String::from).collect());
         let from_folder = |word: &String| RepoPath::relative(Path::new(""), &folder.as_ref().join(word));
         let is_call = |word: &&String| *word == "specdeck" && words.first() == Some(word);
         if words.iter().skip_while(is_call).any(|word| is_ledger(word) || is_ledger(from_folder(word).as_str())) {
@@ -89,36 +88,6 @@ fn objection_to_decision(words: &[String]) -> Option<String> {
     (DECISIONS.contains(&verb) && !only_prints).then(|| {
         format!("This `specdeck {verb}` records a person's decision. Say that the work is ready, and let them decide.")
     })
-}
-
-/// The simple commands of a script, those in substitutions included.
-fn simple_commands(script: &str) -> Vec<String> {
-    let mut commands = vec![String::new()];
-    let (mut quote, mut previous) = (None, ' ');
-    let script = script.replace("\\\n", " ");
-    let mut characters = script.chars();
-    while let Some(mut character) = characters.next() {
-        if character == '#' && quote.is_none() && previous.is_whitespace() {
-            // An apostrophe in a comment opens no quotation.
-            character = characters.find(|later| *later == '\n').unwrap_or('\n');
-        }
-        let substitutes = character == '`' || character == '(' && previous == '$';
-        let separates = match (quote, character) {
-            _ if previous == '\\' && quote != Some('\'') => false,
-            (None, '\'' | '"') => quote.replace(character).is_some(),
-            (Some(open), _) if open == character => quote.take().is_none(),
-            (Some('"'), _) => substitutes,
-            (None, _) => ";|&()`\n{}".contains(character),
-            (Some(_), _) => false,
-        };
-        match commands.last_mut() {
-            Some(command) if !separates => command.push(character),
-            _ => commands.push(String::new()),
-        }
-        // An escaped backslash escapes nothing itself.
-        previous = if previous == '\\' { '_' } else { character };
-    }
-    commands
 }
 
 #[cfg(test)]
