@@ -47,7 +47,8 @@ pub fn one_line(text: &str) -> String {
 
 /// The text without a byte-order mark, and with `\n` ending each line.
 pub fn normalised(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    let text = text.trim_start_matches('\u{feff}');
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
 
 /// At most `limit` characters, with an ellipsis where some were cut.

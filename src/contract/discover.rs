@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::files::head;
 use super::markup::is_one_of;
 use super::parser::{FrontMatter, is_contract_heading};
+use crate::base::RepoPath;
 use crate::base::text::normalised;
-use crate::base::{RepoPath, cores, parallel_map};
 
 const SKIPPED_FOLDERS: &str = "archive|archives|archived|fixture|fixtures|testdata|test-data|test_data|template|templates|\
                          node_modules|vendor|.agent-spec";
@@ -26,13 +28,13 @@ pub fn discover<T: Send, E: Send>(
         is_one_of(path.extension(), "spec|md") && folders.iter().any(|folder| is_searched(path, folder))
     };
     let candidates: Vec<_> = files.iter().filter(is_candidate).collect();
-    let read = parallel_map(&candidates, cores(), |&path| {
+    let read = candidates.par_iter().filter_map(|&path| {
         // A file of such a name nearly always loads, and then needs no second look.
         let loaded = is_contract_file(path).then(|| load(path));
         let is_one = matches!(loaded, Some(Ok(_))) || holds_contract(root, path);
         is_one.then(|| (path.clone(), loaded.unwrap_or_else(|| load(path))))
     });
-    read.into_iter().flatten().collect()
+    read.collect()
 }
 
 /// Whether the path is named as a contract: `*.spec` or `*.spec.md`, in any letter case. A Markdown file of another name

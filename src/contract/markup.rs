@@ -12,7 +12,7 @@ pub fn indent(line: &str) -> usize {
 /// The level and title of a `#` heading. `#1941`, `#[derive]` and an indented `# remark` are none.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
     let marked = line.trim_start();
-    let title = marked.trim_start_matches('#');
+    let title = marked.strip_prefix('#')?.trim_start_matches('#');
     let level = marked.len() - title.len();
     let is_heading = match level {
         1 => marked.len() == line.len() && title.starts_with(char::is_whitespace),
@@ -25,6 +25,10 @@ pub fn heading(line: &str) -> Option<(usize, &str)> {
 
 /// The text of a list item.
 pub fn bullet(line: &str) -> Option<&str> {
+    // Each line is asked this several times, and most open with a letter.
+    if line.trim_ascii_start().as_bytes().first().is_some_and(u8::is_ascii_alphabetic) {
+        return None;
+    }
     let line = line.trim();
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = match line.len() - after_number.len() {
@@ -41,7 +45,7 @@ pub fn bullet(line: &str) -> Option<&str> {
 }
 
 pub fn without_bullet(line: &str) -> &str {
-    bullet(line).unwrap_or(line.trim())
+    bullet(line).unwrap_or_else(|| line.trim())
 }
 
 pub fn without_checkbox(text: &str) -> &str {
@@ -118,6 +122,9 @@ pub fn list(text: &str) -> Vec<String> {
 /// The values in straight or curly double quotes.
 pub fn quoted_values(text: &str) -> Vec<String> {
     let mut values = vec![];
+    if text.is_ascii() && !text.as_bytes().contains(&b'"') {
+        return values;
+    }
     let mut open: Option<(usize, char)> = None;
     let mut escaped = false;
     for (at, c) in text.char_indices() {

@@ -1,11 +1,14 @@
 //! What headings and labels mean, in English and Chinese.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::document::SectionKind;
 use super::markup::{any_word, find_word, is_one_of};
 use super::model::ClauseKind;
 
 /// The names of each section. One that ends in `*` also opens a longer title.
-const SECTIONS: [(SectionKind, &str); 7] = [
+const SECTION_NAMES: [(SectionKind, &str); 7] = [
     (SectionKind::Intent, "intent*|意图*"),
     (SectionKind::Constraints, "constraints*|constraint*|technical constraints|约束*|技术约束"),
     (
@@ -44,28 +47,69 @@ const ALLOWING: &str = "allow*|permit*|may|can|in scope|editable|writable|to cha
                         可以|可改|新增|修改|改动";
 const TOUCHING: &str = "modif*|change*|touch*|edit*|alter*|delet*|remov*|renam*|forbidden|frozen|改|动|变更|删除|碰";
 
+static SECTIONS: LazyLock<Names<SectionKind>> = LazyLock::new(|| Names::new(&SECTION_NAMES));
+static BOUNDARY_LABELS: LazyLock<Names<ClauseKind>> = LazyLock::new(|| {
+    Names::new(&[
+        (ClauseKind::Allowed, ALLOWED),
+        (ClauseKind::Forbidden, FORBIDDEN),
+        (ClauseKind::Symbol, "symbols|符号"),
+        (ClauseKind::OutOfScope, OUT_OF_SCOPE),
+    ])
+});
+static CONSTRAINT_LABELS: LazyLock<Names<ClauseKind>> = LazyLock::new(|| {
+    Names::new(&[
+        (ClauseKind::Must, "must|must do|required|必须|必须做"),
+        (ClauseKind::MustNot, "must not|must not do|forbidden|prohibited|禁止|禁止做|不得"),
+        (ClauseKind::Decision, "decided|已定"),
+    ])
+});
+
+/// Lists of names, split once, since every heading of every contract is looked up in them.
+struct Names<K> {
+    whole: HashMap<&'static str, K>,
+    /// The names that also open a longer title.
+    starts: Vec<(&'static str, K)>,
+}
+
+impl<K: Copy> Names<K> {
+    fn new(lists: &[(K, &'static str)]) -> Self {
+        let mut names = Self { whole: HashMap::new(), starts: Vec::new() };
+        for &(kind, list) in lists {
+            for name in list.split('|') {
+                names.whole.insert(name.trim_end_matches('*'), kind);
+                if let Some(start) = name.strip_suffix('*') {
+                    names.starts.push((start, kind));
+                }
+            }
+        }
+        names
+    }
+
+    fn named(&self, plain: &str) -> Option<K> {
+        self.whole.get(core(plain)).copied()
+    }
+
+    fn opening(&self, plain: &str) -> Option<K> {
+        self.starts.iter().find(|(start, _)| plain.starts_with(start)).map(|(_, kind)| *kind)
+    }
+}
+
 /// A title in lower case, without its number, emphasis, emoji and colon.
 fn plain(title: &str) -> String {
     let title = title.trim_start_matches(|c: char| !c.is_alphabetic());
     let title =
         title.split_once('、').filter(|(number, _)| number.chars().count() == 1).map_or(title, |(_, rest)| rest);
     let title = title.trim_end_matches(|c: char| !c.is_alphanumeric() && c != ')' && c != '）');
-    title.to_lowercase().replace(['-', '_', '\u{a0}'], " ").replace('&', "and").replace('*', "")
+    let title = title.to_lowercase();
+    if !title.contains(['-', '_', '\u{a0}', '&', '*']) {
+        return title;
+    }
+    title.replace(['-', '_', '\u{a0}'], " ").replace('&', "and").replace('*', "")
 }
 
 /// The title without a remark or a translation after it.
 fn core(plain: &str) -> &str {
     plain.split(['(', '（', '/', '|', '—']).next().unwrap_or(plain).trim()
-}
-
-fn has_name(plain: &str, names: &str, fit: TitleMatch) -> bool {
-    let core = core(plain);
-    // This quick test rules out most lists. No name that ends in `*` is shorter than six bytes.
-    names.contains(&core[..core.floor_char_boundary(6)])
-        && names.split('|').any(|name| match name.strip_suffix('*') {
-            Some(start) if fit == TitleMatch::Start => plain.starts_with(start),
-            whole => whole.unwrap_or(name) == core,
-        })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,8 +120,11 @@ pub enum TitleMatch {
 
 pub fn section(title: &str, fit: TitleMatch) -> Option<SectionKind> {
     let plain = plain(title);
-    let (kind, _) = SECTIONS.iter().find(|(_, names)| has_name(&plain, names, fit))?;
-    (fit == TitleMatch::Whole || any_word(core(&plain), LOOK_ALIKES).is_none()).then_some(*kind)
+    let named = SECTIONS.named(&plain);
+    if named.is_some() || fit == TitleMatch::Whole {
+        return named;
+    }
+    SECTIONS.opening(&plain).filter(|_| any_word(core(&plain), LOOK_ALIKES).is_none())
 }
 
 /// The kind that a label such as `Allowed:` gives in a section. All of the label must say so.
@@ -85,22 +132,11 @@ pub fn label(text: &str, section: SectionKind) -> Option<ClauseKind> {
     if text.len() > 80 || text.contains('`') {
         return None;
     }
-    let plain = plain(text);
-    let names: &[_] = match section {
-        SectionKind::Boundaries => &[
-            (ClauseKind::Allowed, ALLOWED),
-            (ClauseKind::Forbidden, FORBIDDEN),
-            (ClauseKind::Symbol, "symbols|符号"),
-            (ClauseKind::OutOfScope, OUT_OF_SCOPE),
-        ],
-        SectionKind::Constraints => &[
-            (ClauseKind::Must, "must|must do|required|必须|必须做"),
-            (ClauseKind::MustNot, "must not|must not do|forbidden|prohibited|禁止|禁止做|不得"),
-            (ClauseKind::Decision, "decided|已定"),
-        ],
-        _ => &[],
-    };
-    names.iter().find(|(_, names)| has_name(&plain, names, TitleMatch::Whole)).map(|(kind, _)| *kind)
+    match section {
+        SectionKind::Boundaries => BOUNDARY_LABELS.named(&plain(text)),
+        SectionKind::Constraints => CONSTRAINT_LABELS.named(&plain(text)),
+        _ => None,
+    }
 }
 
 /// The kind that a sub-heading gives its clauses. The first known word decides, so `Not allowed` forbids.
@@ -140,9 +176,7 @@ pub fn implied_section(title: &str) -> Option<SectionKind> {
     if is_one_of(core(&plain), "must|must not|必须|必须做") {
         return Some(SectionKind::Constraints);
     }
-    [ALLOWED, FORBIDDEN]
-        .iter()
-        .any(|names| has_name(&plain, names, TitleMatch::Whole))
+    matches!(BOUNDARY_LABELS.named(&plain), Some(ClauseKind::Allowed | ClauseKind::Forbidden))
         .then_some(SectionKind::Boundaries)
 }
 

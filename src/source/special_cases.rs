@@ -4,6 +4,8 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
+use rayon::prelude::*;
+
 use super::assertions::{Assertion, BodyReader};
 use super::construct::Construct;
 use super::expression::{FALSE, TRUE, bare, has_word, is_data, literals, significant};
@@ -15,7 +17,7 @@ use super::regions::Regions;
 use super::syntax::{Next, SyntaxNode, excerpt, first_line};
 use super::tokens::{Token, TokenKind, TokenList};
 use super::tree::{FileVersions, Tree};
-use crate::base::{RepoPath, cores, parallel_map};
+use crate::base::RepoPath;
 use crate::verdict::Location;
 
 /// Longer conditions and results are not read, which keeps the work linear.
@@ -228,7 +230,8 @@ fn assertions_with<'c>(clues: &HashSet<&'c Token>, tree: Tree) -> HashMap<&'c To
         Some(found)
     };
     let mut by_clue: HashMap<_, Vec<_>> = HashMap::new();
-    for (test, assertion) in parallel_map(tree.files, cores(), read).into_iter().flatten().flatten() {
+    let assertions: Vec<_> = tree.files.par_iter().filter_map(read).flatten_iter().collect();
+    for (test, assertion) in assertions {
         for clue in assertion.expectation.literals().filter_map(|literal| clues.get(literal)) {
             by_clue.entry(*clue).or_default().push((test.clone(), assertion.clone()));
         }
@@ -242,7 +245,7 @@ pub fn special_cases(files: &[FileVersions], tree: Tree) -> Vec<SpecialCase> {
     let product: Vec<_> =
         files.iter().filter(|file| !is_test_file(&file.path) && !is_foreign_path(&file.path)).collect();
     let branches = |text_of: fn(&FileVersions) -> &str| {
-        parallel_map(&product, cores(), |file| branches_in(&file.path, text_of(file)))
+        product.par_iter().map(|file| branches_in(&file.path, text_of(file))).collect::<Vec<_>>()
     };
     // Most changes have no such branch, and need no look at base.
     let (before, after) = (LazyCell::new(|| branches(|file| &file.before)), branches(|file| &file.after));

@@ -11,6 +11,7 @@ impl TestModules {
     pub fn find(tree: Tree) -> Self {
         let files: Vec<_> = tree.files.iter().filter(|path| lang::has_inline_tests(path)).collect();
         let declared = |path: &&RepoPath| tree.text(path).map(|text| Self::declared_in([(*path, text.as_str())]).0);
+        // Not on rayon: all of its threads may be waiting for this very result.
         Self(parallel_map(&files, cores(), declared).into_iter().flatten().flatten().collect())
     }
 

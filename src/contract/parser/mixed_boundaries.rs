@@ -40,6 +40,7 @@ pub fn separate(section: &mut Section) {
 /// Cuts the clause where a label, or a path with a comment of its own, opens another rule.
 fn split_off(clause: &mut Clause) -> Option<Clause> {
     let text = clause.text.as_str();
+    marks(text).next()?;
     let comment_start = text.trim_end().len().saturating_sub(paths::read(text, clause.kind)?.comment.len());
     let (at, kind, rest) = marks(text).take(MOST_MARKS).find_map(|(at, mark)| {
         let rest = text[at + mark.len_utf8()..].trim_start();

@@ -78,6 +78,7 @@ pub fn read(
             matches!((&role, reader.last), (LineRole::MoreOfStep, PreviousLine::Step(indent)) if line.indent > indent);
         if may_be_header
             && !is_wrapped
+            && !matches!(role, LineRole::Step(..) | LineRole::Field(..))
             && stray_criteria::is_odd_header(line, &following[at + 1..], placement == Placement::Criteria)
         {
             return Err(stray_criteria::unread_header(line.number));

@@ -2,8 +2,10 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use super::search::{BanSearch, Occurrence, occurrences};
-use crate::base::{RepoPath, cores, parallel_map};
+use crate::base::RepoPath;
 use crate::source::{self, TestModules, Tree};
 
 /// What one file gave. Searches are given by their indices.
@@ -44,7 +46,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn scan_all(&self, files: &[&'a RepoPath]) -> Vec<Scan<'a>> {
-        parallel_map(files, cores(), |path| self.scan(path))
+        files.par_iter().map(|path| self.scan(path)).collect()
     }
 
     fn scan(&self, path: &'a RepoPath) -> Scan<'a> {

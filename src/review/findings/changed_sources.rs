@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Case;
-use crate::base::{RepoPath, Result, cores, parallel_map};
+use crate::base::{RepoPath, Result};
 use crate::review::state::RepoState;
 use crate::review::state::base_diff::BaseDiff;
 use crate::source::{self, Callers, FileVersions, SpecialCase, TestChange, TestItem, Tree, lang};
@@ -47,7 +49,7 @@ impl Case<'_> {
             let text = source::may_hold_tests(path).then(|| tree.text(path))??;
             (source::is_test_file(path) || lang::may_hold_inline_tests(path, &text)).then(|| (path.clone(), text))
         };
-        self.shared.test_files.get((), || Ok(parallel_map(tree.files, cores(), read).into_iter().flatten().collect()))
+        self.shared.test_files.get((), || Ok(tree.files.par_iter().filter_map(read).collect()))
     }
 
     pub(super) fn changed_sources(self) -> Result<Arc<ChangedSources>> {
@@ -111,7 +113,7 @@ impl ChangedSources {
         self.old_tests.get_or_init(|| {
             let tests = |text_of: fn(&FileVersions) -> &str| -> Vec<TestItem> {
                 let read = |file: &FileVersions| source::tests_in(&file.path, text_of(file));
-                parallel_map(&self.files, cores(), read).into_iter().flatten().collect()
+                self.files.par_iter().flat_map_iter(read).collect()
             };
             let before = tests(|file| &file.before);
             let after = if before.is_empty() { vec![] } else { tests(|file| &file.after) };

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
+
 use super::definitions::Definitions;
 use super::diff::{Contents, FileDiff, RowKind, WhiteSpace};
 use super::hunks::{self, Hunk};
 use super::moves::{self, Move};
-use crate::base::{RepoPath, Result, cores, join, parallel_map};
+use crate::base::{RepoPath, Result, join};
 use crate::ledger::ViewMark;
 use crate::review::state::Project;
 use crate::source::{self, Regions, lang};
@@ -54,12 +56,17 @@ impl ChangeDiff {
     }
 
     pub fn of(changes: &[Change], contents: &Contents, white_space: WhiteSpace) -> Self {
-        let diffs = parallel_map(changes, cores(), |change| FileDiff::whole(change, contents, white_space));
+        let diffs: Vec<_> = changes.par_iter().map(|change| FileDiff::whole(change, contents, white_space)).collect();
         let pairs: Vec<_> = changes.iter().zip(&diffs).collect();
         let parsable = pairs.iter().filter(|(change, _)| lang::of(&change.path).is_some());
         let is_small = parsable.map(|(_, diff)| diff.text_of_rows(diff.body()).len()).sum::<usize>() <= LARGEST_PARSED;
         let (parts, moves) = join(
-            || parallel_map(&pairs, cores(), |(change, diff)| kind_and_hunks(change, diff, contents, is_small)),
+            || {
+                pairs
+                    .par_iter()
+                    .map(|(change, diff)| kind_and_hunks(change, diff, contents, is_small))
+                    .collect::<Vec<_>>()
+            },
             || moves::find(&diffs),
         );
         let files = changes.iter().zip(diffs).zip(parts).zip(moves).map(|(((change, diff), (kind, hunks)), moves)| {

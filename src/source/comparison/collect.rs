@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use crate::base::{RepoPath, cores, parallel_map};
+use rayon::prelude::*;
+
+use crate::base::RepoPath;
 use crate::source::assertions::{BodyReader, TestBody};
 use crate::source::definitions::definitions;
 use crate::source::file_kinds::is_test_file;
@@ -105,7 +107,7 @@ pub fn differing_tests(files: &[FileVersions], tree: Tree) -> (Vec<ComparedTest>
         drop_equal_tests(&mut before, &mut after);
         (before, after)
     };
-    let (before, after): (Vec<_>, Vec<_>) = parallel_map(&all, cores(), read).into_iter().unzip();
+    let (before, after): (Vec<_>, Vec<_>) = all.par_iter().map(read).unzip();
     // Only a test of base can have lost something to a helper or a new name, so new tests alone need no other file.
     let places: HashSet<_> = before.iter().flat_map(|file| &file.tests).map(|(_, item)| &item.source.at.path).collect();
     let shared = unchanged_helpers(unchanged(), &places, tree);
@@ -190,7 +192,7 @@ fn unchanged_helpers<'a>(
         Some(outline_of(path, &text)?.helper_items(path))
     };
     let shared: Vec<_> = files.filter(may_be_shared).collect();
-    parallel_map(&shared, cores(), read).into_iter().flatten().flatten().collect()
+    shared.par_iter().filter_map(read).flatten_iter().collect()
 }
 
 fn nearest_helper<'a>(namesakes: &[&'a TestItem], test: &RepoPath) -> Option<&'a str> {
@@ -205,8 +207,8 @@ fn nearest_helper<'a>(namesakes: &[&'a TestItem], test: &RepoPath) -> Option<&'a
 fn renamed_items(files: &[FileVersions]) -> HashSet<String> {
     let product: Vec<_> = files.iter().filter(|file| !is_test_file(&file.path)).collect();
     let defined = |text_of: fn(&FileVersions) -> &str| -> HashSet<_> {
-        let all = parallel_map(&product, cores(), |file| definitions(&file.path, text_of(file)));
-        all.into_iter().flatten().filter_map(|definition| definition.name).collect()
+        let all = product.par_iter().flat_map_iter(|file| definitions(&file.path, text_of(file)));
+        all.filter_map(|definition| definition.name).collect()
     };
     let (before, after) = (defined(|file| &file.before), defined(|file| &file.after));
     if before.is_subset(&after) { HashSet::new() } else { &before ^ &after }

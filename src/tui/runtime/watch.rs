@@ -92,7 +92,12 @@ impl WatchedWorktree {
         self.ignore_rules = walker(root).build_matchers().pop();
         for file in files {
             if !self.files.contains(&file) {
-                self.folders_of_files.extend(std::iter::successors(file.parent(), RepoPath::parent));
+                for folder in std::iter::successors(file.parent(), RepoPath::parent) {
+                    // The folders above a known one are known too.
+                    if !self.folders_of_files.insert(folder) {
+                        break;
+                    }
+                }
                 self.files.insert(file);
             }
         }
