@@ -1,8 +1,10 @@
 //! Random keys, sizes and messages, from a fixed seed.
 
+use std::cell::Cell;
+
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::Rig;
 use super::world::{FAILING, PASSING, World, scenario, tree};
@@ -54,32 +56,60 @@ fn event() -> impl Strategy<Value = Event> {
     ]
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+/// Random keys alone seldom get through Acceptance and its question.
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    let approval = |row: &'static str| {
+        ["Esc", "Esc", "Esc", "1", row, "a", "a", "Enter"].map(|key| Event::Key(key.into())).to_vec()
+    };
+    let attempt = prop::sample::select(vec!["g", "j", "k", "G"]).prop_map(approval);
+    let steps = prop_oneof![20 => event().prop_map(|event| vec![event]), 1 => attempt];
+    prop::collection::vec(steps, 40..90).prop_map(|steps| steps.concat())
+}
 
-    #[test]
-    fn nothing_panics_no_control_code_is_drawn_and_only_passes_are_approved(events in prop::collection::vec(event(), 40..90)) {
-        let mut rig = Rig::new(World::new()).sized(80, 24);
-        for event in events {
-            let changes_world = matches!(event, Event::NewRun(..) | Event::Edit(_) | Event::Empty(_) | Event::Reading(_));
-            match event {
-                Event::Key(key) => _ = rig.press(&key),
-                Event::Resize(width, height) => rig = rig.sized(width, height),
-                Event::Message(msg) => rig.send(msg),
-                Event::NewRun(path, verdict, output) => _ = rig.world.add_run(path, vec![scenario(verdict, &output)]),
-                Event::Edit(digit) => rig.world.snapshot = tree(digit),
-                Event::Empty(is_empty) => rig.world.is_empty = is_empty,
-                Event::Reading(is_reading) => rig.is_reading = is_reading,
-            }
-            if changes_world {
-                rig.reread();
-            }
-            prop_assert!(!rig.frame.content.iter().any(|cell| cell.symbol().contains(char::is_control)));
-        }
+#[test]
+fn nothing_panics_no_control_code_is_drawn_and_only_passes_are_approved() {
+    let config = ProptestConfig {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let approvals = Cell::new(0);
+    let played = TestRunner::new(config).run(&events(), |events| {
+        let rig = play(events)?;
         for effect in &rig.effects {
             if let Effect::Decide(_, Decision::Approve { run, .. }) = effect {
                 prop_assert!(rig.world.runs[run.number().unwrap() as usize - 1].head.is_passing());
+                approvals.set(approvals.get() + 1);
             }
         }
+        Ok(())
+    });
+    played.unwrap();
+    assert!(approvals.get() >= 10, "{} approvals are too few to show that only passes get one", approvals.get());
+}
+
+fn play(events: Vec<Event>) -> Result<Rig, TestCaseError> {
+    let mut rig = Rig::new(World::new()).sized(80, 24);
+    for event in events {
+        let changes_world = matches!(event, Event::NewRun(..) | Event::Edit(_) | Event::Empty(_) | Event::Reading(_));
+        match event {
+            Event::Key(key) => {
+                rig.press(&key);
+            }
+            Event::Resize(width, height) => rig = rig.sized(width, height),
+            Event::Message(msg) => rig.send(msg),
+            Event::NewRun(path, verdict, output) => {
+                rig.world.add_run(path, vec![scenario(verdict, &output)]);
+            }
+            Event::Edit(digit) => rig.world.snapshot = tree(digit),
+            Event::Empty(is_empty) => rig.world.is_empty = is_empty,
+            Event::Reading(is_reading) => rig.is_reading = is_reading,
+        }
+        if changes_world {
+            rig.reread();
+        }
+        prop_assert!(!rig.frame.content.iter().any(|cell| cell.symbol().contains(char::is_control)));
     }
+    Ok(rig)
 }
