@@ -1,5 +1,6 @@
 //! The one error type: a kind, a cause and the next step.
 
+use std::error::Error as StdError;
 use std::fmt::Display;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -23,11 +24,13 @@ pub struct Error {
     pub kind: ErrorKind,
     pub cause: String,
     pub hint: Option<String>,
+    /// For a system error: what could not be done, and then each cause in turn. `cause` says the same in one line.
+    pub chain: Box<[String]>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), hint: None }
+        Self { kind, cause: cause.into(), hint: None, chain: Box::default() }
     }
 
     pub fn input(cause: impl Into<String>) -> Self {
@@ -42,6 +45,18 @@ impl Error {
         Self::new(ErrorKind::System, cause)
     }
 
+    fn caused_by(failure: String, cause: &(dyn StdError + 'static)) -> Self {
+        let error = Self::system(format!("{failure}: {cause}"));
+        let mut chain = vec![failure];
+        for cause in std::iter::successors(Some(cause), |cause| (*cause).source()) {
+            match cause.downcast_ref::<Self>().filter(|own| !own.chain.is_empty()) {
+                Some(own) => chain.extend_from_slice(&own.chain),
+                None => chain.push(cause.to_string()),
+            }
+        }
+        Self { chain: chain.into(), ..error }
+    }
+
     pub fn interrupted() -> Self {
         Self::new(ErrorKind::Interrupted, "interrupted")
     }
@@ -52,7 +67,8 @@ impl Error {
 
     /// Rewrites all that the error says.
     pub fn map_text(self, rewrite: impl Fn(&str) -> String) -> Self {
-        Self { cause: rewrite(&self.cause), hint: self.hint.as_deref().map(&rewrite), ..self }
+        let chain = self.chain.iter().map(|cause| rewrite(cause)).collect();
+        Self { cause: rewrite(&self.cause), hint: self.hint.as_deref().map(&rewrite), chain, ..self }
     }
 }
 
@@ -61,8 +77,25 @@ pub trait Context<T> {
     fn cannot(self, what: impl Display) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for std::result::Result<T, E> {
+impl<T, E: Into<Box<dyn StdError>>> Context<T> for std::result::Result<T, E> {
     fn cannot(self, what: impl Display) -> Result<T> {
-        self.map_err(|cause| Error::system(format!("cannot {what}: {cause}")))
+        self.map_err(|cause| Error::caused_by(format!("cannot {what}"), &*cause.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("the connection failed")]
+    struct Outer(#[source] std::io::Error);
+
+    #[test]
+    fn a_system_error_keeps_each_of_its_causes() {
+        let failed: Result<(), _> = Err(Outer(std::io::Error::other("the disk is full")));
+        let error = failed.cannot("open the ledger").cannot("record the run").unwrap_err();
+        let causes = ["cannot record the run", "cannot open the ledger", "the connection failed", "the disk is full"];
+        assert_eq!((&*error.chain, &error.cause), (&causes.map(String::from)[..], &causes[..3].join(": ")));
     }
 }

@@ -1,5 +1,6 @@
 //! What every layer needs: errors, paths, text and supervised processes.
 
+pub mod diagnostics;
 pub mod diff;
 mod error;
 pub mod files;

@@ -27,6 +27,7 @@ mod verify;
 mod verify_stamps;
 
 use std::io::IsTerminal;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -36,18 +37,28 @@ use clap::{CommandFactory, Parser};
 use output::{note, print};
 use session::Host;
 
-use crate::base::{Context, Error, Result, join};
+use crate::base::{Context, Error, Result, diagnostics, join, secrets};
 use crate::gates::ai::AiVerifier;
 use crate::{demo, tui};
+
+/// The exit code of any Rust program that panics.
+const CRASHED: u8 = 101;
 
 pub fn main(verifier: Option<&dyn AiVerifier>) -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return refuse_arguments(&error),
     };
-    dispatch(cli, &Host::new(verifier)).unwrap_or_else(|error| {
+    diagnostics::report_panics();
+    let run = || {
+        diagnostics::start_log()?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "{}", secrets::command_line(std::env::args_os()));
+        dispatch(cli, &Host::new(verifier))
+    };
+    let ended = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(diagnostics::crashed()));
+    ended.unwrap_or_else(|error| {
         output::report(&error);
-        ExitCode::FAILURE
+        if diagnostics::has_panicked() { ExitCode::from(CRASHED) } else { ExitCode::FAILURE }
     })
 }
 

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::{Context, Error, Result, text};
+use crate::base::{Context, Error, Result, diagnostics, text};
 use crate::ledger::Run;
 use crate::review::agents::briefing;
 use crate::verdict::{Check, Verdict};
@@ -29,6 +29,10 @@ pub fn note(content: &str) {
 /// The last line starts with `error:`, whatever the length of the cause.
 pub fn report(error: &Error) {
     let whole = error.to_string();
+    tracing::error!(kind = ?error.kind, "{whole}");
+    if let Some(causes) = diagnostics::error_report(error) {
+        writeln!(std::io::stderr().lock(), "{causes}\n").ok();
+    }
     if whole.contains('\n') {
         note(&whole);
         return note(&format!("error: {}", whole.lines().next().unwrap_or_default()));

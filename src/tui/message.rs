@@ -37,8 +37,6 @@ pub enum Msg {
     /// The time, sent before each frame.
     Clock(Time),
     Drawn(FrameInfo),
-    /// Some contracts of a repository that is still being read.
-    FirstNames(Vec<String>),
     Overview(Result<Overview>),
     Lanes(Vec<Lane>),
     Answered(Query, Arc<Answer>),
@@ -56,7 +54,7 @@ pub enum Msg {
     Quit,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::IntoStaticStr)]
 pub enum Effect {
     /// Replaces the earlier queries. Each is answered now, and again whenever its answer may have changed.
     Subscribe(Vec<Query>),

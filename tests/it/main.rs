@@ -10,6 +10,7 @@ mod confinement;
 mod contracts;
 mod decisions;
 mod demo;
+mod diagnostics;
 mod faults;
 mod file_names;
 mod findings;

@@ -6,3 +6,4 @@ mod variables;
 
 pub use files::is_secret_file;
 pub use mask::Mask;
+pub use variables::command_line;

@@ -1,5 +1,6 @@
 //! Finds the secrets among a process's variables.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -34,6 +35,23 @@ fn passwords_in(text: &str) -> impl Iterator<Item = &str> {
     PASSWORD.captures_iter(text).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
 }
 
+/// The words in one line, without the values of flags and variables such as `--token VALUE` and `API_KEY=VALUE`.
+pub fn command_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    let names_a_secret = |name: &str| SECRET_NAME.is_match(&name.replace('-', "_"));
+    let mut shown = Vec::new();
+    let mut follows_a_secret_flag = false;
+    for word in words {
+        let word = word.as_ref().to_string_lossy();
+        shown.push(match word.split_once('=') {
+            _ if follows_a_secret_flag => "***".into(),
+            Some((name, _)) if names_a_secret(name) => format!("{name}=***"),
+            _ => word.to_string(),
+        });
+        follows_a_secret_flag = word.starts_with('-') && !word.contains('=') && names_a_secret(&word);
+    }
+    shown.join(" ")
+}
+
 pub(super) fn secret_values(variables: &[(String, String)]) -> Vec<&str> {
     let more = variables.iter().find(|(name, _)| name == MORE_NAMES).map_or("", |(_, names)| names);
     let mut values = Vec::new();
@@ -64,6 +82,12 @@ mod tests {
         assert_eq!(found("SHOP_API_KEY=a PGPASSWORD=b npm_config__authToken=c MYSQL_PWD=d KEY2=e"), "a b c d e");
         assert_eq!(found("DATABASE_URL=postgres://shop:p@ss@db/shop CONN=Server=db;Password=b;"), "p@ss b");
         assert_eq!(found("BOT=ghp_0123456789abcdef SPECDECK_MASK=OTHER,SHOP SHOP=a"), "ghp_0123456789abcdef a");
+    }
+
+    #[test]
+    fn a_command_line_loses_the_values_of_secret_flags() {
+        let words = ["env", "API_KEY=a", "ask", "--api-key", "b", "--token=c", "--model", "small"];
+        assert_eq!(command_line(words), "env API_KEY=*** ask --api-key *** --token=*** --model small");
     }
 
     #[test]

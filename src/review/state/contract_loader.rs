@@ -48,17 +48,8 @@ impl ContractLoader {
         Self { dir: dir.into(), runner_settings: settings.fingerprint(), settings, spec_dirs, searched, read }
     }
 
-    /// Reads about a screenful of the contracts among `files` ahead, and gives their names.
-    pub fn first_names(&mut self, files: &[RepoPath]) -> Vec<String> {
-        let first: Vec<_> = files.iter().filter(|path| contract::is_contract_file(path)).take(50).cloned().collect();
-        self.read_ahead(first.clone());
-        let loaded = first.iter().filter_map(|path| self.read.get(path)?.as_ref().ok());
-        loaded.map(|(contract, _)| contract.name.clone()).collect()
-    }
-
-    /// Reads the contracts among files that will probably be asked for, each only once.
-    pub fn read_ahead(&mut self, mut files: Vec<RepoPath>) {
-        files.retain(|file| !self.searched.contains(file));
+    /// Reads the contracts among files that will probably be asked for.
+    pub fn read_ahead(&mut self, files: Vec<RepoPath>) {
         self.read.extend(self.discover(&files));
         self.searched.extend(files);
     }

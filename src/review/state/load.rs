@@ -15,27 +15,14 @@ use crate::rules::seals::SealState;
 use crate::scratch::{Checkout, Trust};
 use crate::vcs::{Access, ObjectId, Snapshot, Vcs};
 
-pub type Announce<'a> = &'a (dyn Fn(Vec<String>) + Sync);
-
 /// The working copy, or the revision that stands in for it.
 pub fn current(project: &Project, options: LoadOptions) -> Result<RepoState> {
-    announcing(project, options, None)
-}
-
-/// In a large repository, `announce` gets the names of the first contracts before the rest is read.
-pub fn announcing(project: &Project, options: LoadOptions, announce: Option<Announce>) -> Result<RepoState> {
     if project.repo.revision.is_some() {
         return of_revision(project, options);
     }
     let mut loader = ContractLoader::open(&project.repo.root, &options.spec_dirs)?;
     // Git compares the files with its index while the contracts are parsed.
-    let read_ahead = || {
-        let files = project.repo.many_tracked_files();
-        if let Some(announce) = announce {
-            announce(loader.first_names(&files));
-        }
-        loader.read_ahead(files);
-    };
+    let read_ahead = || loader.read_ahead(project.repo.many_tracked_files());
     let (snapshot, ()) = join(|| snapshot(project), read_ahead);
     read(project, loader, snapshot?, None, options)
 }

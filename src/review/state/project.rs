@@ -84,6 +84,7 @@ impl Project {
     pub fn warn(&self, error: &Error) {
         let (mut warnings, warning) = (locked(&self.warnings), error.to_string());
         if !warnings.contains(&warning) {
+            tracing::warn!("{warning}");
             warnings.push(warning);
         }
     }

@@ -2,6 +2,7 @@
 
 mod jobs;
 mod keyboard;
+mod panics;
 mod reader;
 mod signals;
 mod starting;
@@ -10,12 +11,14 @@ mod watch;
 mod worktree;
 
 use std::io::IsTerminal;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
 use jobs::Home;
+use panics::HeldReport;
 use reader::Request;
 use signals::Signals;
 use terminal::Terminal;
@@ -26,6 +29,7 @@ use super::setup::{Setup, Theme};
 use super::state::State;
 use super::update::update;
 use super::view::view;
+use crate::base::diagnostics::{self, LogTarget};
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, Result, journal};
 use crate::ledger::{RunHead, Time};
@@ -50,6 +54,18 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
         return Err(Error::input("the cockpit needs a terminal")
             .hint("`specdeck status` lists the contracts, and `specdeck --help` the commands"));
     }
+    if LogTarget::of_environment() == LogTarget::Stderr && std::io::stderr().is_terminal() {
+        return Err(Error::input("the log would be written over the cockpit")
+            .hint("name a file, as in SPECDECK_LOG=/tmp/specdeck.log"));
+    }
+    // The caller may have threads of its own to stop.
+    match catch_unwind(AssertUnwindSafe(|| open(dir, revision, banner))) {
+        Ok(closed) if !diagnostics::has_panicked() => closed,
+        _ => Err(diagnostics::crashed()),
+    }
+}
+
+fn open(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<()> {
     let Setup { theme, keys, rings_bell, uses_mouse } = Setup::of_user()?;
     let (sender, inbox) = mpsc::channel();
     let to_loop = MsgSender(sender);
@@ -60,6 +76,7 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
     let (requests, reader_inbox) = mpsc::channel();
     let (snippets, highlighter_inbox) = mpsc::channel();
     thread::scope(|scope| {
+        let _report = HeldReport::quit_on_panic(to_loop.clone());
         // The reader starts first, so that it works while the terminal is being asked for its colours.
         let reader = reader::Reader::new(project, to_loop.clone(), requests.clone());
         scope.spawn(move || reader.serve(&reader_inbox));
@@ -155,6 +172,8 @@ impl Cockpit<'_, '_> {
     /// Returns whether the cockpit stays open.
     fn handle(&mut self, msg: Msg) -> Result<bool> {
         for effect in update(&mut self.state, msg) {
+            // Only its name, since its fields hold what the user typed.
+            tracing::debug!("effect {}", <&str>::from(&effect));
             let workers = &mut self.workers;
             match effect {
                 Effect::Quit => return Ok(false),

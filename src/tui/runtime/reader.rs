@@ -74,8 +74,6 @@ impl Reader {
     }
 
     pub fn serve(mut self, inbox: &Receiver<Request>) {
-        // A failure is kept, and the read below reports it.
-        self.home.state_announcing(Some(&|names| self.to_loop.send(Msg::FirstNames(names)))).ok();
         self.read(Changed::Files);
         let (mut due, mut rested_at): (Option<(Instant, Changed)>, _) = (None, Instant::now());
         loop {

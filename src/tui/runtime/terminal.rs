@@ -62,14 +62,7 @@ fn restore() {
 }
 
 impl Terminal {
-    /// A panic in any thread restores the terminal before it is reported, and ends the cockpit.
     pub(super) fn enter(uses_mouse: bool, signals: Signals, to_loop: MsgSender) -> Result<Self> {
-        let (report, on_panic) = (std::panic::take_hook(), to_loop.clone());
-        std::panic::set_hook(Box::new(move |panic| {
-            on_panic.send(Msg::Quit);
-            restore();
-            report(panic);
-        }));
         let screen = Screen::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())));
         let screen = ManuallyDrop::new(screen.cannot("use the terminal")?);
         let mut terminal = Self { screen, keyboard: None, signals, to_loop, uses_mouse };

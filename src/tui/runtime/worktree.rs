@@ -8,7 +8,7 @@ use crate::ledger::live_folder;
 use crate::review::agents::lanes::{self, Lane};
 use crate::review::queries::standing;
 use crate::review::run::run_logs;
-use crate::review::state::load::{self, Announce};
+use crate::review::state::load;
 use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::review::team::sync;
 use crate::settings;
@@ -69,12 +69,8 @@ impl WorktreeCache {
     }
 
     pub fn state(&mut self) -> Result<(&Project, &RepoState)> {
-        self.state_announcing(None)
-    }
-
-    pub fn state_announcing(&mut self, announce: Option<Announce>) -> Result<(&Project, &RepoState)> {
         let state = self.state.get_or_insert_with(|| {
-            let state = load::announcing(&self.project, LoadOptions::default(), announce)?;
+            let state = load::current(&self.project, LoadOptions::default())?;
             let imported = run_logs::import(&mut self.project, &state);
             self.project.tolerate(imported);
             Ok(state)

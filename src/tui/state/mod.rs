@@ -42,8 +42,6 @@ pub struct State {
     pub banner: Option<String>,
     /// `None` until it has been read.
     pub overview: Option<Result<Overview>>,
-    /// What is listed until then.
-    pub first_names: Vec<String>,
     pub screen: Screen,
     pub contracts: ContractList,
     /// The selected contract's checks, on the Contracts screen.

@@ -5,7 +5,6 @@ use ratatui::style::{Color, Modifier};
 
 use super::Rig;
 use super::world::{World, tree};
-use crate::tui::message::Msg;
 use crate::tui::setup::{StyleName, Theme};
 
 fn small() -> Rig {
@@ -65,7 +64,7 @@ fn a_repository_without_contracts_says_how_to_begin() {
 fn escape_codes_never_reach_the_terminal_but_colours_show() {
     let mut rig = Rig::new(World::new());
     rig.press("j enter enter").shows("failed ␛]2;title␇here");
-    let (red, mut pairs) = (Color::Indexed(1), rig.frame.content.windows(2));
+    let (red, mut pairs) = (Color::Red, rig.frame.content.windows(2));
     assert!(pairs.any(|cells| cells[0].symbol() == "d" && cells[0].fg == red && cells[1].fg == Color::Reset));
     rig.press("esc j j enter G").shows("new␛[2J");
 }
@@ -87,15 +86,6 @@ fn without_colour_the_selection_still_shows() {
     rig.press("j").shows("▌✗ failing");
     assert!(rig.frame.content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
     assert!(rig.frame[(5, 3)].modifier.contains(Modifier::REVERSED));
-}
-
-#[test]
-fn a_large_repository_lists_names_before_it_knows_any_standing() {
-    let mut rig = small();
-    rig.state.overview = None;
-    rig.send(Msg::FirstNames(vec!["Early \u{1b}[2J".into()]));
-    rig.shows("· reading   Early ␛[2J").reread();
-    assert!(!rig.screen().contains("Early"));
 }
 
 #[test]

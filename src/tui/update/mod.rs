@@ -31,7 +31,6 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
         Msg::Resized => {}
         Msg::Clock(now) => state.now = now,
         Msg::Drawn(frame_info) => effects.extend(drawn(state, frame_info)),
-        Msg::FirstNames(names) => state.first_names = names,
         Msg::Overview(overview) => set_overview(state, overview),
         Msg::Lanes(lanes) => {
             if state.live.take(lanes) {
@@ -152,7 +151,7 @@ fn refresh(state: &mut State) -> Vec<Effect> {
         None => state.preview = Page { focus: Pane::Side, ..Page::default() },
     }
     let shown = state.pages.last_mut().or((state.screen == Screen::Contracts).then_some(&mut state.preview));
-    for page in shown {
+    if let Some(page) = shown {
         page.refresh(&state.cache, &state.options);
     }
     if let Some(place) = state.place()

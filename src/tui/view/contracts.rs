@@ -25,16 +25,6 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
     draw_list(cx, side);
 }
 
-/// The list of a large repository, while its standings are not known yet.
-pub fn draw_first_names(cx: &mut RenderContext, area: Rect) {
-    let names = &cx.state.first_names;
-    let inside = cx.pane(area, Pane::Side, "Reading the repository…", Vec::new());
-    for (row, name) in names.iter().enumerate() {
-        let line = vec![cx.span(format!(" · {:<10}", "reading"), StyleName::Muted), cx.span(name, StyleName::Plain)];
-        cx.put(inside, row, text::cut(line, inside.width.into()));
-    }
-}
-
 /// Which columns there is room for.
 #[derive(Clone, Copy)]
 struct Columns {

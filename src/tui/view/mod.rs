@@ -60,7 +60,6 @@ pub fn view(state: &State, theme: &Theme, frame: &mut Frame) -> FrameInfo {
 fn draw_body(cx: &mut RenderContext, area: Rect) {
     let state = cx.state;
     match (&state.overview, state.pages.last(), state.screen) {
-        (None, _, Screen::Contracts) if !state.first_names.is_empty() => contracts::draw_first_names(cx, area),
         (None, ..) => {
             let inside = cx.frame(area, StyleName::Border, Vec::new(), Vec::new());
             cx.hint(inside, "Reading the repository…");

@@ -114,3 +114,14 @@ fn an_interrupt_ends_the_cockpit_unless_it_is_typed_for_the_editor() {
     cockpit.shows("SIGINT").press("L").shows("$ git").signal(&repo, "INT");
     assert_eq!(cockpit.ends(), 0);
 }
+
+#[test]
+fn the_log_goes_to_a_file_and_never_over_the_screen() {
+    let repo = Sandbox::new().git();
+    let mut cockpit = Cockpit::start(&repo, &[BINARY], &[("SPECDECK_LOG", "../log")]);
+    assert!(!cockpit.shows("Answer task").press("L").shows("$ git").screen().contents().contains("DEBUG"));
+    cockpit.press("qq");
+    assert_eq!(cockpit.ends(), 0);
+    assert!(repo.read("../log").contains("effect ReadJournal"));
+    Cockpit::start(&repo, &[BINARY], &[("SPECDECK_LOG", "1")]).shows("name a file");
+}
