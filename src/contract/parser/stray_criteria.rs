@@ -31,7 +31,7 @@ pub fn is_odd_header(line: &Line, following: &[Line], among_criteria: bool) -> b
         return false;
     }
     let is_near = |word: &str| word.len() > 5 && strsim::osa_distance(&word.to_lowercase(), "scenario") <= 2;
-    let names_one = label.contains("场景") || label.split(|c: char| !c.is_ascii_alphabetic()).any(is_near);
+    let names_one = || label.contains("场景") || label.split(|c: char| !c.is_ascii_alphabetic()).any(is_near);
     let opens_body = |next: &Line| {
         let next = without_quote_marks(next.text);
         matches!(keywords::field(next), Some((Field::Test, _)))
@@ -40,7 +40,7 @@ pub fn is_odd_header(line: &Line, following: &[Line], among_criteria: bool) -> b
             })
     };
     let said = |next: &&Line| !next.is_filler() && !without_quote_marks(next.text).is_empty();
-    names_one && following.iter().find(said).is_some_and(|next| next.is_text() && opens_body(next))
+    following.iter().find(said).is_some_and(|next| next.is_text() && opens_body(next)) && names_one()
 }
 
 /// Watches the lines between scenarios for steps that follow one another.
