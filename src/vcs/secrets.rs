@@ -26,6 +26,11 @@ impl Repo {
         locked(&self.secrets).clone()
     }
 
+    /// One text for what those files hold now.
+    pub fn fingerprint_of_secrets(&self) -> String {
+        self.untracked_secrets().into_iter().filter_map(|path| self.left_out_secret(path).fingerprint).collect()
+    }
+
     /// Those of a jj commit's `files` that are of a secret kind, and that none of its parents has. In a working copy,
     /// nobody chose to track these.
     pub(super) fn new_secrets(&self, commit: &ObjectId, files: &[RepoPath]) -> Result<Vec<RepoPath>> {

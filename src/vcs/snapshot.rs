@@ -41,7 +41,7 @@ impl Snapshot {
 
     /// The secret files that were added, edited or deleted since `earlier`.
     pub fn secrets_changed_since(&self, earlier: &Self) -> Vec<RepoPath> {
-        let both = self.left_out.iter().chain(&earlier.left_out).filter(|left| left.fingerprint.is_some());
+        let both = self.left_out.iter().chain(&earlier.left_out).filter(|left| left.has_fingerprint());
         let changed = both.filter(|left| !self.left_out.contains(left) || !earlier.left_out.contains(left));
         BTreeSet::from_iter(changed.map(|left| left.path.clone())).into_iter().collect()
     }
@@ -62,9 +62,9 @@ impl LeftOut {
         Self { path, why: why.into(), fingerprint: None }
     }
 
-    /// One text for the content of all these files. It is `None` if one of them could change unnoticed.
-    pub fn fingerprint_of(all: &[Self]) -> Option<String> {
-        all.iter().map(|left| left.fingerprint.as_deref()).collect()
+    /// Whether a change to the file would be noticed.
+    pub fn has_fingerprint(&self) -> bool {
+        self.fingerprint.is_some()
     }
 }
 

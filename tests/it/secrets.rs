@@ -60,6 +60,11 @@ fn an_edit_to_it_lets_no_pass_be_reused() {
     assert!(repo.is_stale());
     repo.refused(&["approve", SPEC, "--yes"], "env");
     repo.write(".env", "good");
+    repo.sh("touch staged.txt unstaged.txt && git add staged.txt");
+    repo.ok(&["guard", "--change-scope", "staged"]);
+    repo.write(".env", "evil");
+    repo.refused(&["guard", "--change-scope", "staged"], "env");
+    repo.write(".env", "good");
     repo.during_tests("echo more >> .env");
     assert_holds(&repo.lifecycle(&[])["unchecked"].to_string(), "Changed while the run was going: .env");
 }

@@ -16,7 +16,7 @@ pub(super) fn find(run: &Run, failing: &[Run]) -> Vec<Finding> {
             && facts.version == run.head.facts.version
             && facts.moved.is_empty()
             && facts.left_out == run.head.facts.left_out
-            && LeftOut::fingerprint_of(&facts.left_out).is_some()
+            && facts.left_out.iter().all(LeftOut::has_fingerprint)
     };
     let before = failing.iter().filter(same_code).flat_map(|earlier| &earlier.checks);
     let failed_before: Vec<_> = before

@@ -222,9 +222,10 @@ fn open(state: &mut State) -> ActionResult {
             if let Some(Entry::Finding { finding, .. }) = page.entry()
                 && let Some(Exhibit::Scenario { name }) = &finding.exhibit
                 && let Some(at) = page.entries.iter().position(|entry| entry.identity() == *name)
-                && let Some(page) = state.page_mut() {
-                    page.select(at);
-                }
+                && let Some(page) = state.page_mut()
+            {
+                page.select(at);
+            }
         }
         (_, None, Screen::Live) => {
             let pin = state.live.selected().map_or(Pin::Latest, |lane| Pin::On(lane.run.id));

@@ -80,10 +80,13 @@ fn results<'a>(
         return Ok(results);
     }
     let before = tree_now(state)?;
-    // A file whose content is not in the snapshot may have changed unseen.
+    // A file that is left out of the snapshot may have changed unseen, unless it has a fingerprint. The copy of what is staged is lent the
+    // secret files too, although its snapshot does not list them.
+    let secrets = state.repo.fingerprint_of_secrets();
+    let is_all_known = state.snapshot.left_out.iter().all(LeftOut::has_fingerprint);
     let key = |check: &RequiredCheck| {
-        let left_out = LeftOut::fingerprint_of(&state.snapshot.left_out)?;
-        Some(format!("{}{left_out} {} {}", before.as_str(), state.dir.display(), check.settings.fingerprint()))
+        let key = format!("{}{secrets} {} {}", before.as_str(), state.dir.display(), check.settings.fingerprint());
+        is_all_known.then_some(key)
     };
     for check in &to_run {
         let earlier = key(check).map(|key| ledger.passed_check(&key)).transpose();
