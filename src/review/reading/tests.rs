@@ -77,6 +77,7 @@ fn a_hunk_is_named_for_the_function_around_it() {
         ("a.ts", "class A {\n  sum(\n    a: number,\n  ): number {\n    return OLD;\n  }\n}\n", "sum("),
         ("a.js", "(function () {\n  function sum() {\n    OLD;\n  }\n})();\n", "function sum() {"),
         ("a.rs", "proptest! {\n    fn sums(a: u8) {\n        OLD;\n    }\n}\n", "fn sums(a: u8) {"),
+        ("a.js", "function* sums() {\n  yield OLD;\n}\n", "function* sums() {"),
         ("a.md", "function of this\n  OLD\n", ""),
     ] {
         assert_eq!(headings(path, text, &text.replace("OLD", "NEW")), [expected], "{text}");

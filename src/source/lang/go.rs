@@ -30,7 +30,7 @@ fn kinds(construct: Construct) -> &'static [&'static str] {
         Function => &["function_declaration", "method_declaration", "func_literal"],
         FunctionDeclaration => &["function_declaration"],
         FunctionHolder => &["short_var_declaration"],
-        Container => &["type_spec"],
+        Container => &["type_spec", "type_alias"],
         Binding => &["short_var_declaration", "var_spec", "const_spec", "assignment_statement"],
         Variable => &["identifier"],
         Block => &["block", "statement_list"],

@@ -39,7 +39,7 @@ fn kinds(construct: Construct) -> &'static [&'static str] {
         Number => &["number"],
         Boolean => &["true", "false"],
         Function => &["function_declaration", "function_expression", "arrow_function", "method_definition"],
-        FunctionDeclaration => &["function_declaration"],
+        FunctionDeclaration => &["function_declaration", "generator_function_declaration"],
         FunctionHolder => &["variable_declarator", "pair"],
         Container => &[
             "class_declaration",
