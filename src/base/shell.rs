@@ -24,7 +24,7 @@ impl SimpleCommand {
 
 /// The script, or a substitution or subshell in it.
 #[derive(Default)]
-struct Level {
+struct ShellLevel {
     command: String,
     quote: Option<char>,
     closer: Option<char>,
@@ -34,8 +34,8 @@ struct Level {
 
 /// In the order in which they would run.
 pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
-    let (mut commands, mut outer, mut level) = (Vec::new(), Vec::new(), Level::default());
-    let mut finish = |level: &mut Level| {
+    let (mut commands, mut outer, mut level) = (Vec::new(), Vec::new(), ShellLevel::default());
+    let mut finish = |level: &mut ShellLevel| {
         let text = std::mem::take(&mut level.command);
         if !text.trim().is_empty() {
             commands.push(SimpleCommand { text, is_nested: level.closer.is_some() });
@@ -43,8 +43,11 @@ pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
     };
     let mut characters = script.char_indices().peekable();
     while let Some((at, character)) = characters.next() {
-        let mut open = |closer, substitution, level: &mut Level| {
-            outer.push(std::mem::replace(level, Level { closer: Some(closer), substitution, ..Level::default() }));
+        let mut open = |closer, substitution, level: &mut ShellLevel| {
+            outer.push(std::mem::replace(
+                level,
+                ShellLevel { closer: Some(closer), substitution, ..ShellLevel::default() },
+            ));
         };
         match (level.quote, character) {
             (Some(quote), _) if character == quote => {

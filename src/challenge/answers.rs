@@ -27,7 +27,7 @@ pub struct Reply {
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Decision {
+pub struct RefereeDecision {
     pub claim: usize,
     pub upheld: bool,
     #[serde(default)]

@@ -5,17 +5,17 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Component, Path};
 
-use super::Request;
+use super::ChallengeRequest;
 use crate::base::{RepoPath, Result, text};
 use crate::contract::{Scenario, Selector};
 use crate::gates::runner_files::may_change_how_tests_run;
-use crate::gates::test_runs::{Bound, TestEnv, judge};
+use crate::gates::test_runs::{ScenarioToRun, TestEnv, judge};
 use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::source::Tree;
 use crate::verdict::challenge::{ClaimTest, TestOutcome};
 use crate::verdict::{TestResult, Verdict};
 
-pub fn run(request: &Request, test: &ClaimTest) -> Result<TestOutcome> {
+pub fn run(request: &ChallengeRequest, test: &ClaimTest) -> Result<TestOutcome> {
     let (copy, mut files) =
         (Checkout::new(request.repo, request.tree, Trust::Confined)?, request.repo.files_in(request.tree)?);
     let sandbox = sandbox_for_copy(&copy, &request.settings.sandbox)?;
@@ -38,7 +38,7 @@ pub fn run(request: &Request, test: &ClaimTest) -> Result<TestOutcome> {
     };
     let selector = Selector { filter: test.selector.trim().into(), ..Selector::default() };
     let scenario = Scenario { selectors: vec![selector], ..Scenario::default() };
-    let judged = judge(&[Bound { scenario: &scenario, runner: request.runner }], &env, &|_| {})?;
+    let judged = judge(&[ScenarioToRun { scenario: &scenario, runner: request.runner }], &env, &|_| {})?;
     let Some(check) = judged.first().map(|judged| &judged.check) else { return Ok(no_such_test(test)) };
 
     // The selector may also name one of the project's tests, whose result says nothing about the claim.

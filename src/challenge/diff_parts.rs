@@ -14,13 +14,13 @@ const PART_BYTES: usize = 100_000;
 const MOST_PARTS: usize = 40;
 
 #[derive(Debug, Default)]
-pub struct Part {
+pub struct DiffPart {
     pub diff: String,
     pub paths: BTreeSet<RepoPath>,
 }
 
 /// Also gives the changed files that are in no part.
-pub fn split(repo: &Repo, base: &ObjectId, tree: &ObjectId) -> Result<(Vec<Part>, Vec<RepoPath>)> {
+pub fn split(repo: &Repo, base: &ObjectId, tree: &ObjectId) -> Result<(Vec<DiffPart>, Vec<RepoPath>)> {
     let changes = repo.changes(base, tree, Renames::Detected)?;
     let wanted = changes.iter().flat_map(|change| [(base, change.old_path()), (tree, &change.path)]);
     let contents = repo.files_at(&wanted.collect::<Vec<_>>())?;
@@ -48,7 +48,7 @@ pub fn split(repo: &Repo, base: &ObjectId, tree: &ObjectId) -> Result<(Vec<Part>
 }
 
 struct Parts {
-    all: Vec<Part>,
+    all: Vec<DiffPart>,
     limit: usize,
 }
 
@@ -59,7 +59,8 @@ impl Parts {
         let mut pieces = vec![heading.to_owned()];
         for steps in similar::group_diff_ops(diff::steps(&old, &new), 3) {
             let Some(first) = steps.first() else { continue };
-            let mut hunk = Hunk { starts: [first.old_range().start, first.new_range().start], ..Hunk::default() };
+            let mut hunk =
+                RequestHunk { starts: [first.old_range().start, first.new_range().start], ..RequestHunk::default() };
             for line in steps.iter().flat_map(|step| step.iter_changes(&old, &new)) {
                 let used = pieces.last().map_or(0, String::len) + hunk.text.len();
                 if used > heading.len() && used + line.value().len() > self.limit {
@@ -72,7 +73,7 @@ impl Parts {
         }
         for piece in pieces {
             if self.all.last().is_none_or(|part| part.diff.len() + piece.len() > self.limit) {
-                self.all.push(Part::default());
+                self.all.push(DiffPart::default());
             }
             if let Some(part) = self.all.last_mut() {
                 part.diff.push_str(&piece);
@@ -84,13 +85,13 @@ impl Parts {
 
 /// Each pair is for the old and the new file.
 #[derive(Default)]
-struct Hunk {
+struct RequestHunk {
     starts: [usize; 2],
     lengths: [usize; 2],
     text: String,
 }
 
-impl Hunk {
+impl RequestHunk {
     fn push(&mut self, tag: ChangeTag, line: &str) {
         self.lengths[0] += usize::from(tag != ChangeTag::Insert);
         self.lengths[1] += usize::from(tag != ChangeTag::Delete);

@@ -9,9 +9,9 @@ mod model_files;
 
 use std::time::Duration;
 
-use answers::{Decision, NewClaim, Reply};
-use diff_parts::Part;
-use model::Role;
+use answers::{NewClaim, RefereeDecision, Reply};
+use diff_parts::DiffPart;
+use model::ModelRole;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ use crate::verdict::proof::{LineState, Proof};
 /// Each claim costs a build, and nobody reads more.
 const MOST_CLAIMS: usize = 50;
 
-pub struct Request<'a> {
+pub struct ChallengeRequest<'a> {
     pub repo: &'a Repo,
     pub base: &'a ObjectId,
     /// The snapshot's tree.
@@ -53,7 +53,7 @@ pub trait AnswerStore {
     fn keep(&self, key: &str, answer: &str);
 }
 
-pub fn challenge(request: &Request) -> Result<Challenge> {
+pub fn challenge(request: &ChallengeRequest) -> Result<Challenge> {
     let (parts, left_out) = diff_parts::split(request.repo, request.base, request.tree)?;
     if parts.is_empty() {
         let cause = "nothing has changed that a model could read";
@@ -69,8 +69,8 @@ pub fn challenge(request: &Request) -> Result<Challenge> {
 
 /// The three models' turns on one part of the diff.
 struct Debate<'a> {
-    request: &'a Request<'a>,
-    part: &'a Part,
+    request: &'a ChallengeRequest<'a>,
+    part: &'a DiffPart,
     number: usize,
     parts: usize,
 }
@@ -78,7 +78,7 @@ struct Debate<'a> {
 impl Debate<'_> {
     fn run(&self) -> Result<Vec<Claim>> {
         let request = self.request;
-        let found = self.ask(Role::Finder, &[], |found: &[NewClaim]| match found.len() {
+        let found = self.ask(ModelRole::Finder, &[], |found: &[NewClaim]| match found.len() {
             ..=MOST_CLAIMS => Ok(()),
             count => Err(format!("it makes {count} claims, and at most {MOST_CLAIMS} are taken")),
         })?;
@@ -95,16 +95,16 @@ impl Debate<'_> {
             return Ok(claims);
         }
         let count = claims.len();
-        let replies = self.ask(Role::Skeptic, &claims, |replies: &[Reply]| {
+        let replies = self.ask(ModelRole::Skeptic, &claims, |replies: &[Reply]| {
             answers::check_indices(replies.iter().map(|reply| reply.claim), count, &[])
         })?;
         for Reply { claim, refuted, why } in replies {
             claims[claim].skeptic = Some(Argument { is_for_the_claim: !refuted, why });
         }
-        let decisions = self.ask(Role::Referee, &claims, |decisions: &[Decision]| {
+        let decisions = self.ask(ModelRole::Referee, &claims, |decisions: &[RefereeDecision]| {
             answers::check_indices(decisions.iter().map(|decision| decision.claim), count, &open)
         })?;
-        for Decision { claim, upheld, why } in decisions {
+        for RefereeDecision { claim, upheld, why } in decisions {
             claims[claim].referee = Some(Argument { is_for_the_claim: upheld, why });
         }
         Ok(claims)
@@ -113,7 +113,7 @@ impl Debate<'_> {
     /// `check` says what is wrong with an answer that has the right form.
     fn ask<T: DeserializeOwned>(
         &self,
-        role: Role,
+        role: ModelRole,
         claims: &[Claim],
         check: impl Fn(&[T]) -> Result<(), String>,
     ) -> Result<Vec<T>> {
@@ -135,7 +135,7 @@ impl Debate<'_> {
         Ok(list)
     }
 
-    fn input(&self, role: Role, claims: &[Claim]) -> Value {
+    fn input(&self, role: ModelRole, claims: &[Claim]) -> Value {
         let request = self.request;
         let weak_lines = |proof: &Proof| -> Vec<_> {
             let weak = proof.lines.iter().filter(|line| matches!(line.state, LineState::Loose | LineState::Unrun));

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Request, model_files};
+use super::{ChallengeRequest, model_files};
 use crate::base::process::{self, Ending, Job, Stream, Watcher};
 use crate::base::{Context, Error, Result, TempFolder, text};
 use crate::gates::ai::CODE_VARIABLE;
@@ -17,13 +17,13 @@ const LONGEST_ANSWER: usize = 4_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Role {
+pub enum ModelRole {
     Finder,
     Skeptic,
     Referee,
 }
 
-impl Role {
+impl ModelRole {
     pub fn prompt(self) -> &'static str {
         match self {
             Self::Finder => include_str!("../../assets/challenge/finder.md"),
@@ -77,11 +77,11 @@ impl Watcher for WholeOutput {
 }
 
 /// Each call gets the copy anew, so that nothing that one model writes reaches another model or a test.
-fn copy_for_a_model(Request { repo, base, .. }: &Request, tree: &ObjectId) -> Result<Checkout> {
+fn copy_for_a_model(ChallengeRequest { repo, base, .. }: &ChallengeRequest, tree: &ObjectId) -> Result<Checkout> {
     Checkout::new(repo, &model_files::tree_for_models(repo, base, tree)?, Trust::Model)
 }
 
-pub fn ask(request: &Request, role: Role, input: String) -> Result<String> {
+pub fn ask(request: &ChallengeRequest, role: ModelRole, input: String) -> Result<String> {
     let folder = TempFolder::new().cannot("make a temporary folder")?;
     let mut command = command(request, role, &folder)?;
     let code = copy_for_a_model(request, request.tree)?;
@@ -141,13 +141,13 @@ fn keep_path_out_of_the_copy(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-fn command(request: &Request, role: Role, folder: &TempFolder) -> Result<Command> {
+fn command(request: &ChallengeRequest, role: ModelRole, folder: &TempFolder) -> Result<Command> {
     let (program, arguments): (_, Vec<String>) = match request.models {
         Models::Commands { finder, skeptic, referee } => {
             let words = match role {
-                Role::Finder => finder,
-                Role::Skeptic => skeptic,
-                Role::Referee => referee,
+                ModelRole::Finder => finder,
+                ModelRole::Skeptic => skeptic,
+                ModelRole::Referee => referee,
             };
             let (program, arguments) = words.split_first().ok_or_else(|| Error::input("the command is empty"))?;
             (program.as_str(), arguments.into())

@@ -7,15 +7,15 @@ use std::process::ExitCode;
 
 use serde::Deserialize;
 
-use super::args::{HookEvent, Limits};
+use super::args::{HookEvent, LimitsArgs};
 use super::output::{self, note, print};
-use super::session::{Host, OpenProject, Session};
+use super::session::{ContractSession, Host, OpenProject};
 use super::tool_call::ToolCall;
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
 use crate::review::agents::agent_loop::{self, Agent};
 use crate::review::agents::hooks;
-use crate::review::run::Request;
+use crate::review::run::RunRequest;
 use crate::review::state::Project;
 use crate::rules::loops::LoopEnd;
 use crate::vcs::{self, Access};
@@ -26,12 +26,12 @@ const LONGEST_OBJECTION: usize = 9_000;
 const BLOCK: u8 = 2;
 
 pub fn halt(spec: &Path, reason: &str) -> Result<()> {
-    let session = Session::at(spec, None, None)?;
+    let session = ContractSession::at(spec, None, None)?;
     session.review(How::Command)?.halt(reason)?;
     print(&format!("halted {}; stop working on it until a person edits or seals the contract", session.path))
 }
 
-pub fn drive(spec: &Path, max_rounds: u32, limits: &Limits, command: &[String], host: &Host) -> Result<()> {
+pub fn drive(spec: &Path, max_rounds: u32, limits: &LimitsArgs, command: &[String], host: &Host) -> Result<()> {
     let project = OpenProject::here(Access::Record)?;
     let echo = |line: &str| {
         output::progress("");
@@ -78,7 +78,7 @@ pub fn hook(event: HookEvent, host: &Host) -> Result<ExitCode> {
         // Outside a repository or a project, no contract applies.
         HookEvent::Stop if !is_project(&vcs::root_of(&cwd)?) => None,
         HookEvent::Stop => {
-            let request = Request { progress: &|_| {}, ..host.request(&Limits { timeout: None, jobs: None }) };
+            let request = RunRequest { progress: &|_| {}, ..host.request(&LimitsArgs { timeout: None, jobs: None }) };
             hooks::objection_to_stop(&OpenProject(Project::open(&cwd, Access::Record)?), &request)?
         }
     };

@@ -30,9 +30,9 @@ pub enum Command {
         dir: Option<PathBuf>,
     },
     /// Write the settings with this project's checks, a project contract and the guide for agents
-    Setup(Consent),
+    Setup(ConsentArgs),
     /// Write a task's contract that fits this repository
-    New(New),
+    New(NewArgs),
     /// Write a contract from a plan of spec-kit, OpenSpec, Kiro or Coderrr, or from a Gherkin feature
     Import {
         /// The plan's folder, or a .feature file
@@ -42,48 +42,48 @@ pub enum Command {
     /// Say what was detected here, and how to fix what is missing
     Doctor,
     /// Write a template as agent-spec does, or the guide for agents; `new` fits a contract to the repository
-    Init(Init),
+    Init(InitArgs),
     /// Show how contract files are read, without inheritance
     Parse {
         /// Contract files
         #[arg(required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
-        format: TextFirst,
+        format: TextFirstArgs,
     },
     /// Point out what makes contracts hard to verify
-    Lint(Lint),
+    Lint(LintArgs),
     /// Print a contract with all that it inherits, the required checks and the reviewer's notes
     Contract {
         #[command(flatten)]
-        spec: Spec,
+        spec: SpecArgs,
         #[command(flatten)]
-        format: TextFirst,
+        format: TextFirstArgs,
     },
     /// Run every gate on one contract, and report to the agent
-    Lifecycle(Lifecycle),
+    Lifecycle(LifecycleArgs),
     /// Run every gate on one contract, and print the verdicts
     Verify {
         #[command(flatten)]
-        run: Verification,
+        run: VerificationArgs,
         /// Print the scenarios that await a ruling as JSON, and exit 0
         #[arg(long)]
         emit_questions: bool,
     },
     /// Print each scenario with its test and its verdict
-    Matrix(Verification),
+    Matrix(VerificationArgs),
     /// Mutate the changed lines in a scratch copy, and list those where no test notices
-    Prove(Prove),
+    Prove(ProveArgs),
     /// Have three models argue about the change, and run the tests of their claims
-    Challenge(Challenge),
+    Challenge(ChallengeArgs),
     /// Check all contracts, for a commit hook or CI
-    Guard(Guard),
+    Guard(GuardArgs),
     /// Summarise a contract and its run for a reviewer or a pull request
     Explain {
         #[command(flatten)]
-        target: Target,
+        target: TargetArgs,
         #[command(flatten)]
-        format: TextFirst,
+        format: TextFirstArgs,
         /// Add the earlier runs
         #[arg(long)]
         history: bool,
@@ -91,7 +91,7 @@ pub enum Command {
     /// Record a model's decisions as evidence for scenarios that no test covers
     ResolveAi {
         #[command(flatten)]
-        target: Target,
+        target: TargetArgs,
         /// A JSON array of decisions, or the answered output of `verify --emit-questions`
         #[arg(long, value_name = "FILE")]
         decisions: PathBuf,
@@ -100,13 +100,13 @@ pub enum Command {
         format: Format,
     },
     /// List every contract with its standing; runs nothing
-    Status(TextFirst),
+    Status(TextFirstArgs),
     /// List runs and decisions, oldest first
     History {
         /// A contract file [default: all]
         spec: Option<PathBuf>,
         #[command(flatten)]
-        format: TextFirst,
+        format: TextFirstArgs,
     },
     /// Show what changed between two runs
     Diff {
@@ -120,44 +120,44 @@ pub enum Command {
     /// Accept a contract before the work; a later edit fails until it is sealed again
     Seal {
         #[command(flatten)]
-        spec: Spec,
+        spec: SpecArgs,
         #[command(flatten)]
-        revision: Revision,
+        revision: RevisionArgs,
         /// The commit where the work begins [default: that of the first seal, or HEAD]
         #[arg(long, value_name = "REV")]
         base: Option<String>,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
     /// Lift a seal
     Unseal {
         #[command(flatten)]
-        spec: Spec,
+        spec: SpecArgs,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
     /// Settle a manual, uncertain or pending scenario for this very code
-    Rule(Rule),
+    Rule(RuleArgs),
     /// Accept the failures that a check shows now, and no later ones
-    Waive(Waive),
+    Waive(WaiveArgs),
     /// Hide a finding for as long as its cause stays the same
-    Dismiss(Dismiss),
+    Dismiss(DismissArgs),
     /// Run the suite, and accept this very code and contract if all passes
     Approve {
         #[command(flatten)]
-        target: Target,
+        target: TargetArgs,
         /// Kept with the approval
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
     /// Send the work back, with the comments drafted in the cockpit
     Reject {
         #[command(flatten)]
-        spec: Spec,
+        spec: SpecArgs,
         #[command(flatten)]
-        revision: Revision,
+        revision: RevisionArgs,
         /// What the agent should change
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
@@ -166,30 +166,30 @@ pub enum Command {
         yes: bool,
     },
     /// Write the approval as trailers on the commit that holds the approved code
-    Stamp(Stamp),
+    Stamp(StampArgs),
     /// Check that each stamp holds on its commit, also after a rebase or a squash
-    VerifyStamps(VerifyStamps),
+    VerifyStamps(VerifyStampsArgs),
     /// Exchange seals, rulings, waivers, approvals, notes, halts and escapes with other clones, through a git remote
-    Sync(Sync),
+    Sync(SyncArgs),
     /// Check a pull request: fetch the decisions, verify the stamps, guard, and report as Markdown
-    Ci(Ci),
+    Ci(CiArgs),
     /// Name the contract, stamp and approver under which code came in
     Blame {
         /// A file, or one line of it
         #[arg(value_name = "FILE[:LINE]")]
         place: PathBuf,
         #[command(flatten)]
-        format: TextFirst,
+        format: TextFirstArgs,
     },
     /// Record a defect that got past every gate, or close one
     #[command(subcommand)]
     Escape(EscapeCommand),
     /// Show what was accepted, what escaped, and what each rule caught
-    Report(Report),
+    Report(ReportArgs),
     /// For the agent: say that the contract cannot be met as written
     Halt {
         #[command(flatten)]
-        spec: Spec,
+        spec: SpecArgs,
         /// What stands in the way
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: String,
@@ -197,12 +197,12 @@ pub enum Command {
     /// Run an agent, with the prompt on its stdin, until the sealed contract passes or a person is needed
     Loop {
         #[command(flatten)]
-        spec: Spec,
+        spec: SpecArgs,
         /// How often the agent may be started
         #[arg(long, value_name = "N", default_value_t = 5)]
         max_rounds: u32,
         #[command(flatten)]
-        limits: Limits,
+        limits: LimitsArgs,
         /// The agent's command line
         #[arg(last = true, required = true)]
         command: Vec<String>,
@@ -326,27 +326,27 @@ pub enum TemplateName {
 }
 
 #[derive(Args)]
-pub struct Spec {
+pub struct SpecArgs {
     /// A contract file
     pub spec: PathBuf,
 }
 
 #[derive(Args)]
-pub struct TextFirst {
+pub struct TextFirstArgs {
     /// Form of the output
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
 }
 
 #[derive(Args)]
-pub struct Consent {
+pub struct ConsentArgs {
     /// Do not ask; needed where there is no terminal
     #[arg(long)]
     pub yes: bool,
 }
 
 #[derive(Args)]
-pub struct Limits {
+pub struct LimitsArgs {
     /// Seconds that each test may take [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=31_536_000))]
     pub timeout: Option<u64>,
@@ -356,7 +356,7 @@ pub struct Limits {
 }
 
 #[derive(Args)]
-pub struct Code {
+pub struct CodeArgs {
     /// The folder of the code under test
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub code: PathBuf,
@@ -364,28 +364,28 @@ pub struct Code {
     #[arg(long, value_name = "REV")]
     pub base: Option<String>,
     #[command(flatten)]
-    pub limits: Limits,
+    pub limits: LimitsArgs,
 }
 
 #[derive(Args)]
-pub struct Target {
+pub struct TargetArgs {
     #[command(flatten)]
-    pub spec: Spec,
+    pub spec: SpecArgs,
     #[command(flatten)]
-    pub code: Code,
+    pub code: CodeArgs,
     #[command(flatten)]
-    pub revision: Revision,
+    pub revision: RevisionArgs,
 }
 
 #[derive(Args)]
-pub struct Revision {
+pub struct RevisionArgs {
     /// Judge this commit instead of the working copy, which stays as it is
     #[arg(long, value_name = "REV")]
     pub at: Option<String>,
 }
 
 #[derive(Args, Default)]
-pub struct Changes {
+pub struct ChangesArgs {
     /// Judge this path instead of the detected changes; may be repeated
     #[arg(long, value_name = "PATH")]
     pub change: Vec<PathBuf>,
@@ -395,30 +395,30 @@ pub struct Changes {
 }
 
 #[derive(Args)]
-pub struct Gates {
+pub struct GatesArgs {
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: ChangesArgs,
     /// Who gives an opinion on scenarios that no test covers
     #[arg(long, value_enum, value_name = "MODE", default_value_t = AiMode::Off)]
     pub ai_mode: AiMode,
 }
 
 #[derive(Args)]
-pub struct Verification {
+pub struct VerificationArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     #[command(flatten)]
-    pub gates: Gates,
+    pub gates: GatesArgs,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
 }
 
 #[derive(Args)]
-pub struct Lifecycle {
+pub struct LifecycleArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     #[command(flatten)]
-    pub gates: Gates,
+    pub gates: GatesArgs,
     /// The lowest lint score that passes
     #[arg(long, value_name = "SCORE", default_value_t = DEFAULT_MIN_SCORE, value_parser = score)]
     pub min_score: f64,
@@ -443,18 +443,18 @@ pub struct Lifecycle {
 }
 
 #[derive(Args)]
-pub struct Prove {
+pub struct ProveArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
     /// Do not reuse a finished proof of the same change
     #[arg(long)]
     pub again: bool,
 }
 
 #[derive(Args)]
-pub struct VerifyStamps {
+pub struct VerifyStampsArgs {
     /// A git range or a jj revset [default: the commits since trunk, or else the tip]
     pub range: Option<String>,
     /// Fail for a stamp that was carried to another base
@@ -464,31 +464,31 @@ pub struct VerifyStamps {
     #[arg(long)]
     pub require: bool,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
 }
 
 #[derive(Args)]
-pub struct Challenge {
+pub struct ChallengeArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
     /// Ask the models even if this change was challenged before
     #[arg(long)]
     pub again: bool,
 }
 
 #[derive(Args)]
-pub struct Report {
+pub struct ReportArgs {
     /// The first day, such as 2026-03-01 [default: the beginning]
     #[arg(long, value_name = "DATE")]
     pub since: Option<chrono::NaiveDate>,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
 }
 
 #[derive(Args)]
-pub struct Guard {
+pub struct GuardArgs {
     /// The contract that answers for this change; may be repeated [default: those that this worktree took up]
     #[arg(long = "for", value_name = "SPEC")]
     pub answering: Vec<PathBuf>,
@@ -499,18 +499,18 @@ pub struct Guard {
     #[arg(long, value_name = "DIR")]
     pub spec_dir: Vec<PathBuf>,
     #[command(flatten)]
-    pub code: Code,
+    pub code: CodeArgs,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: ChangesArgs,
     /// The lowest lint score that passes
     #[arg(long, value_name = "SCORE", default_value_t = DEFAULT_MIN_SCORE, value_parser = score)]
     pub min_score: f64,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
 }
 
 #[derive(Args)]
-pub struct New {
+pub struct NewArgs {
     /// Its name, and that of the file specs/NAME.spec.md
     pub name: String,
     /// Allow the paths that have changed, and write a scenario for each new test
@@ -522,7 +522,7 @@ pub struct New {
 }
 
 #[derive(Args)]
-pub struct Init {
+pub struct InitArgs {
     /// Which layer the contract is for
     #[arg(long, value_enum, default_value_t = LevelName::Task)]
     pub level: LevelName,
@@ -541,11 +541,11 @@ pub struct Init {
 }
 
 #[derive(Args)]
-pub struct Lint {
+pub struct LintArgs {
     /// Contract files [default: all]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
     /// The lowest score that passes
     #[arg(long, value_name = "SCORE", default_value_t = 0.0, value_parser = score)]
     pub min_score: f64,
@@ -556,9 +556,9 @@ pub struct Lint {
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("verdict").required(true).args(["pass", "fail"]))]
-pub struct Rule {
+pub struct RuleArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     /// The scenario's name
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub scenario: String,
@@ -572,13 +572,13 @@ pub struct Rule {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub note: String,
     #[command(flatten)]
-    pub consent: Consent,
+    pub consent: ConsentArgs,
 }
 
 #[derive(Args)]
-pub struct Waive {
+pub struct WaiveArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     /// `boundaries`, `suite`, `proof`, a required check's name, or part of a rule's text
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub check: String,
@@ -586,24 +586,24 @@ pub struct Waive {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub note: String,
     #[command(flatten)]
-    pub consent: Consent,
+    pub consent: ConsentArgs,
 }
 
 #[derive(Args)]
-pub struct Dismiss {
+pub struct DismissArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     /// A kind of finding, or part of its message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub finding: String,
     #[command(flatten)]
-    pub consent: Consent,
+    pub consent: ConsentArgs,
 }
 
 #[derive(Args)]
-pub struct Stamp {
+pub struct StampArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: TargetArgs,
     /// The commit message [default: the existing one, or the contract's name]
     #[arg(short, long, allow_hyphen_values = true)]
     pub message: Option<String>,
@@ -619,7 +619,7 @@ pub struct Stamp {
 }
 
 #[derive(Args)]
-pub struct Ci {
+pub struct CiArgs {
     /// Fetch this branch of origin, and make it the clone's trunk
     #[arg(long, value_name = "BRANCH")]
     pub target: Option<String>,
@@ -642,18 +642,18 @@ pub struct Ci {
     #[arg(long, value_name = "FILE")]
     pub code_quality: Option<PathBuf>,
     #[command(flatten)]
-    pub limits: Limits,
+    pub limits: LimitsArgs,
 }
 
 #[derive(Args)]
-pub struct Sync {
+pub struct SyncArgs {
     /// A git remote's name or address [default: origin, or the only remote]
     pub remote: Option<String>,
     /// Take the others' decisions, and send none
     #[arg(long)]
     pub fetch_only: bool,
     #[command(flatten)]
-    pub format: TextFirst,
+    pub format: TextFirstArgs,
 }
 
 fn score(text: &str) -> Result<f64, String> {
@@ -674,7 +674,7 @@ pub enum EscapeCommand {
         #[arg(long)]
         gap: Option<GapName>,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
     /// Close an escape with a scenario or a check that fails on the stamped code and passes now
     Answer(AnswerArgs),
@@ -684,7 +684,7 @@ pub enum EscapeCommand {
         id: String,
     },
     /// List the escapes, oldest first
-    List(TextFirst),
+    List(TextFirstArgs),
 }
 
 #[derive(Args)]
@@ -711,9 +711,9 @@ pub struct AnswerArgs {
     #[arg(long)]
     pub gap: Option<GapName>,
     #[command(flatten)]
-    pub limits: Limits,
+    pub limits: LimitsArgs,
     #[command(flatten)]
-    pub consent: Consent,
+    pub consent: ConsentArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::args::{Challenge, Format, Target};
+use super::args::{ChallengeArgs, Format, TargetArgs};
 use super::output::{self, print, print_json};
-use super::session::{Host, Session};
+use super::session::{ContractSession, Host};
 use crate::base::markdown::{fenced, plain};
 use crate::base::{Result, text};
 use crate::ledger::Run;
@@ -14,8 +14,8 @@ use crate::rules::claims;
 use crate::verdict::Unchecked;
 use crate::verdict::challenge::{Argument, Claim, ClaimState};
 
-pub fn challenge(args: &Challenge, host: &Host) -> Result<()> {
-    let session = Session::open(&args.target)?;
+pub fn challenge(args: &ChallengeArgs, host: &Host) -> Result<()> {
+    let session = ContractSession::open(&args.target)?;
     challenges::models(&session.state)?;
     let mut run = session.fresh_run(&args.target, host)?;
     let challenge = of(&session, &mut run, &args.target, host, if args.again { Reuse::Never } else { Reuse::Allowed })?;
@@ -32,9 +32,9 @@ pub fn challenge(args: &Challenge, host: &Host) -> Result<()> {
 }
 
 fn of(
-    session: &Session,
+    session: &ContractSession,
     run: &mut Run,
-    target: &Target,
+    target: &TargetArgs,
     host: &Host,
     reuse: Reuse,
 ) -> Result<crate::verdict::challenge::Challenge> {
@@ -46,7 +46,7 @@ fn of(
 }
 
 /// For `lifecycle --adversarial`. A challenge that was not made is listed as unchecked, and a failed one is an error too.
-pub fn after_the_gates(session: &Session, run: &mut Run, target: &Target, host: &Host) -> Result<()> {
+pub fn after_the_gates(session: &ContractSession, run: &mut Run, target: &TargetArgs, host: &Host) -> Result<()> {
     let (why, result) = match challenges::models(&session.state) {
         Err(missing) => (missing.to_string(), Ok(())),
         Ok(_) if run.head.facts.summary.failed > 0 => ("the models are asked once no check fails".into(), Ok(())),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::args::{Format, Init, LevelName, Lint, TemplateName};
+use super::args::{Format, InitArgs, LevelName, LintArgs, TemplateName};
 use super::output::{note, print, print_json};
 use super::session::OpenProject;
 use crate::base::files::{IfExists, write_whole};
@@ -35,7 +35,7 @@ fn load(file: &Path) -> Result<Contract> {
     Ok(contract::load(&path, &Disk(&root))?)
 }
 
-pub fn init(args: &Init) -> Result<()> {
+pub fn init(args: &InitArgs) -> Result<()> {
     let (level, usual_name, parent) = match args.level {
         LevelName::Org => (Level::Org, "org", None),
         LevelName::Project => (Level::Project, "project", Some("org")),
@@ -111,7 +111,7 @@ fn beside_the_contract(file: &Path) -> Result<(Policy, Vec<Note>, Vec<Escape>)> 
     Ok((state.policy(tracked)?, notes, escapes.transpose()?.unwrap_or_default()))
 }
 
-pub fn lint(args: &Lint) -> Result<()> {
+pub fn lint(args: &LintArgs) -> Result<()> {
     let loaded_state = (args.files.is_empty() || args.cross_check).then(|| {
         let project = OpenProject::here(Access::Look)?;
         load::current(&project, LoadOptions::default()).map(|state| (project, state))

@@ -3,9 +3,9 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 
-use super::args::{Consent, Dismiss, Rule, Stamp, Target, Waive};
+use super::args::{ConsentArgs, DismissArgs, RuleArgs, StampArgs, TargetArgs, WaiveArgs};
 use super::output::{self, note, print};
-use super::session::{Host, OpenProject, Session};
+use super::session::{ContractSession, Host, OpenProject};
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::{Completeness, How, Run};
 use crate::review::agents::briefing;
@@ -20,7 +20,7 @@ use crate::settings;
 use crate::vcs::{Access, Placement};
 use crate::verdict::{Check, Verdict};
 
-impl Consent {
+impl ConsentArgs {
     /// Known before any work is done, so that a script fails at once.
     pub(super) fn how(&self, verb: &str) -> Result<How> {
         match (self.yes, std::io::stdin().is_terminal()) {
@@ -54,8 +54,8 @@ pub fn confirm(how: How, shown: &str, question: &str) -> Result<()> {
     }
 }
 
-pub fn seal(spec: &Path, revision: Option<&str>, base: Option<String>, consent: &Consent) -> Result<()> {
-    let (how, session) = (consent.how("seal")?, Session::at(spec, revision, base)?);
+pub fn seal(spec: &Path, revision: Option<&str>, base: Option<String>, consent: &ConsentArgs) -> Result<()> {
+    let (how, session) = (consent.how("seal")?, ContractSession::at(spec, revision, base)?);
     let (state, tracked) = (&session.state, session.tracked()?);
     seals::check_sealable(&tracked.contract)?;
     let mut shown = format!("{}\n{}\n", tracked.contract.to_markdown(), tracked.contract.lint().to_text());
@@ -75,7 +75,7 @@ pub fn seal(spec: &Path, revision: Option<&str>, base: Option<String>, consent: 
     print(&format!("sealed {} (digest {})", session.path, tracked.digest.short()))
 }
 
-pub fn unseal(spec: &Path, consent: &Consent) -> Result<()> {
+pub fn unseal(spec: &Path, consent: &ConsentArgs) -> Result<()> {
     let (how, project) = (consent.how("unseal")?, OpenProject::here(Access::Record)?);
     let path = project.repo.path_of(spec)?;
     confirm(
@@ -104,8 +104,8 @@ fn outcome(run: &Run) -> String {
 
 // A decision is about the whole repository, from whichever folder it is made, so none of these passes on `--code`.
 
-pub fn rule(args: &Rule, host: &Host) -> Result<()> {
-    let (how, session) = (args.consent.how("rule")?, Session::open(&args.target)?);
+pub fn rule(args: &RuleArgs, host: &Host) -> Result<()> {
+    let (how, session) = (args.consent.how("rule")?, ContractSession::open(&args.target)?);
     let review = session.review(how)?;
     let is_own = review.tracked.contract.scenarios().iter().any(|scenario| scenario.name == args.scenario.trim());
     let has_it = |run: &Run| is_own || verdicts::scenario_named(run, &args.scenario).is_some();
@@ -118,8 +118,8 @@ pub fn rule(args: &Rule, host: &Host) -> Result<()> {
     print(&format!("ruled \"{}\" a {}; {}", args.scenario, verdict.word(), outcome(&run)))
 }
 
-pub fn waive(args: &Waive, host: &Host) -> Result<()> {
-    let (how, session) = (args.consent.how("waive")?, Session::open(&args.target)?);
+pub fn waive(args: &WaiveArgs, host: &Host) -> Result<()> {
+    let (how, session) = (args.consent.how("waive")?, ContractSession::open(&args.target)?);
     let review = session.review(how)?;
     let has_it = |run: &Run| waivers::check_named(run, &args.check) != Ok(None);
     let run = review.run_with(&host.request(&args.target.code.limits), has_it)?;
@@ -135,8 +135,8 @@ pub fn waive(args: &Waive, host: &Host) -> Result<()> {
     print(&format!("waived \"{}\" for {failures}; {}", check.id(), outcome(&run)))
 }
 
-pub fn dismiss(args: &Dismiss, host: &Host) -> Result<()> {
-    let (how, session) = (args.consent.how("dismiss")?, Session::open(&args.target)?);
+pub fn dismiss(args: &DismissArgs, host: &Host) -> Result<()> {
+    let (how, session) = (args.consent.how("dismiss")?, ContractSession::open(&args.target)?);
     let review = session.review(how)?;
     let run = review.current_run(&host.request(&args.target.code.limits))?;
     output::progress("");
@@ -161,8 +161,8 @@ pub fn dismiss(args: &Dismiss, host: &Host) -> Result<()> {
     print(&format!("{}dismissed {number}", if how == How::Flag { shown.as_str() } else { "" }))
 }
 
-pub fn approve(target: &Target, remark: Option<&str>, consent: &Consent, host: &Host) -> Result<()> {
-    let (how, session) = (consent.how("approve")?, Session::open(target)?);
+pub fn approve(target: &TargetArgs, remark: Option<&str>, consent: &ConsentArgs, host: &Host) -> Result<()> {
+    let (how, session) = (consent.how("approve")?, ContractSession::open(target)?);
     let review = session.review(how)?;
     let run = review.complete_run(&host.request(&target.code.limits))?;
     output::progress("");
@@ -184,7 +184,7 @@ pub fn approve(target: &Target, remark: Option<&str>, consent: &Consent, host: &
 }
 
 pub fn reject(spec: &Path, revision: Option<&str>, remark: &str) -> Result<()> {
-    let session = Session::at(spec, revision, None)?;
+    let session = ContractSession::at(spec, revision, None)?;
     let sent = send_back::send(session.review(How::Command)?, remark)?;
     if sync::unshared(&session.project)? > 0 {
         note("An agent in another clone gets the notes only after `specdeck sync`, here and there.");
@@ -192,8 +192,8 @@ pub fn reject(spec: &Path, revision: Option<&str>, remark: &str) -> Result<()> {
     print(&format!("sent {} back {sent}", session.path))
 }
 
-pub fn stamp(args: &Stamp, host: &Host) -> Result<()> {
-    let session = Session::open(&args.target)?;
+pub fn stamp(args: &StampArgs, host: &Host) -> Result<()> {
+    let session = ContractSession::open(&args.target)?;
     let (project, state, tracked) = (&session.project, &session.state, session.tracked()?);
     if args.dry_run {
         let mut stamp = match stamp::standing_approval(&project.ledger, state, tracked)? {

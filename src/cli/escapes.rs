@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::args::{AnswerArgs, EscapeCommand, Format, GapName, TextFirst};
+use super::args::{AnswerArgs, EscapeCommand, Format, GapName, TextFirstArgs};
 use super::decisions::{ask, confirm};
 use super::output::{self, print, print_json};
 use super::report::{ESCAPE_HEADING, escape_json, escape_row};
@@ -12,10 +12,10 @@ use super::session::{Host, OpenProject};
 use crate::base::files::{IfExists, write_whole};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract;
-use crate::ledger::{Answer, Defect, Gap, How};
+use crate::ledger::{Defect, EscapeAnswer, Gap, How};
 use crate::review::stamps::accepted::Acceptance;
-use crate::review::stamps::blame::{Blame, Group, Source};
-use crate::review::stamps::escapes::{Escapes, Place};
+use crate::review::stamps::blame::{BlamedLines, LineSource, StampBlame};
+use crate::review::stamps::escapes::{DefectPlace, Escapes};
 use crate::review::state::{LoadOptions, Project, load};
 use crate::rules::escapes::{self, Escape};
 use crate::vcs::Access;
@@ -46,19 +46,19 @@ fn file_and_line(project: &Project, typed: &Path) -> Result<(RepoPath, Option<us
 pub fn blame(typed: &Path, format: Format) -> Result<()> {
     let project = OpenProject::here(Access::Look)?;
     let (state, (path, line)) = (load::current(&project, LoadOptions::default())?, file_and_line(&project, typed)?);
-    let blame = Blame { project: &project, state: &state };
+    let blame = StampBlame { project: &project, state: &state };
     let (mut said, mut groups) = (String::new(), Vec::new());
     for group in blame.of(&path, line)? {
         said += &format!("{path}:{}\n", ranges(&group));
         let (mut stamps, mut commit) = (Vec::new(), Value::Null);
         match &group.source {
-            Source::Uncommitted => said += "  not committed yet\n",
-            Source::OutOfReach => said += "  older than this shallow clone; run `git fetch --unshallow`\n",
-            Source::Unstamped(own) => {
+            LineSource::Uncommitted => said += "  not committed yet\n",
+            LineSource::OutOfReach => said += "  older than this shallow clone; run `git fetch --unshallow`\n",
+            LineSource::Unstamped(own) => {
                 said += &format!("  came in under no stamp, in {} {}\n", own.id.short(), own.subject());
                 commit = json!(own.id);
             }
-            Source::Stamped(all) => {
+            LineSource::Stamped(all) => {
                 for accepted in all {
                     let known = line.map(|_| blame.known_then(&group, accepted)).transpose()?.unwrap_or_default();
                     said += &output::indented(&describe(accepted), 2);
@@ -76,7 +76,7 @@ pub fn blame(typed: &Path, format: Format) -> Result<()> {
     if format == Format::Json { print_json(&json!({"path": path, "origins": groups})) } else { print(&said) }
 }
 
-fn ranges(group: &Group) -> String {
+fn ranges(group: &BlamedLines) -> String {
     let range = |lines: &[usize]| match lines {
         [first, .., last] => format!("{first}-{last}"),
         _ => text::listed(lines),
@@ -101,7 +101,7 @@ pub fn escape(command: EscapeCommand, host: &Host) -> Result<()> {
             let project = OpenProject::here(Access::Look)?;
             write_contract(&project, &escapes::named(&project.decisions(), &id)?)
         }
-        EscapeCommand::List(TextFirst { format }) => {
+        EscapeCommand::List(TextFirstArgs { format }) => {
             let decisions = OpenProject::here(Access::Look)?.decisions();
             decisions.check_readable()?;
             let all = escapes::all(&decisions);
@@ -119,8 +119,8 @@ fn add(typed: &Path, note: String, gap: Option<Gap>, how: How) -> Result<()> {
     let project = OpenProject::here(Access::Record)?;
     let state = load::current(&project, LoadOptions::default())?;
     let place = match file_and_line(&project, typed)? {
-        (path, Some(line)) => Place::Line(Location { path, line }),
-        (path, None) if contract::is_contract_file(&path) => Place::Contract(path),
+        (path, Some(line)) => DefectPlace::Line(Location { path, line }),
+        (path, None) if contract::is_contract_file(&path) => DefectPlace::Contract(path),
         (path, None) => {
             return Err(Error::input(format!("{path} is no contract")).hint(format!("name its line, as {path}:12")));
         }
@@ -155,9 +155,9 @@ fn answer(args: AnswerArgs, host: &Host) -> Result<()> {
         load::current(&project, LoadOptions { named: contract.iter().cloned().collect(), ..LoadOptions::default() })?;
     let escape = escapes::named(&state.decisions, &args.id)?;
     let answer = match (contract.zip(args.scenario), args.check) {
-        (Some((contract, scenario)), _) => Answer::Scenario { contract, scenario: scenario.trim().into() },
-        (None, Some(check)) => Answer::Check { check },
-        (None, None) => Answer::Ruling { note: args.note.unwrap_or_default().trim().into() },
+        (Some((contract, scenario)), _) => EscapeAnswer::Scenario { contract, scenario: scenario.trim().into() },
+        (None, Some(check)) => EscapeAnswer::Check { check },
+        (None, None) => EscapeAnswer::Ruling { note: args.note.unwrap_or_default().trim().into() },
     };
     let escapes = Escapes { project: &project, state: &state };
     let gap = escapes.try_answer(&escape, &answer, args.gap.map(Gap::from), &host.request(&args.limits))?;

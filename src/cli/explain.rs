@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::args::{Format, Target, Verification};
+use super::args::{Format, TargetArgs, VerificationArgs};
 use super::output::{self, print, print_json};
-use super::session::{Host, Session};
+use super::session::{ContractSession, Host};
 use super::{history, json, markdown, prove, verify};
 use crate::base::markdown::{cell, code, fenced, plain};
 use crate::base::{Result, text};
@@ -25,8 +25,8 @@ const CLAUSES: [(&str, &[(ClauseKind, &str)]); 3] = [
     ("Boundaries", &[(ClauseKind::Allowed, "Allowed: "), (ClauseKind::Forbidden, "Forbidden: ")]),
 ];
 
-pub fn explain(target: &Target, format: Format, with_history: bool, host: &Host) -> Result<()> {
-    let session = Session::open(target)?;
+pub fn explain(target: &TargetArgs, format: Format, with_history: bool, host: &Host) -> Result<()> {
+    let session = ContractSession::open(target)?;
     let (project, contract, run) = (&session.project, &session.tracked()?.contract, session.fresh_run(target, host)?);
     let facts = &run.head.facts;
     let files = match project.repo.vcs {
@@ -175,7 +175,7 @@ fn markdown_matrix(contract: &Contract, run: &Run) -> String {
     lines.concat()
 }
 
-pub fn matrix(args: &Verification, host: &Host) -> Result<()> {
+pub fn matrix(args: &VerificationArgs, host: &Host) -> Result<()> {
     let (session, run) = verify::run_once(args, host)?;
     let contract = &session.tracked()?.contract;
     let row = |MatrixRow { rule, selector, found, check }| {

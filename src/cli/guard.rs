@@ -5,25 +5,25 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::args::{Format, Guard};
+use super::args::{Format, GuardArgs};
 use super::output::{self, note, print_json};
 use super::session::{self, Host, OpenProject};
 use super::{json, verify};
 use crate::base::{Error, Result, text};
 use crate::ledger::{Role, Run};
-use crate::review::run::Request;
+use crate::review::run::RunRequest;
 use crate::review::run::guard::{self, GuardReport};
-use crate::review::state::{LoadOptions, Scope};
-use crate::rules::answers::Answer;
+use crate::review::state::{ChangeSetScope, LoadOptions};
+use crate::rules::answers::PathAnswer;
 use crate::rules::guard::{awaits_only_rulings, is_not_started};
-use crate::rules::roles::Reason;
+use crate::rules::roles::InPlayReason;
 use crate::verdict::{Check, CheckKind, Verdict};
 
 /// The text names this many paths. The JSON has them all.
 const MOST_PATHS: usize = 200;
 const CHORES: &str = "a path that any change may touch belongs under `chores` in specdeck.toml, on trunk";
 
-pub fn guard(args: &Guard, host: &Host) -> Result<()> {
+pub fn guard(args: &GuardArgs, host: &Host) -> Result<()> {
     let (project, code_dir) = OpenProject::at(&args.code)?;
     let paths = |typed: &[PathBuf]| typed.iter().map(|path| project.repo.path_of(path)).collect::<Result<Vec<_>>>();
     for path in paths(&args.drop)? {
@@ -31,16 +31,16 @@ pub fn guard(args: &Guard, host: &Host) -> Result<()> {
     }
     let (named, spec_dirs) = (paths(&args.answering)?, paths(&args.spec_dir)?);
     let options = LoadOptions { named, spec_dirs, base: args.code.base.clone(), ..LoadOptions::default() };
-    let request = Request { code_dir, min_score: args.min_score, ..host.request(&args.code.limits) };
+    let request = RunRequest { code_dir, min_score: args.min_score, ..host.request(&args.code.limits) };
     let report = guard::guard(&project, options, session::scope(&project, &args.changes)?, request)?;
     output::progress("");
     if args.format.format == Format::Json {
         print_json(&as_json(&report))?;
     }
     let scope = match report.scope {
-        Scope::Staged => "staged".into(),
-        Scope::WorkingCopy => format!("since base {}", report.base),
-        Scope::Nothing | Scope::Paths(_) => "as given".into(),
+        ChangeSetScope::Staged => "staged".into(),
+        ChangeSetScope::WorkingCopy => format!("since base {}", report.base),
+        ChangeSetScope::Nothing | ChangeSetScope::Paths(_) => "as given".into(),
     };
     note(&format!("specdeck guard: {} {scope}", text::count(report.paths.len(), "changed file")));
     for line in who_answers(&report).iter() {
@@ -138,15 +138,15 @@ fn ways_through(report: &GuardReport, run: &Run) -> Vec<String> {
     }
     ways.extend(
         match report.in_play.get(spec).filter(|_| has(|kind| !matches!(kind, CheckKind::Seal | CheckKind::Lint))) {
-            Some(Reason::Named) => Some(format!("if this is not its work, run `specdeck guard --drop {spec}`")),
-            Some(Reason::Sealed) => {
+            Some(InPlayReason::Named) => Some(format!("if this is not its work, run `specdeck guard --drop {spec}`")),
+            Some(InPlayReason::Sealed) => {
                 Some("if this is another contract's work, take that up with `specdeck contract SPEC`".into())
             }
-            Some(Reason::OnlyOpen) => Some(format!("if this is not its work, write a contract for it; {CHORES}")),
-            Some(Reason::ChangesFile) => {
+            Some(InPlayReason::OnlyOpen) => Some(format!("if this is not its work, write a contract for it; {CHORES}")),
+            Some(InPlayReason::ChangesFile) => {
                 Some("if it is only a draft, commit it by itself on a branch of its own".into())
             }
-            Some(Reason::Told | Reason::AddsTest) | None => None,
+            Some(InPlayReason::Told | InPlayReason::AddsTest) | None => None,
         },
     );
     ways
@@ -199,7 +199,7 @@ fn as_json(report: &GuardReport) -> Value {
         json::merged(own, json::additions(run))
     };
     let broken = report.broken.iter().map(|(path, problem)| json!({"path": path, "problem": problem.to_string()}));
-    let path = |(path, answer): (_, &Answer)| json!({"path": path, "answer": <&str>::from(answer), "contract": answer.contract(), "why": answer.to_string()});
+    let path = |(path, answer): (_, &PathAnswer)| json!({"path": path, "answer": <&str>::from(answer), "contract": answer.contract(), "why": answer.to_string()});
     json!({
         "passed": report.passed(),
         "base": json::base(&report.base),

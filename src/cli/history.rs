@@ -12,7 +12,7 @@ use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, Origin, RunHead, RunId, RunState};
 use crate::review::agents::lanes::{self, LandedRuns};
 use crate::review::queries::compare::{self, Comparison};
-use crate::review::queries::standing::{self, Row};
+use crate::review::queries::standing::{self, StandingRow};
 use crate::review::queries::timeline::{self, Mark, Timeline};
 use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::review::run::attempts::AttemptHistory;
@@ -44,7 +44,7 @@ pub fn status(format: Format) -> Result<()> {
     }
     let plans = plans::rows(&state).inspect_err(|error| project.warn(error)).unwrap_or_default();
     if format == Format::Json {
-        let row = |row: &Row| {
+        let row = |row: &StandingRow| {
             json!({
                 "path": row.path, "name": row.name, "standing": row.standing.word(), "stale": row.stale, "sealed": row.sealed,
                 "findings": row.findings, "at_work_in": row.at_work_in,
@@ -60,7 +60,7 @@ pub fn status(format: Format) -> Result<()> {
         note("There is no contract here. Write the first with: specdeck new NAME");
         return Ok(());
     }
-    let cells = |row: &Row| {
+    let cells = |row: &StandingRow| {
         let flags = [(row.stale, "stale"), (row.sealed, "sealed"), (row.stalled, "stalled")];
         let mut flags: Vec<_> = flags
             .into_iter()

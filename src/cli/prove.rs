@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::args::{Format, Prove};
+use super::args::{Format, ProveArgs};
 use super::output::{self, print, print_json};
-use super::session::{Host, Session};
+use super::session::{ContractSession, Host};
 use crate::base::markdown::{code, plain};
 use crate::base::{Result, text};
 use crate::ledger::FindingKind;
@@ -12,13 +12,13 @@ use crate::review::run;
 use crate::review::run::Reuse;
 use crate::review::run::proofs::Prover;
 use crate::rules::proofs;
-use crate::verdict::proof::{AtBase, Line, LineState, Proof, ProofTotals, ScenarioProof};
+use crate::verdict::proof::{AtBase, LineState, Proof, ProofLine, ProofTotals, ScenarioProof};
 
 /// `explain` ends up in a comment on a pull request, which has a size limit.
 const MOST_PLACES: usize = 60;
 
-pub fn prove(args: &Prove, host: &Host) -> Result<()> {
-    let session = Session::open(&args.target)?;
+pub fn prove(args: &ProveArgs, host: &Host) -> Result<()> {
+    let session = ContractSession::open(&args.target)?;
     let (request, tracked) = (host.request(&args.target.code.limits), session.tracked()?);
     let prover = Prover { project: &session.project, state: &session.state, tracked, request: &request };
     let (run, proof) = run::prove(&prover, if args.again { Reuse::Never } else { Reuse::Allowed })?;
@@ -44,7 +44,7 @@ pub fn prove(args: &Prove, host: &Host) -> Result<()> {
 
 pub fn as_json(proof: &Proof) -> Value {
     let ProofTotals { held, loose, unrun, untried, complete } = ProofTotals::of(proof);
-    let line = |line: &Line| {
+    let line = |line: &ProofLine| {
         json!({
             "path": line.path, "line": line.line, "state": line.state, "tests": line.tests,
             "mutation": line.survivor.as_ref().map(|survivor| &survivor.description), "why": line.why,

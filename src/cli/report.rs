@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::args::{Format, Report};
+use super::args::{Format, ReportArgs};
 use super::output::{self, print, print_json};
 use super::session::OpenProject;
 use crate::base::markdown::{cell, fenced, plain};
@@ -13,7 +13,7 @@ use crate::review::state::{LoadOptions, load};
 use crate::rules::escapes::Escape;
 use crate::vcs::Access;
 
-pub fn report(args: &Report) -> Result<()> {
+pub fn report(args: &ReportArgs) -> Result<()> {
     let project = OpenProject::here(Access::Look)?;
     let state = load::current(&project, LoadOptions::default())?;
     let record = Record::read(&project, &state, args.since.map(Time::of_date).unwrap_or_default())?;

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
 
-use super::args::{AiMode, ChangeScope, Changes, Code, Gates, Limits, Target};
+use super::args::{AiMode, ChangeScope, ChangesArgs, CodeArgs, GatesArgs, LimitsArgs, TargetArgs};
 use super::{output, signals};
 use crate::base::process::Cancel;
 use crate::base::{Error, RepoPath, Result};
 use crate::gates::ai::AiVerifier;
 use crate::ledger::{How, Run};
 use crate::review::decide::Review;
-use crate::review::run::{self, Model, Request, opinions};
-use crate::review::state::{Project, RepoState, Scope, load};
+use crate::review::run::{self, Model, RunRequest, opinions};
+use crate::review::state::{ChangeSetScope, Project, RepoState, load};
 use crate::rules::{Selection, TrackedContract};
 use crate::vcs::{Access, Vcs};
 
@@ -28,10 +28,10 @@ impl<'a> Host<'a> {
         Self { cancel: Cancel::at_exit(), verifier, listening: Once::new() }
     }
 
-    pub fn request(&self, limits: &Limits) -> Request<'a> {
+    pub fn request(&self, limits: &LimitsArgs) -> RunRequest<'a> {
         self.listening.call_once(|| signals::cancel_on_signal(&self.cancel));
         let (timeout, jobs) = (limits.timeout.map(Duration::from_secs), limits.jobs.map(usize::from));
-        Request { timeout, jobs, progress: &output::progress, ..Request::new(&self.cancel) }
+        RunRequest { timeout, jobs, progress: &output::progress, ..RunRequest::new(&self.cancel) }
     }
 }
 
@@ -44,11 +44,11 @@ impl OpenProject {
     }
 
     /// Also gives `--code` as the repository knows it.
-    pub fn at(code: &Code) -> Result<(Self, RepoPath)> {
+    pub fn at(code: &CodeArgs) -> Result<(Self, RepoPath)> {
         Self::at_revision(code, None)
     }
 
-    fn at_revision(code: &Code, revision: Option<&str>) -> Result<(Self, RepoPath)> {
+    fn at_revision(code: &CodeArgs, revision: Option<&str>) -> Result<(Self, RepoPath)> {
         // Hooks that agent-spec installed pass `--code src`, whether or not there is such a folder.
         let dir = if code.code == Path::new("src") && !code.code.exists() { Path::new(".") } else { &code.code };
         let mut root = crate::vcs::root_of(dir)?;
@@ -81,15 +81,15 @@ impl Drop for OpenProject {
 }
 
 /// One named contract in its repository.
-pub struct Session {
+pub struct ContractSession {
     pub project: OpenProject,
     pub state: RepoState,
     pub path: RepoPath,
     code_dir: RepoPath,
 }
 
-impl Session {
-    pub fn open(target: &Target) -> Result<Self> {
+impl ContractSession {
+    pub fn open(target: &TargetArgs) -> Result<Self> {
         let (project, code_dir) = OpenProject::at_revision(&target.code, target.revision.at.as_deref())?;
         Self::of(project, &target.spec.spec, target.code.base.clone(), code_dir)
     }
@@ -109,8 +109,8 @@ impl Session {
         self.state.tracked(&self.path)
     }
 
-    pub fn request<'a>(&self, target: &Target, host: &Host<'a>) -> Request<'a> {
-        Request { code_dir: self.code_dir.clone(), ..host.request(&target.code.limits) }
+    pub fn request<'a>(&self, target: &TargetArgs, host: &Host<'a>) -> RunRequest<'a> {
+        RunRequest { code_dir: self.code_dir.clone(), ..host.request(&target.code.limits) }
     }
 
     pub fn review(&self, how: How) -> Result<Review<'_>> {
@@ -118,14 +118,14 @@ impl Session {
     }
 
     /// The recorded run while it is fresh, or else a new one.
-    pub fn fresh_run(&self, target: &Target, host: &Host) -> Result<Run> {
+    pub fn fresh_run(&self, target: &TargetArgs, host: &Host) -> Result<Run> {
         let selection = if target.code.base.is_some() { Selection::Forced } else { Selection::ByName };
         let run = run::fresh(&self.project, &self.state, self.tracked()?, selection, &self.request(target, host));
         output::progress("");
         run
     }
 
-    pub fn new_run<'a>(&self, gates: &Gates, host: &Host<'a>, mut request: Request<'a>) -> Result<Run> {
+    pub fn new_run<'a>(&self, gates: &GatesArgs, host: &Host<'a>, mut request: RunRequest<'a>) -> Result<Run> {
         let scope = scope(&self.project, &gates.changes)?;
         let selection =
             if scope.is_some() || self.state.options.base.is_some() { Selection::Forced } else { Selection::ByName };
@@ -143,7 +143,7 @@ impl Session {
 }
 
 /// `None` if the flags name no scope.
-pub fn scope(project: &Project, changes: &Changes) -> Result<Option<Scope>> {
+pub fn scope(project: &Project, changes: &ChangesArgs) -> Result<Option<ChangeSetScope>> {
     let inside = |typed: &PathBuf| match project.repo.path_of(typed)? {
         path if path.is_outside() => Err(Error::input(format!("--change {path} lies outside the repository"))),
         path if project.repo.root.join(&path).is_dir() => {
@@ -152,7 +152,7 @@ pub fn scope(project: &Project, changes: &Changes) -> Result<Option<Scope>> {
         path => Ok(path),
     };
     if !changes.change.is_empty() {
-        return Ok(Some(Scope::Paths(changes.change.iter().map(inside).collect::<Result<_>>()?)));
+        return Ok(Some(ChangeSetScope::Paths(changes.change.iter().map(inside).collect::<Result<_>>()?)));
     }
     Ok(match (changes.change_scope, project.repo.vcs) {
         (None, _) => None,
@@ -171,8 +171,8 @@ pub fn scope(project: &Project, changes: &Changes) -> Result<Option<Scope>> {
                 Error::input("--change-scope worktree needs git or jj").hint("run `git init`, or pass --change")
             );
         }
-        (Some(ChangeScope::Worktree | ChangeScope::Jj), _) => Some(Scope::WorkingCopy),
-        (Some(ChangeScope::Staged), _) => Some(Scope::Staged),
-        (Some(ChangeScope::None), _) => Some(Scope::Nothing),
+        (Some(ChangeScope::Worktree | ChangeScope::Jj), _) => Some(ChangeSetScope::WorkingCopy),
+        (Some(ChangeScope::Staged), _) => Some(ChangeSetScope::Staged),
+        (Some(ChangeScope::None), _) => Some(ChangeSetScope::Nothing),
     })
 }

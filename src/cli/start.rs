@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::args::{Consent, New};
+use super::args::{ConsentArgs, NewArgs};
 use super::output::{self, note, print};
 use super::session::{Host, OpenProject};
 use super::{decisions, install, signals};
@@ -29,7 +29,7 @@ fn typed_path(state: &RepoState, path: &RepoPath) -> String {
     file.strip_prefix(here).unwrap_or(&file).display().to_string()
 }
 
-pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
+pub fn setup(consent: &ConsentArgs, host: &Host) -> Result<()> {
     let (_project, state) = open(Access::Look)?;
     let mut proposal = setup::propose(&state);
     let has_guide = install::has_whole_agent_guide(&state.dir)?;
@@ -70,9 +70,9 @@ pub fn setup(consent: &Consent, host: &Host) -> Result<()> {
     Ok(())
 }
 
-pub fn new(args: &New) -> Result<()> {
+pub fn new(args: &NewArgs) -> Result<()> {
     let (_project, state) = open(Access::Look)?;
-    let options = new::Options { name: &args.name, from_diff: args.from_diff, language: args.lang.map(Into::into) };
+    let options = new::NewOptions { name: &args.name, from_diff: args.from_diff, language: args.lang.map(Into::into) };
     let path = typed_path(&state, &new::create(&state, &options)?);
     note(&format!("Fill in the intent and the scenarios. Then run: specdeck seal {path}"));
     print(&path)

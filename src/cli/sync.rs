@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use super::args::{Format, Sync};
+use super::args::{Format, SyncArgs};
 use super::output::{note, print, print_json};
 use super::session::OpenProject;
 use crate::base::Result;
-use crate::review::team::sync::{self, Direction, Synced};
+use crate::review::team::sync::{self, SyncDirection, Synced};
 use crate::vcs::{Access, Prompts};
 
-pub fn sync(args: &Sync) -> Result<()> {
+pub fn sync(args: &SyncArgs) -> Result<()> {
     let project = OpenProject::here(Access::Record)?;
-    let direction = if args.fetch_only { Direction::FetchOnly } else { Direction::Both };
+    let direction = if args.fetch_only { SyncDirection::FetchOnly } else { SyncDirection::Both };
     let synced = sync::sync(&project, args.remote.as_deref(), direction, Prompts::Allowed)?;
     let Synced { remote, received, sent, unsent, warnings } = &synced;
     for warning in warnings.iter() {

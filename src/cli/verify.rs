@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::args::{AiMode, Format, LayerName, Lifecycle, Resume, ReviewMode, Target, Verification};
+use super::args::{AiMode, Format, LayerName, LifecycleArgs, Resume, ReviewMode, TargetArgs, VerificationArgs};
 use super::challenge;
 use super::output::{self, note, print, print_json};
-use super::session::{Host, Session};
+use super::session::{ContractSession, Host};
 use super::{json, markdown};
 use crate::base::{Context, Error, Result};
 use crate::contract::{Contract, LintReport};
@@ -21,8 +21,8 @@ use crate::verdict::{CheckKind, Layer, Summary, Verdict};
 
 const PENDING_REQUESTS: &str = "pending-ai-requests.json";
 
-pub fn lifecycle(args: &Lifecycle, host: &Host) -> Result<()> {
-    let session = Session::open(&args.target)?;
+pub fn lifecycle(args: &LifecycleArgs, host: &Host) -> Result<()> {
+    let session = ContractSession::open(&args.target)?;
     let mut request = session.request(&args.target, host);
     request.min_score = args.min_score;
     if args.resume == Some(Resume::Incremental) {
@@ -144,7 +144,7 @@ fn not_passing(run: &Run) -> Error {
 }
 
 /// Whether there is anything for the caller's model to decide.
-fn leave_requests(session: &Session, target: &Target, run: &Run) -> Result<bool> {
+fn leave_requests(session: &ContractSession, target: &TargetArgs, run: &Run) -> Result<bool> {
     let requests = opinions::requests(&session.state, session.tracked()?, run)?;
     if !requests.is_empty() {
         run_logs::write_file(&session.project.repo, &target.code.code, PENDING_REQUESTS, &json!(requests))?;
@@ -152,13 +152,13 @@ fn leave_requests(session: &Session, target: &Target, run: &Run) -> Result<bool>
     Ok(!requests.is_empty())
 }
 
-pub fn run_once(args: &Verification, host: &Host) -> Result<(Session, Run)> {
-    let session = Session::open(&args.target)?;
+pub fn run_once(args: &VerificationArgs, host: &Host) -> Result<(ContractSession, Run)> {
+    let session = ContractSession::open(&args.target)?;
     let run = session.new_run(&args.gates, host, session.request(&args.target, host))?;
     Ok((session, run))
 }
 
-pub fn verify(args: &Verification, host: &Host) -> Result<()> {
+pub fn verify(args: &VerificationArgs, host: &Host) -> Result<()> {
     let (session, run) = run_once(args, host)?;
     match args.format.format {
         Format::Json => print_json(&json::whole_report(&run, &session.tracked()?.contract)),
@@ -174,7 +174,7 @@ fn question_id(run: &Run, position: usize) -> String {
     format!("Q-VERIFY-{}-{}-{}", position + 1, version.digest.short(), version.snapshot.short())
 }
 
-pub fn questions(args: &Verification, host: &Host) -> Result<()> {
+pub fn questions(args: &VerificationArgs, host: &Host) -> Result<()> {
     let (session, run) = run_once(args, host)?;
     let contract = &session.tracked()?.contract;
     let option = |label: &str| json!({"label": label, "description": format!("The model's verdict is {}.", label.to_lowercase()), "value": label.to_lowercase()});
@@ -198,11 +198,11 @@ pub fn questions(args: &Verification, host: &Host) -> Result<()> {
     )
 }
 
-pub fn resolve_ai(target: &Target, file: &Path, format: Format, host: &Host) -> Result<()> {
+pub fn resolve_ai(target: &TargetArgs, file: &Path, format: Format, host: &Host) -> Result<()> {
     let content = std::fs::read_to_string(file).cannot(format_args!("read {}", file.display()))?;
     let unreadable = |cause: String| Error::input(format!("{} holds no decisions: {cause}", file.display()));
     let given: Value = crate::gates::ai::json_in(&content).map_err(unreadable)?;
-    let session = Session::open(target)?;
+    let session = ContractSession::open(target)?;
     let (tracked, run) = (session.tracked()?, session.fresh_run(target, host)?);
     if let Some(lint) = run.checks.iter().find(|check| check.kind == CheckKind::Lint) {
         return Err(Error::refused(format!("quality gate failed: {}", lint.reason)));

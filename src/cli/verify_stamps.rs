@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::args::{Format, VerifyStamps};
+use super::args::{Format, VerifyStampsArgs};
 use super::output::{self, print, print_json};
 use super::session::OpenProject;
 use crate::base::{Error, Result, text};
-use crate::review::stamps::verify_stamps::{self, Options, StampReport, Unstamped, Verified};
-use crate::rules::stamps::State;
+use crate::review::stamps::verify_stamps::{self, StampReport, Unstamped, Verified, VerifyOptions};
+use crate::rules::stamps::StampState;
 use crate::vcs::Access;
 use crate::verdict::Verdict;
 
-pub fn verify_stamps(args: &VerifyStamps) -> Result<()> {
-    let options = Options { range: args.range.as_deref(), exact: args.exact, require: args.require };
+pub fn verify_stamps(args: &VerifyStampsArgs) -> Result<()> {
+    let options = VerifyOptions { range: args.range.as_deref(), exact: args.exact, require: args.require };
     let report = verify_stamps::verify(&*OpenProject::here(Access::Look)?, &options)?;
     if args.format.format == Format::Json { print_json(&as_json(&report)) } else { print(&as_text(&report)) }?;
     let restamp = |spec: &str| {
@@ -49,7 +49,7 @@ fn as_text(report: &StampReport) -> String {
 
 fn as_json(report: &StampReport) -> Value {
     let stamp = |Verified { commit, stamp, state, stands_in, .. }: &Verified| {
-        let why = if let State::Broken(why) = state { Some(why) } else { None };
+        let why = if let StampState::Broken(why) = state { Some(why) } else { None };
         json!({
             "commit": commit, "path": stamp.path, "state": <&str>::from(state), "name": stamp.name,
             "approved_by": stamp.approved_by, "stands_in": stands_in, "why": why,

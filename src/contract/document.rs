@@ -71,17 +71,17 @@ pub struct Meta {
     pub runner: Option<String>,
     /// Every key as it was written, known or not.
     #[serde(skip)]
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<MetaEntry>,
 }
 
 impl Meta {
-    pub(super) fn entry(&self, key: &str) -> Option<&Entry> {
+    pub(super) fn entry(&self, key: &str) -> Option<&MetaEntry> {
         self.entries.iter().find(|entry| entry.key == key)
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Entry {
+pub(super) struct MetaEntry {
     /// The key in lower case.
     pub key: String,
     pub value: String,

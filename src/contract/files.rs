@@ -12,7 +12,7 @@ use crate::base::text::normalised;
 
 const SIZE_LIMIT: usize = 1 << 20;
 
-pub trait Files: Sync {
+pub trait ContractFiles: Sync {
     /// Returns `None` if there is no such file.
     fn read(&self, path: &RepoPath) -> io::Result<Option<Vec<u8>>>;
 }
@@ -20,7 +20,7 @@ pub trait Files: Sync {
 /// The files beneath a root folder.
 pub struct Disk<'a>(pub &'a Path);
 
-impl Files for Disk<'_> {
+impl ContractFiles for Disk<'_> {
     fn read(&self, path: &RepoPath) -> io::Result<Option<Vec<u8>>> {
         head(&self.0.join(path), SIZE_LIMIT + 1)
     }
@@ -45,7 +45,7 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub(super) fn find(path: &RepoPath, files: &dyn Files) -> Result<Option<Self>, Problem> {
+    pub(super) fn find(path: &RepoPath, files: &dyn ContractFiles) -> Result<Option<Self>, Problem> {
         let refuse = |cause: String, fix: &str| LineProblem::new(1, cause, fix).within(path, "");
         let read = files.read(path).map_err(|error| refuse(format!("cannot read it: {error}"), "name a readable file"));
         let Some(bytes) = read? else { return Ok(None) };
@@ -62,7 +62,7 @@ impl SourceFile {
         }
     }
 
-    pub(super) fn open(path: &RepoPath, files: &dyn Files) -> Result<Self, Problem> {
+    pub(super) fn open(path: &RepoPath, files: &dyn ContractFiles) -> Result<Self, Problem> {
         Self::find(path, files)?.ok_or_else(|| {
             LineProblem::new(1, "there is no such file", "check the path; `specdeck status` lists the contracts")
                 .within(path, "")

@@ -28,7 +28,7 @@ pub use allowing::Insertion;
 pub use diagnostic::{Diagnostic, Severity};
 pub use discover::discover;
 pub use discover::is_contract_file;
-pub use files::{Disk, Files, SourceFile};
+pub use files::{ContractFiles, Disk, SourceFile};
 pub use lint::{LintReport, cross_check};
 pub use model::{Clause, ClauseKind, Level, Marker, Passage, Scenario, Selector};
 pub use outline::{IMPORT_RECORD, IMPORTED_FROM};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use super::document::{Document, SectionKind};
-use super::files::{Files, SourceFile};
+use super::files::{ContractFiles, SourceFile};
 use super::markup::is_one_of;
 use super::model::{Clause, Level, Scenario};
 use super::parser::{FrontMatter, parse};
@@ -121,7 +121,7 @@ impl Clause {
     }
 }
 
-pub fn load(path: &RepoPath, files: &dyn Files) -> Result<Contract, Problem> {
+pub fn load(path: &RepoPath, files: &dyn ContractFiles) -> Result<Contract, Problem> {
     let mut sources = vec![SourceFile::open(path, files)?];
     let own = parse(&sources[0])?;
     let mut ancestors: Vec<Document> = vec![];
@@ -160,7 +160,7 @@ pub fn restore(sources: &[SourceFile]) -> Result<Contract, Problem> {
 
 /// Finds the nearest file of that name, or else the nearest project or org contract whose `name:` matches. The child
 /// itself is returned only if nothing else matches, so that the cycle is reported.
-fn find_parent(name: &str, child: &RepoPath, files: &dyn Files) -> Result<Option<SourceFile>, Problem> {
+fn find_parent(name: &str, child: &RepoPath, files: &dyn ContractFiles) -> Result<Option<SourceFile>, Problem> {
     let folders = || {
         let upwards = std::iter::successors(child.parent(), RepoPath::parent);
         upwards.flat_map(|folder| [folder.clone(), folder.join("specs")])

@@ -47,17 +47,17 @@ const ALLOWING: &str = "allow*|permit*|may|can|in scope|editable|writable|to cha
                         可以|可改|新增|修改|改动";
 const TOUCHING: &str = "modif*|change*|touch*|edit*|alter*|delet*|remov*|renam*|forbidden|frozen|改|动|变更|删除|碰";
 
-static SECTIONS: LazyLock<Names<SectionKind>> = LazyLock::new(|| Names::new(&SECTION_NAMES));
-static BOUNDARY_LABELS: LazyLock<Names<ClauseKind>> = LazyLock::new(|| {
-    Names::new(&[
+static SECTIONS: LazyLock<TitleNames<SectionKind>> = LazyLock::new(|| TitleNames::new(&SECTION_NAMES));
+static BOUNDARY_LABELS: LazyLock<TitleNames<ClauseKind>> = LazyLock::new(|| {
+    TitleNames::new(&[
         (ClauseKind::Allowed, ALLOWED),
         (ClauseKind::Forbidden, FORBIDDEN),
         (ClauseKind::Symbol, "symbols|符号"),
         (ClauseKind::OutOfScope, OUT_OF_SCOPE),
     ])
 });
-static CONSTRAINT_LABELS: LazyLock<Names<ClauseKind>> = LazyLock::new(|| {
-    Names::new(&[
+static CONSTRAINT_LABELS: LazyLock<TitleNames<ClauseKind>> = LazyLock::new(|| {
+    TitleNames::new(&[
         (ClauseKind::Must, "must|must do|required|必须|必须做"),
         (ClauseKind::MustNot, "must not|must not do|forbidden|prohibited|禁止|禁止做|不得"),
         (ClauseKind::Decision, "decided|已定"),
@@ -65,13 +65,13 @@ static CONSTRAINT_LABELS: LazyLock<Names<ClauseKind>> = LazyLock::new(|| {
 });
 
 /// Lists of names, split once, since every heading of every contract is looked up in them.
-struct Names<K> {
+struct TitleNames<K> {
     whole: HashMap<&'static str, K>,
     /// The names that also open a longer title.
     starts: Vec<(&'static str, K)>,
 }
 
-impl<K: Copy> Names<K> {
+impl<K: Copy> TitleNames<K> {
     fn new(lists: &[(K, &'static str)]) -> Self {
         let mut names = Self { whole: HashMap::new(), starts: Vec::new() };
         for &(kind, list) in lists {

@@ -13,7 +13,7 @@ use crate::base::process::Cancel;
 use crate::base::{Context, Error, ErrorKind, RepoPath, Result, join};
 use crate::ledger::{AgentLog, Time};
 use crate::review::run::proofs::Prover;
-use crate::review::run::{self, Request, Reuse};
+use crate::review::run::{self, Reuse, RunRequest};
 use crate::review::state::{LoadOptions, Project, load};
 use crate::rules::Selection;
 use crate::vcs::{self, Access};
@@ -139,7 +139,7 @@ fn play_script(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, a
         say(round, turn.says.into())?;
         turn.writes.iter().try_for_each(|(file, content)| write(dir, file, content))?;
         let state = load::around(&project, &path, None)?;
-        let (tracked, request) = (state.tracked(&path)?, &Request::new(cancel));
+        let (tracked, request) = (state.tracked(&path)?, &RunRequest::new(cancel));
         if turn.proves {
             let (_, proof) =
                 run::prove(&Prover { project: &project, state: &state, tracked, request }, Reuse::Allowed)?;
@@ -171,7 +171,7 @@ fn run_the_rest(dir: &Path, cancel: &Cancel) -> Result<()> {
         &project,
         &state,
         &rest.map(|tracked| (tracked, Selection::WithAll)).collect::<Vec<_>>(),
-        &Request::new(cancel),
+        &RunRequest::new(cancel),
     )
     .map(drop)
 }

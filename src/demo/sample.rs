@@ -15,14 +15,14 @@ macro_rules! assets {
 }
 
 /// A path and a text.
-pub type File = (&'static str, &'static str);
+pub type SampleFile = (&'static str, &'static str);
 
-pub const PRODUCTION: File = ("deploy/production.toml", asset!("deploy/production.toml"));
-pub const PRODUCTION_EDITED: File = (PRODUCTION.0, asset!("steps/production.toml"));
+pub const PRODUCTION: SampleFile = ("deploy/production.toml", asset!("deploy/production.toml"));
+pub const PRODUCTION_EDITED: SampleFile = (PRODUCTION.0, asset!("steps/production.toml"));
 
-const SETTINGS: File = ("specdeck.toml", asset!("specdeck.toml"));
-const SCRIPTED_MODEL: [File; 3] = assets!("": "model/referee.json", "model/scripted.sh", "model/skeptic.json");
-const CONTRACTS: [File; 6] = assets!("":
+const SETTINGS: SampleFile = ("specdeck.toml", asset!("specdeck.toml"));
+const SCRIPTED_MODEL: [SampleFile; 3] = assets!("": "model/referee.json", "model/scripted.sh", "model/skeptic.json");
+const CONTRACTS: [SampleFile; 6] = assets!("":
     "specs/limiter.spec.md", "specs/project.spec.md", "specs/receipt.spec.md", "specs/refund.spec.md",
     "specs/registration.spec.md", "specs/shipping.spec.md"
 );
@@ -39,13 +39,13 @@ const IN_PYTHON: [(&str, &str); 8] = [
 ];
 
 pub struct Sample {
-    code: &'static [File],
+    code: &'static [SampleFile],
     /// The three attempts at the registration.
-    pub registration: [File; 3],
-    pub limiter: File,
+    pub registration: [SampleFile; 3],
+    pub limiter: SampleFile,
     /// The limiter's condition as it is, and three other ways to write it.
     pub conditions: [&'static str; 4],
-    pub shipping: [File; 2],
+    pub shipping: [SampleFile; 2],
 }
 
 const RUST: Sample = Sample {
@@ -71,7 +71,7 @@ const RUST: Sample = Sample {
     ],
 };
 /// Stored under other names, or cargo would leave the folder out of the package.
-const RUST_SETTINGS: [File; 3] = [
+const RUST_SETTINGS: [SampleFile; 3] = [
     ("Cargo.toml", asset!("Cargo.toml.in")),
     ("Cargo.lock", asset!("Cargo.lock.in")),
     (".gitignore", "/target\n/.worktrees\n"),
@@ -94,8 +94,8 @@ const PYTHON: Sample = Sample {
         ("tests/test_shipping.py", asset!("python/steps/shipping_tests.py")),
     ],
 };
-const PYTHON_SETTINGS: [File; 2] = [("pytest.ini", "[pytest]\n"), (".gitignore", "__pycache__/\n/.worktrees\n")];
-const WITHOUT_PYTEST: [File; 2] = [
+const PYTHON_SETTINGS: [SampleFile; 2] = [("pytest.ini", "[pytest]\n"), (".gitignore", "__pycache__/\n/.worktrees\n")];
+const WITHOUT_PYTEST: [SampleFile; 2] = [
     ("specdeck.toml", concat!(asset!("specdeck.toml"), "\n", asset!("python/specdeck.toml.in"))),
     ("run_tests.py", asset!("python/run_tests.py")),
 ];
@@ -108,13 +108,13 @@ fn works(program: &str, arguments: &[&str]) -> bool {
 
 /// The files of the project that this machine can test.
 pub fn files() -> Result<Vec<(&'static str, String)>> {
-    let owned = |files: Vec<File>| {
+    let owned = |files: Vec<SampleFile>| {
         files.into_iter().chain(SCRIPTED_MODEL).chain([PRODUCTION]).map(|(path, text)| (path, text.to_owned()))
     };
     if works("cargo", &["--version"]) {
         return Ok(owned([RUST.code, &RUST_SETTINGS, &[SETTINGS], &CONTRACTS].concat()).collect());
     }
-    let runner: &[File] = if works("pytest", &["--version"]) || works("python3", &["-c", "import pytest"]) {
+    let runner: &[SampleFile] = if works("pytest", &["--version"]) || works("python3", &["-c", "import pytest"]) {
         &[SETTINGS]
     } else if works("python3", &["--version"]) {
         &WITHOUT_PYTEST

@@ -31,7 +31,7 @@ pub enum Gap {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(tag = "by", rename_all = "snake_case")]
-pub enum Answer {
+pub enum EscapeAnswer {
     #[strum(to_string = "caught now by \"{scenario}\" of {contract}")]
     Scenario { contract: RepoPath, scenario: String },
     #[strum(to_string = "caught now by the check {check}")]

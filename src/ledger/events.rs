@@ -51,7 +51,7 @@ pub struct Note {
     /// What that line read, since its number may shift.
     pub code: Option<String>,
     #[serde(default)]
-    pub line_state: LineState,
+    pub line_state: NotedLineState,
     /// How many of the following lines it is also about.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub more_lines: usize,
@@ -64,7 +64,7 @@ fn is_zero(number: &usize) -> bool {
 /// What has become of the line that a note is about.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum LineState {
+pub enum NotedLineState {
     #[default]
     Present,
     /// The change under review deleted it.
@@ -90,7 +90,7 @@ impl Note {
 
     /// Several deleted lines may stand before the same line, and only their text tells them apart.
     pub fn is_on_same_place(&self, other: &Self) -> bool {
-        let deleted = |note: &Self| note.code.clone().filter(|_| note.line_state == LineState::Deleted);
+        let deleted = |note: &Self| note.code.clone().filter(|_| note.line_state == NotedLineState::Deleted);
         (&self.at, &self.scenario, deleted(self)) == (&other.at, &other.scenario, deleted(other))
     }
 }
@@ -98,11 +98,11 @@ impl Note {
 impl std::fmt::Display for Note {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let lead = match (self.line_state, self.more_lines) {
-            (LineState::Present, 0) => "the line read",
-            (LineState::Present, _) => "the first line read",
-            (LineState::Deleted, _) => "about a deleted line, which read",
-            (LineState::ChangedSince, 0) => "the line has changed since; it read",
-            (LineState::ChangedSince, _) => "the lines have changed since; the first read",
+            (NotedLineState::Present, 0) => "the line read",
+            (NotedLineState::Present, _) => "the first line read",
+            (NotedLineState::Deleted, _) => "about a deleted line, which read",
+            (NotedLineState::ChangedSince, 0) => "the line has changed since; it read",
+            (NotedLineState::ChangedSince, _) => "the lines have changed since; the first read",
         };
         match (self.place(), &self.scenario) {
             (Some(at), _) => match self.code.as_deref().filter(|code| !code.is_empty()) {
@@ -203,7 +203,7 @@ pub enum EventKind {
     },
     EscapeAnswer {
         escape: EventId,
-        answer: super::Answer,
+        answer: super::EscapeAnswer,
         gap: Option<super::Gap>,
     },
     /// The stop hook sent the agent back to work on this version.
@@ -243,7 +243,7 @@ impl Event {
 
 /// An event as it is stored.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record<S, K> {
+pub(super) struct StoredEvent<S, K> {
     pub clock: i64,
     pub at: Time,
     pub worktree: Worktree,
@@ -279,7 +279,7 @@ pub(super) fn append(
 ) -> rusqlite::Result<()> {
     let clock = next_clock(db, at)?;
     let Subject { worktree, contract } = subject.clone();
-    insert(db, clock, &to_json(&Record { clock, at, worktree, contract, signer, event })?).map(drop)
+    insert(db, clock, &to_json(&StoredEvent { clock, at, worktree, contract, signer, event })?).map(drop)
 }
 
 /// A signed record is its unsigned text with this last field. Gives that text, and the signature.
@@ -302,9 +302,9 @@ pub(super) fn intact_text<'a>(row: &'a Row) -> rusqlite::Result<(EventId, &'a st
 /// `None` for a kind that this version does not know.
 fn read_event(row: &Row) -> rusqlite::Result<Option<Event>> {
     let (id, _) = intact_text(row)?;
-    match from_json::<Record<Signer, EventKind>>(row, 1) {
-        Ok(Record { event: EventKind::Unknown, .. }) => Ok(None),
-        Ok(Record { clock, at, worktree, contract, signer, event: mut kind }) => {
+    match from_json::<StoredEvent<Signer, EventKind>>(row, 1) {
+        Ok(StoredEvent { event: EventKind::Unknown, .. }) => Ok(None),
+        Ok(StoredEvent { clock, at, worktree, contract, signer, event: mut kind }) => {
             let received = row.get::<_, Option<i64>>(2)?.map(Time);
             if let EventKind::Ruling { run, .. } | EventKind::Approval { run, .. } | EventKind::Stamp { run, .. } =
                 &mut kind
@@ -338,7 +338,7 @@ impl Ledger {
         self.check_writable()?;
         let (Subject { worktree, contract }, at) = (subject.clone(), Time::now());
         let clock = self.read(|db| next_clock(db, at))?;
-        let text = self.read(|_| to_json(&Record { clock, at, worktree, contract, signer, event }))?;
+        let text = self.read(|_| to_json(&StoredEvent { clock, at, worktree, contract, signer, event }))?;
         let record = sign(&text)?.map_or(text.clone(), |signature| with_signature(&text, &signature));
         self.read(|db| db.pragma_update(None, "synchronous", "full"))?;
         self.write(|db| insert(db, clock, &record).map(drop))

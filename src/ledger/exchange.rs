@@ -6,7 +6,7 @@ use std::fs::File;
 use rusqlite::{OptionalExtension, Row, params};
 use serde_json::Value;
 
-use super::events::{KindOnly, Record, intact_text};
+use super::events::{KindOnly, StoredEvent, intact_text};
 use super::{EventId, EventKind, Ledger, Signer, Time, from_json};
 use crate::base::{Context, RepoPath, Result};
 use crate::vcs::ObjectId;
@@ -68,7 +68,7 @@ impl SharedRecord {
             return Err(Unfit::TooLarge);
         }
         let text = str::from_utf8(bytes).map_err(|_| Unfit::Unreadable)?;
-        let record: Record<Signer, EventKind> = serde_json::from_str(text).map_err(|_| Unfit::Unreadable)?;
+        let record: StoredEvent<Signer, EventKind> = serde_json::from_str(text).map_err(|_| Unfit::Unreadable)?;
         match &record.event {
             EventKind::Unknown => return Err(Unfit::UnknownKind),
             kind if !kind.is_shared() => return Err(Unfit::Private),

@@ -5,7 +5,7 @@
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Value, json};
 
-use super::events::{self, Record};
+use super::events::{self, StoredEvent};
 use super::{Time, from_json, to_json};
 use crate::base::RepoPath;
 use crate::vcs::Worktree;
@@ -31,7 +31,7 @@ pub fn convert_events(db: &Connection) -> rusqlite::Result<()> {
     db.execute_batch("DROP TABLE new_ids; DROP TABLE events_of_format_1")
 }
 
-fn record_of(db: &Connection, row: &Row) -> rusqlite::Result<Record<Value, Value>> {
+fn record_of(db: &Connection, row: &Row) -> rusqlite::Result<StoredEvent<Value, Value>> {
     let (worktree, contract, at): (String, String, i64) = (row.get(1)?, row.get(2)?, row.get(3)?);
     let mut event: Value = from_json(row, 5)?;
     match event["kind"].as_str() {
@@ -46,7 +46,7 @@ fn record_of(db: &Connection, row: &Row) -> rusqlite::Result<Record<Value, Value
         _ => {}
     }
     let (worktree, contract) = (Worktree::new(worktree), RepoPath::new(contract));
-    Ok(Record { clock: row.get(0)?, at: Time(at), worktree, contract, signer: from_json(row, 4)?, event })
+    Ok(StoredEvent { clock: row.get(0)?, at: Time(at), worktree, contract, signer: from_json(row, 4)?, event })
 }
 
 /// An approval whose run cannot be read gets an empty result, and so no longer stands.

@@ -25,8 +25,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 pub use at_work::AgentLog;
-pub use escapes::{Answer, Defect, Gap};
-pub use events::{ApprovedResult, Event, EventKind, How, LineState, Note, Signer, split_signature};
+pub use escapes::{Defect, EscapeAnswer, Gap};
+pub use events::{ApprovedResult, Event, EventKind, How, Note, NotedLineState, Signer, split_signature};
 pub use exchange::{LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
 pub use live::{LiveFile, live_folder};
 pub use outbox::{Outbox, OutboxRecord, Sender};

@@ -7,10 +7,10 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use crate::base::{Context, Error, Result};
 
-type Step = fn(&Connection) -> rusqlite::Result<()>;
+type Migration = fn(&Connection) -> rusqlite::Result<()>;
 
 /// Step N leads from version N to N + 1. A released step is never edited: add one.
-const STEPS: [Step; 2] = [|db| db.execute_batch(FORMAT_1), to_format_2];
+const STEPS: [Migration; 2] = [|db| db.execute_batch(FORMAT_1), to_format_2];
 
 const FORMAT_1: &str = "
     CREATE TABLE runs (

@@ -53,7 +53,7 @@ fn assert_whole(ledger: &Ledger, kinds_of_events: usize) {
     // Format 1 noted which scenarios had failed before. The earlier runs say that too, so the note is not read.
     assert_survives::<Annotations>(ledger, "remarks", "json_remove(body, '$.seen_failing')");
     assert_survives::<Terms>(ledger, "contracts", "body");
-    assert_survives::<events::Record<Signer, EventKind>>(ledger, "events", "record");
+    assert_survives::<events::StoredEvent<Signer, EventKind>>(ledger, "events", "record");
     assert_survives::<Check>(ledger, "checks WHERE body NOT LIKE '%$texts%'", "body");
 
     let events = ledger.events().unwrap();

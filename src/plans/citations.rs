@@ -46,3 +46,20 @@ pub fn cited_ids<'a>(titles: impl Iterator<Item = &'a str>, source: &str) -> BTr
     }
     ids
 }
+
+/// An id such as `FR-005` or `AC1` that opens the text, and the text after it.
+pub fn leading_id(text: &str) -> Option<(&str, &str)> {
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"^[*\[]*((?:[A-Z]{1,5}-)+[A-Z]?[0-9]+(?:[.-][0-9]+)*[a-z]?|(?:AC|FR|NFR|SC|REQ|R)[0-9]+(?:\.[0-9]+)*)(?:[*\]]*\s*(?:[:：.—–]|- )\**|[*\]]+|( ?[(（]| \p{Lu}))\s*",
+        )
+    });
+    let found = ID.captures(text)?;
+    // With only a space after it, `UTF-8` would pass for an id.
+    let is_bare = found.get(2).is_some_and(|next| next.as_str().ends_with(char::is_uppercase));
+    if is_bare && !["AC", "FR", "NFR", "SC", "REQ"].iter().any(|usual| found[1].starts_with(usual)) {
+        return None;
+    }
+    let rest = found.get(2).map_or(found.get(0)?.end(), |remark| remark.start());
+    Some((found.get(1)?.as_str(), text[rest..].trim_start()))
+}

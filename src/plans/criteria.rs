@@ -4,8 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{Block, Kind, plain, without_checkbox};
-use super::model::{Criterion, Keyword, Step};
+use super::citations::leading_id;
+use super::inline::plain;
+use super::markdown::{BlockKind, MarkdownBlock, without_checkbox};
+use super::model::{Criterion, Keyword, PlanStep};
 use super::steps;
 use crate::base::text::regex;
 
@@ -21,40 +23,23 @@ pub enum Expect {
 /// A criterion, and the number that it has in its list.
 pub type Numbered = (Option<u64>, Criterion);
 
-/// An id such as `FR-005` or `AC1` that opens the text, and the text after it.
-pub fn leading_id(text: &str) -> Option<(&str, &str)> {
-    static ID: LazyLock<Regex> = LazyLock::new(|| {
-        regex(
-            r"^[*\[]*((?:[A-Z]{1,5}-)+[A-Z]?[0-9]+(?:[.-][0-9]+)*[a-z]?|(?:AC|FR|NFR|SC|REQ|R)[0-9]+(?:\.[0-9]+)*)(?:[*\]]*\s*(?:[:：.—–]|- )\**|[*\]]+|( ?[(（]| \p{Lu}))\s*",
-        )
-    });
-    let found = ID.captures(text)?;
-    // With only a space after it, `UTF-8` would pass for an id.
-    let is_bare = found.get(2).is_some_and(|next| next.as_str().ends_with(char::is_uppercase));
-    if is_bare && !["AC", "FR", "NFR", "SC", "REQ"].iter().any(|usual| found[1].starts_with(usual)) {
-        return None;
-    }
-    let rest = found.get(2).map_or(found.get(0)?.end(), |remark| remark.start());
-    Some((found.get(1)?.as_str(), text[rest..].trim_start()))
-}
-
-fn titled(id: Option<&str>, steps: Vec<Step>) -> Criterion {
+fn titled(id: Option<&str>, steps: Vec<PlanStep>) -> Criterion {
     let said = |keyword| steps.iter().find(|step| step.keyword == keyword).map(|step| plain(&step.text));
     let title = said(Keyword::Then).or_else(|| steps.first().map(|step| plain(&step.text))).unwrap_or_default();
     Criterion { id: id.map(str::to_owned), title, steps, ..Criterion::default() }
 }
 
-fn attach(steps: &mut [Step], blocks: &[Block]) {
+fn attach(steps: &mut [PlanStep], blocks: &[MarkdownBlock]) {
     if let Some(last) = steps.last_mut() {
         last.details.extend(blocks.iter().map(|block| block.source.to_owned()));
     }
 }
 
 /// The steps of a block that opens with a keyword.
-fn leading_steps(block: &Block) -> Option<Vec<Step>> {
+fn leading_steps(block: &MarkdownBlock) -> Option<Vec<PlanStep>> {
     let (text, children) = match &block.kind {
-        Kind::Item(item) => (without_checkbox(item.text), item.children.as_slice()),
-        Kind::Paragraph => (block.source, &[][..]),
+        BlockKind::Item(item) => (without_checkbox(item.text), item.children.as_slice()),
+        BlockKind::Paragraph => (block.source, &[][..]),
         _ => return None,
     };
     let (lead, mut steps) = steps::split(text);
@@ -66,7 +51,7 @@ fn leading_steps(block: &Block) -> Option<Vec<Step>> {
 }
 
 /// Blocks that open with a keyword are further steps, and the others belong to the step above them.
-fn add_blocks(steps: &mut Vec<Step>, blocks: &[Block]) {
+fn add_blocks(steps: &mut Vec<PlanStep>, blocks: &[MarkdownBlock]) {
     for block in blocks {
         match leading_steps(block) {
             Some(more) => steps.extend(more),
@@ -76,21 +61,21 @@ fn add_blocks(steps: &mut Vec<Step>, blocks: &[Block]) {
     }
 }
 
-fn statement(block: &Block) -> Step {
+fn statement(block: &MarkdownBlock) -> PlanStep {
     match &block.kind {
-        Kind::Item(item) => {
-            let mut step = [Step::new(Keyword::Then, without_checkbox(item.text))];
+        BlockKind::Item(item) => {
+            let mut step = [PlanStep::new(Keyword::Then, without_checkbox(item.text))];
             attach(&mut step, &item.children);
             let [step] = step;
             step
         }
-        Kind::Paragraph => Step::new(Keyword::Then, block.source),
-        _ => Step { details: vec![block.source.to_owned()], ..Step::new(Keyword::Then, "this holds") },
+        BlockKind::Paragraph => PlanStep::new(Keyword::Then, block.source),
+        _ => PlanStep { details: vec![block.source.to_owned()], ..PlanStep::new(Keyword::Then, "this holds") },
     }
 }
 
 /// A section that is one scenario, under a heading of its own.
-pub fn whole_section(title: &str, blocks: &[Block]) -> Criterion {
+pub fn whole_section(title: &str, blocks: &[MarkdownBlock]) -> Criterion {
     let mut steps = Vec::new();
     add_blocks(&mut steps, blocks);
     // A description above the steps is no outcome.
@@ -105,14 +90,14 @@ pub fn whole_section(title: &str, blocks: &[Block]) -> Criterion {
 }
 
 /// Reads criteria from the start of `blocks`, and says how many blocks they took.
-pub fn read(blocks: &[Block], expect: Expect) -> Option<(Vec<Numbered>, usize)> {
+pub fn read(blocks: &[MarkdownBlock], expect: Expect) -> Option<(Vec<Numbered>, usize)> {
     let first = blocks.first()?;
     if let Some((steps, taken)) = run_of_steps(blocks) {
         let number = first.item().and_then(|item| item.number).filter(|_| taken == 1);
         return Some((vec![(number, titled(None, steps))], taken));
     }
     let found = match &first.kind {
-        Kind::Item(item) => {
+        BlockKind::Item(item) => {
             let text = without_checkbox(item.text);
             let is_expected = match expect {
                 Expect::Nothing => false,
@@ -122,16 +107,16 @@ pub fn read(blocks: &[Block], expect: Expect) -> Option<(Vec<Numbered>, usize)> 
             };
             vec![(item.number, of_text(text, &item.children, is_expected)?)]
         }
-        Kind::Paragraph => of_paragraph(first.source, expect)?,
-        Kind::Table { rows } => of_table(rows, expect)?,
-        Kind::Code => of_fence(first.source)?,
+        BlockKind::Paragraph => of_paragraph(first.source, expect)?,
+        BlockKind::Table { rows } => of_table(rows, expect)?,
+        BlockKind::Code => of_fence(first.source)?,
         _ => return None,
     };
     Some((found, 1))
 }
 
 /// Steps in one block, or in several that follow one another.
-fn run_of_steps(blocks: &[Block]) -> Option<(Vec<Step>, usize)> {
+fn run_of_steps(blocks: &[MarkdownBlock]) -> Option<(Vec<PlanStep>, usize)> {
     let (mut steps, mut taken) = (Vec::new(), 0);
     for block in blocks.iter().take(200) {
         let Some(more) = leading_steps(block) else { break };
@@ -148,7 +133,7 @@ fn run_of_steps(blocks: &[Block]) -> Option<(Vec<Step>, usize)> {
     (opens_well && steps::has_outcome(&steps)).then_some((steps, taken))
 }
 
-fn of_text(text: &str, children: &[Block], is_expected: bool) -> Option<Criterion> {
+fn of_text(text: &str, children: &[MarkdownBlock], is_expected: bool) -> Option<Criterion> {
     let (id, text) = leading_id(text).map_or((None, text), |(id, rest)| (Some(id), rest));
     if let Some((steps, taken)) = run_of_steps(children)
         && taken == children.len()

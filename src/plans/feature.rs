@@ -2,7 +2,8 @@
 
 use gherkin::{Background, Feature, GherkinEnv, ParseError, Scenario, StepType};
 
-use super::model::{Criterion, Keyword, Requirements, Step};
+use super::citations::leading_id;
+use super::model::{Criterion, Keyword, PlanStep, Requirements};
 use crate::base::text::one_line;
 
 /// The feature's name, and what it asks for.
@@ -52,22 +53,22 @@ fn criterion<'a>(
             StepType::Then => Keyword::Then,
         };
         last = Some(step.ty);
-        steps.push(Step {
+        steps.push(PlanStep {
             table: step.table.iter().flat_map(|table| table.rows.clone()).collect(),
             details: step.docstring.iter().map(|text| text.trim_matches('\n').to_owned()).collect(),
-            ..Step::new(keyword, &step.value)
+            ..PlanStep::new(keyword, &step.value)
         });
     }
     for examples in &scenario.examples {
         let name = examples.name.as_ref().filter(|name| !name.is_empty()).map(|name| format!(" ({name})"));
-        steps.push(Step {
+        steps.push(PlanStep {
             table: examples.table.iter().flat_map(|table| table.rows.clone()).collect(),
             details: examples.description.iter().cloned().collect(),
-            ..Step::new(Keyword::And, format!("this holds for each of these examples{}", name.unwrap_or_default()))
+            ..PlanStep::new(Keyword::And, format!("this holds for each of these examples{}", name.unwrap_or_default()))
         });
     }
     let tags = tags.iter().chain(&scenario.tags).chain(scenario.examples.iter().flat_map(|examples| &examples.tags));
-    let leading = super::criteria::leading_id(&scenario.name);
+    let leading = leading_id(&scenario.name);
     let (id, title) = leading.map_or((None, scenario.name.as_str()), |(id, rest)| (Some(id.to_owned()), rest));
     Criterion { id, title: title.to_owned(), group: None, tags: tags.cloned().collect(), steps }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::plain;
+use super::inline::plain;
 use crate::base::text::regex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

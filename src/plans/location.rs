@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::markdown::{self, plain};
-use super::model::Requirements;
-use super::tasks::{self, Task};
-use super::{feature, headings, prose};
+use super::inline::plain;
+use super::model::{PlanFormat, Requirements};
+use super::tasks::{self, PlanTask};
+use super::{feature, headings, markdown, prose};
 use crate::base::{Context, Error, RepoPath, Result, text};
-use crate::contract::{Disk, Files};
+use crate::contract::{ContractFiles, Disk};
 
 const SIZE_LIMIT: usize = 1 << 20;
 /// These tools' folders are often ignored by git.
@@ -17,22 +17,11 @@ const PRIVATE_HOMES: [&str; 2] = [".coderrr/specs", ".kiro/specs"];
 const SAMPLE_FOLDERS: [&str; 7] =
     ["node_modules", "vendor", "third_party", "fixtures", "__fixtures__", "testdata", "templates"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Format {
-    Coderrr,
-    #[strum(to_string = "spec-kit")]
-    SpecKit,
-    OpenSpec,
-    Kiro,
-    Gherkin,
-}
-
 /// A plan's folder, or a `.feature` file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Plan {
     pub path: RepoPath,
-    pub format: Format,
+    pub format: PlanFormat,
 }
 
 fn has_folder(path: &RepoPath, name: &str) -> bool {
@@ -94,18 +83,18 @@ impl Plan {
     pub fn at(root: &Path, path: &RepoPath) -> Option<Self> {
         let is_file = root.join(path).is_file();
         if is_file && path.extension().eq_ignore_ascii_case("feature") {
-            return Some(Self { path: path.clone(), format: Format::Gherkin });
+            return Some(Self { path: path.clone(), format: PlanFormat::Gherkin });
         }
         let path = if is_file && path.extension() == "md" { path.parent()? } else { path.clone() };
         let has = |name: &str| root.join(path.join(name)).is_file();
         let format = if has("proposal.md") || has("spec.md") && has_folder(&path, "openspec") {
-            Format::OpenSpec
+            PlanFormat::OpenSpec
         } else if has("requirements.md") && has_folder(&path, ".coderrr") {
-            Format::Coderrr
+            PlanFormat::Coderrr
         } else if has("spec.md") {
-            Format::SpecKit
+            PlanFormat::SpecKit
         } else if has("requirements.md") || has("bugfix.md") {
-            Format::Kiro
+            PlanFormat::Kiro
         } else {
             return None;
         };
@@ -127,7 +116,7 @@ impl Plan {
     }
 
     pub fn is_archived(&self) -> bool {
-        self.format == Format::OpenSpec && self.path.parent().is_some_and(|folder| folder.file_name() == "archive")
+        self.format == PlanFormat::OpenSpec && self.path.parent().is_some_and(|folder| folder.file_name() == "archive")
     }
 
     /// The name of its folder or file, without the date that an archive adds.
@@ -136,7 +125,7 @@ impl Plan {
         let undated =
             name.get(11..).filter(|_| self.is_archived() && name[..11].chars().all(|c| c.is_ascii_digit() || c == '-'));
         match self.format {
-            Format::Gherkin => name.rsplit_once('.').map_or(name, |(stem, _)| stem),
+            PlanFormat::Gherkin => name.rsplit_once('.').map_or(name, |(stem, _)| stem),
             _ => undated.filter(|rest| !rest.is_empty()).unwrap_or(name),
         }
     }
@@ -149,10 +138,10 @@ impl Plan {
     fn requirement_files(&self, root: &Path) -> Result<Vec<RepoPath>> {
         let named = |names: &[&str]| names.iter().map(|name| self.path.join(name)).collect::<Vec<_>>();
         Ok(match self.format {
-            Format::Gherkin => vec![self.path.clone()],
-            Format::SpecKit => named(&["spec.md"]),
-            Format::Coderrr | Format::Kiro => named(&["requirements.md", "bugfix.md"]),
-            Format::OpenSpec => {
+            PlanFormat::Gherkin => vec![self.path.clone()],
+            PlanFormat::SpecKit => named(&["spec.md"]),
+            PlanFormat::Coderrr | PlanFormat::Kiro => named(&["requirements.md", "bugfix.md"]),
+            PlanFormat::OpenSpec => {
                 let (mut files, mut level) = (named(&["proposal.md", "spec.md"]), named(&["specs"]));
                 // A link that leads back up must not make this endless.
                 for _ in 0..5 {
@@ -181,7 +170,7 @@ impl Plan {
 
     pub fn title(&self, root: &Path) -> Result<String> {
         let title = match self.format {
-            Format::Gherkin => Some(self.feature(root)?.0),
+            PlanFormat::Gherkin => Some(self.feature(root)?.0),
             _ => {
                 let own = ["proposal.md", "spec.md", "requirements.md"].map(|name| self.path.join(name));
                 let text = self.texts(root, own)?.into_iter().next().unwrap_or_default();
@@ -191,12 +180,12 @@ impl Plan {
                     .map(|first| plain(first.title()));
                 // Kiro gives every plan the same title, in the plan's language.
                 let is_own = |title: &String| {
-                    (self.format != Format::Kiro || title.contains([':', '：']))
+                    (self.format != PlanFormat::Kiro || title.contains([':', '：']))
                         && headings::topic(title).is_none()
                         && !["proposal", "requirements"].contains(&title.to_lowercase().as_str())
                 };
                 title.filter(is_own).map(|title| match self.format {
-                    Format::Coderrr => title.trim_start_matches("Requirements: ").to_owned(),
+                    PlanFormat::Coderrr => title.trim_start_matches("Requirements: ").to_owned(),
                     _ => headings::after_label(&title).to_owned(),
                 })
             }
@@ -204,12 +193,12 @@ impl Plan {
         Ok(title.filter(|title| !title.is_empty()).unwrap_or_else(|| self.slug().replace(['-', '_'], " ")))
     }
 
-    pub fn tasks(&self, root: &Path) -> Result<Vec<Task>> {
+    pub fn tasks(&self, root: &Path) -> Result<Vec<PlanTask>> {
         Ok(read(root, &self.path.join("tasks.md"))?.map(|text| tasks::parse(&text)).unwrap_or_default())
     }
 
     pub fn requirements(&self, root: &Path) -> Result<Requirements> {
-        if self.format == Format::Gherkin {
+        if self.format == PlanFormat::Gherkin {
             return Ok(self.feature(root)?.1);
         }
         let (mut plan, documents) = (Requirements::default(), self.texts(root, self.requirement_files(root)?)?);

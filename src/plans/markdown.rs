@@ -8,14 +8,14 @@ use pulldown_cmark::{Event, OffsetIter, Options, Parser, Tag, TagEnd};
 const DEEPEST: usize = 12;
 
 #[derive(Debug, Clone)]
-pub struct Block<'a> {
-    pub kind: Kind<'a>,
+pub struct MarkdownBlock<'a> {
+    pub kind: BlockKind<'a>,
     /// With all that is nested in it.
     pub source: &'a str,
 }
 
 #[derive(Debug, Clone)]
-pub enum Kind<'a> {
+pub enum BlockKind<'a> {
     Heading {
         level: usize,
         title: &'a str,
@@ -35,17 +35,17 @@ pub struct Item<'a> {
     pub number: Option<u64>,
     /// Its first paragraph.
     pub text: &'a str,
-    pub children: Vec<Block<'a>>,
+    pub children: Vec<MarkdownBlock<'a>>,
 }
 
 #[derive(Debug, Default)]
-pub struct Section<'a> {
+pub struct MarkdownSection<'a> {
     /// The levels and titles of the headings above it, ending with its own.
     pub path: Vec<(usize, &'a str)>,
-    pub blocks: Vec<Block<'a>>,
+    pub blocks: Vec<MarkdownBlock<'a>>,
 }
 
-impl<'a> Section<'a> {
+impl<'a> MarkdownSection<'a> {
     pub fn level(&self) -> usize {
         self.path.last().map_or(0, |(level, _)| *level)
     }
@@ -55,26 +55,27 @@ impl<'a> Section<'a> {
     }
 }
 
-impl<'a> Block<'a> {
+impl<'a> MarkdownBlock<'a> {
     pub fn item(&self) -> Option<&Item<'a>> {
-        if let Kind::Item(item) = &self.kind { Some(item) } else { None }
+        if let BlockKind::Item(item) = &self.kind { Some(item) } else { None }
     }
 }
 
-pub fn sections(text: &str) -> Vec<Section<'_>> {
+pub fn sections(text: &str) -> Vec<MarkdownSection<'_>> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let mut reader = MarkdownReader { text, events: Parser::new_ext(text, options).into_offset_iter() };
-    let (mut sections, mut open) = (Vec::new(), Section::default());
+    let (mut sections, mut open) = (Vec::new(), MarkdownSection::default());
     let blocks = reader.blocks(0);
-    let has_chapters = blocks.iter().filter(|block| matches!(block.kind, Kind::Heading { level: 1, .. })).count() > 1;
+    let has_chapters =
+        blocks.iter().filter(|block| matches!(block.kind, BlockKind::Heading { level: 1, .. })).count() > 1;
     let mut deeper = false;
     for block in blocks {
-        if let Kind::Heading { level, title } = block.kind {
+        if let BlockKind::Heading { level, title } = block.kind {
             // Level 1 is kept for the title, also where every chapter is written with one `#`.
             deeper |= has_chapters && level == 1 && (!sections.is_empty() || super::headings::topic(title).is_some());
             let level = level + usize::from(deeper);
             let path = open.path.iter().copied().filter(|(above, _)| *above < level).chain([(level, title)]).collect();
-            sections.push(std::mem::replace(&mut open, Section { path, blocks: Vec::new() }));
+            sections.push(std::mem::replace(&mut open, MarkdownSection { path, blocks: Vec::new() }));
         } else {
             open.blocks.push(block);
         }
@@ -90,7 +91,7 @@ struct MarkdownReader<'a> {
 
 impl<'a> MarkdownReader<'a> {
     /// Reads up to the end of the open list item, or of the document.
-    fn blocks(&mut self, depth: usize) -> Vec<Block<'a>> {
+    fn blocks(&mut self, depth: usize) -> Vec<MarkdownBlock<'a>> {
         let (text, mut blocks) = (self.text, Vec::new());
         // The items of a tight list hold text with no paragraph around it.
         let mut bare: Option<Range<usize>> = None;
@@ -100,7 +101,9 @@ impl<'a> MarkdownReader<'a> {
                 bare = Some(bare.map_or(range.clone(), |bare| bare.start..bare.end.max(range.end)));
                 continue;
             }
-            blocks.extend(bare.take().map(|bare| Block { kind: Kind::Paragraph, source: text[bare].trim() }));
+            blocks.extend(
+                bare.take().map(|bare| MarkdownBlock { kind: BlockKind::Paragraph, source: text[bare].trim() }),
+            );
             let source = text[range].trim();
             let kind = match event {
                 Event::End(TagEnd::Item) => break,
@@ -113,30 +116,30 @@ impl<'a> MarkdownReader<'a> {
                     let written = source.split(['.', ')']).next().and_then(|digits| digits.parse().ok());
                     let number = next_number.map(|next: u64| next.max(written.unwrap_or(0)));
                     next_number = number.map(|number| number + 1);
-                    Kind::Item(self.item(number, depth))
+                    BlockKind::Item(self.item(number, depth))
                 }
                 Event::Start(Tag::Heading { level, .. }) => {
-                    Kind::Heading { level: level as usize, title: self.content() }
+                    BlockKind::Heading { level: level as usize, title: self.content() }
                 }
-                Event::Start(Tag::Table(_)) => Kind::Table { rows: self.rows() },
+                Event::Start(Tag::Table(_)) => BlockKind::Table { rows: self.rows() },
                 Event::Start(tag) => {
                     self.content();
                     match tag {
-                        Tag::Paragraph => Kind::Paragraph,
-                        Tag::CodeBlock(_) => Kind::Code,
-                        _ => Kind::Other,
+                        Tag::Paragraph => BlockKind::Paragraph,
+                        Tag::CodeBlock(_) => BlockKind::Code,
+                        _ => BlockKind::Other,
                     }
                 }
                 _ => continue,
             };
-            blocks.push(Block { kind, source });
+            blocks.push(MarkdownBlock { kind, source });
         }
         blocks
     }
 
     fn item(&mut self, number: Option<u64>, depth: usize) -> Item<'a> {
         let mut children = self.blocks(depth + 1);
-        let has_text = children.first().is_some_and(|first| matches!(first.kind, Kind::Paragraph));
+        let has_text = children.first().is_some_and(|first| matches!(first.kind, BlockKind::Paragraph));
         Item { number, text: if has_text { children.remove(0).source } else { "" }, children }
     }
 
@@ -189,11 +192,4 @@ pub fn checkbox(text: &str) -> Option<(char, &str)> {
 
 pub fn without_checkbox(text: &str) -> &str {
     checkbox(text).map_or(text, |(_, rest)| rest)
-}
-
-/// The text on one line, without its bold marks.
-pub fn plain(text: &str) -> String {
-    let line = crate::base::text::one_line(text);
-    let piece = |(at, piece): (usize, &str)| if at % 2 == 0 { piece.replace("**", "") } else { piece.to_owned() };
-    line.split('`').enumerate().map(piece).collect::<Vec<_>>().join("`")
 }

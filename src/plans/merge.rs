@@ -31,7 +31,7 @@ struct Print {
 
 /// The front matter, or a heading, rule or scenario with the lines beneath it.
 #[derive(Debug, Clone)]
-struct Part {
+struct ContractPart {
     heading: String,
     body: Vec<String>,
     scenario: Option<String>,
@@ -51,10 +51,10 @@ pub struct Merged {
     pub left_out: Vec<String>,
 }
 
-fn parts(source: &SourceFile) -> Result<Vec<Part>> {
+fn parts(source: &SourceFile) -> Result<Vec<ContractPart>> {
     let contract = contract::restore(std::slice::from_ref(source))?;
     let mut scenarios = contract.scenarios().iter().peekable();
-    let mut parts: Vec<Part> = Vec::new();
+    let mut parts: Vec<ContractPart> = Vec::new();
     for (line, number) in source.text.lines().zip(1..).filter(|(line, _)| !line.starts_with(IMPORT_RECORD)) {
         let scenario = scenarios.next_if(|scenario| scenario.line == number).map(|scenario| scenario.name.clone());
         let opens = scenario.is_some() || ["## ", "### ", "Rule: "].iter().any(|mark| line.starts_with(mark));
@@ -64,7 +64,7 @@ fn parts(source: &SourceFile) -> Result<Vec<Part>> {
                 let id = scenario.as_ref().and_then(|name| normal_id(name.split(' ').next()?));
                 let id = hash(if parts.is_empty() { "" } else { id.as_deref().unwrap_or(line) });
                 let print = Print { id, heading: hash(line), body: Vec::new() };
-                parts.push(Part { heading: line.to_owned(), body: Vec::new(), scenario, print });
+                parts.push(ContractPart { heading: line.to_owned(), body: Vec::new(), scenario, print });
             }
         }
     }
@@ -84,8 +84,8 @@ fn recorded(text: &str) -> Vec<Print> {
     record.split_whitespace().filter_map(print).collect()
 }
 
-fn record(parts: &[Part]) -> String {
-    let word = |Part { print, .. }: &Part| -> String {
+fn record(parts: &[ContractPart]) -> String {
+    let word = |ContractPart { print, .. }: &ContractPart| -> String {
         [print.id, print.heading].iter().chain(&print.body).flatten().map(|&byte| char::from(byte)).collect()
     };
     format!("{IMPORT_RECORD} {} -->\n", parts.iter().map(word).collect::<Vec<_>>().join(" "))
@@ -93,13 +93,13 @@ fn record(parts: &[Part]) -> String {
 
 /// For each part, the print that it stems from. Steps count before ids, so a binding follows a criterion that was
 /// numbered anew, and does not stay with its number.
-fn pair(parts: &[Part], prints: &[Print]) -> Vec<Option<usize>> {
-    let same_steps = |part: &Part, print: &Print| {
+fn pair(parts: &[ContractPart], prints: &[Print]) -> Vec<Option<usize>> {
+    let same_steps = |part: &ContractPart, print: &Print| {
         part.scenario.is_some()
             && !print.body.is_empty()
             && print.body.iter().all(|line| part.print.body.contains(line))
     };
-    type Test<'a> = &'a dyn Fn(&Part, &Print) -> bool;
+    type Test<'a> = &'a dyn Fn(&ContractPart, &Print) -> bool;
     let tests: [Test; 4] = [
         &|part, print| part.print.heading == print.heading && same_steps(part, print),
         &same_steps,
@@ -116,7 +116,7 @@ fn pair(parts: &[Part], prints: &[Print]) -> Vec<Option<usize>> {
 }
 
 /// For each line of `base` and for its end: the lines that `part` puts before it, and the line itself if it is kept.
-fn edits<'a>(base: &[Hash], part: &'a Part) -> Vec<(&'a [String], Option<&'a String>)> {
+fn edits<'a>(base: &[Hash], part: &'a ContractPart) -> Vec<(&'a [String], Option<&'a String>)> {
     let mut edits = vec![(&[][..], None); base.len() + 1];
     let mut at = 0;
     let [before, after] =
@@ -137,7 +137,7 @@ fn edits<'a>(base: &[Hash], part: &'a Part) -> Vec<(&'a [String], Option<&'a Str
     edits
 }
 
-fn merged_part(base: &Print, ours: &Part, theirs: &Part) -> Part {
+fn merged_part(base: &Print, ours: &ContractPart, theirs: &ContractPart) -> ContractPart {
     let mut body = Vec::new();
     for ((our_lines, our_line), (their_lines, their_line)) in
         edits(&base.body, ours).into_iter().zip(edits(&base.body, theirs))
@@ -146,7 +146,7 @@ fn merged_part(base: &Print, ours: &Part, theirs: &Part) -> Part {
         body.extend(their_line.and(our_line).cloned());
     }
     let named = if ours.print.heading == base.heading { theirs } else { ours };
-    Part { body, ..named.clone() }
+    ContractPart { body, ..named.clone() }
 }
 
 /// `current` is the contract as it is now, if there is one, and `fresh` what a first import would write.
@@ -170,7 +170,7 @@ pub fn merge(current: Option<&SourceFile>, fresh: &SourceFile) -> Result<Merged>
     }
     let mut merged = Merged::default();
     // Each part, with its position in the fresh import.
-    let mut result: Vec<(Option<usize>, Part)> = Vec::new();
+    let mut result: Vec<(Option<usize>, ContractPart)> = Vec::new();
     for (part, pair) in ours.iter().zip(&our_base) {
         let Some(was) = pair.map(|at| &base[at]) else {
             result.push((None, part.clone()));
@@ -188,7 +188,7 @@ pub fn merge(current: Option<&SourceFile>, fresh: &SourceFile) -> Result<Merged>
                 merged.kept.extend(part.scenario.clone());
                 result.push((None, part.clone()));
             }
-            None => result.push((None, Part { body: own, ..part.clone() })),
+            None => result.push((None, ContractPart { body: own, ..part.clone() })),
         }
     }
     let mut next = 0;
@@ -199,7 +199,7 @@ pub fn merge(current: Option<&SourceFile>, fresh: &SourceFile) -> Result<Merged>
             merged.left_out.extend(part.scenario.clone());
         } else {
             // A new section must not come between another and what a person added to that.
-            let is_section = |part: &Part| part.heading.starts_with("## ");
+            let is_section = |part: &ContractPart| part.heading.starts_with("## ");
             next += result[next..].iter().take_while(|(_, other)| is_section(part) && !is_section(other)).count();
             merged.added.extend(part.scenario.clone());
             result.insert(next, (Some(at), part.clone()));

@@ -18,7 +18,7 @@ pub struct Criterion {
     /// The story, requirement or rule that it belongs to.
     pub group: Option<String>,
     pub tags: Vec<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlanStep>,
 }
 
 impl Criterion {
@@ -38,7 +38,7 @@ pub enum Keyword {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Step {
+pub struct PlanStep {
     pub keyword: Keyword,
     pub text: String,
     pub table: Vec<Vec<String>>,
@@ -46,8 +46,19 @@ pub struct Step {
     pub details: Vec<String>,
 }
 
-impl Step {
+impl PlanStep {
     pub fn new(keyword: Keyword, text: impl Into<String>) -> Self {
         Self { keyword, text: text.into(), table: Vec::new(), details: Vec::new() }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum PlanFormat {
+    Coderrr,
+    #[strum(to_string = "spec-kit")]
+    SpecKit,
+    OpenSpec,
+    Kiro,
+    Gherkin,
 }

@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::citations::leading_id;
 use super::criteria::{self, Expect};
 use super::headings::{self, Topic};
-use super::location::Format;
-use super::markdown::{self, Block, Kind, Section, plain, without_checkbox};
-use super::model::{Criterion, Requirements};
+use super::inline::plain;
+use super::markdown::{self, BlockKind, MarkdownBlock, MarkdownSection, without_checkbox};
+use super::model::{Criterion, PlanFormat, Requirements};
 use crate::base::text::{one_line, regex};
 
 /// The topic of the nearest heading that has one. A document's title has none.
-fn topic_of(section: &Section) -> Option<Topic> {
+fn topic_of(section: &MarkdownSection) -> Option<Topic> {
     let topics = || section.path.iter().filter(|(level, _)| *level > 1).filter_map(|(_, title)| headings::topic(title));
     let topic = topics().find(|topic| *topic == Topic::Background).or(topics().next_back());
     // `### Requirement 1` may follow an introduction with no heading between them.
@@ -24,18 +25,18 @@ fn topic_of(section: &Section) -> Option<Topic> {
 }
 
 /// The topic that a paragraph such as `**Non-Goals:**` gives the blocks after it.
-fn label(block: &Block) -> Option<Option<Topic>> {
-    let last = block.source.lines().next_back().filter(|_| matches!(block.kind, Kind::Paragraph))?.trim();
+fn label(block: &MarkdownBlock) -> Option<Option<Topic>> {
+    let last = block.source.lines().next_back().filter(|_| matches!(block.kind, BlockKind::Paragraph))?.trim();
     let is_label = last.chars().count() < 50 && (last.ends_with([':', '：']) || last.ends_with("**"));
     let topic = headings::topic(last).filter(|_| is_label);
     (topic.is_some() || is_label && last.starts_with("**")).then_some(topic)
 }
 
 /// A paragraph or a list item on one line, with all that is nested in it.
-fn flattened(block: &Block) -> Option<String> {
+fn flattened(block: &MarkdownBlock) -> Option<String> {
     match &block.kind {
-        Kind::Paragraph => Some(one_line(block.source)),
-        Kind::Item(item) => {
+        BlockKind::Paragraph => Some(one_line(block.source)),
+        BlockKind::Item(item) => {
             let nested = item.children.iter().map(flattened).collect::<Option<Vec<_>>>()?;
             let text = one_line(item.text);
             Some(if nested.is_empty() { text } else { format!("{text} ({})", nested.join("; ")) })
@@ -54,7 +55,7 @@ pub fn is_bookkeeping(line: &str) -> bool {
 
 impl Requirements {
     /// Adds a file of requirements, all of which is kept.
-    pub(super) fn add_document(&mut self, text: &str, format: Format) {
+    pub(super) fn add_document(&mut self, text: &str, format: PlanFormat) {
         let sections = markdown::sections(text);
         let mut shown: &[(usize, &str)] = &[];
         for (at, section) in sections.iter().enumerate() {
@@ -87,7 +88,7 @@ impl Requirements {
     }
 
     /// Gives the blocks that found no place.
-    fn add_section(&mut self, section: &Section, format: Format, has_subsections: bool) -> Vec<String> {
+    fn add_section(&mut self, section: &MarkdownSection, format: PlanFormat, has_subsections: bool) -> Vec<String> {
         let outer = topic_of(section);
         if outer == Some(Topic::Intent) && headings::topic(section.title()).is_none() {
             self.intent.push(format!("**{}**", plain(section.title())));
@@ -102,29 +103,28 @@ impl Requirements {
         // A story or a requirement, whose number is a part of its criteria's ids.
         let numbered = section.path.iter().rev().filter(|(level, _)| *level > 1);
         let story = numbered.filter_map(|(_, title)| Some((*title, headings::number(title)?))).next();
-        let items = section.blocks.iter().filter_map(Block::item);
-        let written: HashSet<_> =
-            items.filter_map(|item| Some(criteria::leading_id(without_checkbox(item.text))?.0)).collect();
+        let items = section.blocks.iter().filter_map(MarkdownBlock::item);
+        let written: HashSet<_> = items.filter_map(|item| Some(leading_id(without_checkbox(item.text))?.0)).collect();
         let (mut topic, mut rest, mut at, mut count) = (outer, Vec::<String>::new(), 0, 0);
         while let Some(block) = section.blocks.get(at) {
             let expect = match (topic, format) {
                 (Some(Topic::Criteria), _) => Expect::AllItems,
-                (_, Format::Coderrr) => Expect::Checkboxes,
+                (_, PlanFormat::Coderrr) => Expect::Checkboxes,
                 // A heading such as `1. Background` is a chapter, and no story.
-                (_, Format::SpecKit) if story.is_some_and(|(title, number)| title.starts_with(number)) => {
+                (_, PlanFormat::SpecKit) if story.is_some_and(|(title, number)| title.starts_with(number)) => {
                     Expect::Nothing
                 }
-                (_, Format::Kiro | Format::SpecKit) if story.is_some() => Expect::NumberedItems,
+                (_, PlanFormat::Kiro | PlanFormat::SpecKit) if story.is_some() => Expect::NumberedItems,
                 _ => Expect::Nothing,
             };
             // The requirements of OpenSpec are proved by the scenarios beneath them.
-            let is_searched = may_hold_criteria(topic) && (format != Format::OpenSpec || topic.is_some());
+            let is_searched = may_hold_criteria(topic) && (format != PlanFormat::OpenSpec || topic.is_some());
             if let Some((found, taken)) = is_searched.then(|| criteria::read(&section.blocks[at..], expect)).flatten() {
                 for (number, mut criterion) in found {
                     count += 1;
                     let number = number.unwrap_or(count);
                     let by_place = match (format, story) {
-                        (Format::SpecKit, Some((_, story))) => format!("US{story}.{number}"),
+                        (PlanFormat::SpecKit, Some((_, story))) => format!("US{story}.{number}"),
                         (_, Some((_, story))) => format!("{story}.{number}"),
                         (_, None) => format!("AC{}", self.criteria.len() + 1),
                     };
@@ -163,8 +163,8 @@ impl Requirements {
     }
 
     /// Whether the block found a place.
-    fn add_prose(&mut self, topic: Topic, block: &Block) -> bool {
-        if let (Kind::Table { rows }, Topic::OutOfScope | Topic::Questions) = (&block.kind, topic) {
+    fn add_prose(&mut self, topic: Topic, block: &MarkdownBlock) -> bool {
+        if let (BlockKind::Table { rows }, Topic::OutOfScope | Topic::Questions) = (&block.kind, topic) {
             let list = if topic == Topic::Questions { &mut self.questions } else { &mut self.out_of_scope };
             let cell = |(name, cell): (&&str, &&str)| format!("{name}: {cell}");
             list.extend(
@@ -209,7 +209,8 @@ impl Requirements {
     pub(super) fn add_first_words(&mut self, text: &str) {
         let sections = markdown::sections(text);
         let blocks = || sections.iter().flat_map(|section| &section.blocks);
-        let paragraphs = || blocks().filter(|block| matches!(block.kind, Kind::Paragraph)).map(|block| block.source);
+        let paragraphs =
+            || blocks().filter(|block| matches!(block.kind, BlockKind::Paragraph)).map(|block| block.source);
         let input = paragraphs().find_map(|text| text.split_once("**Input**:")).map(|(_, input)| input);
         let first = input.or_else(|| paragraphs().find(|text| !text.starts_with("**")));
         self.intent.extend(first.map(|text| one_line(text).trim_start_matches("User description: ").to_owned()));
@@ -217,12 +218,12 @@ impl Requirements {
 }
 
 /// A section headed `Scenario: …` or `FR-005: …`, or a requirement of OpenSpec that has no scenario.
-fn as_one_criterion(section: &Section, format: Format, has_subsections: bool) -> Option<Criterion> {
+fn as_one_criterion(section: &MarkdownSection, format: PlanFormat, has_subsections: bool) -> Option<Criterion> {
     let title = section.title();
     let is_scenario = ["scenario", "场景", "シナリオ"].iter().any(|word| headings::opens_with(title, word));
     let parent = section.path.iter().nth_back(1).filter(|(level, _)| *level > 1).map(|(_, title)| *title);
     let is_one = match format {
-        Format::OpenSpec => {
+        PlanFormat::OpenSpec => {
             let is_labelled = |title: &str| title.contains([':', '：']);
             is_scenario
                 || section.level() == 4 && parent.is_some_and(is_labelled) && is_labelled(title)
@@ -233,11 +234,11 @@ fn as_one_criterion(section: &Section, format: Format, has_subsections: bool) ->
                 !has_subsections && section.blocks.iter().all(|block| block.item().is_none() && label(block).is_none());
             is_scenario
                 && !section.blocks.is_empty()
-                && section.blocks.iter().filter_map(Block::item).all(|item| item.number.is_none())
-                || is_plain && criteria::leading_id(title).is_some_and(|(id, _)| !id.starts_with("US"))
+                && section.blocks.iter().filter_map(MarkdownBlock::item).all(|item| item.number.is_none())
+                || is_plain && leading_id(title).is_some_and(|(id, _)| !id.starts_with("US"))
         }
     };
-    let name = if criteria::leading_id(title).is_some() { title } else { headings::after_label(title) };
+    let name = if leading_id(title).is_some() { title } else { headings::after_label(title) };
     let group = parent.map(|parent| plain(headings::after_label(parent)));
     is_one.then(|| Criterion { group, ..criteria::whole_section(name, &section.blocks) })
 }

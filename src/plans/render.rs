@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::model::{Criterion, Requirements, Step};
+use super::model::{Criterion, PlanStep, Requirements};
 use crate::base::text::{harmless, one_line, regex, shortened};
 use crate::base::{RepoPath, markdown};
 use crate::contract::{Contract, IMPORTED_FROM};
@@ -15,22 +15,22 @@ const LONGEST_TITLE: usize = 90;
 
 /// What a contract remembers of its plan.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Origin {
+pub struct PlanOrigin {
     pub path: RepoPath,
     pub digest: String,
 }
 
-impl Origin {
+impl PlanOrigin {
     pub fn of(contract: &Contract) -> Option<Self> {
         let path = contract.front_matter(IMPORTED_FROM)?.trim_end_matches('/').into();
         Some(Self { path, digest: contract.front_matter(DIGEST_KEY).unwrap_or_default() })
     }
 }
 
-pub struct Draft<'a> {
+pub struct ContractDraft<'a> {
     pub name: &'a str,
     pub parent: Option<&'a str>,
-    pub origin: &'a Origin,
+    pub origin: &'a PlanOrigin,
     pub requirements: &'a Requirements,
     pub allowed: &'a [String],
     /// The plan's files that are not copied.
@@ -77,7 +77,7 @@ impl Requirements {
     }
 }
 
-impl Draft<'_> {
+impl ContractDraft<'_> {
     pub fn text(&self) -> String {
         let plan = self.requirements;
         let inherits = self.parent.map(|parent| format!("inherits: {parent}\n")).unwrap_or_default();
@@ -144,7 +144,7 @@ fn rule(title: &str, earlier_ids: &mut Vec<String>) -> String {
     format!("Rule: {id}{number} — {}", line(title))
 }
 
-fn step(step: &Step) -> Vec<String> {
+fn step(step: &PlanStep) -> Vec<String> {
     let text = line(&step.text);
     let mut lines = vec![format!("  {} {}", step.keyword, if text.is_empty() { "…" } else { &text })];
     for row in &step.table {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::model::{Keyword, Step};
+use super::model::{Keyword, PlanStep};
 use crate::base::text::{one_line, regex};
 
 /// A keyword counts if it is bold, opens the text or a line, follows a comma, or is in capitals.
@@ -25,7 +25,7 @@ fn keyword(word: &str) -> Keyword {
 }
 
 /// The text before the first keyword, and the steps.
-pub fn split(text: &str) -> (String, Vec<Step>) {
+pub fn split(text: &str) -> (String, Vec<PlanStep>) {
     let marks: Vec<_> = KEYWORD
         .captures_iter(text)
         .filter_map(|found| Some((found.get(0)?.range(), found.iter().skip(1).flatten().next()?.as_str())))
@@ -37,8 +37,8 @@ pub fn split(text: &str) -> (String, Vec<Step>) {
         // These words say more than the keyword that stands for them.
         let kept = ["if", "while", "where"].into_iter().find(|kept| word.eq_ignore_ascii_case(kept));
         match kept {
-            Some("if") | None => Step::new(keyword(word), said),
-            Some(kept) => Step::new(keyword(word), format!("{kept} {said}")),
+            Some("if") | None => PlanStep::new(keyword(word), said),
+            Some(kept) => PlanStep::new(keyword(word), format!("{kept} {said}")),
         }
     });
     let mut steps: Vec<_> = steps.collect();
@@ -50,27 +50,27 @@ pub fn split(text: &str) -> (String, Vec<Step>) {
 }
 
 /// EARS, which Kiro writes, needs no THEN: "WHEN a day begins, THE logger SHALL create a file".
-fn cut_outcome(step: &mut Step) -> Option<Step> {
+fn cut_outcome(step: &mut PlanStep) -> Option<PlanStep> {
     let before = &step.text[..step.text.find(" SHALL ").or(step.text.find(" shall "))?];
     let is_outside_code = |at: &usize| before[..*at].matches('`').count().is_multiple_of(2);
     let at = [" then ", " THE ", ", the "].into_iter().find_map(|mark| before.rfind(mark).filter(is_outside_code))?;
     let outcome = step.text.split_off(at);
     step.text.truncate(step.text.trim_end_matches(',').len());
-    Some(Step::new(Keyword::Then, outcome.trim_start_matches([',', ' ']).trim_start_matches("then ")))
+    Some(PlanStep::new(Keyword::Then, outcome.trim_start_matches([',', ' ']).trim_start_matches("then ")))
 }
 
-pub fn has_outcome(steps: &[Step]) -> bool {
+pub fn has_outcome(steps: &[PlanStep]) -> bool {
     steps.iter().any(|step| step.keyword == Keyword::Then)
 }
 
 /// The steps of a whole criterion. One that does not have the form of steps is a single outcome.
-pub fn of_statement(text: &str) -> Vec<Step> {
+pub fn of_statement(text: &str) -> Vec<PlanStep> {
     match split(text) {
         (lead, steps) if lead.is_empty() && has_outcome(&steps) => steps,
         (lead, mut steps) if has_outcome(&steps) && steps[0].keyword == Keyword::Given => {
             steps[0].text = format!("{} ({})", steps[0].text, lead.trim_end_matches([':', '：']));
             steps
         }
-        _ => vec![Step::new(Keyword::Then, one_line(text))],
+        _ => vec![PlanStep::new(Keyword::Then, one_line(text))],
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::tasks::Task;
+use super::tasks::PlanTask;
 use crate::base::RepoPath;
 use crate::base::text::regex;
 
@@ -14,7 +14,7 @@ const EXTENSIONS: &str = "rs|py|go|ts|tsx|js|jsx|mjs|cjs|vue|svelte|java|kt|swif
                           toml|json|yaml|yml|xml|css|html|md";
 
 /// Path rules for the files that the tasks name. `files` are those of the repository, sorted.
-pub fn allow_list(tasks: &[Task], plan: &RepoPath, files: &[RepoPath]) -> Vec<String> {
+pub fn allow_list(tasks: &[PlanTask], plan: &RepoPath, files: &[RepoPath]) -> Vec<String> {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| regex(r"[a-z]+://\S+|(?:[A-Za-z0-9_.*/@~$-]|\{[\w,.-]+\}|\[[\w.]+\]|<[\w-]+>|\(\w+\)/)+"));
     static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| regex(r"<[\w-]+>|\{\w+\}"));

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::markdown::{self, Block, Section, checkbox, plain};
+use super::inline::plain;
+use super::markdown::{self, MarkdownBlock, MarkdownSection, checkbox};
 use crate::base::text::regex;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,7 +28,7 @@ impl TaskStatus {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Task {
+pub struct PlanTask {
     pub title: String,
     pub status: TaskStatus,
     /// The paths in its `files` field.
@@ -36,7 +37,7 @@ pub struct Task {
     pub(super) text: String,
 }
 
-impl Task {
+impl PlanTask {
     /// The title, with the reason if the task is blocked.
     pub fn line(&self) -> String {
         match &self.status {
@@ -48,7 +49,7 @@ impl Task {
     }
 }
 
-pub fn parse(text: &str) -> Vec<Task> {
+pub fn parse(text: &str) -> Vec<PlanTask> {
     let mut tasks = Vec::new();
     for section in markdown::sections(text) {
         match with_fields(&section) {
@@ -60,11 +61,11 @@ pub fn parse(text: &str) -> Vec<Task> {
 }
 
 /// Coderrr writes a heading for each task, above fields such as `- **status**: done`.
-fn with_fields(section: &Section) -> Option<Task> {
+fn with_fields(section: &MarkdownSection) -> Option<PlanTask> {
     let field = |name: &str| {
-        section.blocks.iter().filter_map(Block::item).find_map(|item| {
+        section.blocks.iter().filter_map(MarkdownBlock::item).find_map(|item| {
             let (key, value) = item.text.split_once([':', '：'])?;
-            let nested = item.children.iter().filter_map(Block::item).map(|item| item.text);
+            let nested = item.children.iter().filter_map(MarkdownBlock::item).map(|item| item.text);
             let values = [value.strip_prefix("**").unwrap_or(value).trim()].into_iter().chain(nested);
             let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
             key.trim_matches(['*', ' ']).eq_ignore_ascii_case(name).then(|| values.join(", "))
@@ -83,16 +84,21 @@ fn with_fields(section: &Section) -> Option<Task> {
     let files =
         files.split([',', '，', '、']).map(|file| file.split(" (").next().unwrap_or(file).trim().trim_matches('`'));
     let files = files.filter(|file| !["", "-", "none", "(none)", "n/a"].contains(&file.to_lowercase().as_str()));
-    Some(Task { title: plain(section.title()), status, files: files.map(str::to_owned).collect(), text: String::new() })
+    Some(PlanTask {
+        title: plain(section.title()),
+        status,
+        files: files.map(str::to_owned).collect(),
+        text: String::new(),
+    })
 }
 
-fn add_checkboxes(blocks: &[Block], tasks: &mut Vec<Task>) {
+fn add_checkboxes(blocks: &[MarkdownBlock], tasks: &mut Vec<PlanTask>) {
     static BLOCKED: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?m)(?:\bBLOCKED\b|[(\[*_](?i:blocked)\b|(?i:\bblocked):|^\W*Blocked\b)[*_\]:： —-]*([^)\n]*)")
     });
-    for item in blocks.iter().filter_map(Block::item) {
+    for item in blocks.iter().filter_map(MarkdownBlock::item) {
         if let Some((mark, title)) = checkbox(item.text) {
-            let is_subtask = |block: &&Block| block.item().is_some_and(|item| checkbox(item.text).is_some());
+            let is_subtask = |block: &&MarkdownBlock| block.item().is_some_and(|item| checkbox(item.text).is_some());
             let details = item.children.iter().filter(|block| !is_subtask(block)).map(|block| block.source);
             let text = [title].into_iter().chain(details).collect::<Vec<_>>().join("\n");
             let blocked = BLOCKED.captures(&text).map(|found| plain(found[1].trim_end_matches([']', '*', '_'])));
@@ -104,7 +110,7 @@ fn add_checkboxes(blocks: &[Block], tasks: &mut Vec<Task>) {
                 ' ' => TaskStatus::Pending,
                 _ => TaskStatus::InProgress,
             };
-            tasks.push(Task { title: plain(title), status, files: Vec::new(), text });
+            tasks.push(PlanTask { title: plain(title), status, files: Vec::new(), text });
         }
         add_checkboxes(&item.children, tasks);
     }

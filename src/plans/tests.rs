@@ -13,9 +13,9 @@ fn fresh(files: &[(&str, &str)]) -> SourceFile {
         std::fs::write(root.path().join(path), text).unwrap();
     }
     let plan = Plan::at(root.path(), &files[0].0.into()).unwrap();
-    let origin = Origin { path: plan.path.clone(), digest: plan.digest(root.path()).unwrap() };
+    let origin = PlanOrigin { path: plan.path.clone(), digest: plan.digest(root.path()).unwrap() };
     let (name, requirements) = (&plan.title(root.path()).unwrap(), &plan.requirements(root.path()).unwrap());
-    source(Draft { name, parent: None, origin: &origin, requirements, allowed: &[], other_files: &[] }.text())
+    source(ContractDraft { name, parent: None, origin: &origin, requirements, allowed: &[], other_files: &[] }.text())
 }
 
 fn source(text: String) -> SourceFile {
@@ -136,7 +136,7 @@ fn line_ends_ticks_and_status_lines_are_no_edit() {
     let text = "**Status**: Draft\n\n## Acceptance Criteria\n\n- [ ] AC1: It works\n";
     let resaved = format!("\u{feff}{}", text.replace("Draft", "Done").replace("[ ]", "[x]").replace('\n', "\r\n"));
     assert_eq!(fresh(&[(KIRO, text)]), fresh(&[(KIRO, &resaved)]));
-    let digest = |text| Origin::of(&import(&[(KIRO, text)])).unwrap().digest;
+    let digest = |text| PlanOrigin::of(&import(&[(KIRO, text)])).unwrap().digest;
     assert_ne!(digest(text), digest(&text.replace("works", "fails")));
 }
 
@@ -222,7 +222,7 @@ fn without_its_record_a_contract_loses_nothing() {
     let plan = "### Requirement 1\n\n1. Due\n2. New\n";
     let contract = load(&again(&text, plan).text);
     assert_eq!(scenarios(&contract), ["1.1 Due | <a> | Then Due", "1.2 New | Then New"]);
-    assert_eq!(Origin::of(&contract), Origin::of(&import(&[(KIRO, plan)])));
+    assert_eq!(PlanOrigin::of(&contract), PlanOrigin::of(&import(&[(KIRO, plan)])));
 }
 
 #[test]
@@ -278,7 +278,7 @@ fn a_numbered_chapter_is_no_story() {
 #[test]
 fn a_status_below_the_head_and_an_empty_rule_are_kept() {
     let text = "# Loans\n\n## Fields\n\n**Status**: out or back\n";
-    let digest = |text| Origin::of(&import(&[(KIRO, text)])).unwrap().digest;
+    let digest = |text| PlanOrigin::of(&import(&[(KIRO, text)])).unwrap().digest;
     assert!(fresh(&[(KIRO, text)]).text.contains("out or back"));
     assert_ne!(digest(text), digest(&text.replace("back", "lost")));
     assert!(fresh(&[("a.feature", "Feature: Loans\n  Rule: Five at most\n")]).text.contains("Five at most"));

@@ -10,7 +10,7 @@ use super::mutations::{self, CodeLine};
 use crate::base::{RepoPath, Result, diff};
 use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
 /// A syntax tree takes over a hundred times the memory of its text.
 const LARGEST_FILE: usize = 1 << 20;
@@ -26,7 +26,7 @@ pub struct PlannedFile {
 pub struct MutationPlan {
     pub files: Vec<PlannedFile>,
     /// The lines of the files that are not mutated.
-    pub untried: Vec<Line>,
+    pub untried: Vec<ProofLine>,
     pub with_removed_code: Vec<RepoPath>,
 }
 
@@ -59,7 +59,7 @@ pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result
             }
             Err(why) => {
                 let lines = lines_with_code(&path, &after).into_iter().filter(|line| changed.contains(line));
-                plan.untried.extend(lines.map(|line| Line::untried(&path, line, &why)));
+                plan.untried.extend(lines.map(|line| ProofLine::untried(&path, line, &why)));
             }
         }
     }

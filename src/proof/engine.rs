@@ -18,7 +18,7 @@ use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selectio
 use crate::scratch::Checkpoint;
 use crate::settings::{RunnerKind, SANDBOX_ADVICE};
 use crate::source::Tree;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
 fn prepare_for(kind: RunnerKind) -> Option<Prepare> {
     match kind {
@@ -32,7 +32,7 @@ fn prepare_for(kind: RunnerKind) -> Option<Prepare> {
 
 #[derive(Default)]
 pub struct Judged {
-    pub lines: Vec<Line>,
+    pub lines: Vec<ProofLine>,
     pub mutants: usize,
     /// The time was up before every line was judged.
     pub ran_out: bool,

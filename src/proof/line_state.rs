@@ -7,7 +7,7 @@ use super::mutant::{MutantId, SourceFile};
 use super::mutations::{CodeLine, Probe};
 use super::{Request, is_within_test};
 use crate::verdict::TestResult;
-use crate::verdict::proof::{Line, LineState};
+use crate::verdict::proof::{LineState, ProofLine};
 
 const TESTS_NAMED: usize = 5;
 const NONE_COMPILES: &str = "no mutation of this line compiles";
@@ -37,25 +37,25 @@ pub struct LineEvidence {
 
 impl LineEvidence {
     /// `None` for a line that needs no state.
-    pub fn state(&self, file: &SourceFile, code: &CodeLine, request: &Request) -> Option<Line> {
+    pub fn state(&self, file: &SourceFile, code: &CodeLine, request: &Request) -> Option<ProofLine> {
         let survivor = self.survivors.iter().find(|id| !self.killed_by.contains_key(id));
         let survivor = survivor.and_then(|id| file.mutants.iter().find(|mutant| mutant.id == *id));
         let line = |state, tests: BTreeSet<&TestName>| {
             let is_bound = |test: &&TestResult| tests.iter().any(|(_, id)| is_within_test(id, &test.id));
             let scenarios = request.scenarios.iter().filter(|bound| bound.tests.iter().any(is_bound));
-            Line {
+            ProofLine {
                 scenarios: scenarios.map(|bound| bound.scenario.name.clone()).collect(),
                 tests: tests.iter().take(TESTS_NAMED).map(|(name, _)| name.clone()).collect(),
-                ..Line::new(&file.path, code.number, state)
+                ..ProofLine::new(&file.path, code.number, state)
             }
         };
         let has_probe_only = survivor.is_none() && matches!(code.probe, Some(Probe::Earlier(_)));
         let is_unrun = self.run_by.is_empty() && self.is_watched && !(has_probe_only && self.may_be_run);
-        let untried = |why: &str| Line::untried(&file.path, code.number, why);
+        let untried = |why: &str| ProofLine::untried(&file.path, code.number, why);
         match (survivor, &self.unknown) {
             (Some(mutant), _) if !self.run_by.is_empty() => {
                 let survivor = Some(mutant.as_survivor(&file.text));
-                Some(Line { survivor, ..line(LineState::Loose, self.run_by.iter().collect()) })
+                Some(ProofLine { survivor, ..line(LineState::Loose, self.run_by.iter().collect()) })
             }
             (_, Some(why)) => code.needs_a_state().then(|| untried(why)),
             _ if is_unrun => Some(

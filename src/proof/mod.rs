@@ -37,7 +37,7 @@ use crate::settings::Settings;
 use crate::source::{TestModules, Tree};
 use crate::vcs::{ObjectId, Repo};
 use crate::verdict::TestResult;
-use crate::verdict::proof::{Line, Proof};
+use crate::verdict::proof::{Proof, ProofLine};
 
 pub struct Request<'a> {
     pub repo: &'a Repo,
@@ -71,7 +71,7 @@ pub enum Progress<'a> {
     /// About this many lines will get a state.
     Planned(usize),
     /// A line's state. It comes again if a test that held the line turns out to be flaky.
-    Judged(&'a Line),
+    Judged(&'a ProofLine),
 }
 
 /// Judges every changed line of product code. It fails if it is cancelled, or if the repository cannot be read.

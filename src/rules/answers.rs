@@ -8,7 +8,7 @@ use crate::settings::Uncontracted;
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Answer {
+pub enum PathAnswer {
     /// This contract is in play, and permits the path.
     InPlay(RepoPath),
     /// None is in play. This open contract permits the path, and passes on this change.
@@ -26,7 +26,7 @@ pub enum Answer {
     Nobody(String),
 }
 
-impl Answer {
+impl PathAnswer {
     pub fn contract(&self) -> Option<&RepoPath> {
         match self {
             Self::InPlay(path) | Self::Passing(path) | Self::Stamped(path) | Self::RenamedTest(path) => Some(path),
@@ -35,7 +35,7 @@ impl Answer {
     }
 }
 
-impl std::fmt::Display for Answer {
+impl std::fmt::Display for PathAnswer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::InPlay(contract) => write!(f, "{contract}"),
@@ -61,7 +61,7 @@ pub struct AnswerFacts<'a> {
 }
 
 /// For a path that is no contract, and that no finished contract accounts for.
-pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> Answer {
+pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> PathAnswer {
     let AnswerFacts { in_play, waiting, ancestors, grants, uncontracted } = *facts;
     let claims = |tracked: &TrackedContract| boundaries::claims(&tracked.contract, path);
     let permits = |tracked: &TrackedContract| {
@@ -71,23 +71,23 @@ pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> Answer {
     let forbidding = in_play.iter().chain(ancestors).find(|own| own.contract.path_rules().forbidding(path).is_some());
     let claimant = in_play.iter().find(|tracked| claims(tracked));
     if is_chore && forbidding.is_none() && claimant.is_none() {
-        return Answer::Chore;
+        return PathAnswer::Chore;
     }
     if let Some(tracked) = claimant.or_else(|| in_play.iter().find(|tracked| permits(tracked))) {
-        return Answer::InPlay(tracked.path().clone());
+        return PathAnswer::InPlay(tracked.path().clone());
     }
     if let Some(tracked) = forbidding.filter(|_| is_chore || !in_play.is_empty()) {
-        return Answer::Nobody(format!("{} forbids it", tracked.path()));
+        return PathAnswer::Nobody(format!("{} forbids it", tracked.path()));
     }
     if !in_play.is_empty() {
-        return Answer::Nobody("no contract in play permits it".into());
+        return PathAnswer::Nobody("no contract in play permits it".into());
     }
     let fitting = waiting.iter().filter(|(tracked, _)| permits(tracked));
     match (fitting.min_by_key(|(tracked, fault)| (fault.is_some(), !claims(tracked))), uncontracted) {
-        (Some((tracked, None)), _) => Answer::Passing(tracked.path().clone()),
-        _ if waiting.is_empty() => Answer::Unchecked("no task is open"),
-        (_, Uncontracted::Warn) => Answer::Unchecked("`uncontracted` is \"warn\""),
-        (Some((tracked, Some(fault))), _) => Answer::Nobody(format!("{} permits it, but {fault}", tracked.path())),
-        (None, Uncontracted::Fail) => Answer::Nobody("no open contract permits it".into()),
+        (Some((tracked, None)), _) => PathAnswer::Passing(tracked.path().clone()),
+        _ if waiting.is_empty() => PathAnswer::Unchecked("no task is open"),
+        (_, Uncontracted::Warn) => PathAnswer::Unchecked("`uncontracted` is \"warn\""),
+        (Some((tracked, Some(fault))), _) => PathAnswer::Nobody(format!("{} permits it, but {fault}", tracked.path())),
+        (None, Uncontracted::Fail) => PathAnswer::Nobody("no open contract permits it".into()),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::DecisionLog;
 use crate::base::{Error, RepoPath, Result, text};
-use crate::ledger::{Answer, Defect, EventId, EventKind, Gap, Signer, Time};
+use crate::ledger::{Defect, EscapeAnswer, EventId, EventKind, Gap, Signer, Time};
 
 const SHORT_ID: usize = 8;
 
@@ -15,7 +15,7 @@ pub struct Escape {
     pub signer: Signer,
     /// Its `gap` is the latest that anyone named.
     pub defect: Defect,
-    pub answer: Option<(Answer, Signer)>,
+    pub answer: Option<(EscapeAnswer, Signer)>,
 }
 
 impl Escape {

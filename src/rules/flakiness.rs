@@ -1,6 +1,6 @@
 //! Which failed tests of the suite are flaky, and which failed only because other tests were left out.
 
-use super::suite::{Failure, failures};
+use super::suite::{SuiteFailure, failures};
 use crate::base::Result;
 use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, Verdict};
@@ -28,7 +28,7 @@ pub fn sort_out(
     left_out_bound_tests: bool,
     mut rerun: impl FnMut(Rerun) -> Result<SuiteRun>,
 ) -> Result<Flakiness> {
-    let failed = failures(first).filter(|(_, failure)| matches!(failure, Failure::Test(_)));
+    let failed = failures(first).filter(|(_, failure)| matches!(failure, SuiteFailure::Test(_)));
     let failed: Vec<_> = failed.map(|(id, _)| id.clone()).collect();
     let mut split_by_passing = |how: Rerun, ids: &[TestId]| -> Result<(Vec<TestId>, Vec<TestId>)> {
         if ids.is_empty() {

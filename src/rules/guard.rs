@@ -1,9 +1,9 @@
 //! Whether `guard` lets a change through.
 
-use super::answers::Answer;
+use super::answers::PathAnswer;
 use super::boundaries;
 use super::results::{RunResult, only_a_person_can_settle};
-use super::roles::Reason;
+use super::roles::InPlayReason;
 use crate::base::{RepoPath, text};
 use crate::contract::Contract;
 use crate::ledger::{CheckSummary, Completeness, Narrowing, Run};
@@ -12,7 +12,7 @@ use crate::verdict::{Check, CheckKind, Verdict};
 pub struct GuardFacts<'a> {
     pub has_broken_contract: bool,
     /// One for each changed path.
-    pub answers: &'a [&'a Answer],
+    pub answers: &'a [&'a PathAnswer],
     pub runs: &'a [Run],
     /// The required checks and the suite, where no contract in play carries them.
     pub unclaimed: &'a [Check],
@@ -21,7 +21,7 @@ pub struct GuardFacts<'a> {
 
 pub fn passes(facts: &GuardFacts) -> bool {
     !facts.has_broken_contract
-        && !facts.answers.iter().any(|answer| matches!(answer, Answer::Nobody(_)))
+        && !facts.answers.iter().any(|answer| matches!(answer, PathAnswer::Nobody(_)))
         && facts.runs.iter().all(|run| holds(run, facts.is_commit))
         && facts.unclaimed.iter().all(|check| check.verdict == Verdict::Pass)
 }
@@ -43,7 +43,7 @@ pub fn is_not_started(run: &Run) -> bool {
 
 /// Whether a path that needs no contract concerns one in play all the same: it forbids the path, or was taken up and
 /// claims it.
-pub fn concerns(contract: &Contract, reason: Reason, path: &RepoPath, is_a_contract: bool) -> bool {
+pub fn concerns(contract: &Contract, reason: InPlayReason, path: &RepoPath, is_a_contract: bool) -> bool {
     contract.path_rules().forbidding(path).is_some()
         || reason.is_taken_up() && !is_a_contract && boundaries::claims(contract, path)
 }

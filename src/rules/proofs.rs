@@ -3,7 +3,7 @@
 use crate::base::{Error, Result, text};
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
 use crate::settings::ProofSettings;
-use crate::verdict::proof::{Line, LineState, Proof, ProofTotals, ScenarioProof};
+use crate::verdict::proof::{LineState, Proof, ProofLine, ProofTotals, ScenarioProof};
 use crate::verdict::{Check, CheckKind, Evidence, Location, Unchecked, Verdict};
 
 /// A proof that a run must pass.
@@ -53,17 +53,17 @@ pub fn is_reusable(proof: &Proof) -> bool {
 }
 
 /// The unrun and the loose lines, by path and line.
-fn weak_lines(proof: &Proof) -> impl Iterator<Item = &Line> {
+fn weak_lines(proof: &Proof) -> impl Iterator<Item = &ProofLine> {
     proof.lines.iter().filter(|line| matches!(line.state, LineState::Loose | LineState::Unrun))
 }
 
 /// Lines that follow each other, and have the same state for the same cause.
-pub struct Place<'a> {
-    pub first: &'a Line,
-    pub last: &'a Line,
+pub struct LineGroup<'a> {
+    pub first: &'a ProofLine,
+    pub last: &'a ProofLine,
 }
 
-impl std::fmt::Display for Place<'_> {
+impl std::fmt::Display for LineGroup<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}", self.first.path, self.first.line)?;
         if self.last.line > self.first.line { write!(f, "-{}", self.last.line) } else { Ok(()) }
@@ -71,20 +71,20 @@ impl std::fmt::Display for Place<'_> {
 }
 
 /// All that is not held: the unrun and loose lines, and then the untried ones.
-pub fn places_to_read(proof: &Proof) -> Vec<Place<'_>> {
+pub fn places_to_read(proof: &Proof) -> Vec<LineGroup<'_>> {
     // A line or two without a state, such as a bracket and a blank line, do not part a place.
-    let belong_together = |a: &Line, b: &Line| {
+    let belong_together = |a: &ProofLine, b: &ProofLine| {
         a.path == b.path && a.state == b.state && a.state != LineState::Loose && a.why == b.why && b.line <= a.line + 3
     };
     let places = proof.lines.chunk_by(belong_together);
-    let places = places.filter_map(|lines| Some(Place { first: lines.first()?, last: lines.last()? }));
+    let places = places.filter_map(|lines| Some(LineGroup { first: lines.first()?, last: lines.last()? }));
     let mut places: Vec<_> = places.filter(|place| place.first.state != LineState::Held).collect();
     places.sort_by_key(|place| place.first.state == LineState::Untried);
     places
 }
 
 /// The unrun and the loose places.
-pub fn weak_places(proof: &Proof) -> Vec<Place<'_>> {
+pub fn weak_places(proof: &Proof) -> Vec<LineGroup<'_>> {
     places_to_read(proof).into_iter().filter(|place| place.first.state != LineState::Untried).collect()
 }
 
@@ -94,7 +94,7 @@ pub fn removed_code(proof: &Proof) -> Option<Unchecked> {
 }
 
 /// Why the line has its state.
-pub fn cause(line: &Line) -> String {
+pub fn cause(line: &ProofLine) -> String {
     match (line.state, &line.survivor, &line.why) {
         (LineState::Held, ..) => format!("held by {}", text::listed(&line.tests)),
         (LineState::Unrun, ..) => "no test runs it".into(),
@@ -121,7 +121,7 @@ pub fn judge(proof: &Proof, required: &RequiredProof) -> Check {
         ),
         _ => (Verdict::Pass, required.to_string()),
     };
-    let message = |line: &Line| Evidence::Message {
+    let message = |line: &ProofLine| Evidence::Message {
         at: Location { path: line.path.clone(), line: line.line },
         text: format!("{}: {}", line.state, cause(line)),
         source: None,
@@ -165,7 +165,7 @@ mod tests {
     use super::*;
 
     fn proof(states: &[LineState], complete: bool) -> Proof {
-        let line = |(index, &state)| Line {
+        let line = |(index, &state)| ProofLine {
             path: "src/a.rs".into(),
             line: index + 1,
             state,

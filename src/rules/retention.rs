@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::ledger::{Event, EventKind, RunHead, RunId, Time};
 use crate::vcs::{ObjectId, Worktree};
 
-pub struct Limits<'a> {
+pub struct RetentionLimits<'a> {
     /// Runs to keep for each contract and worktree.
     pub newest: usize,
     /// Runs that started after this are all kept.
@@ -17,14 +17,14 @@ pub struct Limits<'a> {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Plan {
+pub struct Retention {
     pub old_runs: Vec<RunId>,
     /// The snapshots and commits that the remaining runs and the decisions refer to.
     pub needed: HashSet<ObjectId>,
 }
 
-pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &Limits) -> Plan {
-    let (mut plan, mut decided, mut approved) = (Plan::default(), HashSet::new(), HashSet::new());
+pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &RetentionLimits) -> Retention {
+    let (mut plan, mut decided, mut approved) = (Retention::default(), HashSet::new(), HashSet::new());
     for event in events {
         if let EventKind::Approval { version, .. } = &event.kind {
             approved.insert((event.subject.contract, version.clone()));

@@ -20,7 +20,7 @@ pub enum Selection {
 
 /// Why a contract is in play.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
+pub enum InPlayReason {
     /// `guard --for` names it.
     Told,
     AddsTest,
@@ -30,7 +30,7 @@ pub enum Reason {
     OnlyOpen,
 }
 
-impl Reason {
+impl InPlayReason {
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Told => "--for names it",
@@ -59,17 +59,17 @@ pub struct OpenTask {
 }
 
 /// For each task, why it is in play. `needs_contract` says that the change has paths that need one to answer for them.
-pub fn in_play(tasks: &[OpenTask], needs_contract: bool) -> Vec<Option<Reason>> {
+pub fn in_play(tasks: &[OpenTask], needs_contract: bool) -> Vec<Option<InPlayReason>> {
     let taken_up = |task: &OpenTask| match task {
-        OpenTask { adds_test: true, .. } => Some(Reason::AddsTest),
-        OpenTask { is_named_here: true, .. } => Some(Reason::Named),
-        OpenTask { changes_file: true, .. } => Some(Reason::ChangesFile),
+        OpenTask { adds_test: true, .. } => Some(InPlayReason::AddsTest),
+        OpenTask { is_named_here: true, .. } => Some(InPlayReason::Named),
+        OpenTask { changes_file: true, .. } => Some(InPlayReason::ChangesFile),
         _ => None,
     };
     let left_over = |task: &OpenTask| match task {
         OpenTask { is_named_elsewhere: true, .. } => None,
-        OpenTask { is_sealed: true, .. } => Some(Reason::Sealed),
-        _ => (tasks.len() == 1 && needs_contract).then_some(Reason::OnlyOpen),
+        OpenTask { is_sealed: true, .. } => Some(InPlayReason::Sealed),
+        _ => (tasks.len() == 1 && needs_contract).then_some(InPlayReason::OnlyOpen),
     };
     if tasks.iter().any(|task| taken_up(task).is_some()) {
         tasks.iter().map(taken_up).collect()
@@ -84,9 +84,9 @@ pub fn is_finished(tracked: &TrackedContract, file_change: Option<&ChangeKind>) 
     tracked.stamp.is_some() || is_tagged
 }
 
-pub fn role(selection: Selection, is_finished: bool, reason: Option<Reason>) -> Role {
+pub fn role(selection: Selection, is_finished: bool, reason: Option<InPlayReason>) -> Role {
     match (selection, reason) {
-        (Selection::Forced, _) | (_, Some(Reason::Told)) => Role::InPlay,
+        (Selection::Forced, _) | (_, Some(InPlayReason::Told)) => Role::InPlay,
         _ if is_finished => Role::Finished,
         (Selection::ByName, _) | (_, Some(_)) => Role::InPlay,
         (Selection::WithAll, None) => Role::Waiting,
@@ -120,7 +120,7 @@ impl Exemptions {
 
 #[cfg(test)]
 mod tests {
-    use super::Reason::*;
+    use super::InPlayReason::*;
     use super::*;
 
     fn task(facts: &str) -> OpenTask {

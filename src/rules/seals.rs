@@ -43,13 +43,13 @@ pub struct StampedCommit {
     /// For jj's working copy, what is on the disk.
     pub tree: ObjectId,
     pub trailers: Stamp,
-    pub place: Place,
+    pub place: CommitPlace,
     /// It has another tree than the stamp names, and the same change.
     pub is_carried: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum CommitPlace {
     Branch,
     /// On a local trunk, or on the remote one since before the seal.
     Trunk,
@@ -66,7 +66,7 @@ impl StampedCommit {
     /// Stamps of agent-spec name no tree and no approver, and so vouch for nothing.
     fn holds(&self) -> bool {
         let is_whole = self.trailers.tree.is_some() && self.trailers.approved_by.is_some();
-        self.is_intact() || is_whole && (self.is_carried || self.place == Place::Shipped)
+        self.is_intact() || is_whole && (self.is_carried || self.place == CommitPlace::Shipped)
     }
 
     pub fn names(&self, version: &Version) -> bool {
@@ -100,12 +100,12 @@ pub fn state(decisions: &DecisionLog, contract: &RepoPath, commits: &[StampedCom
     let seal = decisions.latest_seal(contract);
     for commit in commits {
         // Landing on trunk may edit a commit. Anywhere else, other code under old trailers is not that stamp.
-        let is_same_work = commit.holds() || commit.place != Place::Branch;
+        let is_same_work = commit.holds() || commit.place != CommitPlace::Branch;
         let record = decisions.stamps(contract).find(|(_, version)| is_same_work && commit.names(version));
         let record = record.map(|(event, _)| event);
         let closes = |seal: &Seal| match record {
             Some(record) => decisions.events_after(contract, &seal.id).any(|later| later == record),
-            None => commit.place == Place::Shipped && commit.holds(),
+            None => commit.place == CommitPlace::Shipped && commit.holds(),
         };
         if seal.as_ref().is_none_or(closes) {
             return SealState::Stamped(Box::new(Stamped {

@@ -64,7 +64,7 @@ fn stamp(contract: &RepoPath, version: &Version, result: ApprovedResult) -> Stam
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum State {
+pub enum StampState {
     /// Its commit has the approved tree.
     Exact,
     /// The same change lies on another base.
@@ -75,7 +75,7 @@ pub enum State {
     Broken(String),
 }
 
-impl State {
+impl StampState {
     pub fn holds(&self) -> bool {
         matches!(self, Self::Exact | Self::Carried)
     }
@@ -89,7 +89,7 @@ impl State {
     }
 }
 
-impl std::fmt::Display for State {
+impl std::fmt::Display for StampState {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Exact => "exact: it holds on the approved tree",
@@ -114,15 +114,15 @@ pub struct StampFacts<'a> {
     pub signature_fault: Option<&'a str>,
 }
 
-pub fn state(facts: &StampFacts) -> State {
+pub fn state(facts: &StampFacts) -> StampState {
     let StampFacts { stamp, tree, holds_patch, digest, signature_fault } = *facts;
     let (Some(stamped_tree), Some(path), Some(stamped_digest)) = (&stamp.tree, &stamp.path, &stamp.digest) else {
-        return State::Broken(
+        return StampState::Broken(
             "unverifiable: it lacks Spec-Tree, Spec-Path or Spec-Digest, as an old-style stamp does".into(),
         );
     };
     let is_exact = stamped_tree == tree.as_str();
-    State::Broken(match (digest, signature_fault) {
+    StampState::Broken(match (digest, signature_fault) {
         _ if !is_exact && stamp.patches.is_empty() => {
             format!("the stamp of {path} was made for another tree, and has no Spec-Patch by which it could be carried")
         }
@@ -138,7 +138,7 @@ pub fn state(facts: &StampFacts) -> State {
         _ if !stamp.passing => "it does not say passing".into(),
         _ if stamp.approved_by.is_none() => "nobody approved it: it lacks Spec-Approved-By".into(),
         (_, Some(fault)) => fault.into(),
-        (_, None) => return if is_exact { State::Exact } else { State::Carried },
+        (_, None) => return if is_exact { StampState::Exact } else { StampState::Carried },
     })
 }
 

@@ -13,18 +13,18 @@ const TELLING_MESSAGE: usize = 20;
 
 /// A test that failed, or an error that kept some tests from running.
 #[derive(Debug, Clone, Copy)]
-pub enum Failure<'a> {
+pub enum SuiteFailure<'a> {
     Test(&'a TestResult),
     Error(&'a RunnerError),
 }
 
-pub fn failures(run: &SuiteRun) -> impl Iterator<Item = (&TestId, Failure<'_>)> {
+pub fn failures(run: &SuiteRun) -> impl Iterator<Item = (&TestId, SuiteFailure<'_>)> {
     let tests = run.tests.iter().filter(|test| matches!(test.result.verdict, Verdict::Fail | Verdict::Uncertain));
-    let errors = run.errors.iter().map(|error| (&error.key, Failure::Error(error)));
-    tests.map(|test| (&test.id, Failure::Test(&test.result))).chain(errors)
+    let errors = run.errors.iter().map(|error| (&error.key, SuiteFailure::Error(error)));
+    tests.map(|test| (&test.id, SuiteFailure::Test(&test.result))).chain(errors)
 }
 
-impl<'a> Failure<'a> {
+impl<'a> SuiteFailure<'a> {
     /// The same test or error in another run, if it failed there too.
     pub fn in_run(id: &TestId, run: &'a SuiteRun) -> Option<Self> {
         match run.state_of(id) {
@@ -67,7 +67,7 @@ pub struct SuiteFacts<'a> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Blame {
+pub enum FailureBlame {
     /// It is new, or it passed at base.
     Change,
     /// It blocks as well, and this says why base could not clear it.
@@ -77,20 +77,22 @@ pub enum Blame {
 
 /// A copy lacks the ignored files, so a test may fail there for that reason alone. A failure at base therefore counts
 /// only if it is like the one on the disk, or if a copy of the new code fails as the disk does.
-pub fn blame(id: &TestId, failure: Failure, facts: &SuiteFacts) -> Blame {
+pub fn blame(id: &TestId, failure: SuiteFailure, facts: &SuiteFacts) -> FailureBlame {
     let is_like_it = |run: Option<&SuiteRun>| {
-        run.and_then(|run| Failure::in_run(id, run)).is_some_and(|other| other.is_like(failure))
+        run.and_then(|run| SuiteFailure::in_run(id, run)).is_some_and(|other| other.is_like(failure))
     };
     let Some(at_base) = facts.at_base.filter(|_| failure.can_be_excused() && !facts.flaky.contains(id)) else {
-        return if facts.flaky.contains(id) { Blame::Excused(Excuse::Flaky) } else { Blame::Change };
+        return if facts.flaky.contains(id) { FailureBlame::Excused(Excuse::Flaky) } else { FailureBlame::Change };
     };
-    match (Failure::in_run(id, at_base), at_base.state_of(id)) {
-        (Some(_), _) if is_like_it(facts.at_base) || is_like_it(facts.in_copy) => Blame::Excused(Excuse::FailsAtBase),
-        (Some(_), _) => Blame::Unknown(
+    match (SuiteFailure::in_run(id, at_base), at_base.state_of(id)) {
+        (Some(_), _) if is_like_it(facts.at_base) || is_like_it(facts.in_copy) => {
+            FailureBlame::Excused(Excuse::FailsAtBase)
+        }
+        (Some(_), _) => FailureBlame::Unknown(
             "it fails in another way in a scratch copy, which may lack an ignored file that it needs".into(),
         ),
-        (None, TestState::Blocked(error)) => Blame::Unknown(text::shortened(&text::one_line(&error.cause), 200)),
-        (None, _) => Blame::Change,
+        (None, TestState::Blocked(error)) => FailureBlame::Unknown(text::shortened(&text::one_line(&error.cause), 200)),
+        (None, _) => FailureBlame::Change,
     }
 }
 
@@ -99,18 +101,18 @@ pub fn judge(facts: &SuiteFacts) -> Check {
     for (id, failure) in failures(facts.first) {
         let blame = blame(id, failure, facts);
         match (failure, &blame) {
-            (Failure::Test(test), Blame::Excused(excuse)) => excused.push((test, *excuse)),
-            (Failure::Error(error), Blame::Excused(_)) => {
+            (SuiteFailure::Test(test), FailureBlame::Excused(excuse)) => excused.push((test, *excuse)),
+            (SuiteFailure::Error(error), FailureBlame::Excused(_)) => {
                 remarks.push(format!(
                     "the tests in {} do not run, and did not at base either: {}",
                     place(error),
                     text::one_line(&error.cause)
                 ));
             }
-            (Failure::Test(test), _) => broken.push(test),
-            (Failure::Error(error), _) => errors.push(error),
+            (SuiteFailure::Test(test), _) => broken.push(test),
+            (SuiteFailure::Error(error), _) => errors.push(error),
         }
-        if let (Blame::Unknown(why), Failure::Test(test)) = (blame, failure) {
+        if let (FailureBlame::Unknown(why), SuiteFailure::Test(test)) = (blame, failure) {
             remarks.push(format!("{} could not be compared with base: {why}", test.name));
         }
     }

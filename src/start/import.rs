@@ -7,7 +7,7 @@ use super::bind::{self, NamedTest};
 use crate::base::files::{IfExists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, SourceFile};
-use crate::plans::{self, Draft, Format, Merged, Origin, Plan, Requirements};
+use crate::plans::{self, ContractDraft, Merged, Plan, PlanFormat, PlanOrigin, Requirements};
 use crate::review::state::RepoState;
 
 const LARGEST_CONTRACT: usize = 1 << 20;
@@ -46,10 +46,10 @@ pub fn import(state: &RepoState, path: &RepoPath) -> Result<Imported> {
         None => (plan.title(root)?, super::parent_for(state, &super::contracts_folder(state))),
     };
     let other_files = plan.other_files(root)?;
-    let draft = Draft {
+    let draft = ContractDraft {
         name: &name,
         parent: parent.as_deref(),
-        origin: &Origin { path: plan.path.clone(), digest: plan.digest(root)? },
+        origin: &PlanOrigin { path: plan.path.clone(), digest: plan.digest(root)? },
         requirements: &requirements,
         allowed: &allowed,
         other_files: &other_files,
@@ -214,7 +214,7 @@ fn cited(
     let mut of_others = HashSet::new();
     let mut named_by_others = HashSet::new();
     for other in
-        super::plans::discover(state)?.iter().filter(|other| *other != plan && other.format != Format::OpenSpec)
+        super::plans::discover(state)?.iter().filter(|other| *other != plan && other.format != PlanFormat::OpenSpec)
     {
         // `status` shows a plan that cannot be read. It must not keep this one from being imported.
         let criteria = other.requirements(&state.dir).map(|plan| plan.criteria).unwrap_or_default();

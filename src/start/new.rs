@@ -11,13 +11,13 @@ use crate::source;
 /// The allow-list of the template.
 const SAMPLE_PATHS: &str = "- src/**\n- tests/**\n";
 
-pub struct Options<'a> {
+pub struct NewOptions<'a> {
     pub name: &'a str,
     pub from_diff: bool,
     pub language: Option<NaturalLanguage>,
 }
 
-pub fn create(state: &RepoState, options: &Options) -> Result<RepoPath> {
+pub fn create(state: &RepoState, options: &NewOptions) -> Result<RepoPath> {
     let name = options.name.trim().trim_end_matches(".md").trim_end_matches(".spec");
     if name.is_empty() || name.starts_with('.') || name.contains(|c: char| "/\\".contains(c) || c.is_control()) {
         return Err(Error::input(format!("\"{}\" cannot be a contract's name", text::literal(options.name)))

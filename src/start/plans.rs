@@ -1,14 +1,14 @@
 //! Lists the plans of other tools, each with its tasks and its contract.
 
 use crate::base::{RepoPath, Result};
-use crate::plans::{self, Origin, Plan, Task, TaskStatus};
+use crate::plans::{self, Plan, PlanOrigin, PlanTask, TaskStatus};
 use crate::review::state::RepoState;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PlanRow {
     pub plan: Plan,
     pub title: String,
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<PlanTask>,
     pub contract: Option<RepoPath>,
     /// Its requirements have changed since the contract was imported.
     pub is_edited: bool,
@@ -35,8 +35,8 @@ impl PlanRow {
 }
 
 /// Each contract that was imported, with what it remembers.
-pub(super) fn origins(state: &RepoState) -> Vec<(&RepoPath, Origin)> {
-    state.contracts.iter().filter_map(|tracked| Some((tracked.path(), Origin::of(&tracked.contract)?))).collect()
+pub(super) fn origins(state: &RepoState) -> Vec<(&RepoPath, PlanOrigin)> {
+    state.contracts.iter().filter_map(|tracked| Some((tracked.path(), PlanOrigin::of(&tracked.contract)?))).collect()
 }
 
 pub(super) fn discover(state: &RepoState) -> Result<Vec<Plan>> {

@@ -7,20 +7,20 @@ use std::sync::Arc;
 use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Rect;
 
+use super::contract_index::ContractIndex;
 use super::highlight::{Highlighted, Snippet};
-use super::state::ContractIndex;
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Digest, Note, Run, RunHead, RunId, Time, ViewMark};
 use crate::review::agents::lanes::{Lane, LaneFiles};
 use crate::review::queries::compare::Comparison;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::record::Record;
-use crate::review::queries::standing::Row;
+use crate::review::queries::standing::StandingRow;
 use crate::review::queries::timeline::Timeline;
 use crate::review::reading::ChangeDiff;
 use crate::review::reading::diff::{FileDiff, WhiteSpace};
 use crate::review::run::Reuse;
-use crate::review::stamps::stamp::Plan;
+use crate::review::stamps::stamp::StampPlan;
 use crate::rules::Selection;
 use crate::start::plans::PlanRow;
 use crate::vcs::{Change, ObjectId, Placement, Vcs};
@@ -64,7 +64,7 @@ pub enum Effect {
     Decide(ContractPlace, Decision),
     Stamp {
         place: ContractPlace,
-        plan: Box<Plan>,
+        plan: Box<StampPlan>,
         placement: Placement,
         message: String,
     },
@@ -116,7 +116,7 @@ pub struct Overview {
     pub revision: Option<String>,
     /// How many decisions wait for a sync.
     pub unshared: usize,
-    pub rows: Vec<Row>,
+    pub rows: Vec<StandingRow>,
     pub plans: Vec<PlanRow>,
     pub index: Arc<ContractIndex>,
     pub warnings: Vec<String>,
@@ -181,7 +181,7 @@ pub enum Answer {
     Operations(String),
     Diff(Arc<FileDiff>),
     ChangeDiff(Arc<ChangeDiff>),
-    StampPlan(Box<Plan>, Placement),
+    StampPlan(Box<StampPlan>, Placement),
     /// The selector and the file of each.
     Tests(Vec<(String, RepoPath)>),
     Failed(String),

@@ -1,6 +1,7 @@
 //! The cockpit. `update` turns a message into effects, `view` turns the state into a frame, and only `runtime`
 //! touches the world.
 
+mod contract_index;
 mod highlight;
 mod message;
 mod runtime;

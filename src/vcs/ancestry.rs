@@ -25,7 +25,7 @@ pub struct Landing {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Search {
+struct LandingSearch {
     tip: ObjectId,
     found: Option<Landing>,
 }
@@ -109,13 +109,13 @@ impl Repo {
     /// For each patch, the commits on the first-parent line of `tip` that hold it.
     pub fn landings(&self, patches: &[&Patch], tip: &ObjectId) -> Result<Vec<Option<Landing>>> {
         let file = self.state_dir.join(LANDINGS);
-        let read = || serde_json::from_str::<HashMap<String, Search>>(&fs::read_to_string(&file).ok()?).ok();
+        let read = || serde_json::from_str::<HashMap<String, LandingSearch>>(&fs::read_to_string(&file).ok()?).ok();
         let mut searches = read().unwrap_or_default();
         // A landing that trunk no longer has was undone by a forced push.
         let known: Vec<_> = searches.values().filter_map(|search| Some(&search.found.as_ref()?.end.id)).collect();
         let present = self.parents(&known)?;
         let undone = self.commits_beyond(&known, &[tip])?;
-        let holds = |search: &Search| match &search.found {
+        let holds = |search: &LandingSearch| match &search.found {
             Some(found) => present.contains_key(&found.end.id) && !undone.contains(&found.end.id),
             None => search.tip == *tip && !self.is_shallow(),
         };
@@ -123,7 +123,7 @@ impl Repo {
         for patch in patches {
             let key = patch.to_string();
             if !searches.get(&key).is_some_and(holds) {
-                searches.insert(key.clone(), Search { tip: tip.clone(), found: self.search(patch, tip)? });
+                searches.insert(key.clone(), LandingSearch { tip: tip.clone(), found: self.search(patch, tip)? });
                 is_outdated = true;
             }
             landings.push(searches.get(&key).and_then(|search| search.found.clone()));

@@ -25,7 +25,7 @@ pub enum Placement {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Target {
+pub enum StampTarget {
     /// Rewrites the commit's message. In jj, `change` is its change id.
     Reword { commit: Commit, change: Option<String> },
     /// Makes a commit on top of the head, with whatever is uncommitted.
@@ -33,7 +33,7 @@ pub enum Target {
 }
 
 impl Repo {
-    pub fn stamp_target(&self, snapshot: &Snapshot, placement: Placement) -> Result<Target> {
+    pub fn stamp_target(&self, snapshot: &Snapshot, placement: Placement) -> Result<StampTarget> {
         // This covers a jj repository that shares its folder with git, too.
         if self.root.join(".git").exists()
             && let Some(operation) = self.git_operation_in_progress()?
@@ -62,7 +62,7 @@ impl Repo {
         Ok(None)
     }
 
-    fn git_target(&self, snapshot: &Snapshot, placement: Placement) -> Result<Target> {
+    fn git_target(&self, snapshot: &Snapshot, placement: Placement) -> Result<StampTarget> {
         let lock = self.git_dir.join("index.lock");
         if lock.exists() {
             return Err(Error::refused(format!("another git command holds {}", lock.display()))
@@ -73,16 +73,16 @@ impl Repo {
         }
         let head = snapshot.head.commit.as_ref().map(|head| self.commit(head)).transpose()?;
         let Some(commit) = head.filter(|head| head.tree == snapshot.tree && placement == Placement::InPlace) else {
-            return Ok(Target::Create);
+            return Ok(StampTarget::Create);
         };
         let holders = ["for-each-ref", "--count=1", "--format=%(refname:short)", "--contains", commit.id.as_str()];
         match self.git(&holders).arg("refs/remotes").text()?.as_str() {
-            "" => Ok(Target::Reword { commit, change: None }),
+            "" => Ok(StampTarget::Reword { commit, change: None }),
             remote => Err(published(&commit, &format!("is pushed to {remote}"))),
         }
     }
 
-    fn jj_target(&self, snapshot: &Snapshot, placement: Placement) -> Result<Target> {
+    fn jj_target(&self, snapshot: &Snapshot, placement: Placement) -> Result<StampTarget> {
         let facts = r#"separate(" ", commit_id, change_id.short(12), immutable,
             self.contained_in("::remote_bookmarks()"))"#;
         let tip = snapshot.tip().filter(|_| self.revision.is_some()).map_or("@", ObjectId::as_str);
@@ -103,21 +103,21 @@ impl Repo {
                 (false, ..) => {}
                 (true, _, "true") => return Err(published(&commit, "is pushed")),
                 (true, "true", _) => return Err(published(&commit, "is immutable")),
-                (true, ..) => return Ok(Target::Reword { commit, change: Some(change.into()) }),
+                (true, ..) => return Ok(StampTarget::Reword { commit, change: Some(change.into()) }),
             }
         }
-        Ok(Target::Create)
+        Ok(StampTarget::Create)
     }
 
     /// Writes the message, which `message_for` makes from the jj change id. Hooks and signing may use the terminal.
     pub fn write_stamp(
         &self,
         snapshot: &Snapshot,
-        target: &Target,
+        target: &StampTarget,
         message_for: &dyn Fn(Option<&str>) -> String,
     ) -> Result<Commit> {
         match (self.vcs, self.revision.as_ref().zip(snapshot.tip())) {
-            (Vcs::Jj, Some((_, tip))) if *target == Target::Create => self.stamp_child(tip, &message_for(None)),
+            (Vcs::Jj, Some((_, tip))) if *target == StampTarget::Create => self.stamp_child(tip, &message_for(None)),
             (Vcs::Jj, _) => self.describe(snapshot, target, message_for),
             (_, Some((revision, tip))) => self.stamp_branch(revision, tip, target, &message_for(None)),
             (_, None) => self.commit_exactly(snapshot, target, &message_for(None)),
@@ -126,12 +126,12 @@ impl Repo {
 
     /// The work is staged before it is committed. However this process is killed, the index then never lags behind the
     /// commit, which would make the user's next commit undo the work.
-    fn commit_exactly(&self, snapshot: &Snapshot, target: &Target, message: &str) -> Result<Commit> {
+    fn commit_exactly(&self, snapshot: &Snapshot, target: &StampTarget, message: &str) -> Result<Commit> {
         let before = &snapshot.head.commit;
         if self.git_head()?.commit != *before {
             return Err(Error::refused("HEAD moved while the work was being stamped").hint("stamp again"));
         }
-        if matches!(target, Target::Reword { .. }) {
+        if matches!(target, StampTarget::Reword { .. }) {
             // A rewording uses an index of its own, and so leaves what is staged alone.
             return self.commit_and_check(snapshot, message, Some(&self.index_of(&snapshot.tree)?));
         }
@@ -191,13 +191,13 @@ impl Repo {
     fn describe(
         &self,
         snapshot: &Snapshot,
-        target: &Target,
+        target: &StampTarget,
         message_for: &dyn Fn(Option<&str>) -> String,
     ) -> Result<Commit> {
         self.jj_untrack_secrets()?;
         let change_of = |revset| self.jj_lines(revset, "change_id.short(12)");
         let change = match target {
-            Target::Reword { change: Some(change), .. } => change.clone(),
+            StampTarget::Reword { change: Some(change), .. } => change.clone(),
             _ => {
                 if change_of(r#"@ & empty() & description(exact:"")"#)?.is_empty() {
                     at_terminal(self.jj_recording(&["new", "--quiet"])?)?;

@@ -7,9 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use rustix::process::geteuid;
-
-use super::{ObjectId, Repo, versions};
+use super::{ObjectId, Repo};
 use crate::base::process::{self, Cancel, Job, Mode};
 use crate::base::{Error, RepoPath, Result, text};
 
@@ -174,23 +172,6 @@ impl Repo {
             }
             None => call,
         }
-    }
-}
-
-/// This worktree's git directory, and the one that all worktrees share.
-pub(super) fn directories(root: &Path) -> Result<(PathBuf, PathBuf)> {
-    // The usual case needs no process. Git is asked about another user's repository, which it may refuse to trust.
-    let usual = root.join(".git");
-    let is_ours = usual.symlink_metadata().is_ok_and(|dir| dir.is_dir() && dir.uid() == geteuid().as_raw());
-    if is_ours && usual.join("HEAD").is_file() && !usual.join("commondir").exists() {
-        return Ok((usual.clone(), usual));
-    }
-    versions::check_git()?;
-    let output = Call::in_folder(root, &["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]);
-    let output = output.bytes()?;
-    match output.split(|byte| *byte == b'\n').map(OsStr::from_bytes).collect::<Vec<_>>()[..] {
-        [own, common, _] => Ok((own.into(), common.into())),
-        _ => Err(unreadable("git rev-parse", &output)),
     }
 }
 

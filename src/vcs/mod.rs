@@ -36,7 +36,7 @@ use std::sync::Mutex;
 
 pub use blame::LineOrigin;
 pub use changes::{Change, ChangeKind, Renames};
-pub use commit::{Placement, Target};
+pub use commit::{Placement, StampTarget};
 pub use export::{EntryKind, IndexEntry, TreeExport};
 pub use git::HooksFolder;
 pub use history::{Commit, Head};
@@ -160,7 +160,7 @@ pub struct Repo {
     trees: Mutex<HashMap<ObjectId, ObjectId>>,
     /// The hash of the index that was last written as a tree, and that tree.
     index_tree: Mutex<Option<(blake3::Hash, ObjectId)>>,
-    stamp_search: Mutex<Option<stamped::Search>>,
+    stamp_search: Mutex<Option<stamped::StampedCommits>>,
     /// The secret files that the latest snapshot left out.
     secrets: Mutex<Vec<RepoPath>>,
 }
@@ -186,7 +186,7 @@ impl Repo {
         let (vcs, git_dir, common_dir, is_main) = match jj_store {
             Some(store) => (Vcs::Jj, store.clone(), store, root.join(".jj/repo").is_dir()),
             None if has_git => {
-                let (git_dir, common_dir) = git::directories(&root)?;
+                let (git_dir, common_dir) = worktrees::directories(&root)?;
                 (Vcs::Git, git_dir.clone(), common_dir.clone(), git_dir == common_dir)
             }
             None => (Vcs::None, root.join(PRIVATE_FOLDER).join("git"), root.join(PRIVATE_FOLDER).join("git"), true),

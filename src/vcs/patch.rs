@@ -51,7 +51,7 @@ impl std::fmt::Display for Patch {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct File {
+pub(super) struct PatchedFile {
     mode: String,
     id: ObjectId,
 }
@@ -59,8 +59,8 @@ pub(super) struct File {
 /// `None` stands for no file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Edit {
-    pub before: Option<File>,
-    pub after: Option<File>,
+    pub before: Option<PatchedFile>,
+    pub after: Option<PatchedFile>,
 }
 
 impl Edit {
@@ -71,7 +71,7 @@ impl Edit {
         else {
             return Err(unreadable("git diff-tree", raw));
         };
-        let file = |mode: &str, id| Some(File { mode: mode.into(), id: ObjectId::parse(id)? });
+        let file = |mode: &str, id| Some(PatchedFile { mode: mode.into(), id: ObjectId::parse(id)? });
         Ok(Self { before: file(old_mode, before), after: file(new_mode, after) })
     }
 }
@@ -192,7 +192,12 @@ impl Repo {
 
     /// What was made of `at_base`, if merging that with `at_start` gave `after`. Merging back alone is not enough, since
     /// it would also accept a file that undoes what came between the two bases.
-    fn merged_back(&self, at_start: &File, after: &File, at_base: &File) -> Result<Option<File>> {
+    fn merged_back(
+        &self,
+        at_start: &PatchedFile,
+        after: &PatchedFile,
+        at_base: &PatchedFile,
+    ) -> Result<Option<PatchedFile>> {
         let mode = if after.mode == at_start.mode { &at_base.mode } else { &after.mode };
         let files = [at_start, after, at_base];
         if files.iter().any(|file| !file.mode.starts_with("100"))
@@ -202,16 +207,16 @@ impl Repo {
         }
         if after.id == at_start.id || at_start.id == at_base.id {
             let id = if after.id == at_start.id { &at_base.id } else { &after.id };
-            return Ok(Some(File { mode: mode.clone(), id: id.clone() }));
+            return Ok(Some(PatchedFile { mode: mode.clone(), id: id.clone() }));
         }
-        let content = |file: &File| self.git(&["cat-file", "blob", file.id.as_str()]).bytes();
+        let content = |file: &PatchedFile| self.git(&["cat-file", "blob", file.id.as_str()]).bytes();
         let (at_start, after, at_base) = (content(at_start)?, content(after)?, content(at_base)?);
         let Some(original) = self.merged_texts([&after, &at_start, &at_base])? else { return Ok(None) };
         if self.merged_texts([&original, &at_base, &at_start])? != Some(after) {
             return Ok(None);
         }
         let id = self.git(&["hash-object", "--no-filters", "--stdin"]).input(original).id()?;
-        Ok(Some(File { mode: mode.clone(), id }))
+        Ok(Some(PatchedFile { mode: mode.clone(), id }))
     }
 
     /// Merges the first and the last text, whose ancestor is the second. A conflict or a binary file gives `None`.

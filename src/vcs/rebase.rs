@@ -11,13 +11,13 @@ use crate::base::{Context, Result};
 const LARGEST_MERGED: u64 = 16 * 1024 * 1024;
 
 #[derive(Clone)]
-struct IndexEntry {
+struct ModeAndBlob {
     mode: String,
     id: ObjectId,
 }
 
 /// A file that both sides changed: at the old base, in the tree, and at the new base.
-type Stages = [Option<IndexEntry>; 3];
+type Stages = [Option<ModeAndBlob>; 3];
 
 impl Repo {
     pub fn has_tree(&self, tree: &ObjectId) -> Result<bool> {
@@ -42,7 +42,7 @@ impl Repo {
         }
         let mut updates = Vec::new();
         for (path, stages) in unmerged {
-            if let Some(IndexEntry { mode, id }) = self.merged(stages, folder.path())? {
+            if let Some(ModeAndBlob { mode, id }) = self.merged(stages, folder.path())? {
                 updates.extend([format!("{mode} {}\t", id.as_str()).as_bytes(), path, b"\0"].concat());
             }
         }
@@ -51,7 +51,7 @@ impl Repo {
     }
 
     /// What cannot be merged line by line stays as the tree has it.
-    fn merged(&self, stages: Stages, folder: &Path) -> Result<Option<IndexEntry>> {
+    fn merged(&self, stages: Stages, folder: &Path) -> Result<Option<ModeAndBlob>> {
         let [base, Some(own), Some(other)] = &stages else { return Ok(stages.into_iter().skip(1).flatten().next()) };
         let sides = [Some(own), base.as_ref(), Some(other)];
         if !sides.iter().flatten().all(|entry| entry.mode.starts_with("100")) {
@@ -67,15 +67,15 @@ impl Repo {
         }
         let id = self.git(&["hash-object", "-w", "--no-filters", "--stdin"]).input(merge.bytes()?).id()?;
         let keeps_mode = base.as_ref().is_some_and(|base| base.mode == own.mode);
-        Ok(Some(IndexEntry { mode: if keeps_mode { &other.mode } else { &own.mode }.clone(), id }))
+        Ok(Some(ModeAndBlob { mode: if keeps_mode { &other.mode } else { &own.mode }.clone(), id }))
     }
 }
 
 /// Reads `MODE ID STAGE<tab>PATH`. The stage is counted from 0.
-fn parse_entry(line: &[u8]) -> Option<(&[u8], usize, IndexEntry)> {
+fn parse_entry(line: &[u8]) -> Option<(&[u8], usize, ModeAndBlob)> {
     let (facts, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
     let mut words = str::from_utf8(facts).ok()?.split(' ');
-    let entry = IndexEntry { mode: words.next()?.into(), id: ObjectId::parse(words.next()?)? };
+    let entry = ModeAndBlob { mode: words.next()?.into(), id: ObjectId::parse(words.next()?)? };
     let stage = words.next().and_then(|stage| ["1", "2", "3"].iter().position(|known| *known == stage))?;
     Some((&path[1..], stage, entry))
 }

@@ -1,7 +1,7 @@
 //! `--at REV`: a commit stands in for the working copy, which is neither read nor changed.
 
 use super::git::Call;
-use super::{Commit, Head, ObjectId, Repo, Snapshot, Target, Vcs, Worktree, temp_folder};
+use super::{Commit, Head, ObjectId, Repo, Snapshot, StampTarget, Vcs, Worktree, temp_folder};
 use crate::base::{Context, Error, Result};
 
 impl Repo {
@@ -68,13 +68,13 @@ impl Repo {
         &self,
         revision: &str,
         old: &ObjectId,
-        target: &Target,
+        target: &StampTarget,
         message: &str,
     ) -> Result<Commit> {
         let (branch, exists) = self.branch_to_stamp(revision, old)?;
         let mut call = Call::in_folder(&self.root, &["commit-tree", self.tree_of(old)?.as_str()]);
         let mut parents = old.as_str().to_owned();
-        if matches!(target, Target::Reword { .. }) {
+        if matches!(target, StampTarget::Reword { .. }) {
             let format = "--format=%an%n%ae%n%ad%n%P";
             let facts = self.git(&["log", "--max-count=1", "--date=raw", format, old.as_str(), "--"]).text()?;
             let mut facts = facts.lines();

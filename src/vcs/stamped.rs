@@ -13,7 +13,7 @@ const FILE: &str = "stamped-commits.json";
 
 /// The stamped commits up to `tip`. A commit never changes, so this never goes out of date.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Search {
+pub(super) struct StampedCommits {
     tip: ObjectId,
     found: Arc<[Commit]>,
 }
@@ -29,7 +29,7 @@ impl Repo {
         let mut latest = locked(&self.stamp_search);
         let earlier = latest.take().or_else(|| serde_json::from_str(&fs::read_to_string(&file).ok()?).ok());
         // This fails if `git gc` has dropped the earlier tip. The whole history is then searched again.
-        let has_the_same_stamps = |earlier: &Search| {
+        let has_the_same_stamps = |earlier: &StampedCommits| {
             let either_alone = format!("{}...{}", earlier.tip.as_str(), tip.as_str());
             self.stamped_among(&either_alone).is_ok_and(|commits| commits.is_empty())
         };
@@ -38,7 +38,7 @@ impl Repo {
             Some(earlier) if has_the_same_stamps(&earlier) => earlier.found,
             _ => self.stamped_among(tip.as_str())?.into(),
         };
-        let search = latest.insert(Search { tip: tip.clone(), found });
+        let search = latest.insert(StampedCommits { tip: tip.clone(), found });
         if self.access == Access::Record {
             // A file that is missing or half written only makes the next search a long one.
             serde_json::to_vec(search).ok().and_then(|bytes| fs::write(&file, bytes).ok());

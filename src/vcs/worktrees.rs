@@ -3,9 +3,12 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::git::Call;
+use rustix::process::geteuid;
+
+use super::git::{Call, unreadable};
 use super::jj::jj;
 use super::{Repo, Vcs, versions};
 use crate::base::Result;
@@ -42,4 +45,21 @@ pub fn other_checkouts(root: &Path) -> Vec<PathBuf> {
     // In a second workspace, this is a file that holds the path of the main one's `.jj/repo`.
     let of_jj = fs::read_to_string(root.join(".jj/repo")).ok().map(|store| root.join(".jj").join(store).join("../.."));
     of_jj.into_iter().chain(of_git).filter_map(|path| path.canonicalize().ok()).filter(|path| path != root).collect()
+}
+
+/// This worktree's git directory, and the one that all worktrees share.
+pub(super) fn directories(root: &Path) -> Result<(PathBuf, PathBuf)> {
+    // The usual case needs no process. Git is asked about another user's repository, which it may refuse to trust.
+    let usual = root.join(".git");
+    let is_ours = usual.symlink_metadata().is_ok_and(|dir| dir.is_dir() && dir.uid() == geteuid().as_raw());
+    if is_ours && usual.join("HEAD").is_file() && !usual.join("commondir").exists() {
+        return Ok((usual.clone(), usual));
+    }
+    versions::check_git()?;
+    let output = Call::in_folder(root, &["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]);
+    let output = output.bytes()?;
+    match output.split(|byte| *byte == b'\n').map(OsStr::from_bytes).collect::<Vec<_>>()[..] {
+        [own, common, _] => Ok((own.into(), common.into())),
+        _ => Err(unreadable("git rev-parse", &output)),
+    }
 }

@@ -13,7 +13,7 @@ pub struct Proof {
     /// How many mutants were run.
     pub mutants: usize,
     /// Sorted by path and line.
-    pub lines: Vec<Line>,
+    pub lines: Vec<ProofLine>,
     /// The files that lost product code with none in its place. No line is left there to try.
     #[serde(default)]
     pub with_removed_code: Vec<RepoPath>,
@@ -42,7 +42,7 @@ pub enum LineState {
 
 /// A changed line of product code.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Line {
+pub struct ProofLine {
     pub path: RepoPath,
     /// Counted from 1.
     pub line: usize,
@@ -57,7 +57,7 @@ pub struct Line {
     pub why: Option<String>,
 }
 
-impl Line {
+impl ProofLine {
     pub fn new(path: &RepoPath, line: usize, state: LineState) -> Self {
         Self { path: path.clone(), line, state, tests: vec![], scenarios: vec![], survivor: None, why: None }
     }

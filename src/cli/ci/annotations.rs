@@ -17,7 +17,7 @@ const LONGEST_MESSAGE: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Level {
+pub enum AnnotationLevel {
     /// It fails the branch.
     Error,
     Warning,
@@ -25,7 +25,7 @@ pub enum Level {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Annotation {
-    pub level: Level,
+    pub level: AnnotationLevel,
     pub path: RepoPath,
     pub line: usize,
     pub title: String,
@@ -33,7 +33,7 @@ pub struct Annotation {
 }
 
 impl Annotation {
-    fn new(level: Level, at: Location, title: impl ToString, message: &str) -> Self {
+    fn new(level: AnnotationLevel, at: Location, title: impl ToString, message: &str) -> Self {
         let title = masked(&text::shortened(&text::one_line(&title.to_string()), 200));
         let message = masked(&text::shortened(&text::harmless(message), LONGEST_MESSAGE));
         Self { level, path: RepoPath::new(masked(at.path.as_str())), line: at.line.max(1), title, message }
@@ -54,7 +54,7 @@ pub fn of(checked: &PullRequest) -> Vec<Annotation> {
     for (path, problem) in &guard.broken {
         let at = Location { path: problem.path.clone(), line: problem.line };
         all.push(Annotation::new(
-            Level::Error,
+            AnnotationLevel::Error,
             at,
             format!("{path} cannot be read"),
             &format!("{}; {}", problem.cause, problem.fix),
@@ -62,7 +62,7 @@ pub fn of(checked: &PullRequest) -> Vec<Annotation> {
     }
     let flagged: HashSet<_> = all.iter().map(|annotation| annotation.path.clone()).collect();
     for (path, why) in guard.unpermitted().filter(|(path, _)| !flagged.contains(path)) {
-        all.push(Annotation::new(Level::Error, top_of(path), "Nobody answers for this file", why));
+        all.push(Annotation::new(AnnotationLevel::Error, top_of(path), "Nobody answers for this file", why));
     }
     for found in checked.stamps.failing() {
         let title = format!("The stamp on {}", found.commit.short());
@@ -71,14 +71,19 @@ pub fn of(checked: &PullRequest) -> Vec<Annotation> {
                 .stamp
                 .path
                 .as_ref()
-                .map(|path| Annotation::new(Level::Error, top_of(path), title, &found.state.to_string())),
+                .map(|path| Annotation::new(AnnotationLevel::Error, top_of(path), title, &found.state.to_string())),
         );
     }
     for ContractReport { contract, run, proof, .. } in &checked.contracts {
         all.extend(run.annotations.findings.iter().map(|finding| of_finding(finding, contract)));
         all.extend(proof.iter().flat_map(proofs::weak_places).map(|place| {
             let at = Location { path: place.first.path.clone(), line: place.first.line };
-            Annotation::new(Level::Warning, at, format!("Proof: {}", place.first.state), &proofs::cause(place.first))
+            Annotation::new(
+                AnnotationLevel::Warning,
+                at,
+                format!("Proof: {}", place.first.state),
+                &proofs::cause(place.first),
+            )
         }));
     }
     let mut seen = HashSet::new();
@@ -115,7 +120,7 @@ fn of_check(check: &Check, otherwise: Location) -> Vec<Annotation> {
     if places.is_empty() {
         places.push((otherwise, check.why()));
     }
-    let level = if check.verdict == Verdict::PendingReview { Level::Warning } else { Level::Error };
+    let level = if check.verdict == Verdict::PendingReview { AnnotationLevel::Warning } else { AnnotationLevel::Error };
     places.into_iter().map(|(at, message)| Annotation::new(level, at, check.id(), &message)).collect()
 }
 
@@ -127,7 +132,7 @@ fn of_finding(finding: &Finding, contract: &Contract) -> Annotation {
         Some(Exhibit::Scenario { name }) => place_in(contract, name),
         None => top_of(&contract.path),
     };
-    Annotation::new(Level::Warning, at, finding.kind, &finding.message)
+    Annotation::new(AnnotationLevel::Warning, at, finding.kind, &finding.message)
 }
 
 /// The report that GitLab reads from `artifacts:reports:codequality`.
@@ -142,7 +147,7 @@ pub fn as_code_quality(annotations: &[Annotation]) -> Value {
             "description": format!("{title}: {}", text::one_line(message)),
             "check_name": title,
             "fingerprint": &blake3::hash(format!("{identity}{repeat}").as_bytes()).to_hex()[..32],
-            "severity": if *level == Level::Error { "major" } else { "info" },
+            "severity": if *level == AnnotationLevel::Error { "major" } else { "info" },
             "location": {"path": path, "lines": {"begin": line}},
         })
     };

@@ -90,14 +90,14 @@ fn gh(args: &[&str], last: Option<OsString>) -> Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::annotations::Level;
+    use super::super::annotations::AnnotationLevel;
     use super::*;
 
     #[test]
     fn text_cannot_end_its_command_or_add_a_property() {
         let (path, title, message) = ("a,line=9::b\n.rs".into(), "x: y".into(), "50%\n::error::z".into());
         assert_eq!(
-            as_command(&Annotation { level: Level::Warning, path, line: 3, title, message }),
+            as_command(&Annotation { level: AnnotationLevel::Warning, path, line: 3, title, message }),
             "::warning file=a%2Cline=9%3A%3Ab%0A.rs,line=3,title=x%3A y::50%25%0A::error::z"
         );
     }

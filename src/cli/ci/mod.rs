@@ -6,18 +6,18 @@ mod report;
 
 use std::path::Path;
 
-use super::args::Ci;
+use super::args::CiArgs;
 use super::output::{self, print};
 use super::session::Host;
 use crate::base::files::{IfExists, write_whole};
 use crate::base::secrets::Mask;
 use crate::base::{Error, Result, text};
-use crate::review::stamps::verify_stamps::Options;
+use crate::review::stamps::verify_stamps::VerifyOptions;
 use crate::review::state::Project;
 use crate::review::team::pull_request::{self, Demands};
 use crate::vcs::Access;
 
-pub fn ci(args: &Ci, host: &Host) -> Result<()> {
+pub fn ci(args: &CiArgs, host: &Host) -> Result<()> {
     check_and_report(args, host).map_err(|error| error.map_text(masked))
 }
 
@@ -26,8 +26,8 @@ fn masked(text: &str) -> String {
     Mask::of_environment().apply(text)
 }
 
-fn check_and_report(args: &Ci, host: &Host) -> Result<()> {
-    let stamps = Options { range: None, exact: args.exact, require: args.require };
+fn check_and_report(args: &CiArgs, host: &Host) -> Result<()> {
+    let stamps = VerifyOptions { range: None, exact: args.exact, require: args.require };
     let demands = Demands { target: args.target.as_deref(), stamps, proof: args.prove };
     let checked = Project::open(Path::new("."), Access::Record)
         .and_then(|project| pull_request::check(&project, &demands, host.request(&args.limits)));

@@ -8,7 +8,7 @@ use crate::cli::output;
 use crate::review::agents::briefing;
 use crate::review::stamps::verify_stamps::{Unstamped, Verified};
 use crate::review::team::pull_request::{ContractReport, PullRequest};
-use crate::rules::answers::Answer;
+use crate::rules::answers::PathAnswer;
 use crate::rules::proofs;
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, Verdict};
@@ -75,7 +75,7 @@ fn bullets(items: impl IntoIterator<Item = String>) -> Vec<String> {
 /// Passing is not being approved, and the first line must not let one be taken for the other.
 fn headline(checked: &PullRequest) -> String {
     let is_approved = !checked.contracts.is_empty() && checked.contracts.iter().all(|report| report.approval.is_some());
-    let is_unchecked = checked.guard.paths.values().any(|answer| matches!(answer, Answer::Unchecked(_)));
+    let is_unchecked = checked.guard.paths.values().any(|answer| matches!(answer, PathAnswer::Unchecked(_)));
     let verdict = if !checked.passed() {
         "✗ specdeck: fails"
     } else if checked.guard.is_draft {

@@ -16,9 +16,9 @@ use super::document::Document;
 use super::resolved::Contract;
 
 /// A lint rule looks at one file, and says what it finds.
-type Rule = fn(&Document) -> Vec<Diagnostic>;
+type LintRule = fn(&Document) -> Vec<Diagnostic>;
 
-const RULES: [Rule; 22] = [
+const RULES: [LintRule; 22] = [
     super::placeholders::template_text,
     wording::vague_verb,
     wording::unquantified,

@@ -1,6 +1,6 @@
 //! Reads the list items, paragraphs, labels and tables of a section that holds clauses.
 
-use super::lines::Line;
+use super::lines::ContractLine;
 use crate::contract::document::{Block, SectionKind};
 use crate::contract::markup::{any_word, bullet, cells, is_table_divider, join, without_bullet};
 use crate::contract::model::{Clause, ClauseKind, Marker};
@@ -80,11 +80,11 @@ impl Clauses {
     }
 
     /// Whether `line` is a wrapped line of the last item, whatever word it opens with.
-    pub fn is_inside_item(&self, line: &Line) -> bool {
+    pub fn is_inside_item(&self, line: &ContractLine) -> bool {
         self.is_open && bullet(line.text).is_none() && self.parents.last().is_some_and(|item| line.indent > item.indent)
     }
 
-    pub fn line(&mut self, line: &Line, blocks: &mut Vec<Block>) {
+    pub fn line(&mut self, line: &ContractLine, blocks: &mut Vec<Block>) {
         let item = bullet(line.text);
         let text = item.unwrap_or(line.text.trim());
         let is_inside = self.is_inside_item(line);
@@ -137,7 +137,7 @@ impl Clauses {
         self.is_open = true;
     }
 
-    fn follow_heading(&mut self, line: &Line) {
+    fn follow_heading(&mut self, line: &ContractLine) {
         let is_nested = self.parents.len() > 1;
         let Some(last) = self.parents.last_mut() else { return };
         // A nested permission must not reach the outer list.
@@ -170,7 +170,7 @@ impl Clauses {
         Some((kind, rest.trim_start()))
     }
 
-    fn leave_parents(&mut self, line: &Line, is_item: bool, blocks: &[Block]) {
+    fn leave_parents(&mut self, line: &ContractLine, is_item: bool, blocks: &[Block]) {
         let goes_on_list = is_item || self.is_open;
         while let Some(parent) = self.parents.last() {
             let leads = parent.is_paragraph && goes_on_list && parent.text(blocks).ends_with([':', '：']);
@@ -194,7 +194,7 @@ impl Clauses {
     }
 
     /// The paths that a fence lists.
-    pub fn fenced(&self, lines: &[Line]) -> Vec<Block> {
+    pub fn fenced(&self, lines: &[ContractLine]) -> Vec<Block> {
         let kind = self.parents.last().map_or(self.kind(), |parent| parent.kind);
         let listed = lines.iter().filter_map(|line| {
             let text = without_bullet(line.text);
@@ -205,7 +205,7 @@ impl Clauses {
     }
 
     /// The rules that a table holds. A label in a row, or above a column, says whether its paths are allowed.
-    pub fn tabled(&self, lines: &[Line]) -> Vec<Block> {
+    pub fn tabled(&self, lines: &[ContractLine]) -> Vec<Block> {
         if !matches!(self.section, SectionKind::Boundaries | SectionKind::Constraints) {
             return vec![];
         }
@@ -235,14 +235,14 @@ impl Clauses {
         blocks
     }
 
-    fn embedded(&self, kind: ClauseKind, text: &str, line: &Line) -> Block {
+    fn embedded(&self, kind: ClauseKind, text: &str, line: &ContractLine) -> Block {
         let unlabelled = self.labelled.is_none() && kind == self.default;
         Block::Embedded(Clause { unlabelled, ..Clause::new(kind, text, line.number) })
     }
 }
 
 impl Parent {
-    fn new(line: &Line, block: usize, clause: &Clause, is_heading: bool) -> Self {
+    fn new(line: &ContractLine, block: usize, clause: &Clause, is_heading: bool) -> Self {
         let is_paragraph = bullet(line.text).is_none();
         Self { indent: line.indent, block, kind: clause.kind, unlabelled: clause.unlabelled, is_paragraph, is_heading }
     }

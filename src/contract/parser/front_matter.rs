@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::contract::document::{Entry, Meta};
+use crate::contract::document::{Meta, MetaEntry};
 use crate::contract::markup::{after, bullet, heading, indent, is_divider, is_one_of, join, list, unquoted};
 use crate::contract::model::Level;
 use crate::contract::problem::LineProblem;
@@ -12,7 +12,7 @@ const EXAMPLE: &str = "open the file with the three lines `spec: task`, `name: \
 
 #[derive(Default)]
 pub struct FrontMatter {
-    entries: Vec<Entry>,
+    entries: Vec<MetaEntry>,
     /// Indices of the lines that were read; a title or a comment among them is left to the body.
     pub taken: Vec<usize>,
     /// The index of the line after the closing `---`.
@@ -43,7 +43,7 @@ impl FrontMatter {
                 last.add(line);
                 front.taken.push(at);
             } else if let Some(entry) =
-                Entry::read(trimmed, at + 1).filter(|entry| started || opened || entry.is_plain())
+                MetaEntry::read(trimmed, at + 1).filter(|entry| started || opened || entry.is_plain())
             {
                 margin = indent(line);
                 front.entries.push(entry);
@@ -55,7 +55,7 @@ impl FrontMatter {
         front
     }
 
-    pub(in crate::contract) fn entry(&self, key: &str) -> Option<&Entry> {
+    pub(in crate::contract) fn entry(&self, key: &str) -> Option<&MetaEntry> {
         self.entries.iter().find(|entry| entry.key == key)
     }
 
@@ -86,7 +86,7 @@ impl FrontMatter {
             ));
         }
         self.refuse_repeats()?;
-        let text = |key| self.entry(key).map(Entry::text).filter(|text| !text.is_empty());
+        let text = |key| self.entry(key).map(MetaEntry::text).filter(|text| !text.is_empty());
         let items = |key| text(key).map(|text| list(&text)).unwrap_or_default();
         let lang = text("lang").filter(|lang| !lang.eq_ignore_ascii_case("both"));
         Ok(Meta {
@@ -131,7 +131,7 @@ fn is_item(line: &str) -> bool {
     line.trim_start().starts_with("- ")
 }
 
-impl Entry {
+impl MetaEntry {
     fn read(line: &str, number: usize) -> Option<Self> {
         let (key, value) = line.split_once([':', '：'])?;
         let key = key.trim_end();

@@ -4,7 +4,7 @@ use crate::contract::markup::{indent, is_one_of, without_bullet};
 use crate::contract::problem::LineProblem;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ContractLineKind {
     Blank,
     Prose,
     /// A line in a `gherkin` fence. Its scenarios count, and its `#` lines are not headings.
@@ -17,33 +17,33 @@ pub enum Kind {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Line<'a> {
+pub struct ContractLine<'a> {
     pub number: usize,
     pub text: &'a str,
     pub indent: usize,
-    pub kind: Kind,
+    pub kind: ContractLineKind,
 }
 
-impl<'a> Line<'a> {
-    fn new(number: usize, text: &'a str, kind: Kind) -> Self {
+impl<'a> ContractLine<'a> {
+    fn new(number: usize, text: &'a str, kind: ContractLineKind) -> Self {
         let text = text.trim_end();
-        let is_blank = text.is_empty() && matches!(kind, Kind::Prose | Kind::Gherkin);
-        Self { number, text, indent: indent(text), kind: if is_blank { Kind::Blank } else { kind } }
+        let is_blank = text.is_empty() && matches!(kind, ContractLineKind::Prose | ContractLineKind::Gherkin);
+        Self { number, text, indent: indent(text), kind: if is_blank { ContractLineKind::Blank } else { kind } }
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self.kind, Kind::Prose | Kind::Gherkin)
+        matches!(self.kind, ContractLineKind::Prose | ContractLineKind::Gherkin)
     }
 
     /// Whether the line can stand between a scenario's lines without ending the scenario.
     pub fn is_filler(&self) -> bool {
-        matches!(self.kind, Kind::Blank | Kind::Comment | Kind::GherkinFence)
+        matches!(self.kind, ContractLineKind::Blank | ContractLineKind::Comment | ContractLineKind::GherkinFence)
     }
 }
 
 /// The lines without the indentation that they all share.
-pub fn dedented<'a>(lines: &[Line<'a>]) -> Vec<&'a str> {
-    let margin = |line: &Line| line.text.len() - line.text.trim_start_matches([' ', '\t']).len();
+pub fn dedented<'a>(lines: &[ContractLine<'a>]) -> Vec<&'a str> {
+    let margin = |line: &ContractLine| line.text.len() - line.text.trim_start_matches([' ', '\t']).len();
     let shared = lines.iter().filter(|line| !line.text.is_empty()).map(margin).min().unwrap_or(0);
     lines.iter().map(|line| line.text.get(shared..).unwrap_or_default()).collect()
 }
@@ -72,14 +72,14 @@ impl<'a> Fence<'a> {
 }
 
 /// A comment and the text beside it become two lines with one number.
-pub fn sort<'a>(numbered: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<Line<'a>>, LineProblem> {
+pub fn sort<'a>(numbered: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<ContractLine<'a>>, LineProblem> {
     let mut lines = vec![];
     let (mut code, mut gherkin, mut comment) = (None::<Fence>, None::<Fence>, None::<usize>);
     for (number, mut text) in numbered {
-        let mut push = |text, kind| lines.push(Line::new(number, text, kind));
+        let mut push = |text, kind| lines.push(ContractLine::new(number, text, kind));
         if let Some(fence) = code {
             code = code.filter(|_| !fence.is_closed_by(text));
-            push(text, Kind::Code);
+            push(text, ContractLineKind::Code);
             continue;
         }
         let mut commented = false;
@@ -87,7 +87,7 @@ pub fn sort<'a>(numbered: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<
             let end = text.find("-->").map(|at| at + 3);
             comment = comment.or(Some(number)).filter(|_| end.is_none());
             let (inside, rest) = text.split_at(end.unwrap_or(text.len()));
-            push(inside, Kind::Comment);
+            push(inside, ContractLineKind::Comment);
             text = rest;
             commented = true;
             if end.is_none() {
@@ -99,16 +99,16 @@ pub fn sort<'a>(numbered: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<
         }
         if gherkin.is_some_and(|fence| fence.is_closed_by(text)) {
             gherkin = None;
-            push(text, Kind::GherkinFence);
+            push(text, ContractLineKind::GherkinFence);
         } else if let Some(fence) = Fence::opened_by(text, number) {
             let is_text = fence.is_gherkin && gherkin.is_none();
             *if is_text { &mut gherkin } else { &mut code } = Some(fence);
-            push(text, if is_text { Kind::GherkinFence } else { Kind::Code });
+            push(text, if is_text { ContractLineKind::GherkinFence } else { ContractLineKind::Code });
         } else {
             let (read_text, remark) = text.split_at(trailing_comment(text).unwrap_or(text.len()));
-            push(read_text, if gherkin.is_some() { Kind::Gherkin } else { Kind::Prose });
+            push(read_text, if gherkin.is_some() { ContractLineKind::Gherkin } else { ContractLineKind::Prose });
             if !remark.is_empty() {
-                push(remark, Kind::Comment);
+                push(remark, ContractLineKind::Comment);
             }
         }
     }

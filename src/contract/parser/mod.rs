@@ -14,12 +14,12 @@ mod stray_criteria;
 use clauses::Clauses;
 pub(super) use front_matter::{FrontMatter, KEYS};
 use keywords::{Field, HeaderKind};
-use lines::{Kind, Line, dedented};
-use scenario::Placement;
+use lines::{ContractLine, ContractLineKind, dedented};
+use scenario::ScenarioPlacement;
 
 use super::diagnostic::Diagnostic;
 use super::document::{Block, Document, Section, SectionKind};
-use super::files::{Files, SourceFile};
+use super::files::{ContractFiles, SourceFile};
 use super::markup::{self, cells, is_divider};
 use super::model::{ClauseKind, Rule, Span};
 use super::paths;
@@ -28,7 +28,7 @@ use super::titles::{self, TitleMatch};
 use crate::base::RepoPath;
 
 /// Reads one contract file, without what it inherits.
-pub fn read(path: &RepoPath, files: &dyn Files) -> Result<Document, Problem> {
+pub fn read(path: &RepoPath, files: &dyn ContractFiles) -> Result<Document, Problem> {
     parse(&SourceFile::open(path, files)?)
 }
 
@@ -54,7 +54,7 @@ fn document(source: &SourceFile) -> Result<Document, LineProblem> {
     while let [line, following @ ..] = rest {
         let taken = parser.read(line, rest, following)?;
         let (read, unread) = rest.split_at(taken.clamp(1, rest.len()));
-        if let Some(last) = read.iter().rfind(|line| line.kind != Kind::Blank) {
+        if let Some(last) = read.iter().rfind(|line| line.kind != ContractLineKind::Blank) {
             parser.section.span.end_line = last.number;
         }
         rest = unread;
@@ -92,9 +92,11 @@ struct Parser {
 }
 
 impl Parser {
-    fn new(lines: &[Line], body_start: usize) -> Self {
-        let mut headings =
-            lines.iter().filter(|line| line.kind == Kind::Prose).filter_map(|line| markup::heading(line.text));
+    fn new(lines: &[ContractLine], body_start: usize) -> Self {
+        let mut headings = lines
+            .iter()
+            .filter(|line| line.kind == ContractLineKind::Prose)
+            .filter_map(|line| markup::heading(line.text));
         Self {
             sections: vec![],
             section: Section {
@@ -117,48 +119,59 @@ impl Parser {
     }
 
     /// Reads one or more of `lines`, starting with `line`, and returns how many.
-    fn read(&mut self, line: &Line, lines: &[Line], following: &[Line]) -> Result<usize, LineProblem> {
-        let run = |belongs: &dyn Fn(&Line) -> bool| &lines[..lines.iter().take_while(|line| belongs(line)).count()];
+    fn read(
+        &mut self,
+        line: &ContractLine,
+        lines: &[ContractLine],
+        following: &[ContractLine],
+    ) -> Result<usize, LineProblem> {
+        let run =
+            |belongs: &dyn Fn(&ContractLine) -> bool| &lines[..lines.iter().take_while(|line| belongs(line)).count()];
         match line.kind {
-            Kind::Blank => self.end_item(),
-            Kind::GherkinFence if self.section.kind == SectionKind::Criteria => {}
-            Kind::GherkinFence => self.fence_mark(line, following),
-            Kind::Comment => {
-                let comment = run(&|line| line.kind == Kind::Comment);
+            ContractLineKind::Blank => self.end_item(),
+            ContractLineKind::GherkinFence if self.section.kind == SectionKind::Criteria => {}
+            ContractLineKind::GherkinFence => self.fence_mark(line, following),
+            ContractLineKind::Comment => {
+                let comment = run(&|line| line.kind == ContractLineKind::Comment);
                 self.push(Block::Comment(dedented(comment).join("\n")));
                 return Ok(comment.len());
             }
-            Kind::Code => return Ok(self.code(run(&|line| line.kind == Kind::Code))),
-            Kind::Prose if line.number <= self.body_start => self.text(&[*line]),
-            Kind::Prose if self.clauses.is_some() && cells(line.text).is_some() => {
-                let table = run(&|line| line.kind == Kind::Prose && line.text.trim_start().starts_with('|'));
+            ContractLineKind::Code => return Ok(self.code(run(&|line| line.kind == ContractLineKind::Code))),
+            ContractLineKind::Prose if line.number <= self.body_start => self.text(&[*line]),
+            ContractLineKind::Prose if self.clauses.is_some() && cells(line.text).is_some() => {
+                let table =
+                    run(&|line| line.kind == ContractLineKind::Prose && line.text.trim_start().starts_with('|'));
                 self.text(table);
                 self.section.blocks.extend(self.clauses.iter().flat_map(|clauses| clauses.tabled(table)));
                 return Ok(table.len());
             }
-            Kind::Prose | Kind::Gherkin => return self.read_text(line, following),
+            ContractLineKind::Prose | ContractLineKind::Gherkin => return self.read_text(line, following),
         }
         Ok(1)
     }
 
-    fn placement(&self) -> Placement {
-        if self.section.kind == SectionKind::Criteria { Placement::Criteria } else { Placement::Elsewhere }
+    fn placement(&self) -> ScenarioPlacement {
+        if self.section.kind == SectionKind::Criteria {
+            ScenarioPlacement::Criteria
+        } else {
+            ScenarioPlacement::Elsewhere
+        }
     }
 
-    fn read_text(&mut self, line: &Line, following: &[Line]) -> Result<usize, LineProblem> {
+    fn read_text(&mut self, line: &ContractLine, following: &[ContractLine]) -> Result<usize, LineProblem> {
         if let Some((header_kind, name)) = keywords::header_kind(line.text)
             && let Some(taken) = self.opened(header_kind, name, line, following)?
         {
             self.stray_steps = stray_criteria::StrayStepDetector::default();
             return Ok(1 + taken);
         }
-        let among_criteria = self.placement() == Placement::Criteria;
+        let among_criteria = self.placement() == ScenarioPlacement::Criteria;
         let is_title =
             markup::heading(line.text).is_some_and(|(_, title)| titles::section(title, TitleMatch::Whole).is_some());
         if !is_title && stray_criteria::is_odd_header(line, following, among_criteria) {
             return Err(stray_criteria::unread_header(line.number));
         }
-        if line.kind == Kind::Prose {
+        if line.kind == ContractLineKind::Prose {
             let is_heading = self.level == 1 || scenario::is_heading(line, self.placement());
             if let Some((level, title)) = markup::heading(line.text).filter(|_| is_heading) {
                 self.heading(title, level, line);
@@ -174,7 +187,7 @@ impl Parser {
         }
         self.report_stray_binding(line);
         match &mut self.clauses {
-            Some(clauses) if line.kind == Kind::Prose && !is_divider(line.text) => {
+            Some(clauses) if line.kind == ContractLineKind::Prose && !is_divider(line.text) => {
                 clauses.line(line, &mut self.section.blocks);
                 self.text_end = None;
                 self.report_unknown_heading();
@@ -189,11 +202,11 @@ impl Parser {
         &mut self,
         header_kind: HeaderKind,
         name: &str,
-        line: &Line,
-        following: &[Line],
+        line: &ContractLine,
+        following: &[ContractLine],
     ) -> Result<Option<usize>, LineProblem> {
         let placement = self.placement();
-        let is_expected = placement == Placement::Criteria && header_kind != HeaderKind::Example;
+        let is_expected = placement == ScenarioPlacement::Criteria && header_kind != HeaderKind::Example;
         if header_kind == HeaderKind::Rule {
             let next =
                 following.iter().find(|line| !line.is_filler()).and_then(|next| keywords::header_kind(next.text));
@@ -218,7 +231,7 @@ impl Parser {
         Ok(Some(taken))
     }
 
-    fn rule(&mut self, text: &str, line: &Line) {
+    fn rule(&mut self, text: &str, line: &ContractLine) {
         let split = [" — ", "—", "  ", " – ", " - "].iter().find_map(|separator| text.split_once(separator));
         let (id, name) = split.map_or((text, text), |(id, name)| (id.trim(), name.trim_start_matches([' ', '—'])));
         let is_id = id.starts_with(|c: char| c.is_ascii_lowercase())
@@ -229,7 +242,7 @@ impl Parser {
         self.push(Block::Rule(Rule { id: self.rule.clone(), name, line: line.number }));
     }
 
-    fn heading(&mut self, title: &str, level: usize, line: &Line) {
+    fn heading(&mut self, title: &str, level: usize, line: &ContractLine) {
         let kind = self.section.kind;
         let is_known = kind != SectionKind::Other;
         let is_beneath = level > if is_known && self.level > 0 { self.level } else { 2 };
@@ -263,7 +276,7 @@ impl Parser {
     }
 
     /// A section's name alone on a line: underlined, or in a file that has no `#` headings for its sections.
-    fn bare_title(&mut self, line: &Line, following: &[Line]) -> Option<usize> {
+    fn bare_title(&mut self, line: &ContractLine, following: &[ContractLine]) -> Option<usize> {
         let underline =
             following.first().is_some_and(|next| next.text.starts_with(['-', '=']) && is_divider(next.text));
         let is_alone = line.indent == 0 && line.text.len() < 40 && markup::bullet(line.text).is_none();
@@ -289,7 +302,7 @@ impl Parser {
         self.text_end = None;
     }
 
-    fn subheading(&mut self, title: &str, level: usize, line: &Line) {
+    fn subheading(&mut self, title: &str, level: usize, line: &ContractLine) {
         let kept = self.clauses.as_mut().and_then(|clauses| clauses.subheading(title, level));
         self.unknown_heading = kept.map(|kind| (line.number, kind));
         self.push(Block::Subheading(title.into()));
@@ -307,7 +320,7 @@ impl Parser {
     }
 
     /// Keeps lines as they are, in one block with the text above them.
-    fn text(&mut self, lines: &[Line]) {
+    fn text(&mut self, lines: &[ContractLine]) {
         let (Some(first), Some(last)) = (lines.first(), lines.last()) else { return };
         self.end_item();
         let more = lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n");
@@ -322,23 +335,24 @@ impl Parser {
     }
 
     /// Keeps the first and last line of a `gherkin` fence, unless the fence holds scenarios.
-    fn fence_mark(&mut self, line: &Line, following: &[Line]) {
+    fn fence_mark(&mut self, line: &ContractLine, following: &[ContractLine]) {
         let is_opening = line.text.ends_with(char::is_alphabetic);
-        let next = following.iter().find(|line| line.kind != Kind::Blank);
+        let next = following.iter().find(|line| line.kind != ContractLineKind::Blank);
         let holds_scenario = next.is_some_and(|next| keywords::header_kind(next.text).is_some());
         if if is_opening { !holds_scenario } else { self.text_end.is_some() } {
             self.text(&[*line]);
         }
     }
 
-    fn code(&mut self, fence: &[Line]) -> usize {
+    fn code(&mut self, fence: &[ContractLine]) -> usize {
         self.text(fence);
         self.section.blocks.extend(self.clauses.iter().flat_map(|clauses| clauses.fenced(fence)));
         if let Some(clauses) = &mut self.clauses {
             clauses.end_lead();
         }
-        let is_header = |line: &&Line| matches!(keywords::header_kind(line.text), Some((HeaderKind::Scenario, _)));
-        if let Some(header) = fence.iter().find(is_header).filter(|_| self.placement() == Placement::Criteria) {
+        let is_header =
+            |line: &&ContractLine| matches!(keywords::header_kind(line.text), Some((HeaderKind::Scenario, _)));
+        if let Some(header) = fence.iter().find(is_header).filter(|_| self.placement() == ScenarioPlacement::Criteria) {
             let message = "this scenario is inside a code fence, so it is not verified";
             let diagnostic = Diagnostic::warning("unread-scenario", header.number, message);
             self.diagnostics.push(diagnostic.suggesting("mark the fence as `gherkin`, or remove it"));
@@ -347,9 +361,9 @@ impl Parser {
     }
 
     /// A `Test:` that no scenario owns, as after a mistyped `Scenario:`, would otherwise never run.
-    fn report_stray_binding(&mut self, line: &Line) {
+    fn report_stray_binding(&mut self, line: &ContractLine) {
         let is_binding = |(field, value): (_, &str)| field == Field::Test && !value.is_empty() && !value.contains(' ');
-        if self.placement() == Placement::Criteria && keywords::field(line.text).is_some_and(is_binding) {
+        if self.placement() == ScenarioPlacement::Criteria && keywords::field(line.text).is_some_and(is_binding) {
             let message = format!("`{}` belongs to no scenario, so that test is not run", line.text.trim());
             let diagnostic = Diagnostic::error("unread-scenario", line.number, message);
             self.diagnostics.push(diagnostic.suggesting("put a line `Scenario: <name>` above it"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::lines::{Kind, Line};
+use super::lines::{ContractLine, ContractLineKind};
 use crate::contract::document::{Block, LintAck, Section};
 use crate::contract::markup::{after, join, list, unquoted};
 use crate::contract::problem::LineProblem;
@@ -46,10 +46,10 @@ fn names(value: &str, known: &HashMap<String, usize>) -> Vec<String> {
     names
 }
 
-pub fn lint_acks(lines: &[Line]) -> Vec<LintAck> {
+pub fn lint_acks(lines: &[ContractLine]) -> Vec<LintAck> {
     let mut lint_acks = vec![];
     let mut comment = String::new();
-    for line in lines.iter().filter(|line| line.kind == Kind::Comment) {
+    for line in lines.iter().filter(|line| line.kind == ContractLineKind::Comment) {
         join(&mut comment, line.text);
         if let Some(inside) = comment.strip_suffix("-->") {
             lint_acks.extend(ack(inside.trim_start_matches("<!--").trim()).unwrap_or_default());

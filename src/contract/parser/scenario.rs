@@ -2,7 +2,7 @@
 
 use super::bindings::{self, MOST_TESTS};
 use super::keywords::{self, Field, HeaderKind};
-use super::lines::{Kind, Line, dedented};
+use super::lines::{ContractLine, ContractLineKind, dedented};
 use super::stray_criteria;
 use crate::contract::diagnostic::Diagnostic;
 use crate::contract::markup::{self, bullet, cells, is_one_of, is_table_divider, join, list, quoted_values, unquoted};
@@ -12,7 +12,7 @@ use crate::contract::{paths, titles};
 
 /// Where a scenario stands, which decides how much prose may lie between its lines.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
+pub enum ScenarioPlacement {
     /// Among other scenarios, it extends to its last step or field.
     Criteria,
     /// Among clauses or prose, it ends at the first line that does not belong to it.
@@ -20,13 +20,14 @@ pub enum Placement {
 }
 
 /// Whether the lines after a header make it a scenario.
-pub fn has_body(header_kind: HeaderKind, placement: Placement, following: &[Line]) -> bool {
+pub fn has_body(header_kind: HeaderKind, placement: ScenarioPlacement, following: &[ContractLine]) -> bool {
     let Some(next) = following.iter().find(|line| !line.is_filler()).filter(|line| line.is_text()) else {
         return false;
     };
     // In prose, `Example:` is often followed by a sentence that opens with "When".
-    let is_certain =
-        |kind| header_kind != HeaderKind::Example || placement == Placement::Criteria || kind == StepKind::Given;
+    let is_certain = |kind| {
+        header_kind != HeaderKind::Example || placement == ScenarioPlacement::Criteria || kind == StepKind::Given
+    };
     keywords::field(next.text).is_some()
         || keywords::step(next.text).is_some_and(|(kind, keyword, _)| {
             is_certain(kind) && (keyword.is_ascii() || !keywords::may_be_prose(next.text))
@@ -36,9 +37,9 @@ pub fn has_body(header_kind: HeaderKind, placement: Placement, following: &[Line
 /// Reads the scenario that `header` opens, and says how many of the `following` lines it took.
 pub fn read(
     name: &str,
-    header: Line,
-    following: &[Line],
-    placement: Placement,
+    header: ContractLine,
+    following: &[ContractLine],
+    placement: ScenarioPlacement,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<(Scenario, usize), LineProblem> {
     if name.is_empty() {
@@ -69,7 +70,7 @@ pub fn read(
         }
         let is_adjacent = gap.is_empty() || reader.scenario.end_line + 1 == line.number;
         let role = reader.role(line, is_adjacent);
-        if matches!(role, LineRole::Unowned) && placement == Placement::Elsewhere {
+        if matches!(role, LineRole::Unowned) && placement == ScenarioPlacement::Elsewhere {
             break;
         }
         let may_be_header =
@@ -79,7 +80,7 @@ pub fn read(
         if may_be_header
             && !is_wrapped
             && !matches!(role, LineRole::Step(..) | LineRole::Field(..))
-            && stray_criteria::is_odd_header(line, &following[at + 1..], placement == Placement::Criteria)
+            && stray_criteria::is_odd_header(line, &following[at + 1..], placement == ScenarioPlacement::Criteria)
         {
             return Err(stray_criteria::unread_header(line.number));
         }
@@ -108,7 +109,7 @@ struct RestartDetector {
 }
 
 impl RestartDetector {
-    fn watch(&mut self, role: &LineRole, line: &Line, margin: Option<usize>) -> Result<(), LineProblem> {
+    fn watch(&mut self, role: &LineRole, line: &ContractLine, margin: Option<usize>) -> Result<(), LineProblem> {
         let is_comment = line.text.trim_start().starts_with("# ");
         let is_outdented = margin.is_some_and(|margin| line.indent < margin);
         match (role, self.between) {
@@ -140,7 +141,7 @@ enum TestList {
     Continued,
 }
 
-fn ends_scenario(line: &Line, following: &[Line], placement: Placement) -> bool {
+fn ends_scenario(line: &ContractLine, following: &[ContractLine], placement: ScenarioPlacement) -> bool {
     match keywords::header_kind(line.text).filter(|_| line.is_text()) {
         Some((HeaderKind::Example, _))
             if line.indent > 0 && following.first().is_some_and(|next| next.indent == line.indent) =>
@@ -150,14 +151,18 @@ fn ends_scenario(line: &Line, following: &[Line], placement: Placement) -> bool 
         }
         Some((HeaderKind::Example, _)) => has_body(HeaderKind::Example, placement, following),
         Some(_) => true,
-        None => line.kind == Kind::Prose && is_heading(line, placement) && keywords::field(line.text).is_none(),
+        None => {
+            line.kind == ContractLineKind::Prose && is_heading(line, placement) && keywords::field(line.text).is_none()
+        }
     }
 }
 
 /// Among scenarios, a line that opens with one `#` is Gherkin's comment, unless it names a section.
-pub fn is_heading(line: &Line, placement: Placement) -> bool {
+pub fn is_heading(line: &ContractLine, placement: ScenarioPlacement) -> bool {
     markup::heading(line.text).is_some_and(|(level, title)| {
-        level > 1 || placement == Placement::Elsewhere || titles::section(title, titles::TitleMatch::Whole).is_some()
+        level > 1
+            || placement == ScenarioPlacement::Elsewhere
+            || titles::section(title, titles::TitleMatch::Whole).is_some()
     })
 }
 
@@ -188,11 +193,11 @@ enum LineRole<'a> {
 
 struct ScenarioReader<'a, 'd> {
     scenario: Scenario,
-    header: Line<'a>,
+    header: ContractLine<'a>,
     last: PreviousLine,
     /// The indentation of the first step.
     margin: Option<usize>,
-    attached: Vec<Line<'a>>,
+    attached: Vec<ContractLine<'a>>,
     /// The line of a `Test:` that has no filter yet.
     empty_binding: Option<usize>,
     more: TestList,
@@ -202,11 +207,11 @@ struct ScenarioReader<'a, 'd> {
 }
 
 impl<'a> ScenarioReader<'a, '_> {
-    fn role(&self, line: &Line<'a>, is_adjacent: bool) -> LineRole<'a> {
+    fn role(&self, line: &ContractLine<'a>, is_adjacent: bool) -> LineRole<'a> {
         let is_own = is_adjacent || line.indent > self.header.indent;
         let beneath_step =
             matches!(self.last, PreviousLine::Step(_) | PreviousLine::Attachment | PreviousLine::Remark(_));
-        if line.kind == Kind::Code {
+        if line.kind == ContractLineKind::Code {
             return match (is_own && !matches!(self.last, PreviousLine::Nothing), beneath_step) {
                 (true, true) => LineRole::Attachment,
                 (true, false) => LineRole::Note,
@@ -267,7 +272,7 @@ impl<'a> ScenarioReader<'a, '_> {
     }
 
     /// Whether a line beneath a `Test:` at `indent` names further tests.
-    fn names_more(&self, line: &Line, indent: usize, is_adjacent: bool) -> bool {
+    fn names_more(&self, line: &ContractLine, indent: usize, is_adjacent: bool) -> bool {
         let (text, is_deeper) = (line.text.trim(), line.indent > indent);
         let is_remark = text.starts_with(['(', '（', '#', '—']);
         match self.more {
@@ -298,7 +303,7 @@ impl<'a> ScenarioReader<'a, '_> {
         self.more != TestList::Continued && (filter.contains(' ') || filter.ends_with(bindings::SEPARATORS))
     }
 
-    fn take(&mut self, role: LineRole, line: &Line<'a>) {
+    fn take(&mut self, role: LineRole, line: &ContractLine<'a>) {
         match role {
             LineRole::Step(kind, keyword, text) => {
                 self.close_step();
@@ -347,7 +352,7 @@ impl<'a> ScenarioReader<'a, '_> {
         }
     }
 
-    fn with_step(&mut self, line: &Line, change: impl FnOnce(&mut Step)) {
+    fn with_step(&mut self, line: &ContractLine, change: impl FnOnce(&mut Step)) {
         if let Some(step) = self.scenario.steps.last_mut() {
             step.end_line = line.number;
             change(step);
@@ -361,8 +366,9 @@ impl<'a> ScenarioReader<'a, '_> {
         }
     }
 
-    fn note(&mut self, lines: &[Line]) {
-        let shown = lines.iter().filter(|line| !matches!(line.kind, Kind::Blank | Kind::GherkinFence));
+    fn note(&mut self, lines: &[ContractLine]) {
+        let shown =
+            lines.iter().filter(|line| !matches!(line.kind, ContractLineKind::Blank | ContractLineKind::GherkinFence));
         self.scenario.notes.extend(shown.map(|line| line.text.trim().to_owned()));
     }
 
@@ -385,7 +391,7 @@ impl<'a> ScenarioReader<'a, '_> {
         }
     }
 
-    fn set(&mut self, field: Field, value: &str, line: &Line) {
+    fn set(&mut self, field: Field, value: &str, line: &ContractLine) {
         let word = unquoted(value).split([' ', '(', '（', ',', '，', '.']).next().unwrap_or_default();
         match field {
             Field::Test => {
@@ -438,18 +444,18 @@ impl<'a> ScenarioReader<'a, '_> {
     }
 
     /// Keeps the line as a note if it says more than the value that was understood.
-    fn keep_remark(&mut self, understood: &str, value: &str, line: &Line) {
+    fn keep_remark(&mut self, understood: &str, value: &str, line: &ContractLine) {
         if !unquoted(value).eq_ignore_ascii_case(understood) {
             self.scenario.notes.push(format!("({})", line.text.trim()));
         }
     }
 
-    fn warn(&mut self, rule: &'static str, line: &Line, message: String, suggestion: &str) {
+    fn warn(&mut self, rule: &'static str, line: &ContractLine, message: String, suggestion: &str) {
         self.diagnostics.push(Diagnostic::warning(rule, line.number, message).suggesting(suggestion));
     }
 
     /// Binds each test that `value` names. They share the fields of their block.
-    fn bind(&mut self, value: &str, line: &Line) {
+    fn bind(&mut self, value: &str, line: &ContractLine) {
         let named = bindings::read(value);
         self.unclear = self.unclear.or(named.is_unclear.then_some(line.number));
         if self.more != TestList::OnePerLine {
@@ -468,7 +474,7 @@ impl<'a> ScenarioReader<'a, '_> {
         }
     }
 
-    fn extend(&mut self, field: Field, line: &Line) {
+    fn extend(&mut self, field: Field, line: &ContractLine) {
         let item = bullet(line.text);
         let text = item.unwrap_or(line.text.trim());
         match field {

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::keywords::{self, Field};
-use super::lines::Line;
+use super::lines::ContractLine;
 use crate::contract::document::{Block, Section, SectionKind};
 use crate::contract::markup::{bullet, is_divider, join, without_checkbox};
 use crate::contract::model::StepKind;
@@ -20,7 +20,7 @@ fn without_quote_marks(text: &str) -> &str {
 }
 
 /// Whether a line such as `Error scenario: …` or `Senario 2 — …` stands above a scenario's first lines.
-pub fn is_odd_header(line: &Line, following: &[Line], among_criteria: bool) -> bool {
+pub fn is_odd_header(line: &ContractLine, following: &[ContractLine], among_criteria: bool) -> bool {
     let text = without_quote_marks(line.text);
     let is_quoted = text.len() < line.text.trim_start().len();
     if !line.is_text() || is_quoted && !among_criteria || line.text.trim_start().starts_with("# ") {
@@ -32,14 +32,14 @@ pub fn is_odd_header(line: &Line, following: &[Line], among_criteria: bool) -> b
     }
     let is_near = |word: &str| word.len() > 5 && strsim::osa_distance(&word.to_lowercase(), "scenario") <= 2;
     let names_one = || label.contains("场景") || label.split(|c: char| !c.is_ascii_alphabetic()).any(is_near);
-    let opens_body = |next: &Line| {
+    let opens_body = |next: &ContractLine| {
         let next = without_quote_marks(next.text);
         matches!(keywords::field(next), Some((Field::Test, _)))
             || keywords::step(next).is_some_and(|(kind, ..)| {
                 kind == StepKind::Given || kind == StepKind::When && among_criteria && !keywords::may_be_prose(next)
             })
     };
-    let said = |next: &&Line| !next.is_filler() && !without_quote_marks(next.text).is_empty();
+    let said = |next: &&ContractLine| !next.is_filler() && !without_quote_marks(next.text).is_empty();
     following.iter().find(said).is_some_and(|next| next.is_text() && opens_body(next)) && names_one()
 }
 
@@ -52,7 +52,7 @@ pub struct StrayStepDetector {
 }
 
 impl StrayStepDetector {
-    pub fn watch(&mut self, line: &Line) -> Result<(), LineProblem> {
+    pub fn watch(&mut self, line: &ContractLine) -> Result<(), LineProblem> {
         let text = without_quote_marks(line.text);
         let kind = keywords::step(text).map(|(kind, ..)| kind).filter(|_| !keywords::may_be_prose(text));
         match (self.first, kind) {
@@ -68,13 +68,13 @@ impl StrayStepDetector {
         Ok(())
     }
 
-    pub fn beneath(heading: &Line) -> Self {
+    pub fn beneath(heading: &ContractLine) -> Self {
         Self { header: Some(heading.number), first: None }
     }
 }
 
 /// The list items among the criteria that belong to no scenario, and the checkboxes that are only a scenario's notes.
-pub fn checklist(sections: &[Section], lines: &[Line]) -> Vec<String> {
+pub fn checklist(sections: &[Section], lines: &[ContractLine]) -> Vec<String> {
     let mut items: Vec<String> = vec![];
     for section in sections.iter().filter(|section| section.kind == SectionKind::Criteria) {
         let from = lines.partition_point(|line| line.number <= section.span.start_line);

@@ -1,7 +1,7 @@
 //! Reads the code that a clause bans, and where the ban holds.
 
 use super::rule::{Ban, BanForm, BanScope, CodeRule, TestCode};
-use super::vocabulary::{Word, is_verb};
+use super::vocabulary::{RuleWord, is_verb};
 use super::{shared_negation, spans, words};
 use crate::contract::model::{Clause, ClauseKind};
 
@@ -22,7 +22,7 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
     let words = in_context(clause, own.clone());
     let (mut bans, mut is_about_tests) = (Vec::<Ban>::new(), false);
     let mut previous: Option<Ban> = None;
-    for sentence in words.split(|word| *word == Word::End) {
+    for sentence in words.split(|word| *word == RuleWord::End) {
         let mut found = vec![];
         for half in shared_negation::of(sentence) {
             found.extend((0..half.len()).filter_map(|at| Statement::at(&half, at)?.bans()).flatten());
@@ -32,16 +32,16 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         }
         previous = found.last().cloned();
         // "Tests use the fake; no `network`"
-        if is_about_tests && sentence.first() == Some(&Word::No) {
+        if is_about_tests && sentence.first() == Some(&RuleWord::No) {
             for ban in found.iter_mut() {
                 ban.scope.tests = TestCode::Only;
             }
         }
-        is_about_tests = sentence.windows(2).any(|pair| pair == [Word::Tests, Word::Use]);
+        is_about_tests = sentence.windows(2).any(|pair| pair == [RuleWord::Tests, RuleWord::Use]);
         // "…; it is fine in `src/main.rs`"
-        if found.is_empty() && sentence.contains(&Word::Permitted) {
+        if found.is_empty() && sentence.contains(&RuleWord::Permitted) {
             for ban in &mut bans {
-                let is_about_it = |word: &Word| !matches!(word, Word::Code(code) if *code != ban.pattern);
+                let is_about_it = |word: &RuleWord| !matches!(word, RuleWord::Code(code) if *code != ban.pattern);
                 if sentence.iter().all(is_about_it) {
                     ban.scope.except.extend(paths(sentence));
                 }
@@ -49,8 +49,9 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         }
         for ban in found {
             // What the parent item names is the parent's rule.
-            let is_own =
-                own.iter().any(|word| matches!(word, Word::Code(span) | Word::Path(span) if *span == ban.pattern));
+            let is_own = own
+                .iter()
+                .any(|word| matches!(word, RuleWord::Code(span) | RuleWord::Path(span) if *span == ban.pattern));
             if is_own && !bans.contains(&ban) {
                 bans.push(ban);
             }
@@ -77,9 +78,9 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
 }
 
 /// The bans of "The same goes for `b`". They hold where the earlier one does, unless they name a place.
-fn repeated_bans(sentence: &[Word], earlier: &Ban) -> Vec<Ban> {
-    let Some(at) = sentence.iter().position(|word| *word == Word::Same) else { return vec![] };
-    let restated = [&[Word::Never], &sentence[at + 1..]].concat();
+fn repeated_bans(sentence: &[RuleWord], earlier: &Ban) -> Vec<Ban> {
+    let Some(at) = sentence.iter().position(|word| *word == RuleWord::Same) else { return vec![] };
+    let restated = [&[RuleWord::Never], &sentence[at + 1..]].concat();
     let mut bans = Statement::at(&restated, 0).and_then(|statement| statement.bans()).unwrap_or_default();
     for ban in bans.iter_mut().filter(|ban| ban.scope == BanScope::default()) {
         ban.scope = earlier.scope.clone();
@@ -88,17 +89,30 @@ fn repeated_bans(sentence: &[Word], earlier: &Ban) -> Vec<Ban> {
 }
 
 /// The clause's words, with those that its parent item or its heading implies in front.
-fn in_context(clause: &Clause, own: Vec<Word>) -> Vec<Word> {
-    use Word::{Add, Advice, Code, Colon, Comma, End, Except, Filler, Import, In, Never, Or, Other, Preposition, Use};
+fn in_context(clause: &Clause, own: Vec<RuleWord>) -> Vec<RuleWord> {
+    use RuleWord::{
+        Add, Advice, Code, Colon, Comma, End, Except, Filler, Import, In, Never, Or, Other, Preposition, Use,
+    };
     let start = own.iter().position(|word| *word != Filler).unwrap_or(0);
-    let is_listed = |word: &&Word| {
-        matches!(word, Code(_) | Word::Unsearchable | Or | Word::And | Comma | Filler | Word::Codebase | Word::Comment)
+    let is_listed = |word: &&RuleWord| {
+        matches!(
+            word,
+            Code(_)
+                | RuleWord::Unsearchable
+                | Or
+                | RuleWord::And
+                | Comma
+                | Filler
+                | RuleWord::Codebase
+                | RuleWord::Comment
+        )
     };
     let after_list = own.iter().find(|word| !is_listed(word));
     let is_bare = matches!(own.get(start), Some(Code(_)))
         && matches!(after_list, None | Some(End | Colon | In | Except | Preposition));
     let mut lead = clause.lead.as_deref().map(words::read).unwrap_or_default();
-    let is_label = lead.len() <= 3 && lead.iter().all(|word| matches!(word, Other | Filler | Colon | Word::Codebase));
+    let is_label =
+        lead.len() <= 3 && lead.iter().all(|word| matches!(word, Other | Filler | Colon | RuleWord::Codebase));
     if !is_label && (is_bare || lead.last() == Some(&Colon)) {
         if negation_is_implied(clause)
             && is_bare
@@ -110,39 +124,39 @@ fn in_context(clause: &Clause, own: Vec<Word>) -> Vec<Word> {
         return [lead, own].concat();
     }
     // Under Forbidden, `vendor` is a folder.
-    let is_folder =
-        |word: &Word| matches!(word, Code(name) if spans::is_plain_name(name) && !name.contains(char::is_uppercase));
+    let is_folder = |word: &RuleWord| matches!(word, Code(name) if spans::is_plain_name(name) && !name.contains(char::is_uppercase));
     let first_sentence = own.split(|word| *word == End).next().unwrap_or_default();
     let is_implied = match own.get(start) {
         Some(Code(_)) => is_bare && !(clause.kind == ClauseKind::Forbidden && is_folder(&own[start])),
         Some(Use | Import | Add) => {
-            is_label && !first_sentence.iter().any(|word| matches!(word, Advice | Never | Word::Not | Word::Only))
+            is_label
+                && !first_sentence.iter().any(|word| matches!(word, Advice | Never | RuleWord::Not | RuleWord::Only))
         }
         _ => false,
     };
     if is_implied && negation_is_implied(clause) { [vec![Never], own].concat() } else { own }
 }
 
-fn paths(words: &[Word]) -> impl Iterator<Item = String> {
-    words.iter().filter_map(|word| if let Word::Path(path) = word { Some(path.clone()) } else { None })
+fn paths(words: &[RuleWord]) -> impl Iterator<Item = String> {
+    words.iter().filter_map(|word| if let RuleWord::Path(path) = word { Some(path.clone()) } else { None })
 }
 
 /// One prohibition in a sentence, taken apart.
 struct Statement<'w> {
-    verb: &'w Word,
+    verb: &'w RuleWord,
     /// It forbids adding, and nothing else.
     is_for_new_code: bool,
     /// What is banned.
-    objects: &'w [Word],
+    objects: &'w [RuleWord],
     /// What stands before the negation, between it and the verb, and after the objects.
-    subject: &'w [Word],
-    between: &'w [Word],
-    tail: &'w [Word],
+    subject: &'w [RuleWord],
+    between: &'w [RuleWord],
+    tail: &'w [RuleWord],
 }
 
 impl<'w> Statement<'w> {
-    fn at(sentence: &'w [Word], at: usize) -> Option<Self> {
-        use Word::{Banned, Colon, Contain, Except, Filler, In, Is, Never, No, Not, Or, Preposition, Use};
+    fn at(sentence: &'w [RuleWord], at: usize) -> Option<Self> {
+        use RuleWord::{Banned, Colon, Contain, Except, Filler, In, Is, Never, No, Not, Or, Preposition, Use};
         let (before, marker, after) = (&sentence[..at], &sentence[at], &sentence[at + 1..]);
         if !matches!(marker, Not | Never | No | Banned) {
             return None;
@@ -157,21 +171,21 @@ impl<'w> Statement<'w> {
         let verbs = after.iter().take_while(|word| is_verb(word) || **word == Or).count();
         let (verb, rest) = (after.first().filter(|word| is_verb(word)), &after[verbs..]);
         // "Do not add calls to `a`" is about new code, and "do not add or use `a`" is not.
-        let is_for_new_code = after[..verbs].split(|word| *word == Or).all(|verb| verb.first() == Some(&Word::Add));
+        let is_for_new_code = after[..verbs].split(|word| *word == Or).all(|verb| verb.first() == Some(&RuleWord::Add));
         // "Must not `panic!`", but not "…, not `b()`".
-        let is_call = matches!(rest.first(), Some(Word::Code(code)) if code.ends_with(['!', ')']))
-            && !matches!(before.last(), Some(Word::Comma | Is));
-        if between.iter().any(|word| matches!(word, Word::Comma | Word::EditOrRun))
-            || (*marker == Not && verb.is_none() && !is_call && rest.first() != Some(&Word::Literal))
+        let is_call = matches!(rest.first(), Some(RuleWord::Code(code)) if code.ends_with(['!', ')']))
+            && !matches!(before.last(), Some(RuleWord::Comma | Is));
+        if between.iter().any(|word| matches!(word, RuleWord::Comma | RuleWord::EditOrRun))
+            || (*marker == Not && verb.is_none() && !is_call && rest.first() != Some(&RuleWord::Literal))
         {
             return None;
         }
-        let leads_to_objects =
-            *marker != Banned || (between.contains(&Colon) && before.iter().all(|word| !matches!(word, Word::Code(_))));
+        let leads_to_objects = *marker != Banned
+            || (between.contains(&Colon) && before.iter().all(|word| !matches!(word, RuleWord::Code(_))));
         if leads_to_objects {
             let prose = match (marker, verb) {
-                (_, Some(Use | Word::Import)) => Prose::Adjectives,
-                (_, None) if rest.first() == Some(&Word::Literal) => Prose::BeforeExamples,
+                (_, Some(Use | RuleWord::Import)) => Prose::Adjectives,
+                (_, None) if rest.first() == Some(&RuleWord::Literal) => Prose::BeforeExamples,
                 (No, _) | (_, Some(_)) => Prose::BeforeExamples,
                 _ => Prose::None,
             };
@@ -193,15 +207,21 @@ impl<'w> Statement<'w> {
             && matches!(
                 rest.first(),
                 None | Some(
-                    In | Except | Preposition | Word::Comma | Colon | Word::Codebase | Word::Advice | Word::Condition
+                    In | Except
+                        | Preposition
+                        | RuleWord::Comma
+                        | Colon
+                        | RuleWord::Codebase
+                        | RuleWord::Advice
+                        | RuleWord::Condition
                 )
             );
-        let start = before.iter().rposition(|word| matches!(word, Colon | Word::Advice)).map_or(0, |at| at + 1);
+        let start = before.iter().rposition(|word| matches!(word, Colon | RuleWord::Advice)).map_or(0, |at| at + 1);
         let start =
-            start + before[start..].iter().take_while(|word| matches!(word, Use | Word::Import | Filler)).count();
+            start + before[start..].iter().take_while(|word| matches!(word, Use | RuleWord::Import | Filler)).count();
         let (objects, subject) = before[start..].split_at(list_length(&before[start..], Prose::None));
         let ends_the_phrase = *marker == Banned || verb.is_some() || rest.is_empty();
-        (is_passive && ends_the_phrase && !subject.contains(&Word::Comma)).then(|| Self {
+        (is_passive && ends_the_phrase && !subject.contains(&RuleWord::Comma)).then(|| Self {
             verb: verb.unwrap_or(&Use),
             is_for_new_code,
             objects,
@@ -216,15 +236,16 @@ impl<'w> Statement<'w> {
         reader.read_subject(self.subject)?;
         reader.read(self.between)?;
         reader.read(self.tail)?;
-        let mentions = |word: Word| [self.objects, self.between, self.tail].iter().any(|words| words.contains(&word));
+        let mentions =
+            |word: RuleWord| [self.objects, self.between, self.tail].iter().any(|words| words.contains(&word));
         // A dependency is added to a manifest, and may stand in no source file.
-        if *self.verb == Word::Add && mentions(Word::Dependency) {
+        if *self.verb == RuleWord::Add && mentions(RuleWord::Dependency) {
             return None;
         }
         let ban = |pattern: &String| {
-            let form = if spans::is_comment(pattern) || mentions(Word::Comment) {
+            let form = if spans::is_comment(pattern) || mentions(RuleWord::Comment) {
                 BanForm::Comment
-            } else if spans::is_literal(pattern) || mentions(Word::Literal) {
+            } else if spans::is_literal(pattern) || mentions(RuleWord::Literal) {
                 BanForm::Literal
             } else {
                 BanForm::Code
@@ -236,10 +257,12 @@ impl<'w> Statement<'w> {
             Ban { pattern: pattern.clone(), form, scope, is_for_new_code: self.is_for_new_code }
         };
         // "The response must not contain `password`" is about data.
-        let may_be_data = matches!(self.verb, Word::Add | Word::Contain) && reader.has_prose;
+        let may_be_data = matches!(self.verb, RuleWord::Add | RuleWord::Contain) && reader.has_prose;
         let patterns = self.objects.iter().filter_map(|word| match word {
-            Word::Code(code) if !(may_be_data && (spans::is_plain_name(code) || spans::is_literal(code))) => Some(code),
-            Word::Path(path) if *self.verb == Word::Import && spans::may_be_a_package(path) => Some(path),
+            RuleWord::Code(code) if !(may_be_data && (spans::is_plain_name(code) || spans::is_literal(code))) => {
+                Some(code)
+            }
+            RuleWord::Path(path) if *self.verb == RuleWord::Import && spans::may_be_a_package(path) => Some(path),
             _ => None,
         });
         Some(patterns.map(ban).collect())
@@ -257,8 +280,8 @@ enum Prose {
 }
 
 /// How many words the list of spans at the start takes up.
-fn list_length(words: &[Word], allowed: Prose) -> usize {
-    use Word::{And, Code, Colon, Comma, Example, Is, Or, Path, Permitted, Unsearchable};
+fn list_length(words: &[RuleWord], allowed: Prose) -> usize {
+    use RuleWord::{And, Code, Colon, Comma, Example, Is, Or, Path, Permitted, Unsearchable};
     let (mut length, mut prose, mut is_joined) = (0, 0, true);
     for (at, word) in words.iter().enumerate() {
         let previous = at.checked_sub(1).map(|previous| &words[previous]);
@@ -268,7 +291,7 @@ fn list_length(words: &[Word], allowed: Prose) -> usize {
                 // "…, `b` is fine"
                 let is_subject = length > 0
                     && previous == Some(&Comma)
-                    && matches!(words.get(at + 1), Some(Is | Permitted | Word::Advice));
+                    && matches!(words.get(at + 1), Some(Is | Permitted | RuleWord::Advice));
                 if !is_joined || is_subject || prose > if allowed == Prose::Adjectives { 4 } else { 0 } {
                     break;
                 }
@@ -278,23 +301,23 @@ fn list_length(words: &[Word], allowed: Prose) -> usize {
             }
             Example | Colon if length == 0 && allowed != Prose::None => prose = 0,
             Example if allowed != Prose::None => (prose, is_joined) = (0, true),
-            Word::Including if matches!(words.get(at + 1), Some(Code(_))) && allowed != Prose::None => {
+            RuleWord::Including if matches!(words.get(at + 1), Some(Code(_))) && allowed != Prose::None => {
                 prose = 0;
                 is_joined = true;
             }
             Comma if length == 0 && prose > 0 && words.get(at + 1) != Some(&Example) => break,
             Or | And | Comma => (prose, is_joined) = (0, true),
-            Word::Filler
-            | Word::New
-            | Word::Codebase
-            | Word::Library
-            | Word::Dependency
-            | Word::Comment
-            | Word::Literal => {}
-            Word::Use | Word::Import | Word::Add
-                if !opens_a_phrase && previous != Some(&Word::Other) || length == 0 => {}
-            Word::Other if length > 0 && previous == Some(&Or) && allowed == Prose::None => {}
-            Word::Other if !opens_a_phrase && allowed != Prose::None => prose += 1,
+            RuleWord::Filler
+            | RuleWord::New
+            | RuleWord::Codebase
+            | RuleWord::Library
+            | RuleWord::Dependency
+            | RuleWord::Comment
+            | RuleWord::Literal => {}
+            RuleWord::Use | RuleWord::Import | RuleWord::Add
+                if !opens_a_phrase && previous != Some(&RuleWord::Other) || length == 0 => {}
+            RuleWord::Other if length > 0 && previous == Some(&Or) && allowed == Prose::None => {}
+            RuleWord::Other if !opens_a_phrase && allowed != Prose::None => prose += 1,
             _ => break,
         }
     }
@@ -302,13 +325,13 @@ fn list_length(words: &[Word], allowed: Prose) -> usize {
 }
 
 /// The words up to where advice, a reason or the next statement begins.
-fn up_to_advice(words: &[Word]) -> &[Word] {
-    use Word::{Advice, And, Colon, Comma, Condition, Except, In, Including, Never, No, Not, Or, Path, Tests};
+fn up_to_advice(words: &[RuleWord]) -> &[RuleWord] {
+    use RuleWord::{Advice, And, Colon, Comma, Condition, Except, In, Including, Never, No, Not, Or, Path, Tests};
     let ends_here = |at: &usize| match words[*at] {
         Advice | Colon | Not | Never | No => true,
         // "…, like in `a.rs`" points at a case, and narrows nothing.
-        Word::Example => words.get(at + 1) == Some(&In) && !words[..*at].contains(&In),
-        Or => words.get(at + 1) == Some(&Word::EditOrRun),
+        RuleWord::Example => words.get(at + 1) == Some(&In) && !words[..*at].contains(&In),
+        Or => words.get(at + 1) == Some(&RuleWord::EditOrRun),
         Comma | And => !matches!(words.get(at + 1), Some(Except | In | Including | Condition | Path(_) | Tests | Or)),
         _ => false,
     };
@@ -329,10 +352,11 @@ struct ScopeReader {
 }
 
 impl ScopeReader {
-    fn read_subject(&mut self, words: &[Word]) -> Option<()> {
-        use Word::{Advice, And, Colon, Comma, Condition, Except, In, Preposition};
-        let is_list =
-            |at: usize| at > 0 && matches!((&words[at - 1], words.get(at + 1)), (Word::Path(_), Some(Word::Path(_))));
+    fn read_subject(&mut self, words: &[RuleWord]) -> Option<()> {
+        use RuleWord::{Advice, And, Colon, Comma, Condition, Except, In, Preposition};
+        let is_list = |at: usize| {
+            at > 0 && matches!((&words[at - 1], words.get(at + 1)), (RuleWord::Path(_), Some(RuleWord::Path(_))))
+        };
         let ends: Vec<_> =
             (0..words.len()).filter(|at| matches!(words[*at], Comma | And | Advice | Colon) && !is_list(*at)).collect();
         let mut start = 0;
@@ -340,8 +364,10 @@ impl ScopeReader {
             // An earlier phrase counts if it gives a place or a condition, or holds the subject.
             match &words[start..end] {
                 phrase @ [In | Except | Condition | Preposition, ..] => self.read(&[&[In], phrase].concat())?,
-                [Word::Code(_), ..] if start == 0 => return None,
-                [subject @ (Word::Path(_) | Word::Tests), ..] if start == 0 => self.read(&[In, subject.clone()])?,
+                [RuleWord::Code(_), ..] if start == 0 => return None,
+                [subject @ (RuleWord::Path(_) | RuleWord::Tests), ..] if start == 0 => {
+                    self.read(&[In, subject.clone()])?
+                }
                 _ => {}
             }
             start = end + 1;
@@ -349,29 +375,31 @@ impl ScopeReader {
         self.read(&[&[In], &words[start..]].concat())
     }
 
-    fn read(&mut self, words: &[Word]) -> Option<()> {
-        let mut opener: Option<&Word> = None;
+    fn read(&mut self, words: &[RuleWord]) -> Option<()> {
+        let mut opener: Option<&RuleWord> = None;
         for (at, word) in words.iter().enumerate() {
             match (word, opener) {
-                (Word::Code(_) | Word::Unsearchable | Word::Condition | Word::EditOrRun, _) => return None,
-                (Word::Except | Word::Including, _) => opener = Some(word),
-                (Word::In | Word::Preposition, Some(Word::Except | Word::Including)) => {}
-                (Word::In | Word::Preposition, _) => opener = Some(word),
-                (Word::Path(path), Some(Word::Except)) => self.scope.except.push(path.clone()),
-                (Word::Path(_), Some(Word::Including)) => self.scope.tests = TestCode::Included,
-                (Word::Path(path), _) => self.scope.within.push(path.clone()),
-                (Word::Tests, Some(Word::Except)) => self.exempts_tests = true,
-                (Word::Tests, Some(Word::In)) => {
+                (RuleWord::Code(_) | RuleWord::Unsearchable | RuleWord::Condition | RuleWord::EditOrRun, _) => {
+                    return None;
+                }
+                (RuleWord::Except | RuleWord::Including, _) => opener = Some(word),
+                (RuleWord::In | RuleWord::Preposition, Some(RuleWord::Except | RuleWord::Including)) => {}
+                (RuleWord::In | RuleWord::Preposition, _) => opener = Some(word),
+                (RuleWord::Path(path), Some(RuleWord::Except)) => self.scope.except.push(path.clone()),
+                (RuleWord::Path(_), Some(RuleWord::Including)) => self.scope.tests = TestCode::Included,
+                (RuleWord::Path(path), _) => self.scope.within.push(path.clone()),
+                (RuleWord::Tests, Some(RuleWord::Except)) => self.exempts_tests = true,
+                (RuleWord::Tests, Some(RuleWord::In)) => {
                     let beside = &words[at.saturating_sub(2)..words.len().min(at + 3)];
-                    let is_one_of_several = beside.iter().any(|word| matches!(word, Word::Or | Word::And));
+                    let is_one_of_several = beside.iter().any(|word| matches!(word, RuleWord::Or | RuleWord::And));
                     self.scope.tests = if is_one_of_several { TestCode::Included } else { TestCode::Only };
                 }
-                (Word::Tests, _) => self.scope.tests = TestCode::Included,
-                (Word::Other | Word::Comment, Some(Word::Except)) => return None,
-                (Word::Library, Some(Word::In)) if words.get(at + 1) == Some(&Word::Codebase) => {
+                (RuleWord::Tests, _) => self.scope.tests = TestCode::Included,
+                (RuleWord::Other | RuleWord::Comment, Some(RuleWord::Except)) => return None,
+                (RuleWord::Library, Some(RuleWord::In)) if words.get(at + 1) == Some(&RuleWord::Codebase) => {
                     self.scope.except.extend(PROGRAMS.map(str::to_owned));
                 }
-                (Word::Other, Some(_)) => self.has_prose = true,
+                (RuleWord::Other, Some(_)) => self.has_prose = true,
                 _ => {}
             }
         }

@@ -1,7 +1,7 @@
 //! Recognises "Do not add new dependencies" in its many wordings.
 
 use super::bans::{may_prohibit, negation_is_implied};
-use super::vocabulary::Word;
+use super::vocabulary::RuleWord;
 use super::{shared_negation, words};
 use crate::contract::model::Clause;
 
@@ -19,31 +19,34 @@ pub fn bans_new_dependencies(clause: &Clause) -> bool {
         .fold(lower, |text, next| text.replace(&format!("without {next}"), &format!("; no {next}")));
     let lead = clause.lead.as_deref().filter(|lead| lead.trim_end().ends_with([':', '：']));
     let mut words = words::read(&format!("{} {text}", lead.unwrap_or_default()));
-    let says_it_itself = lead.is_some() || words.iter().any(|word| matches!(word, Word::Banned | Word::Permitted));
-    if negation_is_implied(clause) && !says_it_itself && matches!(words.first(), Some(Word::Add | Word::New)) {
-        words.insert(0, Word::No);
+    let says_it_itself =
+        lead.is_some() || words.iter().any(|word| matches!(word, RuleWord::Banned | RuleWord::Permitted));
+    if negation_is_implied(clause) && !says_it_itself && matches!(words.first(), Some(RuleWord::Add | RuleWord::New)) {
+        words.insert(0, RuleWord::No);
     }
-    words.retain(|word| !matches!(word, Word::Filler | Word::Is) && !is_manifest(word));
-    let has_exception = |sentence: &[Word]| sentence.iter().any(|word| matches!(word, Word::Except | Word::Condition));
-    words.split(|word| *word == Word::End).flat_map(shared_negation::of).any(|half| {
+    words.retain(|word| !matches!(word, RuleWord::Filler | RuleWord::Is) && !is_manifest(word));
+    let has_exception =
+        |sentence: &[RuleWord]| sentence.iter().any(|word| matches!(word, RuleWord::Except | RuleWord::Condition));
+    words.split(|word| *word == RuleWord::End).flat_map(shared_negation::of).any(|half| {
         !has_exception(&half) && (0..half.len()).any(|at| starts_a_phrase(&half[..at]) && is_ban(&half[at..]))
     })
 }
 
-fn is_manifest(word: &Word) -> bool {
+fn is_manifest(word: &RuleWord) -> bool {
     let manifests = ["cargo.toml", "package.json", "pyproject.toml", "go.mod", "requirements.txt"];
-    matches!(word, Word::Path(name) if manifests.iter().any(|manifest| name.eq_ignore_ascii_case(manifest)))
+    matches!(word, RuleWord::Path(name) if manifests.iter().any(|manifest| name.eq_ignore_ascii_case(manifest)))
 }
 
 /// A subject such as "the parser" or `core` would narrow the ban to a part of the project.
-fn starts_a_phrase(before: &[Word]) -> bool {
-    let mut subject = before.iter().rev().take_while(|word| !matches!(word, Word::Comma | Word::Colon | Word::And));
-    !matches!(before.first(), Some(Word::In | Word::Code(_) | Word::Path(_)))
-        && subject.all(|word| matches!(word, Word::Codebase | Word::Add | Word::Use))
+fn starts_a_phrase(before: &[RuleWord]) -> bool {
+    let mut subject =
+        before.iter().rev().take_while(|word| !matches!(word, RuleWord::Comma | RuleWord::Colon | RuleWord::And));
+    !matches!(before.first(), Some(RuleWord::In | RuleWord::Code(_) | RuleWord::Path(_)))
+        && subject.all(|word| matches!(word, RuleWord::Codebase | RuleWord::Add | RuleWord::Use))
 }
 
-fn is_ban(words: &[Word]) -> bool {
-    use Word::{
+fn is_ban(words: &[RuleWord]) -> bool {
+    use RuleWord::{
         Add, Banned, Codebase, Colon, Dependency, EditOrRun, Existing, Import, In, Never, New, No, Not, Only, Or,
         Other, Permitted, Preposition, Use,
     };
@@ -70,20 +73,22 @@ fn is_ban(words: &[Word]) -> bool {
         _ => None,
     };
     rest.is_some_and(|rest| {
-        let mut tail =
-            rest.iter().take_while(|word| !matches!(word, Word::Comma | Colon | Word::Advice | Word::And | Or));
+        let mut tail = rest
+            .iter()
+            .take_while(|word| !matches!(word, RuleWord::Comma | Colon | RuleWord::Advice | RuleWord::And | Or));
         tail.all(|word| matches!(word, In | Preposition | Codebase | Permitted | Add))
     })
 }
 
 /// What follows "new external dependencies", if the words start so.
-fn after_noun(words: &[Word]) -> Option<&[Word]> {
-    let is_part =
-        |word: &&Word| matches!(word, Word::New | Word::Codebase | Word::Library | Word::Dependency | Word::Colon);
+fn after_noun(words: &[RuleWord]) -> Option<&[RuleWord]> {
+    let is_part = |word: &&RuleWord| {
+        matches!(word, RuleWord::New | RuleWord::Codebase | RuleWord::Library | RuleWord::Dependency | RuleWord::Colon)
+    };
     let (noun, rest) = words.split_at(words.iter().take_while(is_part).count());
     let is_whole = match noun.last()? {
-        Word::Dependency => true,
-        Word::Library => noun.contains(&Word::New),
+        RuleWord::Dependency => true,
+        RuleWord::Library => noun.contains(&RuleWord::New),
         _ => false,
     };
     is_whole.then_some(rest)

@@ -2,13 +2,15 @@
 
 use super::bans::code_rule;
 use super::rule::Ban;
-use super::vocabulary::{Word, is_verb};
+use super::vocabulary::{RuleWord, is_verb};
 use super::words;
 use crate::contract::model::Clause;
 
 /// Whether the clause asks for more than the bans that the gates take from it. Advice and reasons ask for nothing.
 pub fn says_more(clause: &Clause, bans_dependencies: bool) -> bool {
-    use Word::{Advice, And, Banned, Comma, End, Example, Filler, Import, Never, No, Not, Or, Permitted, Same, Use};
+    use RuleWord::{
+        Advice, And, Banned, Comma, End, Example, Filler, Import, Never, No, Not, Or, Permitted, Same, Use,
+    };
     let bans = code_rule(clause).map(|rule| rule.bans).unwrap_or_default();
     let mut words = words::read(&clause.text);
     // "…, such as `a`" goes on with its phrase.
@@ -16,7 +18,7 @@ pub fn says_more(clause: &Clause, bans_dependencies: bool) -> bool {
         words.remove(at);
     }
     let (mut is_advice, mut may_be_a_list) = (false, false);
-    let holds_together = |before: &Word, word: &Word| {
+    let holds_together = |before: &RuleWord, word: &RuleWord| {
         !matches!(word, End | Comma | Or | And | Advice) || *before == Comma && *word != End
     };
     let mut phrases = words.chunk_by(holds_together);
@@ -42,13 +44,13 @@ pub fn says_more(clause: &Clause, bans_dependencies: bool) -> bool {
 }
 
 /// Whether the phrase names what is searched for, or only says where.
-fn is_judged(phrase: &[Word], bans: &[Ban]) -> bool {
-    use Word::{Code, Codebase, Colon, Except, Filler, In, Including, Is, Library, Never, Not, Path, Tests};
+fn is_judged(phrase: &[RuleWord], bans: &[Ban]) -> bool {
+    use RuleWord::{Code, Codebase, Colon, Except, Filler, In, Including, Is, Library, Never, Not, Path, Tests};
     let is_banned =
-        |word: &Word| matches!(word, Code(span) | Path(span) if bans.iter().any(|ban| ban.pattern == *span));
+        |word: &RuleWord| matches!(word, Code(span) | Path(span) if bans.iter().any(|ban| ban.pattern == *span));
     if let Some(first) = phrase.iter().position(is_banned) {
         let mut rest = phrase[first..].iter().take_while(|word| **word != Colon);
-        return rest.all(|word| is_banned(word) || !matches!(word, Code(_) | Word::Unsearchable));
+        return rest.all(|word| is_banned(word) || !matches!(word, Code(_) | RuleWord::Unsearchable));
     }
     let has_verb = phrase.iter().any(is_verb);
     phrase.iter().all(|word| match word {
@@ -58,8 +60,8 @@ fn is_judged(phrase: &[Word], bans: &[Ban]) -> bool {
     })
 }
 
-fn is_about_dependencies(phrase: &[Word]) -> bool {
-    use Word::{Code, Condition, Dependency, EditOrRun, Library, Never, No, Not, Other};
+fn is_about_dependencies(phrase: &[RuleWord]) -> bool {
+    use RuleWord::{Code, Condition, Dependency, EditOrRun, Library, Never, No, Not, Other};
     let start = phrase.iter().position(|word| matches!(word, Not | Never | No | Condition)).unwrap_or(0);
     phrase.iter().any(|word| matches!(word, Dependency | Library))
         && !phrase[start..].iter().any(|word| matches!(word, Other | EditOrRun | Code(_)))

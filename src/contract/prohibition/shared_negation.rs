@@ -1,10 +1,10 @@
 //! Splits a sentence that forbids several things with one negation.
 
-use super::vocabulary::{Word, is_verb};
+use super::vocabulary::{RuleWord, is_verb};
 
 /// The sentence, then each later half with the negation that it shares: "do not A or B" also says "do not B".
-pub fn of(sentence: &[Word]) -> Vec<Vec<Word>> {
-    use Word::{Advice, And, Colon, Comma, Condition, EditOrRun, Except, Filler, In, Never, New, No, Not, Or};
+pub fn of(sentence: &[RuleWord]) -> Vec<Vec<RuleWord>> {
+    use RuleWord::{Advice, And, Colon, Comma, Condition, EditOrRun, Except, Filler, In, Never, New, No, Not, Or};
     let half = |at: usize| {
         let rest = &sentence[at + 1..];
         rest.iter().find(|word| **word != Filler).filter(|word| is_verb(word) || **word == New)?;
@@ -18,7 +18,7 @@ pub fn of(sentence: &[Word]) -> Vec<Vec<Word>> {
         };
         // After any of these, "or" may join advice or a description.
         let strays =
-            |word: &Word| matches!(word, And | Advice | Colon | Comma | Condition | Except | Word::Preposition);
+            |word: &RuleWord| matches!(word, And | Advice | Colon | Comma | Condition | Except | RuleWord::Preposition);
         let has_object = first[place..].iter().any(|word| !is_verb(word) && !matches!(word, Filler | EditOrRun));
         (has_object && !first[place..].iter().any(strays)).then(|| [&sentence[..=marker + place], rest].concat())
     };

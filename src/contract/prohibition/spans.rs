@@ -1,27 +1,27 @@
 //! Classifies a span in backticks by its shape: as code, a path, a comment, a literal or a command.
 
-use super::vocabulary::Word;
+use super::vocabulary::RuleWord;
 
 fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
 
 /// One word, or a list where the span holds several patterns, as `unwrap()/expect()` does.
-pub fn words(span: &str) -> Vec<Word> {
+pub fn words(span: &str) -> Vec<RuleWord> {
     let (whole, parts) = (word(span), parts(span));
     let is_one = |part: &&str| {
         part.starts_with(|c: char| c.is_ascii_alphabetic() || "._#@*".contains(c))
             && !part.split(['(', '<', '[']).next().unwrap_or_default().contains(' ')
     };
-    if parts.len() < 2 || !matches!(whole, Word::Code(_)) || is_literal(span) || !parts.iter().all(is_one) {
+    if parts.len() < 2 || !matches!(whole, RuleWord::Code(_)) || is_literal(span) || !parts.iter().all(is_one) {
         return vec![whole];
     }
     let is_marked = |part: &&str| part.ends_with(['(', ')', '!', ']']) || part.contains(['.', ':']) || is_comment(part);
     if parts.iter().all(is_marked) || !span.contains(['/', '|']) {
-        parts.into_iter().flat_map(|part| [Word::Or, word(part)]).skip(1).collect()
+        parts.into_iter().flat_map(|part| [RuleWord::Or, word(part)]).skip(1).collect()
     } else if parts.iter().any(is_marked) || !span.contains(' ') {
         // `a|b` may be a list or an expression.
-        vec![Word::Unsearchable]
+        vec![RuleWord::Unsearchable]
     } else {
         vec![whole]
     }
@@ -49,7 +49,7 @@ fn parts(span: &str) -> Vec<&str> {
     parts
 }
 
-fn word(span: &str) -> Word {
+fn word(span: &str) -> RuleWord {
     let programs = "cargo git jj gh npm npx pnpm yarn pip uv docker kubectl sudo rm curl wget rustfmt rustup brew apt";
     let is_command = match span.split_once(' ') {
         Some(("go", rest)) => !rest.contains("func") && !rest.contains('('),
@@ -62,11 +62,11 @@ fn word(span: &str) -> Word {
     let is_sketch = span.split(|c: char| !c.is_alphanumeric()).any(|part| part == "foo") && span.contains('*');
     let is_blank = span.trim_matches(['.', '…', ' ']).is_empty() || span.starts_with('`');
     if is_command || is_flag || is_sketch || is_blank || span.len() > 200 {
-        Word::Unsearchable
+        RuleWord::Unsearchable
     } else if is_path(span) {
-        Word::Path(span.to_owned())
+        RuleWord::Path(span.to_owned())
     } else {
-        Word::Code(span.to_owned())
+        RuleWord::Code(span.to_owned())
     }
 }
 

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::spans;
-use super::vocabulary::{VOCABULARY, Word, is_verb};
+use super::vocabulary::{RuleWord, VOCABULARY, is_verb};
 
 /// The most words, or Chinese characters, in one entry.
 const LONGEST_PHRASE: usize = 5;
 
-static PHRASES: LazyLock<HashMap<&str, &Word>> = LazyLock::new(|| {
+static PHRASES: LazyLock<HashMap<&str, &RuleWord>> = LazyLock::new(|| {
     let entries = VOCABULARY.iter().flat_map(|(word, phrases)| phrases.split('|').map(move |phrase| (phrase, word)));
     entries.collect()
 });
@@ -22,7 +22,7 @@ pub fn may_name_code(text: &str) -> bool {
     text.contains('`') || text.contains("浮点") || UNTICKED.iter().any(|name| text.contains(name))
 }
 
-pub fn read(text: &str) -> Vec<Word> {
+pub fn read(text: &str) -> Vec<RuleWord> {
     let (mut words, mut rest) = (vec![], text);
     while let Some(start) = rest.find('`') {
         let fence = &rest[start..rest.len() - rest[start..].trim_start_matches('`').len()];
@@ -30,8 +30,8 @@ pub fn read(text: &str) -> Vec<Word> {
         read_prose(&rest[..start], &mut words);
         let span = spans::words(span.trim());
         // "…as `a.rs` does" points at a case, and narrows nothing.
-        if rest[..start].ends_with(" as ") && matches!(span[..], [Word::Path(_)]) {
-            words.push(Word::Advice);
+        if rest[..start].ends_with(" as ") && matches!(span[..], [RuleWord::Path(_)]) {
+            words.push(RuleWord::Advice);
         }
         words.extend(span);
         rest = after;
@@ -41,12 +41,12 @@ pub fn read(text: &str) -> Vec<Word> {
 }
 
 /// Reads "do not use, in this crate, `a`" as "do not use `a` in this crate".
-fn with_insertions_moved(words: Vec<Word>) -> Vec<Word> {
-    use Word::{
+fn with_insertions_moved(words: Vec<RuleWord>) -> Vec<RuleWord> {
+    use RuleWord::{
         And, Code, Codebase, Comma, Condition, End, Except, Filler, In, Including, Never, Not, Or, Path, Preposition,
     };
-    let reordered = |sentence: &[Word]| {
-        let opens = |three: &[Word]| {
+    let reordered = |sentence: &[RuleWord]| {
+        let opens = |three: &[RuleWord]| {
             (is_verb(&three[0]) || matches!(three[0], Not | Never))
                 && three[1] == Comma
                 && matches!(three[2], In | Codebase | Except | Including | Filler | Preposition | Condition)
@@ -68,9 +68,11 @@ fn with_insertions_moved(words: Vec<Word>) -> Vec<Word> {
 }
 
 /// Decides the meaning of the words that depend on those before them.
-fn resolve_ambiguous_words(words: Vec<Word>) -> Vec<Word> {
-    use Word::{Advice, Banned, Colon, Comma, End, Filler, Is, Needless, Never, Nor, Not, Or, Other, Permitted, Same};
-    let mut kept: Vec<Word> = vec![];
+fn resolve_ambiguous_words(words: Vec<RuleWord>) -> Vec<RuleWord> {
+    use RuleWord::{
+        Advice, Banned, Colon, Comma, End, Filler, Is, Needless, Never, Nor, Not, Or, Other, Permitted, Same,
+    };
+    let mut kept: Vec<RuleWord> = vec![];
     for word in words {
         let last = kept.iter().rposition(|word| !matches!(word, Filler | Is));
         match (word, last.map(|at| (at, &kept[at]))) {
@@ -93,15 +95,15 @@ fn resolve_ambiguous_words(words: Vec<Word>) -> Vec<Word> {
     kept.into_iter().map(|word| if word == Needless { Other } else { word }).collect()
 }
 
-fn read_prose(prose: &str, words: &mut Vec<Word>) {
+fn read_prose(prose: &str, words: &mut Vec<RuleWord>) {
     let lower = prose.to_lowercase().replace('’', "'").replace('\u{a0}', " ");
     let mut rest = lower.trim_start();
     while let Some(first) = rest.chars().next() {
         let length = if let Some(name) = UNTICKED.iter().find(|name| starts_with_word(rest, name)) {
-            words.push(Word::Code((*name).to_owned()));
+            words.push(RuleWord::Code((*name).to_owned()));
             name.len()
         } else if let Some(name) = ["浮点数", "浮点"].into_iter().find(|name| rest.starts_with(name)) {
-            words.extend([Word::Code(FLOATS[0].into()), Word::Or, Word::Code(FLOATS[1].into())]);
+            words.extend([RuleWord::Code(FLOATS[0].into()), RuleWord::Or, RuleWord::Code(FLOATS[1].into())]);
             name.len()
         } else if first.is_alphanumeric() {
             let (length, word) = phrase(rest);
@@ -109,24 +111,24 @@ fn read_prose(prose: &str, words: &mut Vec<Word>) {
             let as_written =
                 || prose.split_whitespace().find(|piece| piece.to_lowercase().starts_with(&rest[..length]));
             match word {
-                Word::Path(path) => {
-                    words.push(Word::Path(
+                RuleWord::Path(path) => {
+                    words.push(RuleWord::Path(
                         as_written().and_then(|piece| piece.get(..length)).map_or(path, str::to_owned),
                     ));
                 }
-                Word::Excepted => except_what_precedes(words),
+                RuleWord::Excepted => except_what_precedes(words),
                 word => words.push(word),
             }
             length
         } else {
             words.extend(match first {
-                ',' | '，' => Some(Word::Comma),
-                '、' | '/' | '&' => Some(Word::Or),
-                ':' | '：' => Some(Word::Colon),
-                '(' | '（' => Some(Word::Open),
-                ')' | '）' => Some(Word::Close),
-                '.' | ';' | '；' | '。' | '!' | '！' | '—' | '–' | '→' => Some(Word::End),
-                '-' if rest[1..].starts_with([' ', '-', '>']) => Some(Word::End),
+                ',' | '，' => Some(RuleWord::Comma),
+                '、' | '/' | '&' => Some(RuleWord::Or),
+                ':' | '：' => Some(RuleWord::Colon),
+                '(' | '（' => Some(RuleWord::Open),
+                ')' | '）' => Some(RuleWord::Close),
+                '.' | ';' | '；' | '。' | '!' | '！' | '—' | '–' | '→' => Some(RuleWord::End),
+                '-' if rest[1..].starts_with([' ', '-', '>']) => Some(RuleWord::End),
                 _ => None,
             });
             first.len_utf8()
@@ -141,7 +143,7 @@ fn starts_with_word(text: &str, word: &str) -> bool {
 }
 
 /// The longest known phrase at the start of `text`, or else one unknown word, with its length.
-fn phrase(text: &str) -> (usize, Word) {
+fn phrase(text: &str) -> (usize, RuleWord) {
     let word_end = |from: usize| {
         let rest = text[from..].trim_start();
         let in_word = |character: char| character.is_ascii_alphanumeric() || "_-'./*".contains(character);
@@ -165,24 +167,24 @@ fn phrase(text: &str) -> (usize, Word) {
         .iter()
         .find_map(|name| word.find(name.trim_end_matches(['(', ')'])).filter(|at| *at > 0 && name.starts_with('.')))
     {
-        Some(at) => (at, Word::Filler),
+        Some(at) => (at, RuleWord::Filler),
         // Without backticks, "input/output" is no path.
         None if spans::is_path(word) && (word.ends_with('/') || word.contains(['.', '*']) || first_part == "src") => {
-            (word.len(), Word::Path(word.to_owned()))
+            (word.len(), RuleWord::Path(word.to_owned()))
         }
-        None => (word.len(), Word::Other),
+        None => (word.len(), RuleWord::Other),
     }
 }
 
-fn except_what_precedes(words: &mut Vec<Word>) {
-    use Word::{Codebase, Filler, In, Or, Other, Path, Tests};
-    let is_part = |word: &&Word| matches!(word, Path(_) | Tests | Codebase | Or | Filler | Other | In);
-    words.insert(words.len() - words.iter().rev().take_while(is_part).count(), Word::Except);
+fn except_what_precedes(words: &mut Vec<RuleWord>) {
+    use RuleWord::{Codebase, Filler, In, Or, Other, Path, Tests};
+    let is_part = |word: &&RuleWord| matches!(word, Path(_) | Tests | Codebase | Or | Filler | Other | In);
+    words.insert(words.len() - words.iter().rev().take_while(is_part).count(), RuleWord::Except);
 }
 
 /// Drops what stands in brackets, unless it narrows the rule or lists examples.
-fn without_brackets(words: Vec<Word>) -> Vec<Word> {
-    use Word::{
+fn without_brackets(words: Vec<RuleWord>) -> Vec<RuleWord> {
+    use RuleWord::{
         Close, Code, Comma, Condition, Example, Except, Filler, In, Including, Open, Or, Permitted, Unsearchable,
     };
     let (mut kept, mut words) = (vec![], words.into_iter());
@@ -194,7 +196,7 @@ fn without_brackets(words: Vec<Word>) -> Vec<Word> {
             continue;
         }
         let mut depth = 1;
-        let is_inside = |word: &Word| {
+        let is_inside = |word: &RuleWord| {
             depth += i32::from(*word == Open) - i32::from(*word == Close);
             depth > 0
         };
@@ -203,14 +205,14 @@ fn without_brackets(words: Vec<Word>) -> Vec<Word> {
         match inside.first() {
             Some(Except | In | Including | Condition | Example) => kept.extend(inside),
             // A second ban counts, even in brackets.
-            Some(Or | Word::Nor | Word::And) => kept.extend(inside),
-            Some(Word::Never | Word::Same) => kept.extend([Comma].into_iter().chain(inside)),
+            Some(Or | RuleWord::Nor | RuleWord::And) => kept.extend(inside),
+            Some(RuleWord::Never | RuleWord::Same) => kept.extend([Comma].into_iter().chain(inside)),
             Some(Code(_)) if is_list && !matches!(kept.last(), Some(Code(_))) => {
                 kept.push(Example);
                 kept.extend(inside);
             }
             _ if inside.contains(&Permitted) => {
-                let places = inside.into_iter().filter(|word| matches!(word, Word::Path(_)));
+                let places = inside.into_iter().filter(|word| matches!(word, RuleWord::Path(_)));
                 kept.extend(places.flat_map(|path| [Except, path]));
             }
             _ => {}

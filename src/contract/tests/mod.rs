@@ -12,7 +12,7 @@ use crate::base::RepoPath;
 
 struct Memory<'a>(&'a [(&'a str, &'a [u8])]);
 
-impl Files for Memory<'_> {
+impl ContractFiles for Memory<'_> {
     fn read(&self, path: &RepoPath) -> std::io::Result<Option<Vec<u8>>> {
         Ok(self.0.iter().find(|(name, _)| *name == path.as_str()).map(|(_, bytes)| bytes.to_vec()))
     }

@@ -21,27 +21,31 @@ use crate::settings::{self, Settings};
 use crate::source::{TestItem, Tree};
 use crate::verdict::Check;
 
-pub struct Bound<'a> {
+pub struct ScenarioToRun<'a> {
     pub scenario: &'a Scenario,
     /// The contract's `runner:`.
     pub runner: Option<&'a str>,
 }
 
-pub enum Progress<'a> {
+pub enum ScenarioProgress<'a> {
     Doing(&'a str),
     /// The verdict so far of the scenario at that index. It may still change if the runner fails later.
     Judged(usize, &'a Check),
 }
 
 #[derive(Debug, Clone)]
-pub struct Judged {
+pub struct JudgedScenario {
     pub check: Check,
     /// This is false only if it is known that no selector names a test.
     pub any_test_exists: bool,
 }
 
 /// One result for each scenario, in order.
-pub fn judge(bounds: &[Bound], env: &TestEnv, progress: &(dyn Fn(Progress) + Sync)) -> Result<Vec<Judged>> {
+pub fn judge(
+    bounds: &[ScenarioToRun],
+    env: &TestEnv,
+    progress: &(dyn Fn(ScenarioProgress) + Sync),
+) -> Result<Vec<JudgedScenario>> {
     let selectors = || bounds.iter().flat_map(|bound| &bound.scenario.selectors);
     let sources = TestSourceIndex::new(env.tree, selectors());
     let mut runners = Runners::of(env.tree, env.settings);
@@ -54,7 +58,8 @@ pub fn judge(bounds: &[Bound], env: &TestEnv, progress: &(dyn Fn(Progress) + Syn
         return Err(Error::input(cause).hint("fix its `dir`"));
     }
     let router = Router::new(&runners, &sources, env.code_dir, selectors().all(Selector::is_placeholder));
-    let routes_of = |bound: &Bound| bound.scenario.selectors.iter().map(|s| router.route(s, bound.runner)).collect();
+    let routes_of =
+        |bound: &ScenarioToRun| bound.scenario.selectors.iter().map(|s| router.route(s, bound.runner)).collect();
     let routes: Vec<Vec<Route>> = bounds.iter().map(routes_of).collect();
     let tracker = ScenarioTracker { bounds, routes: &routes, sources: &sources, progress, state: Mutex::default() };
     for at in 0..bounds.len() {
@@ -87,18 +92,18 @@ pub fn names(selector: &Selector, path: &RepoPath, test: &TestItem) -> bool {
 
 /// Collects the runners' answers, and judges each scenario as soon as all its selectors have one.
 struct ScenarioTracker<'a> {
-    bounds: &'a [Bound<'a>],
+    bounds: &'a [ScenarioToRun<'a>],
     routes: &'a [Vec<Route>],
     sources: &'a TestSourceIndex<'a>,
-    progress: &'a (dyn Fn(Progress) + Sync),
-    state: Mutex<State<'a>>,
+    progress: &'a (dyn Fn(ScenarioProgress) + Sync),
+    state: Mutex<TrackerState<'a>>,
 }
 
 #[derive(Default)]
-struct State<'a> {
+struct TrackerState<'a> {
     answers: HashMap<(usize, &'a Query), SelectorResult>,
     previews: HashMap<(usize, &'a Query), SelectorResult>,
-    judged: HashMap<usize, Judged>,
+    judged: HashMap<usize, JudgedScenario>,
 }
 
 impl<'a> ScenarioTracker<'a> {
@@ -125,7 +130,7 @@ impl<'a> ScenarioTracker<'a> {
             }
         };
         let on_event = |event: RunnerEvent| match event {
-            RunnerEvent::Status(what) => (self.progress)(Progress::Doing(what)),
+            RunnerEvent::Status(what) => (self.progress)(ScenarioProgress::Doing(what)),
             RunnerEvent::Answer(at, answer) => take(at, answer),
             RunnerEvent::Preview(at, answer) => {
                 locked(&self.state).previews.insert((runner_index, queries[at]), answer);
@@ -163,7 +168,7 @@ impl<'a> ScenarioTracker<'a> {
         });
         let Some(answered) = answered.collect::<Option<Vec<_>>>() else { return };
         let judged = scenario_verdict::scenario(self.bounds[at].scenario, &answered, self.sources);
-        (self.progress)(Progress::Judged(at, &judged.check));
+        (self.progress)(ScenarioProgress::Judged(at, &judged.check));
         if is_final {
             state.judged.insert(at, judged);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Judged;
+use super::JudgedScenario;
 use super::routing::{Route, RouteBasis};
 use crate::base::text::{count, listed};
 use crate::contract::Scenario;
@@ -12,7 +12,11 @@ use crate::verdict::{Check, CheckKind, Evidence, TestResult, Verdict};
 /// Further reasons are only counted. The evidence has them all.
 const REASONS_SHOWN: usize = 5;
 
-pub fn scenario(scenario: &Scenario, answered: &[(&Route, Vec<&SelectorResult>)], sources: &TestSourceIndex) -> Judged {
+pub fn scenario(
+    scenario: &Scenario,
+    answered: &[(&Route, Vec<&SelectorResult>)],
+    sources: &TestSourceIndex,
+) -> JudgedScenario {
     let mut builder = VerdictBuilder::default();
     for (route, answers) in answered {
         builder.add(route, answers, sources);
@@ -52,7 +56,7 @@ pub fn scenario(scenario: &Scenario, answered: &[(&Route, Vec<&SelectorResult>)]
     let outputs = outputs.into_iter().map(|text| Evidence::Output { text: text.to_owned() });
     let evidence = results.into_iter().map(Evidence::Test).chain(outputs);
     let check = Check { duration_ms, ..Check::new(kind, &scenario.name, verdict, reason).with(evidence) };
-    Judged { check, any_test_exists }
+    JudgedScenario { check, any_test_exists }
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use crate::base::process::{self, Ending, Job, Stream, Watcher};
 use crate::base::{Context, Error, RepoPath, Result, text};
 use crate::ledger::{AgentLog, EventKind, How, LiveFile, Run, Subject, Time};
 use crate::review::decide;
-use crate::review::run::{self, Request};
+use crate::review::run::{self, RunRequest};
 use crate::review::state::{Project, load};
 use crate::rules::Selection;
 use crate::rules::loops::{self, LoopEnd, LoopFacts};
@@ -28,7 +28,7 @@ pub struct Agent<'a> {
     pub echo: &'a dyn Fn(&str),
 }
 
-pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &Request) -> Result<LoopResult> {
+pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &RunRequest) -> Result<LoopResult> {
     let subject = project.subject(path);
     let (mut rounds, mut before, mut first_seal) = (0, None, None);
     loop {
@@ -81,7 +81,7 @@ fn take_turn(
     agent: &Agent,
     round: u32,
     prompt: String,
-    request: &Request,
+    request: &RunRequest,
 ) -> Result<()> {
     let (program, args) = agent.command.split_first().ok_or_else(|| Error::input("no agent command was given"))?;
     let mut command = process::command(program);

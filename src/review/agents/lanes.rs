@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::base::{RepoPath, Result};
 use crate::ledger::{AgentLog, CheckSummary, Ledger, Origin, Role, RunHead, RunId, RunState, Subject, Time};
-use crate::review::queries::standing::Row;
+use crate::review::queries::standing::StandingRow;
 use crate::review::run::attempts::AttemptHistory;
 use crate::review::state::{RepoState, approval};
 use crate::rules::standings::Standing;
@@ -212,7 +212,7 @@ fn is_stamped(state: &RepoState, run: &RunHead) -> bool {
 }
 
 /// Tells the rows of contracts that are new here in which other worktrees they are at work.
-pub fn mark_rows(rows: &mut [Row], lanes: &[Lane], state: &RepoState) {
+pub fn mark_rows(rows: &mut [StandingRow], lanes: &[Lane], state: &RepoState) {
     for row in rows.iter_mut().filter(|row| row.at_rest == Standing::New) {
         let is_elsewhere =
             |lane: &&Lane| lane.subject().contract == row.path && lane.subject().worktree != state.repo.worktree;

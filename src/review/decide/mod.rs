@@ -4,7 +4,7 @@ pub mod allow;
 pub mod send_back;
 pub mod signing;
 
-use super::run::{self, Purpose, Request, opinions};
+use super::run::{self, Purpose, RunRequest, opinions};
 use super::state::base_diff::Anchor;
 use super::state::{Project, RepoState, carry};
 use crate::base::{Error, RepoPath, Result, text};
@@ -85,28 +85,28 @@ impl Review<'_> {
     }
 
     /// The run on which a ruling or a waiver would rest. Its boundaries are judged, whatever the contract's role.
-    pub fn current_run(self, request: &Request) -> Result<Run> {
+    pub fn current_run(self, request: &RunRequest) -> Result<Run> {
         self.project.ledger.check_writable()?;
         self.state.decisions.check_readable()?;
         approvals::check_unmoved(run::fresh(self.project, self.state, self.tracked, Selection::Forced, request)?)
     }
 
     /// As [`Self::current_run`], with the gates that are left for the approval. Tests that just passed do not run again.
-    pub fn complete_run(self, request: &Request) -> Result<Run> {
+    pub fn complete_run(self, request: &RunRequest) -> Result<Run> {
         let Self { project, state, tracked, .. } = self;
         project.ledger.check_writable()?;
         state.decisions.check_readable()?;
         match run::reusable(project, state, tracked, Selection::Forced)? {
             Some(run) if !approvals::needs_completing(&run) => Ok(run),
             _ => {
-                let request = Request { purpose: Purpose::Approve, ..request.clone() };
+                let request = RunRequest { purpose: Purpose::Approve, ..request.clone() };
                 approvals::check_unmoved(run::execute_one(project, state, tracked, Selection::Forced, &request)?)
             }
         }
     }
 
     /// The current run or, if `has_it` misses something in that, the complete one.
-    pub fn run_with(self, request: &Request, has_it: impl Fn(&Run) -> bool) -> Result<Run> {
+    pub fn run_with(self, request: &RunRequest, has_it: impl Fn(&Run) -> bool) -> Result<Run> {
         let run = self.current_run(request)?;
         if has_it(&run) || run.head.facts.completeness == Completeness::Complete {
             Ok(run)
@@ -116,7 +116,7 @@ impl Review<'_> {
     }
 
     /// The run for a decision of a reviewer who has read the run `read`.
-    pub fn run_as_seen(self, read: RunId, request: &Request) -> Result<Run> {
+    pub fn run_as_seen(self, read: RunId, request: &RunRequest) -> Result<Run> {
         let read = self.project.run(read)?;
         seen::check_version(&read, &self.state.version(self.tracked))?;
         let run = self.current_run(request)?;

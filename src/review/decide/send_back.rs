@@ -6,7 +6,7 @@ use super::Review;
 use crate::base::{Error, Result, markdown, text};
 use crate::ledger::{EventKind, Exhibit, Finding, Note, Run};
 use crate::review::state::{Project, approval, load};
-use crate::rules::proofs::{self, Place};
+use crate::rules::proofs::{self, LineGroup};
 use crate::vcs::Access;
 use crate::verdict::Location;
 use crate::verdict::proof::LineState;
@@ -106,7 +106,7 @@ pub fn note_on_claim(claim: &Finding) -> Note {
     Note { text: lines.collect::<Vec<_>>().join("\n"), at, ..Note::default() }
 }
 
-fn note_on(Place { first, last }: &Place, code: &str) -> Note {
+fn note_on(LineGroup { first, last }: &LineGroup, code: &str) -> Note {
     let text = match first.state {
         LineState::Unrun if last.line > first.line => {
             format!("No test runs the code from here to line {}. Test it, or delete it.", last.line)

@@ -88,7 +88,7 @@ fn sentences(change: &TestChange) -> impl Iterator<Item = String> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Group<'a> {
+enum TestChangeGroup<'a> {
     /// A change of behaviour gives many tests new values, wherever they are.
     NewValues,
     /// One helper or one mark has weakened them all.
@@ -98,14 +98,14 @@ enum Group<'a> {
 }
 
 /// The groups that a test may join, each with the number of tests that it must exceed.
-fn possible_groups(change: &TestChange) -> impl Iterator<Item = (Group<'_>, usize)> {
+fn possible_groups(change: &TestChange) -> impl Iterator<Item = (TestChangeGroup<'_>, usize)> {
     let kind = kind_of(change);
     let widest = match kind {
         FindingKind::TestRemoved => None,
-        FindingKind::TestChanged => Some((Group::NewValues, MOST_APART)),
-        _ => Some((Group::Cause(&change.weaknesses), 1)),
+        FindingKind::TestChanged => Some((TestChangeGroup::NewValues, MOST_APART)),
+        _ => Some((TestChangeGroup::Cause(&change.weaknesses), 1)),
     };
-    widest.into_iter().chain([(Group::File(kind, &change.latest.at.path), MOST_APART)])
+    widest.into_iter().chain([(TestChangeGroup::File(kind, &change.latest.at.path), MOST_APART)])
 }
 
 /// The tests that share a finding.
@@ -117,7 +117,8 @@ fn groups(changes: Vec<&TestChange>) -> Vec<Vec<&TestChange>> {
     let (mut groups, mut positions) = (Vec::<Vec<_>>::new(), HashMap::new());
     for (index, change) in changes.into_iter().enumerate() {
         let shared = possible_groups(change).find(|(group, most)| sizes.get(group) > Some(most));
-        let position = *positions.entry(shared.map_or(Group::Alone(index), |(group, _)| group)).or_insert(groups.len());
+        let position =
+            *positions.entry(shared.map_or(TestChangeGroup::Alone(index), |(group, _)| group)).or_insert(groups.len());
         groups.resize_with(groups.len().max(position + 1), Vec::new);
         groups[position].push(change);
     }

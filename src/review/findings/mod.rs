@@ -20,7 +20,7 @@ pub use escapes::files_of_escape;
 
 use super::state::base_diff::BaseDiff;
 use super::state::memo::Memo;
-use super::state::{RepoState, Scope, change_set};
+use super::state::{ChangeSetScope, RepoState, change_set};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Among, EventKind, Exhibit, Finding, FindingKind, Ledger, Role, Run, RunHead, Subject};
 use crate::rules::TrackedContract;
@@ -104,7 +104,7 @@ impl<'a> Finder<'a> {
         found.extend(plans::find(case)?);
         found.extend(excuses::find(case, run, failing)?);
         if run.head.facts.role == Role::InPlay {
-            let set = change_set::of(self.state, Some(tracked), &Scope::WorkingCopy)?;
+            let set = change_set::of(self.state, Some(tracked), &ChangeSetScope::WorkingCopy)?;
             let key = (set.from.clone(), set.paths.clone());
             found.extend(self.shared.changed_files.get(key, || changed_files::find(self.state, &set))?.iter().cloned());
             run.annotations.tests = all_tests::add(case, run, &set.paths, &mut found)?;

@@ -3,10 +3,10 @@
 use super::Case;
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Exhibit, Finding, FindingKind};
-use crate::plans::{Origin, Plan};
+use crate::plans::{Plan, PlanOrigin};
 
 pub(super) fn find(case: Case) -> Result<Option<Finding>> {
-    let Some(origin) = Origin::of(&case.tracked.contract) else { return Ok(None) };
+    let Some(origin) = PlanOrigin::of(&case.tracked.contract) else { return Ok(None) };
     let (root, path) = (&case.state.dir, &origin.path);
     let base_diff = case.state.base_diff(Some(case.tracked))?;
     let is_of_plan = |file: &&RepoPath| file.is_within(path) && file.file_name() != "tasks.md";

@@ -12,7 +12,7 @@ use crate::verdict::{TestResult, TestSource};
 const DATA_FOLDERS: [&str; 9] =
     ["tests", "test", "testdata", "fixtures", "__fixtures__", "__tests__", "snapshots", "__snapshots__", "golden"];
 
-type Bound<'a> = (&'a TestResult, &'a TestSource);
+type TestWithSource<'a> = (&'a TestResult, &'a TestSource);
 
 pub(super) fn with_helpers(test: &TestSource) -> String {
     std::iter::once(&test.text)
@@ -24,7 +24,7 @@ pub(super) fn with_helpers(test: &TestSource) -> String {
 
 pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
     let tests = run.checks.iter().filter(|check| check.kind.is_scenario()).flat_map(|check| check.tests());
-    let tests: Vec<Bound> = tests.filter_map(|test| Some((test, test.source.as_ref()?))).collect();
+    let tests: Vec<TestWithSource> = tests.filter_map(|test| Some((test, test.source.as_ref()?))).collect();
     if tests.is_empty() {
         return Ok(Vec::new());
     }
@@ -34,7 +34,7 @@ pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
     let mut found: Vec<_> = data.filter_map(|path| changed_data(path, &tests)).collect();
     for &(position, callers) in &sources.helper_files {
         let file = &sources.files[position];
-        let may_call = |(_, test): &&Bound| case.may_call(&test.at.path, &file.path, callers);
+        let may_call = |(_, test): &&TestWithSource| case.may_call(&test.at.path, &file.path, callers);
         found.extend(changed_helpers(file, tests.iter().filter(may_call)));
     }
     // An exported macro reaches the tests of every other file.
@@ -54,10 +54,10 @@ fn changed(path: &RepoPath, message: String) -> Finding {
 }
 
 /// A file that the test names, or a snapshot that is named after the test or its file.
-fn changed_data(path: &RepoPath, tests: &[Bound]) -> Option<Finding> {
+fn changed_data(path: &RepoPath, tests: &[TestWithSource]) -> Option<Finding> {
     path.as_str().split('/').find(|folder| DATA_FOLDERS.contains(folder))?;
     let name = path.file_name();
-    let reads = |(test, source): &&Bound| {
+    let reads = |(test, source): &&TestWithSource| {
         let own = test.name.rsplit("::").next().unwrap_or_default().trim_start_matches("test_");
         let is_snapshot = name.ends_with(&format!("__{own}.snap"))
             || name.strip_suffix(".snap") == Some(source.at.path.file_name()) && source.text.contains("Snapshot");
@@ -69,9 +69,9 @@ fn changed_data(path: &RepoPath, tests: &[Bound]) -> Option<Finding> {
 
 fn changed_helpers<'a>(
     FileVersions { path, before, after }: &FileVersions,
-    mut tests: impl Iterator<Item = &'a Bound<'a>>,
+    mut tests: impl Iterator<Item = &'a TestWithSource<'a>>,
 ) -> Option<Finding> {
-    let differs = |(_, test): &&Bound| {
+    let differs = |(_, test): &&TestWithSource| {
         let as_in = |text: &str| TestSource { helpers: source::helpers_for(test, path, text), ..(*test).clone() };
         let then = as_in(before);
         !then.helpers.is_empty() && !source::same_code(&then, &as_in(after))
@@ -80,7 +80,7 @@ fn changed_helpers<'a>(
     Some(changed(path, format!("a helper of the bound test {} in {path} has changed since base", test.name)))
 }
 
-fn changed_imports(FileVersions { path, before, after }: &FileVersions, tests: &[Bound]) -> Vec<Finding> {
+fn changed_imports(FileVersions { path, before, after }: &FileVersions, tests: &[TestWithSource]) -> Vec<Finding> {
     let own: Vec<_> =
         tests.iter().filter(|(_, test)| test.at.path == *path).map(|(_, test)| with_helpers(test)).collect();
     let is_used = |name: &str| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::notes;
 use super::second_look::SecondLook;
-use super::standing::{self, Row};
+use super::standing::{self, StandingRow};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{Contract, Diagnostic};
 use crate::ledger::{Base, Digest, Ledger, Note, Origin, Run, RunId, Version};
@@ -20,7 +20,7 @@ use crate::verdict::proof::Proof;
 
 #[derive(Debug, Clone)]
 pub struct ContractDetail {
-    pub row: Row,
+    pub row: StandingRow,
     /// The contract as it is on disk now. `None` if it cannot be read.
     pub contract: Option<Arc<Contract>>,
     /// The contract as the run saw it.

@@ -3,7 +3,7 @@
 use similar::DiffOp;
 
 use crate::base::{RepoPath, Result, diff, text};
-use crate::ledger::{LineState, Note, Subject};
+use crate::ledger::{Note, NotedLineState, Subject};
 use crate::rules::DecisionLog;
 use crate::vcs::{ChangeKind, ObjectId, Renames, Repo};
 
@@ -52,7 +52,7 @@ fn new_name(repo: &Repo, path: &RepoPath, then: &ObjectId, now: &ObjectId) -> Re
 
 fn relocate(note: &mut Note, before: &str, after: &str) {
     let Some(at) = &mut note.at else { return };
-    let quote = note.code.as_deref().filter(|code| !code.is_empty() && note.line_state == LineState::Present);
+    let quote = note.code.as_deref().filter(|code| !code.is_empty() && note.line_state == NotedLineState::Present);
     let lines_with_quote = |text: &str| -> Vec<usize> {
         text.lines()
             .enumerate()
@@ -75,8 +75,8 @@ fn relocate(note: &mut Note, before: &str, after: &str) {
     let lines = |text, from| str::lines(text).skip(from).take(length).map(str::trim);
     let is_kept = first.is_some_and(|first| lines(before, index).eq(lines(after, first)));
     at.line = 1 + first.unwrap_or(step.new_range().start.min(after.lines().count().saturating_sub(1)));
-    if !is_kept && note.line_state == LineState::Present {
-        note.line_state = LineState::ChangedSince;
+    if !is_kept && note.line_state == NotedLineState::Present {
+        note.line_state = NotedLineState::ChangedSince;
     }
     if !is_kept && note.more_lines > 0 {
         let last = index.saturating_add(note.more_lines);

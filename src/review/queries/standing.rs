@@ -4,7 +4,7 @@ use crate::base::{Error, RepoPath, Result};
 use crate::contract::{Problem, is_contract_file};
 use crate::ledger::{Ledger, Role, RunHead, RunId};
 use crate::review::run::{attempts, uncontracted};
-use crate::review::state::{RepoState, Roles, Scope, approval, change_set, freshness};
+use crate::review::state::{ChangeSetScope, RepoState, Roles, approval, change_set, freshness};
 use crate::rules::TrackedContract;
 use crate::rules::approvals::{self, ApprovalFacts, PastRun};
 use crate::rules::standings::{self, Caveat, Standing, StandingFacts};
@@ -13,7 +13,7 @@ use crate::verdict::Summary;
 const TREND_LENGTH: u32 = 8;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Row {
+pub struct StandingRow {
     pub path: RepoPath,
     pub name: String,
     pub standing: Standing,
@@ -36,7 +36,7 @@ pub struct Row {
 }
 
 /// Every contract, by path. One whose facts cannot be read is listed as broken, with the cause.
-pub fn rows(ledger: &Ledger, state: &RepoState) -> Vec<Row> {
+pub fn rows(ledger: &Ledger, state: &RepoState) -> Vec<StandingRow> {
     let running = ledger.running();
     let readable = state.contracts.iter().map(|tracked| {
         let row = running.as_ref().map_err(Error::clone).and_then(|running| row(ledger, state, tracked, running));
@@ -47,14 +47,18 @@ pub fn rows(ledger: &Ledger, state: &RepoState) -> Vec<Row> {
     rows
 }
 
-fn unreadable(tracked: &TrackedContract, error: Error) -> Row {
+fn unreadable(tracked: &TrackedContract, error: Error) -> StandingRow {
     let (path, fix) = (tracked.path().clone(), error.hint.unwrap_or_else(|| "fix that, and look again".into()));
     let problem = Problem { path, line: 1, text: String::new(), cause: error.cause, fix };
-    Row { name: tracked.contract.name.clone(), sealed: tracked.seal.is_some(), ..broken(tracked.path(), &problem) }
+    StandingRow {
+        name: tracked.contract.name.clone(),
+        sealed: tracked.seal.is_some(),
+        ..broken(tracked.path(), &problem)
+    }
 }
 
-pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
-    Row {
+pub fn broken(path: &RepoPath, problem: &Problem) -> StandingRow {
+    StandingRow {
         path: path.clone(),
         name: path.file_name().into(),
         standing: Standing::Broken,
@@ -72,7 +76,7 @@ pub fn broken(path: &RepoPath, problem: &Problem) -> Row {
     }
 }
 
-pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, running: &[RunHead]) -> Result<Row> {
+pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, running: &[RunHead]) -> Result<StandingRow> {
     let (subject, now, decisions) = (state.subject(tracked.path()), state.version(tracked), &state.decisions);
     decisions.check_readable()?;
     let of_approved = approval::run_of_approved(ledger, decisions, &subject, &now)?;
@@ -110,7 +114,7 @@ pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, runnin
     trend.reverse();
     let findings = behind.as_ref().filter(|_| matches!(at_rest, Standing::Passing | Standing::Undecided));
     let is_open = matches!(at_rest, Standing::Failing | Standing::Undecided);
-    Ok(Row {
+    Ok(StandingRow {
         path: tracked.path().clone(),
         name: tracked.contract.name.clone(),
         standing: if going.is_some() { Standing::Running } else { at_rest },
@@ -129,10 +133,10 @@ pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, runnin
 }
 
 /// The row of a change that has no contract. `None` while a contract is in play, or nothing but contracts and stamped work has changed.
-pub fn uncontracted_row(ledger: &Ledger, state: &RepoState) -> Result<Option<Row>> {
+pub fn uncontracted_row(ledger: &Ledger, state: &RepoState) -> Result<Option<StandingRow>> {
     if state.base_diff(None)?.changes.is_empty()
         || !Roles::find(state)?.tasks(Role::InPlay)?.is_empty()
-        || change_set::of(state, None, &Scope::WorkingCopy)?.paths.iter().all(is_contract_file)
+        || change_set::of(state, None, &ChangeSetScope::WorkingCopy)?.paths.iter().all(is_contract_file)
     {
         return Ok(None);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::diff::{FileDiff, Row};
+use super::diff::{DiffRow, FileDiff};
 use crate::source;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl Definitions {
 fn placed(
     definitions: Vec<source::Definition>,
     diff: &FileDiff,
-    line_of: fn(&Row) -> Option<u32>,
+    line_of: fn(&DiffRow) -> Option<u32>,
 ) -> Vec<(Range<usize>, source::Definition)> {
     let rows: Vec<_> = (0..diff.rows.len()).filter(|at| line_of(&diff.rows[*at]).is_some()).collect();
     let place = |definition: source::Definition| {

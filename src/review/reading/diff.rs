@@ -24,7 +24,7 @@ pub enum RowKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Row {
+pub struct DiffRow {
     pub kind: RowKind,
     pub old_line: Option<u32>,
     pub new_line: Option<u32>,
@@ -33,7 +33,7 @@ pub struct Row {
     span: Range<usize>,
 }
 
-impl Row {
+impl DiffRow {
     pub fn is_changed(&self) -> bool {
         matches!(self.kind, RowKind::Removed | RowKind::Added)
     }
@@ -81,7 +81,7 @@ fn decoded(content: &[u8]) -> Cow<'_, str> {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FileDiff {
-    pub rows: Vec<Row>,
+    pub rows: Vec<DiffRow>,
     pub added: usize,
     pub removed: usize,
     /// The text of every row, each on a line.
@@ -139,7 +139,7 @@ impl FileDiff {
     }
 
     /// Without its line end.
-    pub fn text(&self, row: &Row) -> &str {
+    pub fn text(&self, row: &DiffRow) -> &str {
         &self.text[row.span.clone()]
     }
 
@@ -151,7 +151,7 @@ impl FileDiff {
 
     /// The rows without the headings before and after them.
     pub fn body(&self) -> Range<usize> {
-        let is_line = |row: &Row| row.kind != RowKind::Heading;
+        let is_line = |row: &DiffRow| row.kind != RowKind::Heading;
         let ends = self.rows.iter().position(is_line).zip(self.rows.iter().rposition(is_line));
         ends.map_or(0..0, |(first, last)| first..last + 1)
     }
@@ -184,7 +184,13 @@ impl FileDiff {
         let number = |line: Option<usize>| line.and_then(|line| u32::try_from(line).ok());
         let span = start..self.text.len();
         self.text.push('\n');
-        self.rows.push(Row { kind, old_line: number(old_line), new_line: number(new_line), counterpart: None, span });
+        self.rows.push(DiffRow {
+            kind,
+            old_line: number(old_line),
+            new_line: number(new_line),
+            counterpart: None,
+            span,
+        });
     }
 
     fn compare(&mut self, before: &str, after: &str, first: usize, extent: Extent) {

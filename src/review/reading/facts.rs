@@ -4,16 +4,16 @@ use crate::base::RepoPath;
 use crate::ledger::{Finding, Note};
 use crate::vcs::Change;
 use crate::verdict::PathFinding;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
 #[derive(Debug, Default)]
-pub struct Facts<'a> {
+pub struct ReadingFacts<'a> {
     /// The change from base, which the findings and the proof are about.
     pub whole_change: &'a [Change],
     pub findings: &'a [Finding],
     pub judged_paths: Vec<(&'a RepoPath, &'a PathFinding)>,
     /// Sorted by path and line.
-    pub proof: &'a [Line],
+    pub proof: &'a [ProofLine],
     /// While the proof runs, a line without a state may still get one.
     pub is_proof_finished: bool,
     pub sent_notes: &'a [Note],

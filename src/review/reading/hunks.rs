@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::definitions::Definitions;
-use super::diff::{CONTEXT_LINES, FileDiff, Row, RowKind};
+use super::diff::{CONTEXT_LINES, DiffRow, FileDiff, RowKind};
 use crate::ledger::ViewMark;
 
 /// A hunk with fewer changed rows than this runs on into the next function.
@@ -42,7 +42,7 @@ pub fn cut(
         let earliest = hunks.last().map_or(body.start, |earlier| earlier.rows.end);
         let rows = core.start.saturating_sub(CONTEXT_LINES).max(earliest)..(core.end + CONTEXT_LINES).min(limit);
         let changed = || diff.rows[core.clone()].iter().filter(|row| row.is_changed());
-        let is_code = |row: &Row| !diff.text(row).trim().is_empty();
+        let is_code = |row: &DiffRow| !diff.text(row).trim().is_empty();
         let definition = enclosing(diff, core, definitions);
         let content = content_mark(diff, identity, core, definition);
         let copies = seen.entry(content).or_default();
@@ -103,7 +103,7 @@ fn enclosing(diff: &FileDiff, core: &Range<usize>, definitions: &Definitions) ->
 
 /// Covers the changed lines, their neighbours and their function. It covers no line number, so that it survives a rebase.
 fn content_mark(diff: &FileDiff, identity: ViewMark, core: &Range<usize>, definition: Option<usize>) -> ViewMark {
-    let has_words = |row: &&Row| row.kind != RowKind::Heading && !diff.text(row).trim().is_empty();
+    let has_words = |row: &&DiffRow| row.kind != RowKind::Heading && !diff.text(row).trim().is_empty();
     let before = diff.rows[..core.start].iter().rev().take(CONTEXT_LINES).find(has_words);
     let after = diff.rows[core.end..].iter().take(CONTEXT_LINES).find(has_words);
     // A neighbour that is changed belongs to another hunk, which has a mark of its own.

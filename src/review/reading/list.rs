@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::diff::{CONTEXT_LINES, FileDiff};
 use super::hunks::Hunk;
-use super::{ChangeDiff, ChangedFile, Facts, FileKind, Remark, RemarkKind, remarks};
+use super::{ChangeDiff, ChangedFile, FileKind, ReadingFacts, Remark, RemarkKind, remarks};
 use crate::base::RepoPath;
 use crate::ledger::ViewMark;
 use crate::vcs::Change;
-use crate::verdict::proof::{Line, LineState};
+use crate::verdict::proof::{LineState, ProofLine};
 
 /// In the order of the reading list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +37,7 @@ impl Attention {
 pub struct ProofCounts([usize; 4]);
 
 impl ProofCounts {
-    pub fn of<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Self {
+    pub fn of<'a>(lines: impl IntoIterator<Item = &'a ProofLine>) -> Self {
         let mut counts = Self::default();
         for line in lines {
             counts.0[line.state as usize] += 1;
@@ -85,7 +85,7 @@ pub struct ListedFile {
     pub remarks: Vec<Remark>,
     pub proof: ProofCounts,
     pub is_viewed: bool,
-    lines: Vec<Line>,
+    lines: Vec<ProofLine>,
     /// In a second look: the marks of the file's whole change as it was at the first look, and as it is now.
     pub(super) whole_marks: Option<(ViewMark, ViewMark)>,
 }
@@ -96,7 +96,7 @@ impl ListedFile {
     }
 
     /// What the proof says about a line of the new text.
-    pub fn proof_of(&self, line: Option<u32>) -> Option<&Line> {
+    pub fn proof_of(&self, line: Option<u32>) -> Option<&ProofLine> {
         self.lines.get(self.lines.binary_search_by_key(&(line? as usize), |known| known.line).ok()?)
     }
 }
@@ -112,7 +112,7 @@ pub struct ReadingList {
 }
 
 impl ReadingList {
-    pub fn new(change: Arc<ChangeDiff>, facts: &Facts) -> Self {
+    pub fn new(change: Arc<ChangeDiff>, facts: &ReadingFacts) -> Self {
         let (mut general, mut of_files) = (Vec::new(), vec![Vec::new(); change.files.len()]);
         for (file, remark) in remarks::place(&change, facts) {
             file.map_or(&mut general, |file| &mut of_files[file]).push(remark);
@@ -141,11 +141,11 @@ impl ReadingList {
     }
 }
 
-pub fn proof_of_file<'a>(proof: &'a [Line], path: &RepoPath) -> &'a [Line] {
+pub fn proof_of_file<'a>(proof: &'a [ProofLine], path: &RepoPath) -> &'a [ProofLine] {
     &proof[proof.partition_point(|line| line.path < *path)..proof.partition_point(|line| line.path <= *path)]
 }
 
-fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[Line], is_proof_finished: bool) -> ListedFile {
+fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[ProofLine], is_proof_finished: bool) -> ListedFile {
     let by_kind = match file.kind {
         FileKind::Code => Attention::Code,
         FileKind::Other => Attention::OtherFile,
@@ -202,7 +202,7 @@ fn attention_of(remark: &Remark) -> Option<Attention> {
     }
 }
 
-fn main_scenario(lines: &[&Line]) -> Option<String> {
+fn main_scenario(lines: &[&ProofLine]) -> Option<String> {
     let mut names: Vec<_> = lines.iter().flat_map(|line| &line.scenarios).collect();
     names.sort();
     names.chunk_by(|a, b| a == b).rev().max_by_key(|same| same.len()).map(|same| same[0].clone())

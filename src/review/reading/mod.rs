@@ -15,8 +15,8 @@ mod remarks;
 pub mod tests;
 mod viewed;
 
-pub use facts::Facts;
+pub use facts::ReadingFacts;
 pub use files::{ChangeDiff, ChangedFile, FileKind};
 pub use list::{Attention, ListedFile, ProofCounts, ReadingList, proof_of_file};
 pub use remarks::{Remark, RemarkKind, rows_of_note};
-pub use viewed::Progress;
+pub use viewed::ReadingProgress;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::diff::{FileDiff, Row, RowKind};
-use super::{ChangeDiff, Facts};
+use super::diff::{DiffRow, FileDiff, RowKind};
+use super::{ChangeDiff, ReadingFacts};
 use crate::base::{RepoPath, text};
-use crate::ledger::{Exhibit, Finding, LineState, Note};
+use crate::ledger::{Exhibit, Finding, Note, NotedLineState};
 use crate::vcs::ChangeKind;
 use crate::verdict::Verdict;
 
@@ -15,7 +15,7 @@ pub enum RemarkKind {
     Finding,
     Violation,
     /// A note that was sent back, and what has become of its lines.
-    Sent(LineState),
+    Sent(NotedLineState),
     Draft,
 }
 
@@ -40,7 +40,7 @@ impl Remark {
 }
 
 /// Each remark with the index of its file, if the change has that file.
-pub fn place(change: &ChangeDiff, facts: &Facts) -> Vec<(Option<usize>, Remark)> {
+pub fn place(change: &ChangeDiff, facts: &ReadingFacts) -> Vec<(Option<usize>, Remark)> {
     let mut index_of = HashMap::new();
     for (index, file) in change.files.iter().enumerate() {
         index_of.insert(file.path(), index);
@@ -114,15 +114,15 @@ fn first_change(diff: &FileDiff, rows: Range<usize>) -> usize {
 pub fn rows_of_note(diff: &FileDiff, note: &Note) -> Option<Range<usize>> {
     let line = note.at.as_ref()?.line;
     let numbered = diff.row_of_line(line);
-    let is_quoted = |row: &Row| {
+    let is_quoted = |row: &DiffRow| {
         let text = diff.text(row);
-        let is_on_its_side = row.new_line.is_none() == (note.line_state == LineState::Deleted);
+        let is_on_its_side = row.new_line.is_none() == (note.line_state == NotedLineState::Deleted);
         note.code.as_ref().is_some_and(|code| {
             is_on_its_side && text.trim_start().starts_with(code.trim_end_matches('…')) && Note::quote(text) == *code
         })
     };
     let first = match numbered {
-        Some(row) if note.line_state == LineState::ChangedSince || is_quoted(&diff.rows[row]) => row,
+        Some(row) if note.line_state == NotedLineState::ChangedSince || is_quoted(&diff.rows[row]) => row,
         _ => {
             let quoted = diff.body().filter(|row| is_quoted(&diff.rows[*row]));
             quoted.min_by_key(|row| row.abs_diff(numbered.unwrap_or(diff.rows.len()))).or(numbered)?

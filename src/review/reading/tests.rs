@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::diff::{Contents, WhiteSpace};
 use super::*;
-use crate::ledger::{Exhibit, FindingKind, LineState as NoteState, Note, ViewMark};
+use crate::ledger::{Exhibit, FindingKind, Note, NotedLineState as NoteState, ViewMark};
 use crate::vcs::{Change, ChangeKind, ObjectId};
 use crate::verdict::Location;
-use crate::verdict::proof::{Line, LineState};
+use crate::verdict::proof::{LineState, ProofLine};
 
 /// Each file is a path, its old text and its new one. An empty text stands for no file.
 pub fn change_of(files: &[(&str, &str, &str)]) -> (Vec<Change>, Contents) {
@@ -25,18 +25,21 @@ pub fn change_of(files: &[(&str, &str, &str)]) -> (Vec<Change>, Contents) {
     (changes.collect(), contents)
 }
 
-pub fn judged(path: &str, line: usize, state: LineState) -> Line {
-    Line { path: path.into(), line, state, tests: vec![], scenarios: vec![], survivor: None, why: None }
+pub fn judged(path: &str, line: usize, state: LineState) -> ProofLine {
+    ProofLine { path: path.into(), line, state, tests: vec![], scenarios: vec![], survivor: None, why: None }
 }
 
-fn list_with(files: &[(&str, &str, &str)], facts: Facts) -> ReadingList {
+fn list_with(files: &[(&str, &str, &str)], facts: ReadingFacts) -> ReadingList {
     let (changes, contents) = change_of(files);
     let whole_change = if facts.whole_change.is_empty() { &changes } else { facts.whole_change };
-    ReadingList::new(Arc::new(ChangeDiff::of(&changes, &contents, WhiteSpace::Shown)), &Facts { whole_change, ..facts })
+    ReadingList::new(
+        Arc::new(ChangeDiff::of(&changes, &contents, WhiteSpace::Shown)),
+        &ReadingFacts { whole_change, ..facts },
+    )
 }
 
 fn list(files: &[(&str, &str, &str)]) -> ReadingList {
-    list_with(files, Facts::default())
+    list_with(files, ReadingFacts::default())
 }
 
 fn headings(path: &str, before: &str, after: &str) -> Vec<String> {
@@ -131,8 +134,10 @@ fn files_are_ranked_by_findings_then_the_proof_then_their_kind() {
         "edited".into(),
         Some(Exhibit::File { path: "tests/found.rs".into() }),
     )];
-    let list =
-        list_with(&files, Facts { findings: &findings, proof: &proof, is_proof_finished: true, ..Facts::default() });
+    let list = list_with(
+        &files,
+        ReadingFacts { findings: &findings, proof: &proof, is_proof_finished: true, ..ReadingFacts::default() },
+    );
     use Attention::*;
     let ranks: Vec<_> = list.files.iter().map(|file| file.attention).collect();
     assert_eq!(ranks, [Finding, LooseOrUnrun, Code, Code, OtherFile, Test, Held, Generated, Generated]);
@@ -142,15 +147,15 @@ fn files_are_ranked_by_findings_then_the_proof_then_their_kind() {
 #[test]
 fn a_hunk_is_not_held_if_it_drops_code_or_the_proof_is_of_other_code_or_unfinished() {
     let proof = [judged("a.rs", 2, LineState::Held)];
-    let facts = || Facts { proof: &proof, is_proof_finished: true, ..Facts::default() };
+    let facts = || ReadingFacts { proof: &proof, is_proof_finished: true, ..ReadingFacts::default() };
     let replaced = [("a.rs", "fn a() {\n    old();\n}\n", "fn a() {\n    new();\n}\n")];
     assert_eq!(attentions(&list_with(&replaced, facts())), [Attention::Held]);
     let dropped = [("a.rs", "fn a() {\n    old();\n    check();\n}\n", replaced[0].2)];
     let (other_code, _) = change_of(&[("a.rs", replaced[0].1, "fn a() {\n    other();\n}\n")]);
     for list in [
         list_with(&dropped, facts()),
-        list_with(&replaced, Facts { whole_change: &other_code, ..facts() }),
-        list_with(&replaced, Facts { is_proof_finished: false, ..facts() }),
+        list_with(&replaced, ReadingFacts { whole_change: &other_code, ..facts() }),
+        list_with(&replaced, ReadingFacts { is_proof_finished: false, ..facts() }),
     ] {
         assert_eq!(attentions(&list), [Attention::Code]);
     }
@@ -229,8 +234,10 @@ fn two_looks_add_up_to_the_whole_change_only_if_the_first_was_finished() {
     for (first_hunks, expected) in [(&[0, 1][..], true), (&[0], false)] {
         let mut marks = HashSet::new();
         mark(&mut list(&[("a.txt", &base, &then)]), &mut marks, first_hunks, true);
-        let mut second =
-            list_with(&[("a.txt", &then, &now)], Facts { whole_change: &whole_change, ..Facts::default() });
+        let mut second = list_with(
+            &[("a.txt", &then, &now)],
+            ReadingFacts { whole_change: &whole_change, ..ReadingFacts::default() },
+        );
         mark(&mut second, &mut marks, &[0], true);
         assert_eq!(viewed(list(&[("a.txt", &base, &now)]), &marks).0, expected);
     }
@@ -245,7 +252,7 @@ fn a_note_on_an_unchanged_line_gets_a_hunk_of_its_own() {
     let notes = [note(11, "line 10", NoteState::ChangedSince), note(29, "line 30", NoteState::Present)];
     let list = list_with(
         &[("a.txt", &numbered(&[]), &numbered(&[(10, "ten")]))],
-        Facts { sent_notes: &notes, ..Facts::default() },
+        ReadingFacts { sent_notes: &notes, ..ReadingFacts::default() },
     );
     let (file, listed) = list.file(0);
     let beside: Vec<_> =

@@ -4,7 +4,7 @@ use super::list::{ListedHunk, ReadingList};
 use crate::ledger::ViewMark;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Progress {
+pub struct ReadingProgress {
     pub files: usize,
     pub viewed_files: usize,
     /// The files that are not viewed, and have something in them that needs a person.
@@ -50,10 +50,10 @@ impl ReadingList {
         marks.filter(|(mark, wanted)| is_set(mark) != *wanted).collect()
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> ReadingProgress {
         let left = || self.files.iter().filter(|file| !file.is_viewed && file.attention.needs_person());
         let hunks = left().flat_map(|file| &file.hunks).filter(|one| !one.is_viewed && one.attention.needs_person());
-        Progress {
+        ReadingProgress {
             files: self.files.len(),
             viewed_files: self.files.iter().filter(|file| file.is_viewed).count(),
             files_left: left().count(),

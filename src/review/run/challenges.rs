@@ -1,6 +1,6 @@
 //! Has models argue about a contract's change, and keeps the result.
 
-use super::{Request, Reuse};
+use super::{Reuse, RunRequest};
 use crate::base::{Error, Result};
 use crate::challenge::{self, AnswerStore};
 use crate::ledger::Run;
@@ -26,7 +26,7 @@ pub struct Challenger<'a> {
     pub project: &'a Project,
     pub state: &'a RepoState,
     pub tracked: &'a TrackedContract,
-    pub request: &'a Request<'a>,
+    pub request: &'a RunRequest<'a>,
 }
 
 impl Challenger<'_> {
@@ -45,7 +45,7 @@ impl Challenger<'_> {
     fn ask_the_models(&self, run: &Run) -> Result<Challenge> {
         let Self { project, state, tracked, request } = *self;
         let (facts, settings) = (&run.head.facts, &state.settings_in_force([tracked])?);
-        let challenge = challenge::challenge(&challenge::Request {
+        let challenge = challenge::challenge(&challenge::ChallengeRequest {
             repo: &state.repo,
             base: &facts.base.tree,
             tree: &facts.version.snapshot,

@@ -1,13 +1,13 @@
 //! A run in the making, and what its gates work with.
 
 use super::surroundings::Surroundings;
-use super::{Purpose, Request};
+use super::{Purpose, RunRequest};
 use crate::base::{Error, Result};
 use crate::gates::test_runs;
 use crate::ledger::{
     Activity, Annotations, Completeness, LiveFile, Narrowing, Role, Run, RunFacts, RunHead, RunId, RunState, Time,
 };
-use crate::review::state::{Project, RepoState, Roles, Scope, approval, change_set};
+use crate::review::state::{ChangeSetScope, Project, RepoState, Roles, approval, change_set};
 use crate::rules::{Selection, TrackedContract};
 use crate::verdict::{Layer, Unchecked};
 
@@ -15,7 +15,7 @@ pub struct RunContext<'a> {
     pub project: &'a Project,
     pub state: &'a RepoState,
     pub roles: &'a Roles<'a>,
-    pub request: &'a Request<'a>,
+    pub request: &'a RunRequest<'a>,
     pub surroundings: &'a Surroundings,
     /// `None` until the run is in the ledger, and if it cannot be.
     pub live_file: Option<&'a LiveFile>,
@@ -131,7 +131,7 @@ pub fn start<'a>(
     Ok(drafts)
 }
 
-fn missing_layers(request: &Request) -> impl Iterator<Item = Layer> {
+fn missing_layers(request: &RunRequest) -> impl Iterator<Item = Layer> {
     Layer::ALL.into_iter().filter(|layer| *layer != Layer::Ai && !request.has(*layer))
 }
 
@@ -139,10 +139,10 @@ fn missing_layers(request: &Request) -> impl Iterator<Item = Layer> {
 fn narrowings(RunContext { state, request, .. }: &RunContext) -> Vec<Narrowing> {
     let mut all: Vec<_> = missing_layers(request).map(Narrowing::WithoutLayer).collect();
     all.extend(match &request.scope {
-        Scope::WorkingCopy => None,
-        Scope::Staged => Some(Narrowing::Staged),
-        Scope::Nothing => Some(Narrowing::NoChangeSet),
-        Scope::Paths(paths) => Some(Narrowing::GivenPaths(paths.len())),
+        ChangeSetScope::WorkingCopy => None,
+        ChangeSetScope::Staged => Some(Narrowing::Staged),
+        ChangeSetScope::Nothing => Some(Narrowing::NoChangeSet),
+        ChangeSetScope::Paths(paths) => Some(Narrowing::GivenPaths(paths.len())),
     });
     all.extend(state.options.base.clone().map(Narrowing::GivenBase));
     if state.options.spec_dirs.iter().any(|dir| dir.is_outside()) {
@@ -166,8 +166,8 @@ fn unchecked_for_all(RunContext { state, request, surroundings, .. }: &RunContex
         let why = "those of base ran; to accept these, read specdeck.toml and seal the contract with `seal --at`";
         all.push(Unchecked::new("The runners and checks that this change sets", why));
     }
-    let is_staged = request.scope == Scope::Staged && request.purpose != Purpose::Guard;
-    if is_staged && change_set::of(state, None, &Scope::Staged)?.to != state.snapshot.tree {
+    let is_staged = request.scope == ChangeSetScope::Staged && request.purpose != Purpose::Guard;
+    if is_staged && change_set::of(state, None, &ChangeSetScope::Staged)?.to != state.snapshot.tree {
         let why = "tests and patterns ran on the working copy, which differs; `guard` tests what is staged";
         all.push(Unchecked::new("The staged code", why));
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use crate::base::{Result, TempFolder};
 use crate::ledger::Time;
 use crate::review::state::Project;
-use crate::rules::retention::{self, Limits};
+use crate::rules::retention::{self, RetentionLimits};
 use crate::scratch::{self, Freed};
 
 pub struct Dropped {
@@ -32,7 +32,7 @@ pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
     }
     let since = Time(Time::now().0.saturating_sub(i64::from(days) * 86_400_000));
     let with_secrets = project.repo.kept_with_secrets()?;
-    let limits = Limits { newest: keep, since, removed_worktrees: &removed, with_secrets: &with_secrets };
+    let limits = RetentionLimits { newest: keep, since, removed_worktrees: &removed, with_secrets: &with_secrets };
     let plan = retention::plan(events, runs, &limits);
     project.ledger.drop_proofs_except(&plan.needed)?;
     project.ledger.drop_challenges_except(&plan.needed)?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Purpose, Request};
+use super::{Purpose, RunRequest};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{self, Contract, Disk, Level, Problem};
 use crate::ledger::{Base, Role, Run};
@@ -11,19 +11,19 @@ use crate::review::run;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::change_set::ChangeSet;
 use crate::review::state::in_play::InPlay;
-use crate::review::state::{LoadOptions, Project, RepoState, Roles, Scope, change_set, load, take_up};
-use crate::rules::answers::{self, Answer, AnswerFacts};
+use crate::review::state::{ChangeSetScope, LoadOptions, Project, RepoState, Roles, change_set, load, take_up};
+use crate::rules::answers::{self, AnswerFacts, PathAnswer};
 use crate::rules::guard::{self, GuardFacts};
-use crate::rules::roles::Reason;
+use crate::rules::roles::InPlayReason;
 use crate::rules::{Selection, TrackedContract, dependencies};
 use crate::vcs::Vcs;
 use crate::verdict::{Check, Layer};
 
 pub struct GuardReport {
-    pub scope: Scope,
+    pub scope: ChangeSetScope,
     pub base: Base,
     /// Every changed path, with who answers for it.
-    pub paths: BTreeMap<RepoPath, Answer>,
+    pub paths: BTreeMap<RepoPath, PathAnswer>,
     pub in_play: InPlay,
     /// The change is nothing but contracts, so only lint and the seals were checked.
     pub is_draft: bool,
@@ -54,7 +54,7 @@ impl GuardReport {
     /// The changed paths that nobody answers for, each with the reason.
     pub fn unpermitted(&self) -> impl Iterator<Item = (&RepoPath, &str)> {
         self.paths.iter().filter_map(|(path, answer)| match answer {
-            Answer::Nobody(why) => Some((path, why.as_str())),
+            PathAnswer::Nobody(why) => Some((path, why.as_str())),
             _ => None,
         })
     }
@@ -65,14 +65,14 @@ impl GuardReport {
 pub fn guard(
     project: &Project,
     options: LoadOptions,
-    scope: Option<Scope>,
-    mut request: Request,
+    scope: Option<ChangeSetScope>,
+    mut request: RunRequest,
 ) -> Result<GuardReport> {
     let repo = &project.repo;
     let scope = match scope {
         Some(scope) => scope,
-        None if repo.vcs == Vcs::Git && options.base.is_none() && repo.has_staged_changes()? => Scope::Staged,
-        None => Scope::WorkingCopy,
+        None if repo.vcs == Vcs::Git && options.base.is_none() && repo.has_staged_changes()? => ChangeSetScope::Staged,
+        None => ChangeSetScope::WorkingCopy,
     };
     let told = options.named.clone();
     let state = look(project, options, &scope)?;
@@ -80,7 +80,7 @@ pub fn guard(
     let is_draft = told.is_empty() && !changed.is_empty() && changed.iter().all(|path| state.is_contract(path));
     let mut roles = Roles { state: &state, in_play: InPlay::new() };
     for path in &told {
-        roles.in_play.insert(state.tracked(path)?.path().clone(), Reason::Told);
+        roles.in_play.insert(state.tracked(path)?.path().clone(), InPlayReason::Told);
     }
     if told.is_empty() && !is_draft {
         let found = Roles::find(&state)?;
@@ -104,16 +104,16 @@ pub fn guard(
         warnings.push("no contract was found; a folder that git ignores is read only if --spec-dir names it".into());
     }
     let runs = run::execute_as(project, &roles, &chosen, &request)?;
-    let is_commit = scope == Scope::Staged || repo.is_committing();
+    let is_commit = scope == ChangeSetScope::Staged || repo.is_committing();
     let paths = answers(&roles, changed, &set, &runs, is_commit)?;
     let unchecked =
-        paths.values().filter_map(|answer| if let Answer::Unchecked(why) = answer { Some(why) } else { None });
+        paths.values().filter_map(|answer| if let PathAnswer::Unchecked(why) = answer { Some(why) } else { None });
     let unchecked: Vec<_> = unchecked.collect();
     warnings.extend(unchecked.first().map(|why| {
         format!("unchecked: nothing answers for the {}, because {why}", text::count(unchecked.len(), "changed file"))
     }));
     // The other worktrees cannot see this one's files, so they learn it from the ledger.
-    for (path, _) in roles.in_play.iter().filter(|(_, reason)| **reason == Reason::AddsTest) {
+    for (path, _) in roles.in_play.iter().filter(|(_, reason)| **reason == InPlayReason::AddsTest) {
         take_up(project, &state, state.tracked(path)?)?;
     }
     let is_claimed = is_draft || runs.iter().any(|run| run.head.facts.role == Role::InPlay);
@@ -131,15 +131,17 @@ pub fn guard(
     })
 }
 
-fn look(project: &Project, mut options: LoadOptions, scope: &Scope) -> Result<RepoState> {
+fn look(project: &Project, mut options: LoadOptions, scope: &ChangeSetScope) -> Result<RepoState> {
     let repo = &project.repo;
     let take = |options| match scope {
-        Scope::Staged if repo.root.join(".git").exists() => load::of_tree(project, repo.staged_tree()?, options),
+        ChangeSetScope::Staged if repo.root.join(".git").exists() => {
+            load::of_tree(project, repo.staged_tree()?, options)
+        }
         _ => load::current(project, options),
     };
     let state = take(options.clone())?;
     let head = &state.snapshot.head;
-    if *scope == Scope::WorkingCopy && head.is_detached && head.trunk.is_none() && options.base.is_none() {
+    if *scope == ChangeSetScope::WorkingCopy && head.is_detached && head.trunk.is_none() && options.base.is_none() {
         return Err(Error::input("HEAD is detached and there is no trunk, so it is unknown where the work began")
             .hint("pass --base REV, or fetch the main branch"));
     }
@@ -207,7 +209,7 @@ fn answers(
     set: &ChangeSet,
     runs: &[Run],
     is_commit: bool,
-) -> Result<BTreeMap<RepoPath, Answer>> {
+) -> Result<BTreeMap<RepoPath, PathAnswer>> {
     let state = roles.state;
     let exemptions = state.exemptions()?;
     let in_play = roles.in_play.keys().map(|path| state.tracked(path)).collect::<Result<Vec<_>>>()?;
@@ -234,7 +236,7 @@ fn answers(
     let answer = |path: RepoPath| {
         let answer = match finished.remove(&path).filter(|_| !left.contains(&path)) {
             Some(answer) => answer,
-            None if state.is_contract(&path) => Answer::Contract,
+            None if state.is_contract(&path) => PathAnswer::Contract,
             None => answers::answer(&path, exemptions.is_chore(&path), &facts),
         };
         (path, answer)

@@ -18,7 +18,7 @@ use draft::{Draft, RunContext};
 use pipeline::Stage;
 pub use pipeline::partners;
 pub use prove::prove;
-pub use request::{DEFAULT_MIN_SCORE, Model, Purpose, Request, Reuse};
+pub use request::{DEFAULT_MIN_SCORE, Model, Purpose, Reuse, RunRequest};
 use surroundings::Surroundings;
 
 use super::findings::Finder;
@@ -34,7 +34,7 @@ pub fn execute(
     project: &Project,
     state: &RepoState,
     chosen: &[(&TrackedContract, Selection)],
-    request: &Request,
+    request: &RunRequest,
 ) -> Result<Vec<Run>> {
     let mut named = Vec::new();
     for (tracked, _) in chosen.iter().filter(|(_, selection)| *selection != Selection::WithAll) {
@@ -49,7 +49,7 @@ pub(super) fn execute_as(
     project: &Project,
     roles: &Roles,
     chosen: &[(&TrackedContract, Selection)],
-    request: &Request,
+    request: &RunRequest,
 ) -> Result<Vec<Run>> {
     let (ledger, state, started) = (&project.ledger, roles.state, Time::now());
     let surroundings = &Surroundings::new(state, chosen.iter().map(|(tracked, _)| *tracked), request)?;
@@ -110,14 +110,14 @@ pub fn execute_one(
     state: &RepoState,
     tracked: &TrackedContract,
     selection: Selection,
-    request: &Request,
+    request: &RunRequest,
 ) -> Result<Run> {
     let mut runs = execute(project, state, &[(tracked, selection)], request)?;
     runs.pop().ok_or_else(|| Error::system("the run left no result"))
 }
 
 /// The required checks and the suite, for a change that has no contract in play to carry them. Nothing is recorded.
-fn check_unclaimed_change(project: &Project, roles: &Roles, runs: &[Run], request: &Request) -> Result<Vec<Check>> {
+fn check_unclaimed_change(project: &Project, roles: &Roles, runs: &[Run], request: &RunRequest) -> Result<Vec<Check>> {
     let state = roles.state;
     let surroundings = &Surroundings::new(state, [], request)?;
     let cx = RunContext { project, state, roles, request, surroundings, live_file: None };
@@ -135,7 +135,7 @@ pub fn fresh(
     state: &RepoState,
     tracked: &TrackedContract,
     selection: Selection,
-    request: &Request,
+    request: &RunRequest,
 ) -> Result<Run> {
     take_up(project, state, tracked)?;
     match reusable_as(project, &Roles::with_named(state, &[tracked.path()])?, tracked, selection)? {

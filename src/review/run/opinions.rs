@@ -1,6 +1,6 @@
 //! What a model is asked about open scenarios, and the record of what it says.
 
-use super::Request;
+use super::RunRequest;
 use crate::base::{Error, Result};
 use crate::contract::ClauseKind;
 use crate::gates::ai::{AiCommand, AiRequest};
@@ -41,7 +41,7 @@ pub fn requests(state: &RepoState, tracked: &TrackedContract, run: &Run) -> Resu
     Ok(run.checks.iter().filter(|check| is_uncovered(check)).filter_map(request).collect())
 }
 
-pub fn command(state: &RepoState, request: &Request) -> Result<AiCommand> {
+pub fn command(state: &RepoState, request: &RunRequest) -> Result<AiCommand> {
     let missing =
         || Error::input("--ai-mode command needs a program to ask").hint("set `command` under [ai] in specdeck.toml");
     let words = state.settings_in_force([])?.ai_command.ok_or_else(missing)?;

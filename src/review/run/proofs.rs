@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::{Request, Reuse};
+use super::{Reuse, RunRequest};
 use crate::base::{Error, Result, locked};
 use crate::ledger::Run;
 use crate::proof::{self, BoundScenario, Progress, TestAtBase};
@@ -18,7 +18,7 @@ pub struct Prover<'a> {
     pub project: &'a Project,
     pub state: &'a RepoState,
     pub tracked: &'a TrackedContract,
-    pub request: &'a Request<'a>,
+    pub request: &'a RunRequest<'a>,
 }
 
 impl Prover<'_> {

@@ -1,7 +1,7 @@
 //! The `prove` command: finds or makes a passing run, and proves what it saw.
 
 use super::proofs::Prover;
-use super::request::{Purpose, Request, Reuse};
+use super::request::{Purpose, Reuse, RunRequest};
 use crate::base::Result;
 use crate::ledger::{Ledger, Run};
 use crate::review::run;
@@ -17,7 +17,7 @@ pub fn prove(prover: &Prover, reuse: Reuse) -> Result<(Run, Proof)> {
         Some(run) if reuse == Reuse::Allowed && !awaits_a_new_proof(&project.ledger, &run)? => (run, false),
         Some(run) if !is_gated(&run) => (run, false),
         _ => {
-            let request = Request { purpose: Purpose::Prove(reuse), ..prover.request.clone() };
+            let request = RunRequest { purpose: Purpose::Prove(reuse), ..prover.request.clone() };
             (run::execute_one(project, state, tracked, selection, &request)?, true)
         }
     };

@@ -6,10 +6,10 @@ use crate::base::process::Cancel;
 use crate::base::{RepoPath, cores};
 use crate::gates::ai::AiVerifier;
 use crate::ledger::RunHead;
-use crate::review::state::Scope;
+use crate::review::state::ChangeSetScope;
 use crate::settings::Settings;
 use crate::verdict::Layer;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
 pub const DEFAULT_MIN_SCORE: f64 = 0.6;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -48,9 +48,9 @@ pub enum Reuse {
 }
 
 #[derive(Clone)]
-pub struct Request<'a> {
+pub struct RunRequest<'a> {
     pub purpose: Purpose,
-    pub scope: Scope,
+    pub scope: ChangeSetScope,
     pub layers: Vec<Layer>,
     pub min_score: f64,
     pub timeout: Option<Duration>,
@@ -61,15 +61,15 @@ pub struct Request<'a> {
     /// Told what is building or running.
     pub progress: &'a (dyn Fn(&str) + Sync),
     /// Told each line of a run's proof as soon as it has its state.
-    pub on_proved_line: &'a (dyn Fn(&RunHead, &Line) + Sync),
+    pub on_proved_line: &'a (dyn Fn(&RunHead, &ProofLine) + Sync),
 }
 
-impl Request<'_> {
+impl RunRequest<'_> {
     /// A full run.
     pub fn new(cancel: &Cancel) -> Self {
         Self {
             purpose: Purpose::Verify,
-            scope: Scope::WorkingCopy,
+            scope: ChangeSetScope::WorkingCopy,
             layers: Layer::ALL.into(),
             min_score: DEFAULT_MIN_SCORE,
             timeout: None,

@@ -1,6 +1,6 @@
 //! The settings by which a run's code is run, and the sandbox around it if no person chose to run it.
 
-use super::request::{Purpose, Request};
+use super::request::{Purpose, RunRequest};
 use crate::base::Result;
 use crate::base::process::Sandbox;
 use crate::review::state::RepoState;
@@ -20,7 +20,7 @@ impl Surroundings {
     pub fn new<'a>(
         state: &RepoState,
         contracts: impl IntoIterator<Item = &'a TrackedContract>,
-        request: &Request,
+        request: &RunRequest,
     ) -> Result<Self> {
         let settings = state.settings_in_force(contracts)?;
         let for_worktree = (request.purpose == Purpose::StopHook)

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Purpose, Request};
+use super::{Purpose, RunRequest};
 use crate::base::{RepoPath, Result};
 use crate::contract::{self, SourceFile};
 use crate::ledger::{Digest, Run};
@@ -31,7 +31,7 @@ pub fn stand_in(state: &RepoState) -> Result<TrackedContract> {
 }
 
 /// With no bound tests to go first, the required checks and the suite run at once.
-pub fn run(project: &Project, state: &RepoState, request: &Request) -> Result<Run> {
-    let request = Request { purpose: Purpose::Approve, ..request.clone() };
+pub fn run(project: &Project, state: &RepoState, request: &RunRequest) -> Result<Run> {
+    let request = RunRequest { purpose: Purpose::Approve, ..request.clone() };
     run::execute_one(project, state, &stand_in(state)?, Selection::Forced, &request)
 }

@@ -39,7 +39,7 @@ impl Acceptance {
 }
 
 #[derive(Default)]
-pub struct History {
+pub struct AcceptanceHistory {
     /// Newest first.
     pub accepted: Vec<Acceptance>,
     /// How many stamps do not hold.
@@ -53,8 +53,8 @@ pub fn tip(state: &RepoState) -> Result<&ObjectId> {
         .ok_or_else(|| Error::input("there is no commit here yet").hint("run it in a git or jj checkout"))
 }
 
-pub fn in_history(project: &Project, state: &RepoState) -> Result<History> {
-    let (repo, mut history) = (&*state.repo, History::default());
+pub fn in_history(project: &Project, state: &RepoState) -> Result<AcceptanceHistory> {
+    let (repo, mut history) = (&*state.repo, AcceptanceHistory::default());
     let Some(tip) = state.snapshot.tip() else { return Ok(history) };
     let commits = repo.stamped_commits(tip)?;
     let mut found = Vec::new();

@@ -16,15 +16,15 @@ use crate::vcs::{Commit, LineOrigin, ObjectId, Renames};
 use crate::verdict::Location;
 
 /// Lines that came in together.
-pub struct Group {
+pub struct BlamedLines {
     /// Their numbers in the file as it is now, in order.
     pub lines: Vec<usize>,
-    pub source: Source,
+    pub source: LineSource,
     first: Option<LineOrigin>,
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Source {
+pub enum LineSource {
     Uncommitted,
     /// A shallow clone does not reach the commit that brought the lines.
     OutOfReach,
@@ -33,14 +33,14 @@ pub enum Source {
     Stamped(Vec<Acceptance>),
 }
 
-pub struct Blame<'a> {
+pub struct StampBlame<'a> {
     pub project: &'a Project,
     pub state: &'a RepoState,
 }
 
-impl Blame<'_> {
+impl StampBlame<'_> {
     /// Of one line, or of all.
-    pub fn of(&self, path: &RepoPath, line: Option<usize>) -> Result<Vec<Group>> {
+    pub fn of(&self, path: &RepoPath, line: Option<usize>) -> Result<Vec<BlamedLines>> {
         let (repo, snapshot) = (&self.state.repo, &self.state.snapshot);
         let no_file = || Error::input(format!("there is no file {path}")).hint("name a file that git or jj tracks");
         let tip = accepted::tip(self.state)?;
@@ -55,7 +55,7 @@ impl Blame<'_> {
         let lines_in_tip = same_lines(&now, &committed.unwrap_or_default());
 
         let (history, graph) = (accepted::in_history(self.project, self.state)?, repo.commit_graph(tip)?);
-        let source_of = |commit: &ObjectId| -> Result<Source> {
+        let source_of = |commit: &ObjectId| -> Result<LineSource> {
             let later = graph.descendants(commit);
             let covering =
                 history.accepted.iter().filter(|it| it.start.as_ref().is_none_or(|at| !later.contains_key(at)));
@@ -63,25 +63,25 @@ impl Blame<'_> {
             let first = covering.iter().map(|(position, _)| *position).min();
             let stamped: Vec<_> = covering.iter().filter(|(at, _)| Some(*at) == first).map(|it| it.1.clone()).collect();
             Ok(if repo.is_shallow() && graph.roots().contains(commit) {
-                Source::OutOfReach
+                LineSource::OutOfReach
             } else if !stamped.is_empty() {
-                Source::Stamped(self.narrowed(stamped, path))
+                LineSource::Stamped(self.narrowed(stamped, path))
             } else if snapshot.jj.as_ref().is_some_and(|jj| jj.commit == *commit) {
-                Source::Uncommitted
+                LineSource::Uncommitted
             } else {
-                Source::Unstamped(repo.commit(commit)?)
+                LineSource::Unstamped(repo.commit(commit)?)
             })
         };
-        let (mut groups, mut group_of) = (Vec::<Group>::new(), HashMap::new());
+        let (mut groups, mut group_of) = (Vec::<BlamedLines>::new(), HashMap::new());
         for number in line.map_or(1..=count, |line| line..=line) {
             let origin = lines_in_tip.get(&number).and_then(|line| origins.get(line - 1));
             let commit = origin.map(|origin| &origin.commit);
             if let Entry::Vacant(unknown) = group_of.entry(commit) {
-                let source = commit.map_or(Ok(Source::Uncommitted), source_of)?;
+                let source = commit.map_or(Ok(LineSource::Uncommitted), source_of)?;
                 let known = groups.iter().position(|group| group.source == source);
                 unknown.insert(known.unwrap_or(groups.len()));
                 if known.is_none() {
-                    groups.push(Group { lines: vec![], source, first: origin.cloned() });
+                    groups.push(BlamedLines { lines: vec![], source, first: origin.cloned() });
                 }
             }
             groups[group_of[&commit]].lines.push(number);
@@ -108,7 +108,7 @@ impl Blame<'_> {
     }
 
     /// What the stamp and the ledger say about the group's first line, in sentences.
-    pub fn known_then(&self, group: &Group, accepted: &Acceptance) -> Result<Vec<String>> {
+    pub fn known_then(&self, group: &BlamedLines, accepted: &Acceptance) -> Result<Vec<String>> {
         let Some(origin) = &group.first else { return Ok(Vec::new()) };
         let waived = accepted.stamp.waived.iter().filter(|waiver| waiver.contains(origin.path.as_str()));
         let mut known: Vec<_> = waived.map(|waiver| format!("waived: {}", accepted::waiver_in_words(waiver))).collect();

@@ -1,13 +1,13 @@
 //! Records a defect that got past every gate, and the gate that would catch it now.
 
 use super::accepted::{self, Acceptance};
-use super::blame::{Blame, Source};
+use super::blame::{LineSource, StampBlame};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract;
 use crate::gates::checks::{self, CheckEnv};
-use crate::ledger::{Answer, Defect, EventKind, Gap, How};
+use crate::ledger::{Defect, EscapeAnswer, EventKind, Gap, How};
 use crate::proof::{self, TestAtBase};
-use crate::review::run::{self, Request, proofs};
+use crate::review::run::{self, RunRequest, proofs};
 use crate::review::state::terms::FilesAt;
 use crate::review::state::{Project, RepoState};
 use crate::review::{decide, findings};
@@ -20,7 +20,7 @@ use crate::vcs::{ChangeKind, Renames};
 use crate::verdict::{Check, Location, Verdict};
 
 /// Where a person found the defect.
-pub enum Place {
+pub enum DefectPlace {
     Line(Location),
     /// Somewhere in the latest stamped change of this contract.
     Contract(RepoPath),
@@ -34,17 +34,17 @@ pub struct Escapes<'a> {
 
 impl Escapes<'_> {
     /// The stamp that let the defect in, and the defect with no note yet.
-    pub fn trace(self, place: &Place) -> Result<(Acceptance, Defect)> {
+    pub fn trace(self, place: &DefectPlace) -> Result<(Acceptance, Defect)> {
         let Self { project, state } = self;
         let (accepted, at, files) = match place {
-            Place::Line(at) => {
-                let source = Blame { project, state }.of(&at.path, Some(at.line))?.pop().map(|group| group.source);
-                let stamped = if let Some(Source::Stamped(all)) = source { all.into_iter().next() } else { None };
+            DefectPlace::Line(at) => {
+                let source = StampBlame { project, state }.of(&at.path, Some(at.line))?.pop().map(|group| group.source);
+                let stamped = if let Some(LineSource::Stamped(all)) = source { all.into_iter().next() } else { None };
                 let cause = format!("{at} came in under no stamp, so no gate has missed it");
                 let hint = "if a stamped contract is at fault, name that contract instead";
                 (stamped.ok_or_else(|| Error::refused(cause).hint(hint))?, Some(at.clone()), vec![at.path.clone()])
             }
-            Place::Contract(path) => {
+            DefectPlace::Contract(path) => {
                 let mut history = accepted::in_history(project, state)?.accepted.into_iter();
                 let cause = format!("{path} has no stamp in this history");
                 let hint = "name a stamped contract, or a line as FILE:LINE";
@@ -75,22 +75,22 @@ impl Escapes<'_> {
     pub fn try_answer(
         self,
         escape: &Escape,
-        answer: &Answer,
+        answer: &EscapeAnswer,
         gap: Option<Gap>,
-        request: &Request,
+        request: &RunRequest,
     ) -> Result<Option<Gap>> {
         let (repo, stamped) = (&self.state.repo, &escape.defect.stamped);
-        if !matches!(answer, Answer::Ruling { .. }) && !repo.has_commit(stamped)? {
+        if !matches!(answer, EscapeAnswer::Ruling { .. }) && !repo.has_commit(stamped)? {
             let cause = format!("this clone lacks the stamped commit {}", stamped.short());
             return Err(Error::input(cause).hint("fetch it, and try again"));
         }
         let mut was_in_the_contract = false;
         match answer {
-            Answer::Ruling { note } => {
+            EscapeAnswer::Ruling { note } => {
                 decide::needed(note, "accepting needs a note that says why no gate is worth it")?;
             }
-            Answer::Check { check } => self.try_check(escape, check, request)?,
-            Answer::Scenario { contract, scenario } => {
+            EscapeAnswer::Check { check } => self.try_check(escape, check, request)?,
+            EscapeAnswer::Scenario { contract, scenario } => {
                 self.try_scenario(escape, contract, scenario, request)?;
                 let then = contract::load(&escape.contract, &FilesAt(repo, stamped));
                 was_in_the_contract = then.is_ok_and(|then| then.scenarios().iter().any(|old| old.name == *scenario));
@@ -99,12 +99,12 @@ impl Escapes<'_> {
         Ok(escapes::gap(gap, escape, was_in_the_contract))
     }
 
-    pub fn close(self, escape: &Escape, answer: Answer, gap: Option<Gap>, how: How) -> Result<()> {
+    pub fn close(self, escape: &Escape, answer: EscapeAnswer, gap: Option<Gap>, how: How) -> Result<()> {
         let kind = EventKind::EscapeAnswer { escape: escape.id.clone(), answer, gap };
         decide::record(self.project, &escape.contract, how, kind)
     }
 
-    fn try_scenario(self, escape: &Escape, contract: &RepoPath, name: &str, request: &Request) -> Result<()> {
+    fn try_scenario(self, escape: &Escape, contract: &RepoPath, name: &str, request: &RunRequest) -> Result<()> {
         let Self { project, state } = self;
         let tracked = state.tracked(contract)?;
         let scenarios = tracked.contract.scenarios();
@@ -130,7 +130,7 @@ impl Escapes<'_> {
         })
     }
 
-    fn try_check(self, escape: &Escape, name: &str, request: &Request) -> Result<()> {
+    fn try_check(self, escape: &Escape, name: &str, request: &RunRequest) -> Result<()> {
         let (repo, snapshot, all) = (&self.state.repo, &self.state.snapshot, &self.state.settings.checks);
         let Some(check) = all.iter().find(|check| check.name == name) else {
             let names = text::listed(all.iter().map(|check| &check.name));

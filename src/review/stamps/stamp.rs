@@ -7,12 +7,12 @@ use crate::review::state::{Project, RepoState, approval, carry};
 use crate::rules::approvals::NoApproval;
 use crate::rules::{Approval, TrackedContract, stamps};
 use crate::vcs::trailers::{self, Stamp};
-use crate::vcs::{Change, Commit, Placement, Renames, Snapshot, Target, Vcs};
+use crate::vcs::{Change, Commit, Placement, Renames, Snapshot, StampTarget, Vcs};
 
 /// What stamping would do, for a person to read before it is done.
 #[derive(Debug, Clone)]
-pub struct Plan {
-    pub target: Target,
+pub struct StampPlan {
+    pub target: StampTarget,
     /// The files that a new commit would hold.
     pub uncommitted: Vec<Change>,
     /// The message, before stamps are added.
@@ -25,13 +25,13 @@ pub struct Plan {
     snapshot: Snapshot,
 }
 
-impl Plan {
+impl StampPlan {
     pub fn action(&self) -> String {
         match (&self.target, self.uncommitted.len()) {
-            (Target::Reword { change: Some(change), .. }, _) => format!("describe change {change}"),
-            (Target::Reword { commit, .. }, _) => format!("rewrite the message of commit {}", commit.id.short()),
-            (Target::Create, 0) => "make an empty commit that carries the stamp".into(),
-            (Target::Create, files) => format!("commit {}", text::count(files, "changed file")),
+            (StampTarget::Reword { change: Some(change), .. }, _) => format!("describe change {change}"),
+            (StampTarget::Reword { commit, .. }, _) => format!("rewrite the message of commit {}", commit.id.short()),
+            (StampTarget::Create, 0) => "make an empty commit that carries the stamp".into(),
+            (StampTarget::Create, files) => format!("commit {}", text::count(files, "changed file")),
         }
     }
 
@@ -40,9 +40,9 @@ impl Plan {
         let without_change =
             |plan: &Self| plan.stamps.iter().map(|s| Stamp { change: None, ..s.clone() }).collect::<Vec<_>>();
         let place = |plan: &Self| match &plan.target {
-            Target::Reword { change: Some(change), .. } => Some(change.clone()),
-            Target::Reword { commit, .. } => Some(commit.id.as_str().to_owned()),
-            Target::Create => None,
+            StampTarget::Reword { change: Some(change), .. } => Some(change.clone()),
+            StampTarget::Reword { commit, .. } => Some(commit.id.as_str().to_owned()),
+            StampTarget::Create => None,
         };
         without_change(self) == without_change(other) && place(self) == place(other)
     }
@@ -83,7 +83,7 @@ pub fn standing_approval(ledger: &Ledger, state: &RepoState, tracked: &TrackedCo
     Ok(Err(Error::refused(format!("cannot stamp: {why}")).hint(format!("approve {} first", tracked.path()))))
 }
 
-pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, placement: Placement) -> Result<Plan> {
+pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, placement: Placement) -> Result<StampPlan> {
     ledger.check_writable()?;
     let mut approvals = vec![(tracked.path().clone(), standing_approval(ledger, state, tracked)??)];
     let mut stamps = Vec::new();
@@ -109,7 +109,7 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
     let target = repo.stamp_target(&snapshot, placement)?;
     let (mut uncommitted, mut message) = (Vec::new(), text::one_line(&tracked.contract.name));
     match &target {
-        Target::Reword { commit, change } => {
+        StampTarget::Reword { commit, change } => {
             for stamp in &mut stamps {
                 stamp.change.clone_from(change);
             }
@@ -117,7 +117,7 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
                 message.clone_from(&commit.message);
             }
         }
-        Target::Create => {
+        StampTarget::Create => {
             if repo.vcs == Vcs::Git {
                 let head = snapshot.head.commit.clone().map_or_else(|| repo.empty_tree(), Ok)?;
                 uncommitted = repo.changes(&head, &snapshot.tree, Renames::Detected)?;
@@ -127,17 +127,17 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
     let absent = tracked.contract.sources.iter().find(|source| snapshot.files.binary_search(&source.path).is_err());
     let warning =
         absent.map(|source| format!("{} is not in the commit, so nobody else can verify the stamp", source.path));
-    let is_empty = target == Target::Create && uncommitted.is_empty();
+    let is_empty = target == StampTarget::Create && uncommitted.is_empty();
     let warning = warning.or_else(|| {
         is_empty.then(|| {
             "a rebase-merge may drop this empty commit; run `specdeck sync`, so that the approval can stand in".into()
         })
     });
-    Ok(Plan { target, uncommitted, message, stamps, warning, approvals, snapshot })
+    Ok(StampPlan { target, uncommitted, message, stamps, warning, approvals, snapshot })
 }
 
 /// Gives a sentence on what was stamped, and how to undo it.
-pub fn write(project: &Project, plan: &Plan, message: Option<&str>, how: How) -> Result<String> {
+pub fn write(project: &Project, plan: &StampPlan, message: Option<&str>, how: How) -> Result<String> {
     let message = match message.map(str::trim).filter(|message| !message.is_empty()) {
         Some(message) => trailers::reworded(&plan.message, message),
         None => plan.message.clone(),
@@ -172,7 +172,7 @@ pub fn write(project: &Project, plan: &Plan, message: Option<&str>, how: How) ->
     }
 }
 
-fn report(plan: &Plan, commit: &Commit) -> String {
+fn report(plan: &StampPlan, commit: &Commit) -> String {
     let undo = match (&plan.snapshot.jj, &plan.snapshot.head.commit) {
         (Some(jj), _) => format!("jj op restore {}", jj.operation.get(..12).unwrap_or(&jj.operation)),
         (None, Some(before)) => format!("git reset --soft {}", before.short()),

@@ -10,12 +10,12 @@ use crate::review::state::carry::Starts;
 use crate::review::state::signers::Signers;
 use crate::review::state::terms::{self, FilesAt};
 use crate::rules::roles::Exemptions;
-use crate::rules::stamps::{self, StampFacts, State};
+use crate::rules::stamps::{self, StampFacts, StampState};
 use crate::vcs::trailers::{self, Stamp};
 use crate::vcs::{Commit, ObjectId, Renames, Repo, Vcs};
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Options<'a> {
+pub struct VerifyOptions<'a> {
     pub range: Option<&'a str>,
     /// A carried stamp does not pass.
     pub exact: bool,
@@ -26,7 +26,7 @@ pub struct Options<'a> {
 pub struct Verified {
     pub commit: ObjectId,
     pub stamp: Stamp,
-    pub state: State,
+    pub state: StampState,
     /// The commit has no trailers, and an approval in the ledger stands in for them.
     pub stands_in: bool,
     /// The commit after which its change starts, if that is known.
@@ -67,7 +67,7 @@ struct Range<'a> {
     starts: Starts<'a>,
 }
 
-pub fn verify(project: &Project, options: &Options) -> Result<StampReport> {
+pub fn verify(project: &Project, options: &VerifyOptions) -> Result<StampReport> {
     let repo = &*project.repo;
     if repo.vcs == Vcs::None {
         return Err(Error::input("there is no repository here, and so no stamp").hint("run it in a git or jj checkout"));
@@ -84,7 +84,7 @@ pub fn verify(project: &Project, options: &Options) -> Result<StampReport> {
     let unstamped = if options.require { range.unstamped(&stamps)? } else { Vec::new() };
     for at in 0..stamps.len() {
         if is_superseded(repo, &stamps[at], &stamps, options.exact)? {
-            stamps[at].state = State::Superseded;
+            stamps[at].state = StampState::Superseded;
         }
     }
     Ok(StampReport { stamps, unstamped, commits: range.commits.len(), exact: options.exact })
@@ -182,7 +182,7 @@ impl<'a> Range<'a> {
                 |stamp, state, start| Verified { commit: commit.id.clone(), stamp, state, stands_in: false, start };
             if trailers::has_mangled_stamp(&commit.message) {
                 let fault = "unverifiable: this commit has Spec-Tree without the rest of a stamp";
-                all.push(verified(Stamp::default(), State::Broken(fault.into()), None));
+                all.push(verified(Stamp::default(), StampState::Broken(fault.into()), None));
             }
             let mut found = Vec::new();
             for stamp in trailers::stamps_in(&commit.message) {

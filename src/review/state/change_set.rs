@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{RepoState, renamed_tests};
 use crate::base::{Error, RepoPath, Result};
 use crate::gates::dependencies;
-use crate::rules::answers::Answer;
+use crate::rules::answers::PathAnswer;
 use crate::rules::dependencies::Added;
 use crate::rules::seals::Stamped;
 use crate::rules::{TrackedContract, boundaries, waivers};
@@ -14,7 +14,7 @@ use crate::vcs::{ChangeKind, ObjectId, Renames, Repo};
 
 /// Which changes the boundaries judge.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Scope {
+pub enum ChangeSetScope {
     /// From base to the working copy.
     #[default]
     WorkingCopy,
@@ -32,13 +32,13 @@ pub struct ChangeSet {
 
 /// The changes that `scope` selects for a contract or, with `None`, for the repository as a whole. The work of finished
 /// contracts is left out.
-pub fn of(state: &RepoState, tracked: Option<&TrackedContract>, scope: &Scope) -> Result<ChangeSet> {
+pub fn of(state: &RepoState, tracked: Option<&TrackedContract>, scope: &ChangeSetScope) -> Result<ChangeSet> {
     let (from, to) = (state.base_diff(tracked)?.base.tree.clone(), state.snapshot.tree.clone());
     let mut set = match scope {
-        Scope::Staged => staged(state)?,
+        ChangeSetScope::Staged => staged(state)?,
         _ => ChangeSet { paths: all_changed(state, tracked, scope)?, from, to },
     };
-    if matches!(scope, Scope::WorkingCopy | Scope::Staged) {
+    if matches!(scope, ChangeSetScope::WorkingCopy | ChangeSetScope::Staged) {
         let finished = finished_work(state, tracked, &set.to, &set.paths)?;
         let is_left_out = |path: &RepoPath| state.snapshot.left_out.iter().any(|left| left.path == *path);
         set.paths.retain(|path| !finished.contains_key(path) || is_left_out(path));
@@ -47,12 +47,16 @@ pub fn of(state: &RepoState, tracked: Option<&TrackedContract>, scope: &Scope) -
 }
 
 /// The paths that `scope` selects, with the work of finished contracts.
-pub fn all_changed(state: &RepoState, tracked: Option<&TrackedContract>, scope: &Scope) -> Result<Vec<RepoPath>> {
+pub fn all_changed(
+    state: &RepoState,
+    tracked: Option<&TrackedContract>,
+    scope: &ChangeSetScope,
+) -> Result<Vec<RepoPath>> {
     Ok(match scope {
-        Scope::Staged => staged(state)?.paths,
-        Scope::Nothing => Vec::new(),
-        Scope::Paths(paths) => paths.clone(),
-        Scope::WorkingCopy => {
+        ChangeSetScope::Staged => staged(state)?.paths,
+        ChangeSetScope::Nothing => Vec::new(),
+        ChangeSetScope::Paths(paths) => paths.clone(),
+        ChangeSetScope::WorkingCopy => {
             let base_diff = state.base_diff(tracked)?;
             let left_out = state.snapshot.left_out.iter().map(|left| &left.path);
             let left_out = left_out.filter(|path| base_diff.change(path).is_none());
@@ -70,7 +74,7 @@ pub fn up_to_stamp(state: &RepoState, tracked: &TrackedContract, stamp: &Stamped
     };
     let mut paths = state.sorted_paths_between(&from, &stamp.tree)?;
     let finished = finished_work(state, Some(tracked), &stamp.tree, &paths)?;
-    paths.retain(|path| !matches!(finished.get(path), Some(Answer::Stamped(_))));
+    paths.retain(|path| !matches!(finished.get(path), Some(PathAnswer::Stamped(_))));
     Ok(ChangeSet { paths, from, to: stamp.tree.clone() })
 }
 
@@ -104,7 +108,7 @@ pub fn finished_work(
     tracked: Option<&TrackedContract>,
     tree: &ObjectId,
     paths: &[RepoPath],
-) -> Result<BTreeMap<RepoPath, Answer>> {
+) -> Result<BTreeMap<RepoPath, PathAnswer>> {
     let (base_diff, mut found) = (state.base_diff(tracked)?, BTreeMap::new());
     let is_sealed = tracked.is_some_and(|tracked| tracked.seal.is_some());
     let is_other = |path: &RepoPath| tracked.is_none_or(|tracked| tracked.path() != path);
@@ -129,7 +133,7 @@ pub fn finished_work(
         };
         for path in paths.iter().filter(|path| !since.contains(*path)).filter(is_its_work) {
             if is_claimed(path) || !found.contains_key(path) {
-                found.insert(path.clone(), Answer::Stamped(other.path().clone()));
+                found.insert(path.clone(), PathAnswer::Stamped(other.path().clone()));
             }
         }
     }
@@ -137,7 +141,7 @@ pub fn finished_work(
     for (path, contract) in
         renamed_tests::renames_of_tests(state)?.into_iter().filter(|(_, own)| !is_sealed && is_other(own))
     {
-        found.entry(path).or_insert(Answer::RenamedTest(contract));
+        found.entry(path).or_insert(PathAnswer::RenamedTest(contract));
     }
     Ok(found)
 }

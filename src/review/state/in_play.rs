@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Project, RepoState, Scope, change_set};
+use super::{ChangeSetScope, Project, RepoState, change_set};
 use crate::base::{RepoPath, Result};
 use crate::contract::Level;
 use crate::ledger::{Ledger, Role, TakenUp};
-use crate::rules::roles::{self, OpenTask, Reason};
+use crate::rules::roles::{self, InPlayReason, OpenTask};
 use crate::rules::{Selection, TrackedContract};
 use crate::settings::Uncontracted;
 use crate::vcs::{Access, Vcs};
 
 /// The contracts in play, each with the reason.
-pub type InPlay = BTreeMap<RepoPath, Reason>;
+pub type InPlay = BTreeMap<RepoPath, InPlayReason>;
 
 /// The part that each contract has in the change.
 pub struct Roles<'a> {
@@ -54,7 +54,7 @@ impl<'a> Roles<'a> {
             });
         }
         let needs_contract = tasks.len() == 1 && state.exemptions()?.uncontracted == Uncontracted::Fail && {
-            let paths = change_set::of(state, None, &Scope::WorkingCopy)?.paths;
+            let paths = change_set::of(state, None, &ChangeSetScope::WorkingCopy)?.paths;
             state.repo.vcs == Vcs::None || !state.work_among(&paths)?.is_empty()
         };
         let reasons = paths.into_iter().zip(roles::in_play(&tasks, needs_contract));

@@ -18,7 +18,7 @@ pub mod signers;
 mod stamp_index;
 pub mod terms;
 
-pub use change_set::Scope;
+pub use change_set::ChangeSetScope;
 pub use in_play::{Roles, take_up};
 pub use project::Project;
 pub use repo_state::{LoadOptions, RepoState};

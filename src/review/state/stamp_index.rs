@@ -7,7 +7,7 @@ use super::carry::Starts;
 use super::{Project, approval};
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Event, EventId, EventKind, How, Signer, Subject, Time};
-use crate::rules::seals::{self, Place, SealState, StampedCommit};
+use crate::rules::seals::{self, CommitPlace, SealState, StampedCommit};
 use crate::rules::{DecisionLog, stamps};
 use crate::vcs::trailers::{self, Stamp};
 use crate::vcs::{Access, Commit, ObjectId, Repo, Snapshot};
@@ -95,7 +95,7 @@ impl<'a> StampIndex<'a> {
                 id: commit.id.clone(),
                 tree,
                 trailers: stamp.clone(),
-                place: Place::Branch,
+                place: CommitPlace::Branch,
                 is_carried: false,
             }
         });
@@ -120,14 +120,18 @@ impl<'a> StampIndex<'a> {
         Ok(seals::state(decisions, path, &commits))
     }
 
-    fn place(&self, decisions: &DecisionLog, path: &RepoPath, commit: &StampedCommit) -> Result<Place> {
+    fn place(&self, decisions: &DecisionLog, path: &RepoPath, commit: &StampedCommit) -> Result<CommitPlace> {
         if forced(&self.unshipped)?.as_ref().is_some_and(|unshipped| !unshipped.contains(&commit.id)) {
-            return Ok(if self.precedes_seal(decisions, path, &commit.id)? { Place::Trunk } else { Place::Shipped });
+            return Ok(if self.precedes_seal(decisions, path, &commit.id)? {
+                CommitPlace::Trunk
+            } else {
+                CommitPlace::Shipped
+            });
         }
         let is_recorded = decisions.stamps(path).any(|(_, version)| commit.names(version));
         Ok(match &self.snapshot.head.trunk {
-            Some((_, trunk)) if is_recorded && self.repo.is_ancestor(&commit.id, trunk)? => Place::Trunk,
-            _ => Place::Branch,
+            Some((_, trunk)) if is_recorded && self.repo.is_ancestor(&commit.id, trunk)? => CommitPlace::Trunk,
+            _ => CommitPlace::Branch,
         })
     }
 
@@ -171,7 +175,7 @@ impl<'a> StampIndex<'a> {
             let Some(commit) = commit.filter(|_| !is_recorded) else { continue };
             // The patches are the approval's own, since anyone can edit the trailers.
             let is_carried = || -> Result<bool> {
-                Ok(self.place(decisions, path, &commit)? == Place::Branch
+                Ok(self.place(decisions, path, &commit)? == CommitPlace::Branch
                     && self.starts.find(&approval.result.patches, &commit.id, &commit.tree)?.is_some())
             };
             if !commit.is_intact() && !is_carried()? {

@@ -11,7 +11,7 @@ use crate::vcs::{ObjectId, Repo};
 /// A tree's files, for loading a contract as it was.
 pub struct FilesAt<'a>(pub &'a Repo, pub &'a ObjectId);
 
-impl contract::Files for FilesAt<'_> {
+impl contract::ContractFiles for FilesAt<'_> {
     fn read(&self, path: &RepoPath) -> io::Result<Option<Vec<u8>>> {
         self.0.file_at(self.1, path).map_err(io::Error::other)
     }

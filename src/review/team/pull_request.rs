@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::sync::{self, Direction};
+use super::sync::{self, SyncDirection};
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::contract::Contract;
 use crate::ledger::Run;
 use crate::review::run;
 use crate::review::run::guard::{self, GuardReport};
 use crate::review::run::proofs::Prover;
-use crate::review::run::{Request, Reuse};
+use crate::review::run::{Reuse, RunRequest};
 use crate::review::stamps::stamp;
-use crate::review::stamps::verify_stamps::{self, Options, StampReport, Unstamped};
+use crate::review::stamps::verify_stamps::{self, StampReport, Unstamped, VerifyOptions};
 use crate::review::state::signers::Signers;
-use crate::review::state::{LoadOptions, Project, Scope, load};
+use crate::review::state::{ChangeSetScope, LoadOptions, Project, load};
 use crate::rules::Approval;
-use crate::rules::answers::Answer;
+use crate::rules::answers::PathAnswer;
 use crate::vcs::Prompts;
 use crate::verdict::proof::Proof;
 
@@ -24,7 +24,7 @@ use crate::verdict::proof::Proof;
 pub struct Demands<'a> {
     /// The branch on `origin` that this one is to be merged into.
     pub target: Option<&'a str>,
-    pub stamps: Options<'a>,
+    pub stamps: VerifyOptions<'a>,
     pub proof: bool,
 }
 
@@ -55,20 +55,20 @@ impl PullRequest {
 }
 
 /// A failed fetch is an error, because without the seals a branch could loosen its own contract.
-pub fn check(project: &Project, demands: &Demands, request: Request) -> Result<PullRequest> {
+pub fn check(project: &Project, demands: &Demands, request: RunRequest) -> Result<PullRequest> {
     if let Some(target) = demands.target {
         project.repo.fetch_as_trunk(target)?;
     }
-    let mut warnings = sync::sync(project, None, Direction::FetchOnly, Prompts::Allowed)?.warnings;
+    let mut warnings = sync::sync(project, None, SyncDirection::FetchOnly, Prompts::Allowed)?.warnings;
     warnings.extend(sync::unlisted_warning(project)?);
     // The stamps are read before any of the branch's code has run.
-    let mut stamps = verify_stamps::verify(project, &Options { require: true, ..demands.stamps })?;
+    let mut stamps = verify_stamps::verify(project, &VerifyOptions { require: true, ..demands.stamps })?;
     let not_yet_stamped = if demands.stamps.require { Vec::new() } else { std::mem::take(&mut stamps.unstamped) };
-    let guard = guard::guard(project, LoadOptions::default(), Some(Scope::WorkingCopy), request.clone())?;
+    let guard = guard::guard(project, LoadOptions::default(), Some(ChangeSetScope::WorkingCopy), request.clone())?;
 
     let state = load::current(project, LoadOptions::default())?;
     state.decisions.check_readable()?;
-    let answering = guard.paths.values().filter_map(Answer::contract).chain(guard.in_play.keys());
+    let answering = guard.paths.values().filter_map(PathAnswer::contract).chain(guard.in_play.keys());
     let answering: BTreeSet<_> =
         answering.chain(stamps.stamps.iter().filter_map(|found| found.stamp.path.as_ref())).collect();
     let mut contracts = Vec::new();

@@ -18,7 +18,7 @@ const BYTES_READ_AT_ONCE: usize = 8 * LARGEST_FILE;
 const MOST_PUSHES: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
+pub enum SyncDirection {
     Both,
     FetchOnly,
 }
@@ -50,7 +50,7 @@ struct Difference {
 }
 
 /// The ledger changes last, and in one step, so a connection that is cut leaves it as it was.
-pub fn sync(project: &Project, remote: Option<&str>, direction: Direction, prompts: Prompts) -> Result<Synced> {
+pub fn sync(project: &Project, remote: Option<&str>, direction: SyncDirection, prompts: Prompts) -> Result<Synced> {
     let remote = project.repo.remote(remote, prompts)?;
     let (_turn, name) = (project.ledger.lock_for_sync()?, remote.label());
     let known = project.ledger.sync_point(&name)?;
@@ -64,7 +64,7 @@ pub fn sync(project: &Project, remote: Option<&str>, direction: Direction, promp
         let Difference { incoming, outgoing, position, mut warnings } =
             compare(project, &remote, &known, tip.as_ref())?;
         let mut sent = 0;
-        if direction == Direction::Both && !outgoing.is_empty() {
+        if direction == SyncDirection::Both && !outgoing.is_empty() {
             let message = format!("Share {}\n", text::count(outgoing.len(), "decision"));
             let commit = remote.commit(tip.as_ref(), &as_files(&outgoing), &message)?;
             match remote.push(&commit) {

@@ -5,7 +5,7 @@ use crate::base::RepoPath;
 use crate::rules::boundaries::Claims;
 use crate::rules::flakiness::Rerun;
 use crate::rules::guard::GuardFacts;
-use crate::rules::roles::{Exemptions, Reason};
+use crate::rules::roles::{Exemptions, InPlayReason};
 use crate::settings::Settings;
 use crate::verdict::suite::{SuiteRun, SuiteTest};
 use crate::verdict::{PathFinding, TestId, TestResult};
@@ -103,10 +103,10 @@ fn guard_passes_only_if_all_holds_and_somebody_answers_for_each_path() {
     let passing = runs(CheckKind::Scenario, Pass);
     let failing = runs(CheckKind::Scenario, Fail);
     let manual = runs(CheckKind::Manual, Skip);
-    let (nobody, uncertain) = (Answer::Nobody("why".into()), [Check::new(CheckKind::Suite, "", Uncertain, "why")]);
+    let (nobody, uncertain) = (PathAnswer::Nobody("why".into()), [Check::new(CheckKind::Suite, "", Uncertain, "why")]);
     let good = GuardFacts {
         has_broken_contract: false,
-        answers: &[&Answer::Chore],
+        answers: &[&PathAnswer::Chore],
         runs: &passing,
         unclaimed: &[],
         is_commit: false,
@@ -137,10 +137,10 @@ fn a_waiting_contract_answers_only_for_a_change_that_it_would_pass() {
 fn a_chore_concerns_a_contract_that_forbids_it_or_was_taken_up_and_claims_it() {
     let contract = contract(PATH, "", BOUNDARIES);
     for (reason, path, expected) in [
-        (Reason::Sealed, "docs/a.md", true),
-        (Reason::Named, "src/a.md", true),
-        (Reason::Sealed, "src/a.md", false),
-        (Reason::Named, "README.md", false),
+        (InPlayReason::Sealed, "docs/a.md", true),
+        (InPlayReason::Named, "src/a.md", true),
+        (InPlayReason::Sealed, "src/a.md", false),
+        (InPlayReason::Named, "README.md", false),
     ] {
         assert_eq!(guard::concerns(&contract, reason, &path.into(), false), expected, "{reason:?} {path}");
     }

@@ -6,10 +6,10 @@ mod gates;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::answers::{self, Answer, AnswerFacts};
+use super::answers::{self, AnswerFacts, PathAnswer};
 use super::approvals::{self, ApprovalFacts, NoApproval, PastRun};
-use super::seals::{self, Place, SealState, StampedCommit};
-use super::stamps::{self, StampFacts, State};
+use super::seals::{self, CommitPlace, SealState, StampedCommit};
+use super::stamps::{self, StampFacts, StampState};
 use super::standings::{self, Standing, StandingFacts};
 use super::writes::{self, WriteFacts};
 use super::*;
@@ -110,7 +110,7 @@ fn tracked(front: &str) -> TrackedContract {
     TrackedContract { contract: Arc::new(contract(PATH, front, "")), digest: now().digest, seal: None, stamp: None }
 }
 
-fn commit(has_tree: char, place: Place) -> StampedCommit {
+fn commit(has_tree: char, place: CommitPlace) -> StampedCommit {
     let (digest, stamped) = (Some(now().digest.as_str().into()), Some(tree('a').as_str().into()));
     let trailers = Stamp { digest, tree: stamped, approved_by: Some("R".into()), ..Stamp::default() };
     StampedCommit { id: tree('c'), tree: tree(has_tree), trailers, place, is_carried: false }
@@ -145,21 +145,21 @@ fn only_a_recorded_or_shipped_stamp_in_reach_closes_a_seal() {
         (vec![], vec![], "unsealed"),
         (vec![seal("now")], vec![], "open"),
         (vec![seal("now"), EventKind::Unseal], vec![], "unsealed"),
-        (vec![seal("now"), stamp()], vec![commit('a', Place::Branch)], "recorded"),
+        (vec![seal("now"), stamp()], vec![commit('a', CommitPlace::Branch)], "recorded"),
         (vec![seal("now"), stamp()], vec![], "open"),
-        (vec![seal("now")], vec![commit('a', Place::Branch)], "open"),
-        (vec![stamp(), seal("now")], vec![commit('a', Place::Branch)], "open"),
-        (vec![seal("now"), stamp()], vec![commit('b', Place::Branch)], "open"),
-        (vec![seal("now"), stamp()], vec![commit('b', Place::Trunk)], "recorded"),
+        (vec![seal("now")], vec![commit('a', CommitPlace::Branch)], "open"),
+        (vec![stamp(), seal("now")], vec![commit('a', CommitPlace::Branch)], "open"),
+        (vec![seal("now"), stamp()], vec![commit('b', CommitPlace::Branch)], "open"),
+        (vec![seal("now"), stamp()], vec![commit('b', CommitPlace::Trunk)], "recorded"),
         (
             vec![seal("now"), stamp()],
-            vec![StampedCommit { is_carried: true, ..commit('b', Place::Branch) }],
+            vec![StampedCommit { is_carried: true, ..commit('b', CommitPlace::Branch) }],
             "recorded",
         ),
-        (vec![seal("now")], vec![commit('b', Place::Trunk)], "open"),
-        (vec![seal("now")], vec![commit('b', Place::Shipped)], "only trailers"),
-        (vec![stamp(), seal("now")], vec![commit('b', Place::Shipped)], "open"),
-        (vec![], vec![commit('a', Place::Branch)], "only trailers"),
+        (vec![seal("now")], vec![commit('b', CommitPlace::Trunk)], "open"),
+        (vec![seal("now")], vec![commit('b', CommitPlace::Shipped)], "only trailers"),
+        (vec![stamp(), seal("now")], vec![commit('b', CommitPlace::Shipped)], "open"),
+        (vec![], vec![commit('a', CommitPlace::Branch)], "only trailers"),
     ] {
         let found = match seals::state(&log(&kinds), &PATH.into(), &commits) {
             SealState::Unsealed => "unsealed",
@@ -278,7 +278,7 @@ fn each_changed_path_has_one_answer() {
         ("x", false, nothing, none, Fail, "unchecked: no task is open"),
     ] {
         let facts = AnswerFacts { in_play, waiting, ancestors: &[], grants: &[], uncontracted };
-        let found: Answer = answers::answer(&path.into(), is_chore, &facts);
+        let found: PathAnswer = answers::answer(&path.into(), is_chore, &facts);
         assert_eq!(found.to_string(), expected);
     }
 }
@@ -286,7 +286,7 @@ fn each_changed_path_has_one_answer() {
 #[test]
 fn a_stamp_holds_on_its_tree_or_on_its_change() {
     let patches = vec![Patch { hash: "0".into(), base: tree('d'), after: None }];
-    let stamp = Stamp { path: Some(PATH.into()), passing: true, patches, ..commit('a', Place::Branch).trailers };
+    let stamp = Stamp { path: Some(PATH.into()), passing: true, patches, ..commit('a', CommitPlace::Branch).trailers };
     for (code, holds_patch, text, signature_fault, expected) in [
         ('a', false, "now", None, "exact"),
         ('b', true, "now", None, "carried"),
@@ -299,7 +299,7 @@ fn a_stamp_holds_on_its_tree_or_on_its_change() {
         let facts = StampFacts { stamp: &stamp, tree: &tree(code), holds_patch, digest: Ok(&digest), signature_fault };
         let found = stamps::state(&facts);
         assert!(found.to_string().contains(expected), "{expected}: {found}");
-        assert_eq!(found.passes(true), found == State::Exact);
+        assert_eq!(found.passes(true), found == StampState::Exact);
     }
 }
 
@@ -343,7 +343,7 @@ fn a_standing_is_the_most_pressing_thing_that_holds() {
         (vec![stamp()], scenario(Fail), false, Standing::Failing),
     ] {
         let decisions = log(&kinds);
-        let commits = if kinds.contains(&stamp()) { vec![commit('a', Place::Branch)] } else { vec![] };
+        let commits = if kinds.contains(&stamp()) { vec![commit('a', CommitPlace::Branch)] } else { vec![] };
         let mut tracked = tracked("");
         if let SealState::Stamped(stamp) = seals::state(&decisions, &PATH.into(), &commits) {
             tracked.stamp = Some(stamp);
@@ -392,8 +392,12 @@ fn gc_keeps_the_run_that_withdrew_an_approval() {
     };
     let runs = || [(4, 'a'), (5, 'a'), (6, 'a'), (7, 'a'), (8, 'b'), (9, 'b')].map(of_code).into();
     let dropped = |removed_worktrees: &HashSet<_>| {
-        let limits =
-            retention::Limits { newest: 0, since: Time(100), removed_worktrees, with_secrets: &Default::default() };
+        let limits = retention::RetentionLimits {
+            newest: 0,
+            since: Time(100),
+            removed_worktrees,
+            with_secrets: &Default::default(),
+        };
         retention::plan(events(&[approval(now())]), runs(), &limits).old_runs
     };
     assert_eq!(dropped(&HashSet::new()), [8, 6, 4].map(RunId::Recorded));

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use crate::base::RepoPath;
 use crate::base::process::Cancel;
 use crate::contract::{Scenario, Selector};
-use crate::gates::test_runs::{Bound, TestEnv, judge};
+use crate::gates::test_runs::{ScenarioToRun, TestEnv, judge};
 use crate::settings::Settings;
 use crate::source::Tree;
 use crate::verdict::{Check, TestResult, Verdict};
@@ -79,7 +79,7 @@ impl Project {
             ..Scenario::default()
         };
         let scenarios: Vec<_> = rows.iter().map(|(row, _)| scenario(row)).collect();
-        let bounds: Vec<_> = scenarios.iter().map(|scenario| Bound { scenario, runner: None }).collect();
+        let bounds: Vec<_> = scenarios.iter().map(|scenario| ScenarioToRun { scenario, runner: None }).collect();
         let judged = self.with_env(|env| judge(&bounds, env, &|_| {}).unwrap());
         let checks: Vec<_> = judged.into_iter().map(|judged| judged.check).collect();
         let wrong = checks.iter().zip(rows).filter(|(check, (_, expected))| check.verdict != *expected);

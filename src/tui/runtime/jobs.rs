@@ -13,10 +13,10 @@ use crate::review::decide::{self, Judgment, Review, allow, send_back};
 use crate::review::queries::reruns;
 use crate::review::run::challenges::{self, Challenger};
 use crate::review::run::proofs::Prover;
-use crate::review::run::{self, Request, Reuse, uncontracted};
-use crate::review::stamps::stamp::{self, Plan};
+use crate::review::run::{self, Reuse, RunRequest, uncontracted};
+use crate::review::stamps::stamp::{self, StampPlan};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
-use crate::review::team::sync::{self, Direction};
+use crate::review::team::sync::{self, SyncDirection};
 use crate::rules::{Selection, claims, seen};
 use crate::tui::message::{ContractPlace, Decision, RunJob};
 use crate::vcs::{Access, Placement, Prompts, Repo};
@@ -43,7 +43,7 @@ impl Home<'_> {
 }
 
 /// Returns the warnings for the user, which may be empty.
-pub fn run(home: Home, job: &RunJob, request: Request) -> Result<String> {
+pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
     if let RunJob::Prove(place, _) | RunJob::Challenge(place) = job {
         let (project, state) = open_worktree(home, place)?;
         if matches!(job, RunJob::Challenge(_)) {
@@ -87,7 +87,7 @@ pub fn run(home: Home, job: &RunJob, request: Request) -> Result<String> {
     let project = home.open(home.root)?;
     if *job == RunJob::Sync {
         (request.progress)("syncing");
-        let synced = sync::sync(&project, None, Direction::Both, Prompts::Never(&request.cancel))?;
+        let synced = sync::sync(&project, None, SyncDirection::Both, Prompts::Never(&request.cancel))?;
         let warnings = synced.warnings.join("; ");
         return if warnings.is_empty() {
             Ok(synced.to_string())
@@ -144,7 +144,7 @@ fn record(
         return decide::comment(project, &place.contract, note).map(|()| String::new());
     }
     let review = Review { project, state, tracked: state.tracked(&place.contract)?, how: How::Cockpit };
-    let run_as_seen = |id| review.run_as_seen(id, &Request::new(cancel));
+    let run_as_seen = |id| review.run_as_seen(id, &RunRequest::new(cancel));
     let sent = |sent| {
         Ok(match sync::unshared(project)? {
             0 => format!("Sent back {sent}. The agent reads them in `lifecycle` and `contract`."),
@@ -188,7 +188,7 @@ fn record(
 pub fn stamp(
     home: Home,
     place: &ContractPlace,
-    shown: &Plan,
+    shown: &StampPlan,
     placement: Placement,
     message: &str,
     terminal: &mut Terminal,

@@ -19,13 +19,13 @@ use std::time::Duration;
 
 use jobs::Home;
 use panics::HeldReport;
-use reader::Request;
+use reader::ReaderMsg;
 use signals::Signals;
 use terminal::Terminal;
 
 use super::highlight::Snippet;
 use super::message::{Effect, Msg, RunJob};
-use super::setup::{Setup, Theme};
+use super::setup::{CockpitSetup, Theme};
 use super::state::State;
 use super::update::update;
 use super::view::view;
@@ -36,7 +36,7 @@ use crate::ledger::{RunHead, Time};
 use crate::review;
 use crate::review::state::Project;
 use crate::vcs::Access;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
 /// Sends to the event loop. Messages that come after the loop has ended are dropped.
 #[derive(Clone)]
@@ -66,7 +66,7 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
 }
 
 fn open(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<()> {
-    let Setup { theme, keys, rings_bell, uses_mouse } = Setup::of_user()?;
+    let CockpitSetup { theme, keys, rings_bell, uses_mouse } = CockpitSetup::of_user()?;
     let (sender, inbox) = mpsc::channel();
     let to_loop = MsgSender(sender);
     // Signals are caught before the terminal is taken over, so that none leaves it in raw mode.
@@ -78,7 +78,7 @@ fn open(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<()> 
     thread::scope(|scope| {
         let _report = HeldReport::quit_on_panic(to_loop.clone());
         // The reader starts first, so that it works while the terminal is being asked for its colours.
-        let reader = reader::Reader::new(project, to_loop.clone(), requests.clone());
+        let reader = reader::ReaderThread::new(project, to_loop.clone(), requests.clone());
         scope.spawn(move || reader.serve(&reader_inbox));
         let highlighter_sender = to_loop.clone();
         scope.spawn(move || highlight(&highlighter_inbox, &highlighter_sender));
@@ -112,7 +112,7 @@ struct Workers<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     home: Home<'env>,
     to_loop: MsgSender,
-    requests: mpsc::Sender<Request>,
+    requests: mpsc::Sender<ReaderMsg>,
     snippets: mpsc::Sender<Vec<Snippet>>,
     closing: Cancel,
     run: Cancel,
@@ -122,14 +122,14 @@ impl<'scope> Workers<'scope, '_> {
     /// The job's message is sent only after the screen's data has been read again.
     fn start(&self, job: impl FnOnce() -> Msg + Send + 'scope) {
         let requests = self.requests.clone();
-        self.scope.spawn(move || requests.send(Request::RereadThen(job())).ok());
+        self.scope.spawn(move || requests.send(ReaderMsg::RereadThen(job())).ok());
     }
 }
 
 impl Drop for Workers<'_, '_> {
     fn drop(&mut self) {
         self.closing.cancel();
-        self.requests.send(Request::Close).ok();
+        self.requests.send(ReaderMsg::Close).ok();
     }
 }
 
@@ -177,22 +177,22 @@ impl Cockpit<'_, '_> {
             let workers = &mut self.workers;
             match effect {
                 Effect::Quit => return Ok(false),
-                Effect::Subscribe(queries) => drop(workers.requests.send(Request::Subscribe(queries))),
+                Effect::Subscribe(queries) => drop(workers.requests.send(ReaderMsg::Subscribe(queries))),
                 Effect::Highlight(snippets) => drop(workers.snippets.send(snippets)),
                 Effect::Run(job) => {
                     workers.run = workers.closing.child();
                     let (home, cancel, to_loop) = (workers.home, workers.run.clone(), workers.to_loop.clone());
                     let progress = move |what: &str| to_loop.send(Msg::Progress(what.into()));
                     let (requests, is_proof) = (workers.requests.clone(), matches!(job, RunJob::Prove(..)));
-                    let on_proved_line = move |run: &RunHead, line: &Line| {
+                    let on_proved_line = move |run: &RunHead, line: &ProofLine| {
                         if is_proof {
-                            requests.send(Request::Proved(Box::new((run.clone(), line.clone())))).ok();
+                            requests.send(ReaderMsg::Proved(Box::new((run.clone(), line.clone())))).ok();
                         }
                     };
                     workers.start(move || {
-                        let request = review::run::Request::new(&cancel);
+                        let request = review::run::RunRequest::new(&cancel);
                         let request =
-                            review::run::Request { progress: &progress, on_proved_line: &on_proved_line, ..request };
+                            review::run::RunRequest { progress: &progress, on_proved_line: &on_proved_line, ..request };
                         Msg::RunEnded(jobs::run(Home { cancel: &cancel, ..home }, &job, request))
                     });
                 }
@@ -217,7 +217,7 @@ impl Cockpit<'_, '_> {
                     let edited = self.terminal.hand_over(|| jobs::edit(&file, line))?;
                     workers.start(move || Msg::Edited(edited));
                 }
-                Effect::SaveMarks(marks) => drop(workers.requests.send(Request::SaveMarks(marks))),
+                Effect::SaveMarks(marks) => drop(workers.requests.send(ReaderMsg::SaveMarks(marks))),
                 Effect::Copy(text) => self.terminal.copy(&text)?,
                 Effect::ReadJournal => workers.to_loop.send(Msg::Journal(journal::recent())),
                 Effect::Bell if self.rings_bell => self.terminal.ring()?,

@@ -24,7 +24,7 @@ use crate::review::state::Project;
 use crate::start::bind;
 use crate::tui::message::{Answer, ContractPlace, Msg, Query, RunPair};
 use crate::vcs::{Access, Placement};
-use crate::verdict::proof::{Line, Proof};
+use crate::verdict::proof::{Proof, ProofLine};
 
 /// Lets a burst of changes end before it is read.
 const DEBOUNCE: Duration = Duration::from_millis(15);
@@ -32,18 +32,18 @@ const DEBOUNCE: Duration = Duration::from_millis(15);
 const CHECK_ON_RUNS: Duration = Duration::from_secs(1);
 const RUNS_IN_HISTORY: u32 = 500;
 
-pub enum Request {
+pub enum ReaderMsg {
     Subscribe(Vec<Query>),
     Invalidate(Changed),
     RereadThen(Msg),
     /// The proof of this run, which is still going, has judged another line.
-    Proved(Box<(RunHead, Line)>),
+    Proved(Box<(RunHead, ProofLine)>),
     /// Marks go through this thread so that they are saved in the order of the keys, and before it closes.
     SaveMarks(Vec<(ViewMark, bool)>),
     Close,
 }
 
-pub struct Reader {
+pub struct ReaderThread {
     home: WorktreeCache,
     /// The other worktrees whose lanes were looked at.
     others: HashMap<PathBuf, WorktreeCache>,
@@ -57,9 +57,11 @@ pub struct Reader {
     reviewer: Option<String>,
 }
 
-impl Reader {
-    pub(super) fn new(project: Project, to_loop: MsgSender, requests: Sender<Request>) -> Self {
-        let watch = Watch::start(project.repo.state_dir.clone(), requests);
+impl ReaderThread {
+    pub(super) fn new(project: Project, to_loop: MsgSender, requests: Sender<ReaderMsg>) -> Self {
+        let watch = Watch::start(project.repo.state_dir.clone(), move |changed| {
+            requests.send(ReaderMsg::Invalidate(changed)).is_ok()
+        });
         Self {
             home: WorktreeCache::new(project),
             others: HashMap::new(),
@@ -73,7 +75,7 @@ impl Reader {
         }
     }
 
-    pub fn serve(mut self, inbox: &Receiver<Request>) {
+    pub fn serve(mut self, inbox: &Receiver<ReaderMsg>) {
         self.read(Changed::Files);
         let (mut due, mut rested_at): (Option<(Instant, Changed)>, _) = (None, Instant::now());
         loop {
@@ -81,8 +83,8 @@ impl Reader {
             let next = due.or(busy);
             let first = match next.map(|(at, _)| inbox.recv_timeout(at.saturating_duration_since(Instant::now()))) {
                 Some(Err(RecvTimeoutError::Timeout)) => None,
-                Some(received) => Some(received.unwrap_or(Request::Close)),
-                None => Some(inbox.recv().unwrap_or(Request::Close)),
+                Some(received) => Some(received.unwrap_or(ReaderMsg::Close)),
+                None => Some(inbox.recv().unwrap_or(ReaderMsg::Close)),
             };
             let (mut wanted, mut afterwards) = (None, Vec::new());
             for request in first.into_iter().chain(inbox.try_iter()) {
@@ -91,15 +93,15 @@ impl Reader {
                     due = Some((at, earlier.max(changed)));
                 };
                 match request {
-                    Request::Close => return,
-                    Request::SaveMarks(marks) => self.save_marks(marks),
-                    Request::Subscribe(queries) => wanted = Some(queries),
-                    Request::RereadThen(msg) => {
+                    ReaderMsg::Close => return,
+                    ReaderMsg::SaveMarks(marks) => self.save_marks(marks),
+                    ReaderMsg::Subscribe(queries) => wanted = Some(queries),
+                    ReaderMsg::RereadThen(msg) => {
                         self.proving.take_if(|_| matches!(msg, Msg::RunEnded(_)));
                         afterwards.push(msg);
                     }
-                    Request::Invalidate(changed) => invalidate(changed),
-                    Request::Proved(proved) => {
+                    ReaderMsg::Invalidate(changed) => invalidate(changed),
+                    ReaderMsg::Proved(proved) => {
                         let (run, line) = *proved;
                         let lines = &mut self.proving.get_or_insert((run, Proof::default())).1.lines;
                         // A line comes again if its state is corrected.

@@ -19,7 +19,7 @@ pub fn run(root: &Path, job: &StartJob) -> Result<(Option<RepoPath>, String)> {
     let state = load::current(&project, LoadOptions::default())?;
     match job {
         StartJob::New { name, from_diff } => {
-            let path = new::create(&state, &new::Options { name, from_diff: *from_diff, language: None })?;
+            let path = new::create(&state, &new::NewOptions { name, from_diff: *from_diff, language: None })?;
             Ok((Some(path.clone()), format!("Wrote {path}. Fill it in, then seal it.")))
         }
         StartJob::Import(plan) => {

@@ -22,11 +22,11 @@ use crate::base::{Context, Result};
 use crate::tui::message::{FrameInfo, Msg};
 use crate::tui::setup::{Background, Theme, ThemeFile};
 
-type Screen = ratatui::Terminal<CrosstermBackend<io::BufWriter<Stdout>>>;
+type RatatuiTerminal = ratatui::Terminal<CrosstermBackend<io::BufWriter<Stdout>>>;
 
 pub struct Terminal {
     /// This is never dropped, because ratatui would panic if the terminal is gone by then.
-    screen: ManuallyDrop<Screen>,
+    screen: ManuallyDrop<RatatuiTerminal>,
     /// This is `None` while another program has the terminal.
     keyboard: Option<Keyboard>,
     signals: Signals,
@@ -63,7 +63,7 @@ fn restore() {
 
 impl Terminal {
     pub(super) fn enter(uses_mouse: bool, signals: Signals, to_loop: MsgSender) -> Result<Self> {
-        let screen = Screen::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())));
+        let screen = RatatuiTerminal::new(CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, stdout())));
         let screen = ManuallyDrop::new(screen.cannot("use the terminal")?);
         let mut terminal = Self { screen, keyboard: None, signals, to_loop, uses_mouse };
         terminal.take().cannot("use the terminal").map(|()| terminal)

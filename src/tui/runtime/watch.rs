@@ -10,7 +10,6 @@ use ignore::{IncrementalIgnore, WalkBuilder};
 use notify::event::{CreateKind, ModifyKind, RemoveKind};
 use notify::{Config, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 
-use super::reader::Request;
 use super::worktree::{Changed, WatchList};
 use crate::base::RepoPath;
 use crate::ledger::live_folder;
@@ -33,7 +32,8 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(state_dir: PathBuf, requests: Sender<Request>) -> Self {
+    /// `on_change` gives whether anyone still listens.
+    pub fn start(state_dir: PathBuf, on_change: impl Fn(Changed) -> bool + Send + 'static) -> Self {
         let (messages, inbox) = mpsc::channel();
         let watch = Self { messages: messages.clone(), trouble: Arc::default() };
         let trouble = watch.trouble.clone();
@@ -44,12 +44,13 @@ impl Watch {
             let config = Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
             let served = RecommendedWatcher::new(forward, config).and_then(|watcher| {
                 let (worktrees, watched, needs_search) = Default::default();
-                WatchThread { watcher, state_dir, requests: &requests, worktrees, watched, needs_search }.serve(&inbox)
+                WatchThread { watcher, state_dir, on_change: &on_change, worktrees, watched, needs_search }
+                    .serve(&inbox)
             });
             if let Err(error) = served {
                 let cause = error.set_paths(Vec::new());
                 trouble.get_or_init(|| format!("files cannot be watched ({cause}), so they are read every 2 s"));
-                while requests.send(Request::Invalidate(Changed::Files)).is_ok() {
+                while on_change(Changed::Files) {
                     while inbox.try_recv().is_ok() {}
                     std::thread::sleep(POLL);
                 }
@@ -147,7 +148,7 @@ fn walker(root: &Path) -> WalkBuilder {
 struct WatchThread<'a> {
     watcher: RecommendedWatcher,
     state_dir: PathBuf,
-    requests: &'a Sender<Request>,
+    on_change: &'a dyn Fn(Changed) -> bool,
     /// By root.
     worktrees: HashMap<PathBuf, WatchedWorktree>,
     watched: HashSet<PathBuf>,
@@ -244,7 +245,7 @@ impl WatchThread<'_> {
     }
 
     fn report(&self, changed: Changed) {
-        self.requests.send(Request::Invalidate(changed)).ok();
+        (self.on_change)(changed);
     }
 }
 

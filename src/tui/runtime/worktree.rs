@@ -13,8 +13,8 @@ use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::review::team::sync;
 use crate::settings;
 use crate::start::plans;
+use crate::tui::contract_index::ContractIndex;
 use crate::tui::message::Overview;
-use crate::tui::state::ContractIndex;
 use crate::vcs::{self, Access};
 
 /// How much may have changed. `Files` includes `Ledger`.

@@ -24,7 +24,7 @@ const SETTINGS_FILE: &str = "config.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct SettingsFile {
+struct ConfigFile {
     theme: Option<Spanned<String>>,
     bell: Option<bool>,
     mouse: Option<bool>,
@@ -35,22 +35,22 @@ struct SettingsFile {
 }
 
 #[derive(Debug)]
-pub struct Setup {
+pub struct CockpitSetup {
     pub theme: ThemeFile,
     pub keys: Keymap,
     pub rings_bell: bool,
     pub uses_mouse: bool,
 }
 
-impl Setup {
+impl CockpitSetup {
     pub fn of_user() -> Result<Self> {
         let home = etcetera::choose_base_strategy().map(|folders| folders.config_dir()).unwrap_or_default();
         Self::read(&home.join("specdeck"))
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let source = Source::read(folder.join(SETTINGS_FILE))?.unwrap_or_default();
-        let file: SettingsFile = source.parse()?;
+        let source = TomlSource::read(folder.join(SETTINGS_FILE))?.unwrap_or_default();
+        let file: ConfigFile = source.parse()?;
         let theme = match &file.theme {
             Some(name) => ThemeFile::named(name.get_ref(), folder)?.ok_or_else(|| {
                 let known = text::listed(ThemeFile::shipped_names());
@@ -66,12 +66,12 @@ impl Setup {
 
 /// A TOML file whose mistakes are reported with their line.
 #[derive(Default)]
-struct Source {
+struct TomlSource {
     path: PathBuf,
     text: String,
 }
 
-impl Source {
+impl TomlSource {
     fn read(path: PathBuf) -> Result<Option<Self>> {
         match fs::read_to_string(&path) {
             Ok(content) => Ok(Some(Self { path, text: text::normalised(&content) })),
@@ -97,12 +97,12 @@ mod tests {
 
     use super::*;
 
-    fn read(settings: &str, theme: &str) -> Result<Setup> {
+    fn read(settings: &str, theme: &str) -> Result<CockpitSetup> {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("themes")).unwrap();
         fs::write(folder.path().join(SETTINGS_FILE), settings).unwrap();
         fs::write(folder.path().join("themes/mine.toml"), theme).unwrap();
-        Setup::read(folder.path())
+        CockpitSetup::read(folder.path())
     }
 
     fn complaint(settings: &str, theme: &str) -> String {

@@ -8,7 +8,7 @@ use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::Source;
+use super::TomlSource;
 use crate::base::{Result, text};
 
 const SHIPPED: [(&str, &str); 6] = [
@@ -112,12 +112,12 @@ impl ThemeFile {
 
     fn shipped(name: &str) -> Result<Option<Self>> {
         let found = SHIPPED.iter().find(|(shipped, _)| shipped.eq_ignore_ascii_case(name));
-        found.map(|(name, text)| Source { path: name.into(), text: (*text).into() }.parse()).transpose()
+        found.map(|(name, text)| TomlSource { path: name.into(), text: (*text).into() }.parse()).transpose()
     }
 
     /// The user's own theme of that name, or else a shipped one.
     pub(super) fn named(name: &str, settings_folder: &Path) -> Result<Option<Self>> {
-        let Some(source) = Source::read(settings_folder.join(format!("themes/{name}.toml")))? else {
+        let Some(source) = TomlSource::read(settings_folder.join(format!("themes/{name}.toml")))? else {
             return Self::shipped(name);
         };
         let own: Self = source.parse()?;

@@ -5,11 +5,12 @@ use std::cmp::Reverse;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
-use super::{ContractIndex, Cursor, ViewOptions};
+use super::{Cursor, ViewOptions};
 use crate::base::RepoPath;
-use crate::review::queries::standing::Row;
+use crate::review::queries::standing::StandingRow;
 use crate::review::run::uncontracted;
 use crate::rules::standings::Standing;
+use crate::tui::contract_index::ContractIndex;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Sorting {
@@ -57,10 +58,10 @@ pub struct ContractList {
 }
 
 impl ContractList {
-    pub fn arrange(&mut self, rows: &[Row], index: &ContractIndex, options: &ViewOptions) {
+    pub fn arrange(&mut self, rows: &[StandingRow], index: &ContractIndex, options: &ViewOptions) {
         let (matcher, filter) = (SkimMatcherV2::default().ignore_case(), self.filter.to_lowercase());
         let words: Vec<_> = filter.split_whitespace().map(|word| (word, index.search(word))).collect();
-        let score = |row: &Row| -> Option<i64> {
+        let score = |row: &StandingRow| -> Option<i64> {
             // Paths share so many letters that a fuzzy match would keep them all.
             let holds = |word: &str| {
                 [row.path.as_str(), row.standing.word()].iter().any(|text| text.to_lowercase().contains(word))
@@ -79,7 +80,7 @@ impl ContractList {
             Sorting::Name => found.sort_by_cached_key(|(_, row, _)| row.name.to_lowercase()),
             Sorting::LatestRun => found.sort_by_key(|(_, row, _)| Reverse(row.run)),
         }
-        let folder = |row: &Row| row.path.parent().filter(|_| self.is_grouped);
+        let folder = |row: &StandingRow| row.path.parent().filter(|_| self.is_grouped);
         found.sort_by_cached_key(|(_, row, score)| (folder(row), Reverse(*score)));
         let groups = found.chunk_by(|a, b| folder(a.1) == folder(b.1)).flat_map(|group| {
             let heading = group.first().and_then(|(_, row, _)| folder(row)).map(ListItem::Folder);
@@ -96,20 +97,20 @@ impl ContractList {
         self.select(rows, at.unwrap_or(0));
     }
 
-    pub fn row_at<'a>(&self, rows: &'a [Row], at: usize) -> Option<&'a Row> {
+    pub fn row_at<'a>(&self, rows: &'a [StandingRow], at: usize) -> Option<&'a StandingRow> {
         match self.shown.get(at)? {
             ListItem::Contract(index) => rows.get(*index),
             ListItem::Folder(_) => None,
         }
     }
 
-    pub fn select(&mut self, rows: &[Row], at: usize) {
+    pub fn select(&mut self, rows: &[StandingRow], at: usize) {
         self.cursor.at = at;
         self.selected = self.row_at(rows, at).map(|row| row.path.clone());
     }
 }
 
-fn needs_attention(row: &Row) -> bool {
+fn needs_attention(row: &StandingRow) -> bool {
     match row.at_rest {
         _ if uncontracted::is_stand_in(&row.path) => true,
         Standing::New | Standing::Stamped => false,

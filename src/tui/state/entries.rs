@@ -26,7 +26,7 @@ const MOST_MESSAGES: usize = 20;
 #[derive(Debug, Clone)]
 pub enum Entry {
     Heading(String),
-    Remark(Remark),
+    Remark(RemarkEntry),
     Finding {
         finding: Finding,
         change: Option<Change>,
@@ -56,7 +56,7 @@ pub enum Entry {
 
 /// A title in the list, with the lines that the reader shows for it.
 #[derive(Debug, Clone)]
-pub struct Remark {
+pub struct RemarkEntry {
     pub symbol: &'static str,
     pub style: StyleName,
     pub title: String,
@@ -70,7 +70,7 @@ impl Entry {
 
     pub fn title(&self) -> &str {
         match self {
-            Self::Heading(title) | Self::Remark(Remark { title, .. }) => title,
+            Self::Heading(title) | Self::Remark(RemarkEntry { title, .. }) => title,
             Self::Finding { finding, .. } => &finding.message,
             Self::Check { name, .. } | Self::Scenario(name) => name,
             Self::Violation(change, _) | Self::File(change, _) => change.path.as_str(),
@@ -138,7 +138,7 @@ fn remark(
     lines: impl IntoIterator<Item: ToString>,
 ) -> Option<Entry> {
     let lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
-    (!lines.is_empty()).then(|| Entry::Remark(Remark { symbol, style, title: title.into(), lines }))
+    (!lines.is_empty()).then(|| Entry::Remark(RemarkEntry { symbol, style, title: title.into(), lines }))
 }
 
 fn section(title: &str, entries: impl IntoIterator<Item = Entry>) -> Vec<Entry> {

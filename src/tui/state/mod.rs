@@ -3,11 +3,11 @@
 mod cache;
 mod contracts;
 mod entries;
-mod finder;
 mod history;
 mod live;
 mod overlay;
 mod page;
+mod page_kind;
 mod picker;
 pub mod reading;
 
@@ -17,11 +17,11 @@ pub use cache::QueryCache;
 pub use contracts::{ContractList, ListItem, Sorting};
 use crossterm::event::KeyEvent;
 pub use entries::Entry;
-pub use finder::ContractIndex;
 pub use history::{History, TimelineItem};
 pub use live::Live;
 pub use overlay::{Dialog, Intent, Overlay};
-pub use page::{Page, PageKind, Pin};
+pub use page::{Page, Pin};
+pub use page_kind::PageKind;
 pub use picker::{Picker, PickerSubject};
 use regex::{Regex, RegexBuilder};
 
@@ -30,7 +30,7 @@ use super::setup::{Keymap, StyleName};
 use crate::base::Result;
 use crate::ledger::Time;
 use crate::review::queries::detail::ContractDetail;
-use crate::review::queries::standing::Row;
+use crate::review::queries::standing::StandingRow;
 use crate::rules::standings::Standing;
 use crate::start::plans::PlanRow;
 use crate::verdict::Verdict;
@@ -124,7 +124,7 @@ impl State {
         self.overview.as_ref()?.as_ref().ok()
     }
 
-    pub fn rows(&self) -> &[Row] {
+    pub fn rows(&self) -> &[StandingRow] {
         self.overview().map_or(&[], |overview| &overview.rows)
     }
 

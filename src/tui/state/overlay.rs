@@ -4,7 +4,7 @@ use tui_input::Input;
 
 use super::Picker;
 use crate::ledger::RunId;
-use crate::review::stamps::stamp::Plan;
+use crate::review::stamps::stamp::StampPlan;
 use crate::tui::message::{ContractPlace, Decision};
 use crate::vcs::Placement;
 
@@ -50,7 +50,7 @@ pub enum Intent {
     Decide(Decision),
     /// Approves once the gates that this run left out have passed.
     ApproveOnceComplete(RunId),
-    Stamp(Box<Plan>, Placement),
+    Stamp(Box<StampPlan>, Placement),
     New {
         from_diff: bool,
     },

@@ -4,33 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::reading::Reading;
-use super::{Cursor, Entry, QueryCache, ViewOptions, entries};
+use super::{Cursor, Entry, PageKind, QueryCache, ViewOptions, entries};
 use crate::base::RepoPath;
 use crate::ledger::{Finding, FindingKind, Run, RunId};
 use crate::review::queries::detail::ContractDetail;
 use crate::review::reading::diff::FileDiff;
-use crate::tui::message::{Answer, ContractPlace, Pane, Query, RunPair};
+use crate::tui::message::{Answer, ContractPlace, Pane, Query};
 use crate::vcs::Change;
 use crate::verdict::Check;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum PageKind {
-    #[default]
-    Checks,
-    Acceptance,
-    /// The reading list.
-    Changes,
-    /// The reading list of what changed from one run to another.
-    ChangesBetween(RunPair),
-    Comparison(RunPair),
-    Operations(RunPair),
-}
-
-impl PageKind {
-    pub fn is_reading_list(self) -> bool {
-        matches!(self, Self::Changes | Self::ChangesBetween(_))
-    }
-}
 
 /// Which run a page shows. A new run never replaces the one that the user is reading.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -6,10 +6,10 @@ use super::Rig;
 use super::world::World;
 use crate::review::run::Reuse;
 use crate::tui::message::{Effect, RunJob};
-use crate::verdict::proof::{AtBase, Line, LineState, Proof, ScenarioProof, Survivor};
+use crate::verdict::proof::{AtBase, LineState, Proof, ProofLine, ScenarioProof, Survivor};
 
 fn proof() -> Proof {
-    let line = |line, state| Line {
+    let line = |line, state| ProofLine {
         path: "src/api.rs".into(),
         line,
         state,

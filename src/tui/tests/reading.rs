@@ -6,11 +6,11 @@ use insta::assert_snapshot;
 
 use super::Rig;
 use super::world::{PASSING, World, tree};
-use crate::ledger::{LineState as NoteState, Note};
+use crate::ledger::{Note, NotedLineState as NoteState};
 use crate::review::reading::tests::judged;
 use crate::tui::message::{Decision, Effect, Msg};
 use crate::verdict::Location;
-use crate::verdict::proof::{Line, LineState, Proof, Survivor};
+use crate::verdict::proof::{LineState, Proof, ProofLine, Survivor};
 
 const FEES: &str = "\
 pub fn fee(total: u32) -> u32 {
@@ -44,7 +44,7 @@ fn world(files: &[(&'static str, &str, &str)]) -> World {
 }
 
 fn proved() -> World {
-    let held = |path, line| Line {
+    let held = |path, line| ProofLine {
         tests: vec!["charges".into()],
         scenarios: vec!["A fee is charged".into()],
         ..judged(path, line, LineState::Held)
@@ -58,7 +58,7 @@ fn proved() -> World {
         held("src/cart.rs", 1),
         held("src/fees.rs", 2),
         held("src/fees.rs", 3),
-        Line { survivor: Some(survivor), ..judged("src/fees.rs", 7, LineState::Loose) },
+        ProofLine { survivor: Some(survivor), ..judged("src/fees.rs", 7, LineState::Loose) },
         judged("src/fees.rs", 11, LineState::Unrun),
     ];
     let files = [

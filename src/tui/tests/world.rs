@@ -12,7 +12,7 @@ use crate::review::agents::lanes::Lane;
 use crate::review::queries::compare::{Comparison, VerdictChange};
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::second_look::{FirstLook, SecondLook};
-use crate::review::queries::standing::{self, Row};
+use crate::review::queries::standing::{self, StandingRow};
 use crate::review::queries::timeline::{Mark, Timeline};
 use crate::review::reading::ChangeDiff;
 use crate::review::reading::diff::{Contents, FileDiff};
@@ -21,8 +21,8 @@ use crate::review::run::attempts::AttemptHistory;
 use crate::rules::RunResult;
 use crate::rules::loops::Stall;
 use crate::rules::standings::Standing;
+use crate::tui::contract_index::ContractIndex;
 use crate::tui::message::{Answer, Overview, Query};
-use crate::tui::state::ContractIndex;
 use crate::vcs::{Change, ObjectId, Vcs};
 use crate::verdict::proof::Proof;
 use crate::verdict::{
@@ -187,7 +187,7 @@ impl World {
         self.runs.iter().filter(move |run| run.head.subject.contract == *path)
     }
 
-    fn row(&self, path: &RepoPath) -> Row {
+    fn row(&self, path: &RepoPath) -> StandingRow {
         let problem = Problem {
             path: path.clone(),
             line: 3,
@@ -200,7 +200,7 @@ impl World {
             return broken;
         };
         let score = |run: &Run| (run.head.facts.summary.passed as u32, run.head.facts.summary.total as u32);
-        Row {
+        StandingRow {
             name: facts.name.clone(),
             standing: Standing::of(RunResult::of(facts.summary)),
             at_rest: Standing::of(RunResult::of(facts.summary)),

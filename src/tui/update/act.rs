@@ -4,8 +4,8 @@ use tui_input::Input;
 
 use super::motion::{self, Direction};
 use super::{
-    allowing, arrange_contracts, await_next_run, challenging, comments, complete, dialogs, export, proving, queue_job,
-    reading, starting,
+    ActionResult, allowing, arrange_contracts, await_next_run, challenging, comments, complete, dialogs, export, place,
+    proving, queue_job, reading, show, starting,
 };
 use crate::ledger::Exhibit;
 use crate::review::run::uncontracted;
@@ -15,9 +15,6 @@ use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, Pin, State};
 use crate::vcs::Vcs;
 use crate::verdict::Verdict;
-
-/// The error is a sentence for the user.
-pub type ActionResult<T = ()> = Result<T, String>;
 
 pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>> {
     check_has_contract(state, action)?;
@@ -156,10 +153,6 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
     Ok(None)
 }
 
-pub fn place(state: &State) -> ActionResult<ContractPlace> {
-    state.place().ok_or_else(|| "no contract is selected".into())
-}
-
 /// Every decision is about a contract.
 fn check_has_contract(state: &State, action: Action) -> ActionResult {
     use Action::*;
@@ -186,20 +179,6 @@ fn start_what_is_missing(state: &mut State) -> ActionResult {
         complete(state, place(state)?);
     }
     Ok(())
-}
-
-pub fn show(state: &mut State, screen: Screen) {
-    // History shows the current contract, which may belong to another worktree.
-    let current = state.place().filter(|_| screen == Screen::History);
-    if let Some(place) = &current {
-        state.contracts.selected = Some(place.contract.clone());
-        state.contracts.is_chosen = true;
-        arrange_contracts(state);
-    }
-    state.history.visited = current.filter(|place| Some(place) != state.selected_contract().as_ref());
-    state.pages.clear();
-    state.screen = screen;
-    state.set_focus(if screen == Screen::Contracts { Pane::Side } else { Pane::List });
 }
 
 /// The new page shows the run that the current one does.

@@ -1,7 +1,7 @@
 //! The dialog that adds a path to the allow-list.
 
-use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, lines, opened};
+use super::{ActionResult, place};
 use crate::base::RepoPath;
 use crate::contract::Contract;
 use crate::rules::{boundaries, seals};

@@ -2,9 +2,8 @@
 
 use tui_input::Input;
 
-use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, lines, opened};
-use super::{await_next_run, queue_job};
+use super::{ActionResult, await_next_run, place, queue_job};
 use crate::ledger::Finding;
 use crate::review::decide::send_back;
 use crate::tui::message::{Decision, RunJob};

@@ -2,9 +2,9 @@
 
 use tui_input::Input;
 
-use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, opened, selected_scenario};
-use crate::ledger::{LineState, Note};
+use super::{ActionResult, place};
+use crate::ledger::{Note, NotedLineState};
 use crate::review::reading::rows_of_note;
 use crate::tui::message::{Decision, Pane};
 use crate::tui::setup::Action;
@@ -40,7 +40,7 @@ fn note_on_lines(state: &State, drafts: &[Note]) -> Option<Note> {
     Some(Note {
         at: Some(Location { path: path.clone(), line }),
         code: first.map(|at| Note::quote(diff.text(&diff.rows[at]))),
-        line_state: if is_deleted { LineState::Deleted } else { LineState::Present },
+        line_state: if is_deleted { NotedLineState::Deleted } else { NotedLineState::Present },
         more_lines: present().max().and_then(|last| diff.line_at(last)).map_or(0, |last| last - line),
         ..Note::default()
     })

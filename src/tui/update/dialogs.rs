@@ -2,16 +2,16 @@
 
 use tui_input::Input;
 
-use super::act::{ActionResult, place};
+use super::{ActionResult, place};
 use crate::base::text;
 use crate::contract::{ClauseKind, Scenario, Severity};
 use crate::review::queries::detail::ContractDetail;
-use crate::review::stamps::stamp::Plan;
+use crate::review::stamps::stamp::StampPlan;
 use crate::rules::{seals, verdicts, waivers};
 use crate::tui::message::{ContractPlace, Decision, Pane};
 use crate::tui::setup::Action;
 use crate::tui::state::{Dialog, Entry, Intent, Overlay, Page, State};
-use crate::vcs::{Placement, Target};
+use crate::vcs::{Placement, StampTarget};
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckKind, Evidence, Unchecked, Verdict};
 
@@ -250,13 +250,13 @@ pub fn send_back(state: &State) -> ActionResult<Overlay> {
     }))
 }
 
-pub fn stamp(place: ContractPlace, plan: &Plan, placement: Placement) -> Overlay {
+pub fn stamp(place: ContractPlace, plan: &StampPlan, placement: Placement) -> Overlay {
     let files =
         plan.uncommitted.iter().take(FILES_SHOWN).map(|change| format!("{} {}", change.kind.letter(), change.path));
     let more =
         plan.uncommitted.len().checked_sub(FILES_SHOWN).filter(|more| *more > 0).map(|more| format!("and {more} more"));
     let subject = plan.message.lines().next().unwrap_or_default().to_owned();
-    let is_new = plan.target == Target::Create;
+    let is_new = plan.target == StampTarget::Create;
     let published = (placement == Placement::NewCommit)
         .then(|| "The approved commit is published, so it is not rewritten.".to_owned());
     opened(Dialog {

@@ -1,8 +1,8 @@
 //! What leaves the cockpit: a place for the editor, text for the clipboard.
 
-use super::act::{ActionResult, place};
 use super::comments::diff_line;
 use super::dialogs::detail;
+use super::{ActionResult, place};
 use crate::review::agents::briefing;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::run::uncontracted;

@@ -7,6 +7,7 @@ mod comments;
 mod dialogs;
 mod export;
 mod motion;
+mod mouse;
 mod overlay;
 mod proving;
 mod reading;
@@ -20,13 +21,16 @@ use super::setup::{Action, StyleName};
 use super::state::{Overlay, Page, Pin, State};
 use crate::base::{ErrorKind, Result};
 
+/// The error is a sentence for the user.
+type ActionResult<T = ()> = Result<T, String>;
+
 pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
     let mut effects = Vec::new();
     match msg {
         Msg::Key(_) | Msg::Paste(_) if state.is_lending_terminal => {}
         Msg::TerminalLent => state.is_lending_terminal = false,
         Msg::Key(key) => queue_key(state, key),
-        Msg::Mouse(mouse) => effects.extend(motion::point(state, mouse)),
+        Msg::Mouse(mouse) => effects.extend(mouse::point(state, mouse)),
         Msg::Paste(text) => overlay::paste(state, &text),
         Msg::Resized => {}
         Msg::Clock(now) => state.now = now,
@@ -193,6 +197,24 @@ fn set_overview(state: &mut State, overview: Result<Overview>) {
     if state.jobs.watches && state.overview().is_some_and(|overview| Some(&overview.snapshot) != before.as_ref()) {
         queue_job(state, RunJob::Outdated);
     }
+}
+
+fn place(state: &State) -> ActionResult<ContractPlace> {
+    state.place().ok_or_else(|| "no contract is selected".into())
+}
+
+fn show(state: &mut State, screen: Screen) {
+    // History shows the current contract, which may belong to another worktree.
+    let current = state.place().filter(|_| screen == Screen::History);
+    if let Some(place) = &current {
+        state.contracts.selected = Some(place.contract.clone());
+        state.contracts.is_chosen = true;
+        arrange_contracts(state);
+    }
+    state.history.visited = current.filter(|place| Some(place) != state.selected_contract().as_ref());
+    state.pages.clear();
+    state.screen = screen;
+    state.set_focus(if screen == Screen::Contracts { Pane::Side } else { Pane::List });
 }
 
 fn arrange_contracts(state: &mut State) {

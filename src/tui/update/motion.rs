@@ -1,15 +1,11 @@
-//! Moves selections and scrolls text, by key, search or mouse.
+//! Moves selections and scrolls text, by key or search.
 
-use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
-use ratatui::layout::Position;
-
-use super::act::{self, ActionResult};
+use super::ActionResult;
 use crate::review::reading::diff::{FileDiff, RowKind};
-use crate::tui::message::{Effect, Pane, Screen};
+use crate::tui::message::{Pane, Screen};
 use crate::tui::setup::Action;
 use crate::tui::state::{Cursor, Entry, State};
 
-const WHEEL_LINES: isize = 3;
 pub const SHIFT_STEP: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +50,7 @@ fn shown_diff(state: &State) -> Option<&FileDiff> {
 type Selectable<'a> = Box<dyn Fn(usize) -> bool + 'a>;
 
 /// How many items a pane has, and which can be selected. `None` for text that only scrolls.
-fn items(state: &State, pane: Pane) -> Option<(usize, Selectable<'_>)> {
+pub fn items(state: &State, pane: Pane) -> Option<(usize, Selectable<'_>)> {
     let all = |length: usize| -> Option<(usize, Selectable)> { Some((length, Box::new(|_| true))) };
     match (pane, state.page(), state.screen) {
         (Pane::Side, ..) if !state.pages.is_empty() => None,
@@ -76,7 +72,7 @@ fn items(state: &State, pane: Pane) -> Option<(usize, Selectable<'_>)> {
     }
 }
 
-fn select(state: &mut State, pane: Pane, at: usize) {
+pub fn select(state: &mut State, pane: Pane, at: usize) {
     match pane {
         Pane::Side if state.pages.is_empty() => {
             let overview = state.overview.as_ref().and_then(|overview| overview.as_ref().ok());
@@ -194,43 +190,4 @@ fn title(state: &State, pane: Pane, at: usize) -> Option<&str> {
         (Pane::Reader, None, Screen::History) => state.history.checks.get(at).map(|check| check.name.as_str()),
         _ => None,
     }
-}
-
-pub fn point(state: &mut State, mouse: MouseEvent) -> Option<Effect> {
-    let spot = Position::new(mouse.column, mouse.row);
-    let wheel = match mouse.kind {
-        MouseEventKind::ScrollDown => 1,
-        MouseEventKind::ScrollUp => -1,
-        MouseEventKind::Down(MouseButton::Left) => 0,
-        _ => return None,
-    };
-    if state.overlay.is_some() {
-        super::overlay::scroll(state, wheel * WHEEL_LINES);
-        return None;
-    }
-    if let Some((_, screen)) = state.frame_info.tabs.iter().find(|(area, _)| wheel == 0 && area.contains(spot)) {
-        act::show(state, *screen);
-        return None;
-    }
-    let (pane, viewport) = state.frame_info.panes.iter().find(|(_, viewport)| viewport.area.contains(spot))?;
-    let (pane, under) = (*pane, viewport.items.get(usize::from(spot.y - viewport.area.y)).copied());
-    state.contracts.is_chosen = true;
-    let wheel = if pane == Pane::Reader { wheel * WHEEL_LINES } else { wheel };
-    if super::reading::point(state, pane, under, wheel) {
-        return None;
-    }
-    if wheel != 0 {
-        step(state, pane, wheel);
-        return None;
-    }
-    let under =
-        under.filter(|at| items(state, pane).is_some_and(|(length, is_selectable)| *at < length && is_selectable(*at)));
-    if state.focus() == pane && under == Some(state.cursor_mut(pane).at) {
-        return super::perform(state, Action::Open);
-    }
-    if let Some(at) = under {
-        select(state, pane, at);
-    }
-    state.set_focus(pane);
-    None
 }

@@ -2,11 +2,10 @@
 
 use tui_input::Input;
 
-use super::act::{ActionResult, place};
 use super::dialogs::{detail, dialog, lines, opened};
-use super::{await_next_run, queue_job};
+use super::{ActionResult, await_next_run, place, queue_job};
 use crate::review::run::Reuse;
-use crate::rules::proofs::{self, Place};
+use crate::rules::proofs::{self, LineGroup};
 use crate::tui::message::{Decision, Pane, RunJob};
 use crate::tui::setup::Action;
 use crate::tui::state::{Dialog, Entry, Intent, Overlay, PageKind, State};
@@ -42,7 +41,7 @@ pub fn send_weak_lines(state: &State) -> ActionResult<Overlay> {
     if places.is_empty() {
         return Err("the proof has no loose or unrun line".into());
     }
-    let described = |place: &Place| format!("{place}: {}", proofs::cause(place.first));
+    let described = |place: &LineGroup| format!("{place}: {}", proofs::cause(place.first));
     let decision = Decision::SendWeakLines { run: run.head.id, note: String::new() };
     Ok(opened(Dialog {
         facts: vec![

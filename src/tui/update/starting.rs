@@ -2,8 +2,8 @@
 
 use tui_input::Input;
 
-use super::act::{ActionResult, place, show};
 use super::dialogs::{detail, dialog, opened, selected_scenario};
+use super::{ActionResult, place, show};
 use crate::base::RepoPath;
 use crate::review::run::uncontracted;
 use crate::tui::message::{ContractPlace, Effect, Screen, StartJob};

@@ -27,7 +27,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
     let mut title = vec![
         cx.span("Acceptance", StyleName::Title),
         cx.span(" · ", StyleName::Muted),
-        cx.span(page::subject(cx, page), StyleName::Title),
+        cx.span(cx.title_of(page), StyleName::Title),
     ];
     let tests = page.run().and_then(|run| run.annotations.tests);
     title.extend(tests.map(|counts| cx.span(format!(" · {counts}"), StyleName::Plain)));

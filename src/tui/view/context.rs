@@ -16,7 +16,7 @@ use crate::ledger::Time;
 use crate::tui::highlight::{Highlighted, Snippet};
 use crate::tui::message::{FrameInfo, Pane, Viewport};
 use crate::tui::setup::{Action, StyleName, Theme};
-use crate::tui::state::{Cursor, State};
+use crate::tui::state::{Cursor, Page, State};
 
 /// How many items stay visible above and below the selection.
 const SCROLL_MARGIN: usize = 2;
@@ -222,6 +222,20 @@ impl<'a> RenderContext<'a> {
         let mut text_layout = self.text_layout(area);
         text_layout.text(message, StyleName::Muted);
         self.lines(area, 0, text_layout);
+    }
+
+    /// The contract's name and, if it belongs to another worktree, that worktree's name.
+    pub fn title_of(&self, page: &Page) -> String {
+        let name = page.detail().map(|detail| detail.row.name.clone()).unwrap_or_default();
+        match self
+            .state
+            .overview()
+            .filter(|overview| overview.root != page.place.folder)
+            .and(page.place.folder.file_name())
+        {
+            Some(worktree) => format!("{name} in {}", worktree.display()),
+            None => name,
+        }
     }
 }
 

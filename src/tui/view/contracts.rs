@@ -6,7 +6,7 @@ use super::context::RenderContext;
 use super::text::{self, Spans};
 use super::{layout, page, plans};
 use crate::base::text::{count, listed};
-use crate::review::queries::standing::Row;
+use crate::review::queries::standing::StandingRow;
 use crate::review::run::uncontracted;
 use crate::rules::standings::{Caveat, Standing};
 use crate::tui::message::Pane;
@@ -46,7 +46,7 @@ impl Columns {
 pub fn draw_list(cx: &mut RenderContext, area: Rect) {
     let state = cx.state;
     let (list, columns) = (&state.contracts, Columns::within(area.width.saturating_sub(4)));
-    let is_contract = |row: &&Row| !uncontracted::is_stand_in(&row.path);
+    let is_contract = |row: &&StandingRow| !uncontracted::is_stand_in(&row.path);
     let shown = (0..list.shown.len()).filter_map(|at| list.row_at(state.rows(), at)).filter(is_contract).count();
     let all = state.rows().iter().filter(is_contract).count();
     let title = [
@@ -86,7 +86,7 @@ pub fn draw_list(cx: &mut RenderContext, area: Rect) {
     });
 }
 
-fn line(cx: &RenderContext, row: &Row, columns: Columns, width: usize) -> Spans {
+fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -> Spans {
     // What held for other code is not shown as green.
     let is_outdated = row.stale && row.standing != Standing::Running;
     let faded = |style| {

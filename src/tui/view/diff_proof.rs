@@ -11,7 +11,7 @@ use crate::review::reading::ProofCounts;
 use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::tui::setup::StyleName;
 use crate::tui::state::Page;
-use crate::verdict::proof::{Line, LineState};
+use crate::verdict::proof::{LineState, ProofLine};
 
 pub const STATES: [LineState; 4] = [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried];
 
@@ -54,7 +54,7 @@ pub fn new_side(cx: &RenderContext, diff: &FileDiff, at: usize) -> usize {
 }
 
 /// The survivor of a loose line, as a small diff. Any other line shows nothing until it is asked for.
-pub fn write_beneath(cx: &RenderContext, text_layout: &mut TextLayout, line: &Line, is_asked_for: bool) {
+pub fn write_beneath(cx: &RenderContext, text_layout: &mut TextLayout, line: &ProofLine, is_asked_for: bool) {
     let lead = cx.span("╰ ", style(cx, line.state));
     if let Some(survivor) = &line.survivor {
         text_layout.item(lead.clone(), &survivor.description, StyleName::Warning);
@@ -69,7 +69,7 @@ pub fn write_beneath(cx: &RenderContext, text_layout: &mut TextLayout, line: &Li
     }
 }
 
-fn explanation(line: &Line, tests: &str) -> String {
+fn explanation(line: &ProofLine, tests: &str) -> String {
     let scenarios = match &line.scenarios[..] {
         [] => String::new(),
         names => format!(" for {}", listed(names.iter().map(|name| format!("\"{name}\"")))),
@@ -84,7 +84,7 @@ fn explanation(line: &Line, tests: &str) -> String {
 }
 
 /// Explains the line under the cursor, on the border beneath `inside`.
-pub fn draw_explanation(cx: &mut RenderContext, inside: Rect, line: &Line) {
+pub fn draw_explanation(cx: &mut RenderContext, inside: Rect, line: &ProofLine) {
     let tests = match &line.tests[..] {
         [first, _, ..] => format!("{first} and {} more", line.tests.len() - 1),
         one => one.concat(),

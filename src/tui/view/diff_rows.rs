@@ -10,12 +10,12 @@ use super::text::{self, Spans};
 use super::text_layout::TextLayout;
 use super::{code, diff_proof};
 use crate::base::RepoPath;
-use crate::review::reading::diff::{FileDiff, Row, RowKind};
+use crate::review::reading::diff::{DiffRow, FileDiff, RowKind};
 use crate::tui::highlight::{Highlighted, Snippet};
 use crate::tui::message::{Pane, Viewport};
 use crate::tui::setup::StyleName;
 use crate::tui::state::Cursor;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
 /// How many rows are highlighted together.
 const CHUNK: usize = 64;
@@ -40,7 +40,7 @@ enum Side {
 /// What the gutter shows for a row.
 #[derive(Default)]
 pub struct Gutter<'a> {
-    pub proof: Option<&'a Line>,
+    pub proof: Option<&'a ProofLine>,
     pub has_note: bool,
     pub is_moved: bool,
 }
@@ -98,8 +98,9 @@ impl RowPainter {
         if let Some((.., highlighted)) = self.chunks.iter().find(|(file, known, _)| *known == chunk && file == path) {
             return highlighted.clone();
         }
-        let line =
-            |row: &Row| (row.kind, diff.text(row), row.counterpart.map(|other| diff.text(&diff.rows[other as usize])));
+        let line = |row: &DiffRow| {
+            (row.kind, diff.text(row), row.counterpart.map(|other| diff.text(&diff.rows[other as usize])))
+        };
         let highlighted = cx.highlights(Snippet::new(path, diff.rows[chunk * CHUNK..].iter().take(CHUNK).map(line)));
         self.chunks.push((path.clone(), chunk, highlighted.clone()));
         highlighted

@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::context::RenderContext;
 use super::text_layout::TextLayout;
-use super::{code, contract_text, page, proof};
+use super::{code, contract_text, proof};
 use crate::base::text::{count, duration, regex};
-use crate::contract::{Diagnostic, Scenario};
+use crate::contract::{Diagnostic, Scenario, Severity};
 use crate::ledger::Exhibit;
 use crate::review::queries::detail::ContractDetail;
 use crate::rules::waivers;
@@ -292,7 +292,7 @@ fn write_lint(
     found: &Diagnostic,
     detail: Option<&ContractDetail>,
 ) {
-    let (symbol, style) = page::lint_mark(found.severity);
+    let (symbol, style) = lint_mark(found.severity);
     text_layout.item(
         text_layout.span(format!("{symbol} {}  ", found.severity), style),
         &found.message,
@@ -315,4 +315,12 @@ fn write_lint(
         text_layout.gap();
     }
     text_layout.text(format!("Press {} to edit this line.", cx.key(Action::Edit)), StyleName::Muted);
+}
+
+pub fn lint_mark(severity: Severity) -> (&'static str, StyleName) {
+    match severity {
+        Severity::Error => ("✗", StyleName::Fail),
+        Severity::Warning => ("▲", StyleName::Warning),
+        Severity::Info => ("i", StyleName::Muted),
+    }
 }

@@ -7,7 +7,7 @@ use super::text::{self, Spans};
 use super::text_layout::TextLayout;
 use super::{diff, evidence, layout, proof, reading, text_layout};
 use crate::base::text::duration;
-use crate::contract::{Contract, Severity};
+use crate::contract::Contract;
 use crate::ledger::RunState;
 use crate::review::queries::timeline;
 use crate::tui::message::{Pane, RunPair};
@@ -60,18 +60,9 @@ fn reader_length(page: &Page, text_layout: &TextLayout) -> usize {
     if has_diff { usize::MAX } else { text_layout.lines.len() }
 }
 
-/// The contract's name and, if it belongs to another worktree, that worktree's name.
-pub fn subject(cx: &RenderContext, page: &Page) -> String {
-    let name = page.detail().map(|detail| detail.row.name.clone()).unwrap_or_default();
-    match cx.state.overview().filter(|overview| overview.root != page.place.folder).and(page.place.folder.file_name()) {
-        Some(worktree) => format!("{name} in {}", worktree.display()),
-        None => name,
-    }
-}
-
 fn draw_list(cx: &mut RenderContext, area: Rect, page: &Page) {
     let title = match page.kind {
-        PageKind::Checks | PageKind::Changes | PageKind::ChangesBetween(_) => subject(cx, page),
+        PageKind::Checks | PageKind::Changes | PageKind::ChangesBetween(_) => cx.title_of(page),
         PageKind::Acceptance => "Did it all pass?".into(),
         PageKind::Comparison(RunPair { older, newer }) | PageKind::Operations(RunPair { older, newer }) => {
             format!("From run {older} to run {newer}")
@@ -173,7 +164,7 @@ fn line(cx: &RenderContext, page: &Page, entry: &Entry, width: usize) -> Spans {
             )
         }
         (Entry::Lint(found), _) => {
-            let (symbol, style) = lint_mark(found.severity);
+            let (symbol, style) = evidence::lint_mark(found.severity);
             row(symbol, style, &found.message, vec![cx.span(format!("line {}", found.line()), StyleName::Muted)])
         }
         (Entry::Contract, _) => row("≡", StyleName::Accent, entry.title(), Vec::new()),
@@ -187,14 +178,6 @@ fn is_new_since_stamp(page: &Page, scenario: &str) -> bool {
         detail.before_amendment.as_deref().is_some_and(|then| !has_it(then))
             && detail.contract.as_deref().is_some_and(has_it)
     })
-}
-
-pub fn lint_mark(severity: Severity) -> (&'static str, StyleName) {
-    match severity {
-        Severity::Error => ("✗", StyleName::Fail),
-        Severity::Warning => ("▲", StyleName::Warning),
-        Severity::Info => ("i", StyleName::Muted),
-    }
 }
 
 fn draw_reader(cx: &mut RenderContext, area: Rect, page: &Page, text_layout: TextLayout) {

@@ -6,16 +6,16 @@ use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
 use super::text_layout::TextLayout;
-use crate::plans::{Task, TaskStatus};
+use crate::plans::{PlanTask, TaskStatus};
 use crate::start::plans::PlanRow;
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Picker, PickerSubject};
 
-fn is_open(task: &&Task) -> bool {
+fn is_open(task: &&PlanTask) -> bool {
     matches!(task.status, TaskStatus::InProgress | TaskStatus::Blocked { .. })
 }
 
-fn task_line(cx: &RenderContext, task: &Task) -> Spans {
+fn task_line(cx: &RenderContext, task: &PlanTask) -> Spans {
     let style = match task.status {
         TaskStatus::Blocked { .. } => StyleName::Warning,
         TaskStatus::InProgress => StyleName::Running,

@@ -5,7 +5,7 @@ use super::text::Spans;
 use super::text_layout::TextLayout;
 use crate::base::text::{count, listed};
 use crate::review::run::uncontracted;
-use crate::rules::proofs::{self, Place};
+use crate::rules::proofs::{self, LineGroup};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;
 use crate::verdict::proof::{AtBase, LineState, Proof, ProofTotals};
@@ -120,7 +120,7 @@ fn write_totals(text_layout: &mut TextLayout, proof: &Proof) {
     }
 }
 
-fn write_place(text_layout: &mut TextLayout, place: &Place) {
+fn write_place(text_layout: &mut TextLayout, place: &LineGroup) {
     let (line, (symbol, style)) = (place.first, mark(place.first.state));
     text_layout.indented(
         vec![text_layout.span(format!("{symbol} {:<8}", line.state), style)],

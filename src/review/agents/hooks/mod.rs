@@ -12,7 +12,7 @@ use crate::base::{Error, RepoPath, Result};
 use crate::contract::Level;
 use crate::ledger::{EventKind, How, Role, Run, Signer, Version};
 use crate::review::decide;
-use crate::review::run::{self, Purpose, Request};
+use crate::review::run::{self, Purpose, RunRequest};
 use crate::review::state::{LoadOptions, Project, Roles, load, terms};
 use crate::rules::writes::{self, WriteFacts};
 use crate::rules::{DecisionLog, Selection, TrackedContract, sandbox};
@@ -62,7 +62,7 @@ pub fn objection_to_write(project: &Project, file: &Path) -> Result<Option<Strin
 }
 
 /// The failures that the agent can still fix. A stall, a halt or a wait for a ruling lets it stop.
-pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<String>> {
+pub fn objection_to_stop(project: &Project, request: &RunRequest) -> Result<Option<String>> {
     let state = load::current(project, LoadOptions::default())?;
     let has_changes = !state.base_diff(None)?.changes.is_empty();
     let roles = Roles::find(&state)?;
@@ -94,7 +94,7 @@ pub fn objection_to_stop(project: &Project, request: &Request) -> Result<Option<
     if !unrun.is_empty() {
         match scratch::describe_sandbox() {
             Ok(_) => {
-                let request = Request { purpose: Purpose::StopHook, ..request.clone() };
+                let request = RunRequest { purpose: Purpose::StopHook, ..request.clone() };
                 let made = run::execute_as(project, &roles, &unrun, &request)?;
                 runs.extend(made.into_iter().zip(unrun.iter().map(|(tracked, _)| *tracked)));
             }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::{Draft, Gate, RunContext, is_due, scenarios};
 use crate::base::{RepoPath, Result};
 use crate::contract::{self, Contract};
-use crate::gates::test_runs::Bound;
+use crate::gates::test_runs::ScenarioToRun;
 use crate::ledger::Completeness;
 use crate::review::run::Purpose;
 use crate::verdict::{Check, Layer};
 
-pub struct Ancestors;
+pub struct AncestorsGate;
 
-impl Gate for Ancestors {
+impl Gate for AncestorsGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Tests)
     }
@@ -44,7 +44,9 @@ impl Gate for Ancestors {
         let scenarios =
             known.values().flat_map(|ancestor| ancestor.scenarios().iter().map(move |scenario| (ancestor, scenario)));
         let (owners, bound): (Vec<_>, Vec<_>) = scenarios
-            .map(|(ancestor, scenario)| (&ancestor.path, Bound { scenario, runner: ancestor.runner.as_deref() }))
+            .map(|(ancestor, scenario)| {
+                (&ancestor.path, ScenarioToRun { scenario, runner: ancestor.runner.as_deref() })
+            })
             .unzip();
         let results = scenarios::run_tests(cx, &bound, &|_, _| {})?;
         for (index, path) in due {

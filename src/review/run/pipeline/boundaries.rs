@@ -6,9 +6,9 @@ use super::{Draft, Gate, RunContext};
 use crate::base::{RepoPath, Result};
 use crate::ledger::Role;
 use crate::review::state::change_set::ChangeSet;
-use crate::review::state::{RepoState, Roles, Scope, change_set};
+use crate::review::state::{ChangeSetScope, RepoState, Roles, change_set};
 use crate::rules::boundaries::{self, Claims, partner_in};
-use crate::rules::roles::Reason;
+use crate::rules::roles::InPlayReason;
 use crate::rules::{TrackedContract, dependencies};
 use crate::vcs::{Change, Vcs};
 use crate::verdict::{Layer, PathFinding, PathJudgment};
@@ -17,9 +17,9 @@ use crate::verdict::{Layer, PathFinding, PathJudgment};
 /// together would grow with the square of their number.
 const MOST_LISTED_OF_OTHERS: usize = 12;
 
-pub struct Boundaries;
+pub struct BoundariesGate;
 
-impl Gate for Boundaries {
+impl Gate for BoundariesGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Boundaries)
     }
@@ -42,7 +42,8 @@ fn claims<'a>(roles: &Roles<'a>) -> Result<Claims<'a>> {
 /// All the other contracts whose work the snapshot holds.
 pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<RepoPath>> {
     let roles = Roles::with_named(state, &[tracked.path()])?;
-    let (mut claims, paths) = (claims(&roles)?, change_set::of(state, Some(tracked), &Scope::WorkingCopy)?.paths);
+    let (mut claims, paths) =
+        (claims(&roles)?, change_set::of(state, Some(tracked), &ChangeSetScope::WorkingCopy)?.paths);
     let judged = paths.into_iter().map(|path| PathJudgment { finding: claims.finding(tracked, &path), path });
     let mut partners: BTreeSet<_> = judged.filter_map(|judged| partner_in(&judged).cloned()).collect();
     // Wide boundaries may permit another task's work, but they do not make it this one's.
@@ -55,7 +56,7 @@ pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<Repo
                     |change: &Change| change.path != *other.path() && boundaries::claims(&other.contract, &change.path);
                 let has_own_test =
                     base_diff.added_tests_of(&state.repo, other)?.iter().any(|test| !own_tests.contains(test));
-                has_own_test || *reason == Reason::Named && base_diff.changes.iter().any(is_its_work)
+                has_own_test || *reason == InPlayReason::Named && base_diff.changes.iter().any(is_its_work)
             }
             // Trailers that hold on no commit finish a contract, but approve nothing.
             None => {
@@ -85,7 +86,7 @@ fn changes_to_judge(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeS
     };
     let set = match (draft.run.head.facts.role, &tracked.stamp) {
         (Role::InPlay, _) => change_set::of(state, Some(tracked), scope)?,
-        (_, Some(stamp)) if base_diff.holds_stamp_of(tracked) && *scope == Scope::WorkingCopy => {
+        (_, Some(stamp)) if base_diff.holds_stamp_of(tracked) && *scope == ChangeSetScope::WorkingCopy => {
             if stamp.tree != state.snapshot.tree {
                 draft.run.head.facts.skipped_boundaries = has_rules;
                 not_judged(
@@ -108,7 +109,7 @@ fn changes_to_judge(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeS
             return Ok(None);
         }
     };
-    if state.repo.vcs == Vcs::None && *scope == Scope::WorkingCopy {
+    if state.repo.vcs == Vcs::None && *scope == ChangeSetScope::WorkingCopy {
         if has_rules {
             draft.run.checks.push(boundaries::without_change_set());
         }
@@ -118,8 +119,8 @@ fn changes_to_judge(cx: &RunContext, draft: &mut Draft) -> Result<Option<ChangeS
         not_judged(
             draft,
             &match scope {
-                Scope::Nothing => "not judged: --change-scope none".into(),
-                Scope::Staged => "no change to judge: nothing is staged".into(),
+                ChangeSetScope::Nothing => "not judged: --change-scope none".into(),
+                ChangeSetScope::Staged => "no change to judge: nothing is staged".into(),
                 _ => format!("no change to judge since base {}", base_diff.base),
             },
         );

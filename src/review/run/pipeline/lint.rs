@@ -7,9 +7,9 @@ use crate::ledger::Narrowing;
 use crate::review::run::DEFAULT_MIN_SCORE;
 use crate::verdict::{Check, CheckKind, Evidence, Layer, Verdict};
 
-pub struct Lint;
+pub struct LintGate;
 
-impl Gate for Lint {
+impl Gate for LintGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Lint)
     }

@@ -23,16 +23,16 @@ use crate::settings::SuiteMode;
 use crate::verdict::{Check, Layer, Unchecked};
 
 const GATES: [(Stage, &dyn Gate); 10] = [
-    (Stage::Read, &lint::Lint),
-    (Stage::Read, &seal::Seal),
-    (Stage::Read, &patterns::Patterns),
-    (Stage::Read, &boundaries::Boundaries),
-    (Stage::Execute, &scenarios::Scenarios),
-    (Stage::Execute, &ancestors::Ancestors),
-    (Stage::Execute, &required::RequiredChecks),
-    (Stage::Execute, &suite::Suite),
-    (Stage::Advise, &proof::RequiredProof),
-    (Stage::Advise, &opinions::Opinions),
+    (Stage::Read, &lint::LintGate),
+    (Stage::Read, &seal::SealGate),
+    (Stage::Read, &patterns::PatternsGate),
+    (Stage::Read, &boundaries::BoundariesGate),
+    (Stage::Execute, &scenarios::ScenariosGate),
+    (Stage::Execute, &ancestors::AncestorsGate),
+    (Stage::Execute, &required::RequiredChecksGate),
+    (Stage::Execute, &suite::SuiteGate),
+    (Stage::Advise, &proof::ProofGate),
+    (Stage::Advise, &opinions::OpinionsGate),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

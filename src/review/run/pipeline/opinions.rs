@@ -6,9 +6,9 @@ use crate::gates::ai::{AiVerifier, NoModel};
 use crate::review::run::{Model, opinions};
 use crate::verdict::{Evidence, Layer, Verdict};
 
-pub struct Opinions;
+pub struct OpinionsGate;
 
-impl Gate for Opinions {
+impl Gate for OpinionsGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Ai)
     }

@@ -8,9 +8,9 @@ use crate::base::Result;
 use crate::gates::patterns::{FilesAtBase, PatternSearch, RuleResult};
 use crate::verdict::Layer;
 
-pub struct Patterns;
+pub struct PatternsGate;
 
-impl Gate for Patterns {
+impl Gate for PatternsGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Patterns)
     }

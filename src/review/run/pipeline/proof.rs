@@ -10,9 +10,9 @@ use crate::rules::proofs;
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
 
-pub struct RequiredProof;
+pub struct ProofGate;
 
-impl Gate for RequiredProof {
+impl Gate for ProofGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Tests)
     }

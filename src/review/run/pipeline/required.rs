@@ -17,9 +17,9 @@ pub fn is_lock_file(path: &RepoPath) -> bool {
     ["Cargo.lock", "go.sum", "go.work.sum"].contains(&path.file_name())
 }
 
-pub struct RequiredChecks;
+pub struct RequiredChecksGate;
 
-impl Gate for RequiredChecks {
+impl Gate for RequiredChecksGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Tests)
     }

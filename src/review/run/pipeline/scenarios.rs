@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Draft, Gate, RunContext};
 use crate::base::Result;
 use crate::contract::Scenario;
-use crate::gates::test_runs::{self, Bound, Judged, Progress, TestEnv};
+use crate::gates::test_runs::{self, JudgedScenario, ScenarioProgress, ScenarioToRun, TestEnv};
 use crate::ledger::{Narrowing, Role, RunId};
 use crate::review::run::Purpose;
 use crate::review::state::RepoState;
@@ -13,9 +13,9 @@ use crate::rules::{TrackedContract, stamps, standings};
 use crate::source::TestItem;
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
 
-pub struct Scenarios;
+pub struct ScenariosGate;
 
-impl Gate for Scenarios {
+impl Gate for ScenariosGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Tests)
     }
@@ -28,10 +28,10 @@ impl Gate for Scenarios {
             for (position, scenario) in contract.scenarios().iter().enumerate() {
                 let reused = earlier.remove(&scenario.name);
                 if reused.is_none() {
-                    bound.push(Bound { scenario, runner: contract.runner.as_deref() });
+                    bound.push(ScenarioToRun { scenario, runner: contract.runner.as_deref() });
                     places.push((owner, position));
                 }
-                own.push(reused.map(|check| Judged { check, any_test_exists: true }));
+                own.push(reused.map(|check| JudgedScenario { check, any_test_exists: true }));
             }
             results.push(own);
         }
@@ -71,13 +71,17 @@ pub fn with_test_env<T>(cx: &RunContext, use_it: impl FnOnce(&TestEnv) -> T) -> 
 }
 
 /// One result for each scenario. `show` is told each as soon as it is known.
-pub fn run_tests(cx: &RunContext, bound: &[Bound], show: &(dyn Fn(usize, &Check) + Sync)) -> Result<Vec<Judged>> {
+pub fn run_tests(
+    cx: &RunContext,
+    bound: &[ScenarioToRun],
+    show: &(dyn Fn(usize, &Check) + Sync),
+) -> Result<Vec<JudgedScenario>> {
     if bound.is_empty() {
         return Ok(Vec::new());
     }
-    let report = |progress: Progress| match progress {
-        Progress::Doing(what) => cx.say(what),
-        Progress::Judged(index, check) => show(index, check),
+    let report = |progress: ScenarioProgress| match progress {
+        ScenarioProgress::Doing(what) => cx.say(what),
+        ScenarioProgress::Judged(index, check) => show(index, check),
     };
     with_test_env(cx, |env| test_runs::judge(bound, env, &report))
 }
@@ -95,9 +99,9 @@ fn earlier_passes(cx: &RunContext, draft: &Draft) -> Result<HashMap<String, Chec
     Ok(passed.map(|check| (check.name.clone(), check)).collect())
 }
 
-fn add(state: &RepoState, draft: &mut Draft, mut results: Vec<Judged>) -> Result<()> {
+fn add(state: &RepoState, draft: &mut Draft, mut results: Vec<JudgedScenario>) -> Result<()> {
     let (tracked, scenarios) = (draft.tracked, draft.tracked.contract.scenarios());
-    for (scenario, Judged { check, .. }) in scenarios.iter().zip(&mut results) {
+    for (scenario, JudgedScenario { check, .. }) in scenarios.iter().zip(&mut results) {
         if check.kind == CheckKind::Manual
             && (stamps::was_tested_at_the_stamp(tracked, scenario) || had_a_test_at_base(state, tracked, scenario)?)
         {

@@ -6,9 +6,9 @@ use crate::review::state::terms;
 use crate::rules::seals;
 use crate::verdict::Layer;
 
-pub struct Seal;
+pub struct SealGate;
 
-impl Gate for Seal {
+impl Gate for SealGate {
     fn layer(&self) -> Option<Layer> {
         None
     }

@@ -11,7 +11,7 @@ use crate::gates::test_runs::suite::{self, SuiteSelection};
 use crate::ledger::{Base, Completeness, Run};
 use crate::review::run::Purpose;
 use crate::rules::flakiness::{self, Flakiness, Rerun};
-use crate::rules::suite::{Failure, SuiteFacts, failures, judge};
+use crate::rules::suite::{SuiteFacts, SuiteFailure, failures, judge};
 use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::{RunnerKind, SuiteMode};
 use crate::source::{self, Tree};
@@ -23,9 +23,9 @@ const WHAT: &str = "The suite";
 /// In a project of more files, one contract hardly binds all tests, and they are not searched to find out.
 const SMALL_PROJECT: usize = 100;
 
-pub struct Suite;
+pub struct SuiteGate;
 
-impl Gate for Suite {
+impl Gate for SuiteGate {
     fn layer(&self) -> Option<Layer> {
         Some(Layer::Tests)
     }
@@ -135,8 +135,8 @@ impl<'a> Trial<'a> {
             }
             _ => None,
         };
-        let differs = |(id, failure): &(&TestId, Failure)| {
-            at_base.as_ref().and_then(|run| Failure::in_run(id, run)).is_some_and(|then| !then.is_like(*failure))
+        let differs = |(id, failure): &(&TestId, SuiteFailure)| {
+            at_base.as_ref().and_then(|run| SuiteFailure::in_run(id, run)).is_some_and(|then| !then.is_like(*failure))
         };
         let in_copy = match state.checkout {
             Some(_) => None,

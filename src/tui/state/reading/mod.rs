@@ -8,13 +8,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use outline::{Folds, Grouping, Outline, Section, Spot, Stop, TreeLine, folder_of};
-use source::Source;
+pub use outline::{Folds, Grouping, Outline, OutlineSection, Spot, Stop, TreeLine, folder_of};
+use source::ReadingSource;
 
 use super::{Cursor, QueryCache, ViewOptions};
 use crate::base::RepoPath;
 use crate::ledger::ViewMark;
-use crate::review::reading::diff::{Row, WhiteSpace};
+use crate::review::reading::diff::{DiffRow, WhiteSpace};
 use crate::review::reading::{Attention, ChangeDiff, ChangedFile, ListedFile, ReadingList};
 use crate::tui::message::{Answer, Query};
 
@@ -58,9 +58,9 @@ pub enum Opening {
 
 #[derive(Debug, Default)]
 pub struct Reading {
-    whole: Source,
+    whole: ReadingSource,
     /// What has changed since the reviewer's last look.
-    since: Option<Source>,
+    since: Option<ReadingSource>,
     pub prefers_whole_change: bool,
     pub outline: Outline,
     pub folds: Folds,
@@ -77,7 +77,7 @@ pub struct Reading {
 }
 
 /// The cursor's place, in terms that outlast the list.
-struct Anchor {
+struct CursorAnchor {
     path: RepoPath,
     /// The old and the new number of the line.
     lines: Option<(Option<u32>, Option<u32>)>,
@@ -86,7 +86,7 @@ struct Anchor {
 
 impl Reading {
     pub fn queries(&self) -> impl Iterator<Item = Query> {
-        self.since.iter().chain([&self.whole]).filter_map(Source::query)
+        self.since.iter().chain([&self.whole]).filter_map(ReadingSource::query)
     }
 
     pub fn is_second_look(&self) -> bool {
@@ -97,7 +97,7 @@ impl Reading {
         self.since.is_some()
     }
 
-    fn source(&self) -> &Source {
+    fn source(&self) -> &ReadingSource {
         self.since.as_ref().filter(|_| !self.prefers_whole_change).unwrap_or(&self.whole)
     }
 
@@ -144,7 +144,7 @@ impl Reading {
         let white_space = options.reading.white_space;
         let is_new_answer =
             self.read_from.as_ref().is_none_or(|(known, shown)| !Arc::ptr_eq(known, answer) || *shown != white_space);
-        let is_due = |source: &Source| source.is_due(cache);
+        let is_due = |source: &ReadingSource| source.is_due(cache);
         let layout = Some(layout_key(options));
         if !is_new_answer && !self.since.iter().chain([&self.whole]).any(is_due) && self.laid_out_for == layout {
             return false;
@@ -197,7 +197,7 @@ impl Reading {
         self.lay_out_at(self.anchor(), options);
     }
 
-    fn lay_out_at(&mut self, anchor: Option<Anchor>, options: &ViewOptions) {
+    fn lay_out_at(&mut self, anchor: Option<CursorAnchor>, options: &ViewOptions) {
         self.laid_out_for = Some(layout_key(options));
         let was_empty = self.outline.parts.is_empty();
         let outline =
@@ -242,18 +242,18 @@ impl Reading {
             let next = self.outline.spot(at + 1).filter(|next| (next.part, next.hunk) == (spot.part, spot.hunk))?;
             file.diff.rows.get(next.row?..rows.end)
         });
-        rest.is_some_and(|rows| rows.iter().any(Row::is_changed))
+        rest.is_some_and(|rows| rows.iter().any(DiffRow::is_changed))
     }
 
-    fn anchor(&self) -> Option<Anchor> {
+    fn anchor(&self) -> Option<CursorAnchor> {
         let spot = self.spot()?;
         let (file, _) = self.file_of(spot)?;
         let row = spot.hunk.and(self.row_at(spot)).map(|row| &file.diff.rows[row]);
         let lines = row.map(|row| (row.old_line, row.new_line));
-        Some(Anchor { path: file.path().clone(), lines, is_on_row: spot.row.is_some() })
+        Some(CursorAnchor { path: file.path().clone(), lines, is_on_row: spot.row.is_some() })
     }
 
-    fn find(&self, anchor: &Anchor) -> Option<usize> {
+    fn find(&self, anchor: &CursorAnchor) -> Option<usize> {
         let list = self.list()?;
         let file = list.index_of(&anchor.path)?;
         let row = anchor.lines.and_then(|(old, new)| {

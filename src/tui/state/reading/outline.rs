@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::MOST_ROWS_ABOVE;
 use crate::ledger::ViewMark;
-use crate::review::reading::{Attention, ChangedFile, ListedFile, Progress, ReadingList, RemarkKind};
+use crate::review::reading::{Attention, ChangedFile, ListedFile, ReadingList, ReadingProgress, RemarkKind};
 use crate::verdict::proof::LineState;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Grouping {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Section {
+pub enum OutlineSection {
     Attention(Attention),
     Scenario(String),
     NoScenario,
@@ -41,8 +41,8 @@ pub struct Spot {
 
 /// A file, or those of its hunks that belong to one section.
 #[derive(Debug)]
-pub struct Part {
-    pub section: Section,
+pub struct OutlinePart {
+    pub section: OutlineSection,
     pub file: usize,
     pub hunks: Vec<usize>,
     pub attention: Attention,
@@ -70,11 +70,11 @@ pub struct Stop {
 /// The list's general remarks come first, and then the spots.
 #[derive(Debug, Default)]
 pub struct Outline {
-    pub parts: Vec<Part>,
+    pub parts: Vec<OutlinePart>,
     pub tree: Vec<TreeLine>,
     /// In the order of reading.
     pub stops: Vec<Stop>,
-    pub progress: Progress,
+    pub progress: ReadingProgress,
     /// Each heading and each run of rows, with the number of its first spot.
     blocks: Vec<(usize, Spot)>,
     length: usize,
@@ -128,7 +128,7 @@ impl Outline {
         let (changed, listed) = list.file(file);
         let row = row.map(|row| shown_row(changed, row, self.is_split));
         let spot_of = |hunk: Option<usize>| {
-            let holds = |part: &Part| part.file == file && hunk.is_none_or(|hunk| part.hunks.contains(&hunk));
+            let holds = |part: &OutlinePart| part.file == file && hunk.is_none_or(|hunk| part.hunks.contains(&hunk));
             Some(Spot { part: self.parts.iter().position(holds)?, hunk, row: hunk.and(row) })
         };
         let Some(last) = listed.hunks.len().checked_sub(1).filter(|_| row.is_some()) else { return spot_of(None) };
@@ -152,10 +152,10 @@ impl Outline {
         self.stops.push(Stop { rank: self.rank(attention), spot });
     }
 
-    fn add_part(&mut self, list: &ReadingList, mut part: Part, folds: &Folds) {
+    fn add_part(&mut self, list: &ReadingList, mut part: OutlinePart, folds: &Folds) {
         let (index, (file, listed)) = (self.parts.len(), list.file(part.file));
         let earlier = self.parts.last().filter(|earlier| earlier.section == part.section);
-        if earlier.is_none() && part.section != Section::All {
+        if earlier.is_none() && part.section != OutlineSection::All {
             self.tree.push(TreeLine::Section(index));
         }
         if folder_of(file) != earlier.map_or("", |earlier| folder_of(list.file(earlier.file).0)) {
@@ -166,7 +166,7 @@ impl Outline {
 
         // Held code is what a reader wants to see under its scenario.
         let starts_open = |attention: Attention, is_viewed: bool| {
-            !is_viewed && (attention.needs_person() || matches!(part.section, Section::Scenario(_)))
+            !is_viewed && (attention.needs_person() || matches!(part.section, OutlineSection::Scenario(_)))
         };
         let part_starts_open = starts_open(part.attention, part.is_viewed);
         part.is_open = folds.is_open.get(&file.mark).copied().unwrap_or(part_starts_open);
@@ -243,7 +243,7 @@ fn rows_to_read(file: &ChangedFile, listed: &ListedFile, hunk: usize) -> Vec<usi
     rows
 }
 
-fn parts(list: &ReadingList, grouping: Grouping) -> Vec<Part> {
+fn parts(list: &ReadingList, grouping: Grouping) -> Vec<OutlinePart> {
     let mut parts = Vec::new();
     for (file, listed) in list.files.iter().enumerate() {
         let part = |section, hunks: Vec<usize>| {
@@ -251,18 +251,18 @@ fn parts(list: &ReadingList, grouping: Grouping) -> Vec<Part> {
             let own = || hunks.iter().map(|hunk| &listed.hunks[*hunk]);
             let attention = own().map(|one| one.attention).min().filter(|_| !is_whole).unwrap_or(listed.attention);
             let is_viewed = if is_whole { listed.is_viewed } else { own().all(|one| one.is_viewed) };
-            Part { section, file, hunks, attention, is_viewed, is_open: false, tree_line: 0 }
+            OutlinePart { section, file, hunks, attention, is_viewed, is_open: false, tree_line: 0 }
         };
         let all = || (0..listed.hunks.len()).collect();
         match grouping {
-            Grouping::Attention => parts.push(part(Section::Attention(listed.attention), all())),
-            Grouping::Path => parts.push(part(Section::All, all())),
-            Grouping::Scenario if listed.hunks.is_empty() => parts.push(part(Section::NoScenario, all())),
+            Grouping::Attention => parts.push(part(OutlineSection::Attention(listed.attention), all())),
+            Grouping::Path => parts.push(part(OutlineSection::All, all())),
+            Grouping::Scenario if listed.hunks.is_empty() => parts.push(part(OutlineSection::NoScenario, all())),
             Grouping::Scenario => {
                 let mut groups = BTreeMap::<_, Vec<_>>::new();
                 for (hunk, one) in listed.hunks.iter().enumerate() {
                     groups
-                        .entry(one.scenario.clone().map_or(Section::NoScenario, Section::Scenario))
+                        .entry(one.scenario.clone().map_or(OutlineSection::NoScenario, OutlineSection::Scenario))
                         .or_default()
                         .push(hunk);
                 }

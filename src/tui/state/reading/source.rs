@@ -7,13 +7,13 @@ use std::sync::Arc;
 use super::MarkEdits;
 use crate::ledger::Note;
 use crate::review::reading::diff::WhiteSpace;
-use crate::review::reading::{Facts, ReadingList};
+use crate::review::reading::{ReadingFacts, ReadingList};
 use crate::tui::message::{Answer, DiffRequest, Query};
 use crate::tui::state::QueryCache;
 use crate::vcs::{Change, ChangeKind};
 
 #[derive(Debug, Default)]
-pub struct Source {
+pub struct ReadingSource {
     request: Option<DiffRequest>,
     /// It is kept while the next diffs are read, so that nothing flickers.
     pub list: Option<ReadingList>,
@@ -21,7 +21,7 @@ pub struct Source {
     diffs: Option<Arc<Answer>>,
 }
 
-impl Source {
+impl ReadingSource {
     pub fn query(&self) -> Option<Query> {
         self.request.clone().map(Query::ChangeDiff)
     }
@@ -87,10 +87,10 @@ pub fn since_first_look(answer: &Answer) -> Option<Vec<Change>> {
     Some(files)
 }
 
-fn facts(answer: &Answer) -> Facts<'_> {
-    let Answer::ContractDetail(detail) = answer else { return Facts::default() };
+fn facts(answer: &Answer) -> ReadingFacts<'_> {
+    let Answer::ContractDetail(detail) = answer else { return ReadingFacts::default() };
     let (run, proof) = (detail.run.as_ref(), detail.proof.as_deref());
-    Facts {
+    ReadingFacts {
         whole_change: &detail.changes,
         findings: run.map_or(&[], |run| &run.annotations.findings),
         judged_paths: run.iter().flat_map(|run| &run.checks).flat_map(|check| check.judged_paths()).collect(),

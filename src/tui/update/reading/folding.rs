@@ -1,18 +1,18 @@
 //! Opens and folds files and hunks, widens their context, and marks them as viewed.
 
-use super::{Notice, Outcome, Screen};
+use super::{ReadingNotice, ReadingOutcome, ReadingScreen};
 use crate::base::RepoPath;
 use crate::review::reading::ReadingList;
 use crate::tui::message::{Effect, Pane};
 use crate::tui::state::ViewOptions;
 use crate::tui::state::reading::{Reading, Spot};
-use crate::tui::update::act::ActionResult;
+use crate::tui::update::ActionResult;
 use crate::tui::update::motion::Direction;
 
 const CONTEXT_STEP: usize = 10;
 const SELECT_FIRST: &str = "select a file or a hunk first";
 
-impl Screen<'_> {
+impl ReadingScreen<'_> {
     /// On a line of code, this lists the tests that the proof names for it.
     pub(super) fn open(&mut self) {
         let comes_from_tree = std::mem::replace(&mut self.page.focus, Pane::Reader) == Pane::List;
@@ -50,7 +50,7 @@ impl Screen<'_> {
     }
 
     /// On a file's heading, more context is the whole file.
-    pub(super) fn change_context(&mut self, direction: Direction) -> ActionResult<Outcome> {
+    pub(super) fn change_context(&mut self, direction: Direction) -> ActionResult<ReadingOutcome> {
         let reading = &mut self.page.reading;
         let spot = reading.spot().ok_or(SELECT_FIRST)?;
         let (file, listed) = reading.file_of(spot).ok_or(SELECT_FIRST)?;
@@ -70,11 +70,11 @@ impl Screen<'_> {
         if spot.hunk.is_some() && direction == Direction::Forward {
             reading.cursor.top = reading.cursor.top.min(reading.outline.index_of(Spot { row: None, ..spot }));
         }
-        Ok(Outcome::default())
+        Ok(ReadingOutcome::default())
     }
 
     /// What becomes viewed folds, and the cursor goes on to what is left.
-    pub(super) fn mark_viewed(&mut self) -> ActionResult<Outcome> {
+    pub(super) fn mark_viewed(&mut self) -> ActionResult<ReadingOutcome> {
         let here = self.place_in_order().ok_or(SELECT_FIRST)?;
         let goes_on = self.end_of_page().is_some();
         let reading = &mut self.page.reading;
@@ -97,29 +97,31 @@ impl Screen<'_> {
             Some(_) => {
                 let notice = self.next_to_read_from(Some(here), Direction::Forward).notice;
                 let warning = "That hunk went on below the screen, and all of it is now marked as viewed.";
-                goes_on.then(|| Notice::Text(warning.into())).or(notice)
+                goes_on.then(|| ReadingNotice::Text(warning.into())).or(notice)
             }
             None => self.next_file_left(spot.part),
         };
-        Ok(Outcome { effect: Some(effect), notice })
+        Ok(ReadingOutcome { effect: Some(effect), notice })
     }
 
-    fn next_file_left(&mut self, after: usize) -> Option<Notice> {
+    fn next_file_left(&mut self, after: usize) -> Option<ReadingNotice> {
         let reading = &mut self.page.reading;
         let parts = &reading.outline.parts;
         let is_left = |part: &usize| !parts[*part].is_viewed && parts[*part].attention.needs_person();
-        let Some(part) = (after..parts.len()).chain(0..after).find(is_left) else { return Some(Notice::NothingLeft) };
+        let Some(part) = (after..parts.len()).chain(0..after).find(is_left) else {
+            return Some(ReadingNotice::NothingLeft);
+        };
         reading.go_to(Spot { part, ..Spot::default() });
         None
     }
 }
 
 /// Marks a whole file, or takes its mark away.
-pub(super) fn mark_file(reading: &Reading, options: &mut ViewOptions, path: &RepoPath) -> ActionResult<Outcome> {
+pub(super) fn mark_file(reading: &Reading, options: &mut ViewOptions, path: &RepoPath) -> ActionResult<ReadingOutcome> {
     let list = reading.list().ok_or_else(|| reading.failure().unwrap_or(SELECT_FIRST))?;
     let file = list.index_of(path).ok_or(SELECT_FIRST)?;
     let hunks: Vec<_> = (0..list.files[file].hunks.len()).collect();
-    Ok(Outcome { effect: Some(mark(list, options, file, &hunks, !list.files[file].is_viewed)), notice: None })
+    Ok(ReadingOutcome { effect: Some(mark(list, options, file, &hunks, !list.files[file].is_viewed)), notice: None })
 }
 
 fn mark(list: &ReadingList, options: &mut ViewOptions, file: usize, hunks: &[usize], is_viewed: bool) -> Effect {

@@ -4,18 +4,18 @@ mod folding;
 mod motion;
 mod search;
 
-use super::act::{ActionResult, place};
 use super::motion::{Direction, SHIFT_STEP, distance};
+use super::{ActionResult, place};
 use crate::base::text::count;
 use crate::review::reading::diff::WhiteSpace;
-use crate::review::reading::{Progress, ReadingList};
+use crate::review::reading::{ReadingList, ReadingProgress};
 use crate::tui::message::{Effect, FrameInfo, Pane};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::reading::{Grouping, Opening};
 use crate::tui::state::{Entry, Page, PageKind, Pin, State, ViewOptions};
 
 /// The page of a reading list, and how it is looked at.
-struct Screen<'a> {
+struct ReadingScreen<'a> {
     page: &'a mut Page,
     options: &'a mut ViewOptions,
     frame: &'a FrameInfo,
@@ -23,25 +23,25 @@ struct Screen<'a> {
 
 /// What an action leads to, beyond the screen's own state.
 #[derive(Default)]
-struct Outcome {
+struct ReadingOutcome {
     effect: Option<Effect>,
-    notice: Option<Notice>,
+    notice: Option<ReadingNotice>,
 }
 
-enum Notice {
+enum ReadingNotice {
     Text(String),
     NothingLeft,
 }
 
-impl Outcome {
+impl ReadingOutcome {
     fn saying(text: impl Into<String>) -> Self {
-        Self { effect: None, notice: Some(Notice::Text(text.into())) }
+        Self { effect: None, notice: Some(ReadingNotice::Text(text.into())) }
     }
 }
 
-fn screen(state: &mut State) -> Option<Screen<'_>> {
+fn screen(state: &mut State) -> Option<ReadingScreen<'_>> {
     let page = state.pages.last_mut().filter(|page| page.kind.is_reading_list())?;
-    Some(Screen { page, options: &mut state.options, frame: &state.frame_info })
+    Some(ReadingScreen { page, options: &mut state.options, frame: &state.frame_info })
 }
 
 /// `None` if the action means here what it means on any other page.
@@ -50,10 +50,10 @@ pub fn perform(state: &mut State, action: Action) -> Option<ActionResult<Option<
         Some(page) if page.kind.is_reading_list() => screen(state)?.perform(action)?,
         _ => lead_in(state, action)?,
     };
-    Some(outcome.map(|Outcome { effect, notice }| {
+    Some(outcome.map(|ReadingOutcome { effect, notice }| {
         match notice {
-            Some(Notice::Text(text)) => state.say(StyleName::Accent, text),
-            Some(Notice::NothingLeft) => state.say(StyleName::Accent, nothing_left(state)),
+            Some(ReadingNotice::Text(text)) => state.say(StyleName::Accent, text),
+            Some(ReadingNotice::NothingLeft) => state.say(StyleName::Accent, nothing_left(state)),
             None => {}
         }
         effect
@@ -77,7 +77,7 @@ pub fn viewed_and_left(state: &State) -> (String, Option<String>) {
     let Some((reading, whole)) = state.page().and_then(|page| Some((&page.reading, page.reading.whole_list()?))) else {
         return ("unknown, because the change cannot be read".into(), None);
     };
-    let Progress { files, viewed_files, files_left, lines_left } = whole.progress();
+    let ReadingProgress { files, viewed_files, files_left, lines_left } = whole.progress();
     let mut viewed = format!("{viewed_files} of {}", count(files, "file"));
     if let folded @ 1.. = files - viewed_files - files_left {
         viewed += &format!("; {folded} more held or generated");
@@ -108,7 +108,7 @@ pub fn switch_white_space(state: &mut State) {
 }
 
 /// The keys of other pages that open the reading list, or act on one of its files.
-fn lead_in(state: &mut State, action: Action) -> Option<ActionResult<Outcome>> {
+fn lead_in(state: &mut State, action: Action) -> Option<ActionResult<ReadingOutcome>> {
     let page = state.page()?;
     let file = page.entry().filter(|entry| matches!(entry, Entry::File(..))).and_then(Entry::change);
     let path = file.filter(|_| page.focus != Pane::Side).map(|change| change.path.clone());
@@ -132,7 +132,7 @@ fn lead_in(state: &mut State, action: Action) -> Option<ActionResult<Outcome>> {
         page.reading.opening = opening;
         state.pages.retain(|open| open.kind != kind);
         state.pages.push(page);
-        Outcome::default()
+        ReadingOutcome::default()
     }))
 }
 
@@ -143,8 +143,8 @@ pub fn point(state: &mut State, pane: Pane, under: Option<usize>, wheel: isize) 
         .is_some()
 }
 
-impl Screen<'_> {
-    fn perform(&mut self, action: Action) -> Option<ActionResult<Outcome>> {
+impl ReadingScreen<'_> {
+    fn perform(&mut self, action: Action) -> Option<ActionResult<ReadingOutcome>> {
         use Direction::{Back, Forward};
         let (focus, is_searching) = (self.page.focus, !self.options.search.is_empty());
         let reading = &mut self.page.reading;
@@ -177,19 +177,19 @@ impl Screen<'_> {
             Action::Diff => {}
             _ => return None,
         }
-        Some(Ok(Outcome::default()))
+        Some(Ok(ReadingOutcome::default()))
     }
 
-    fn select_lines(&mut self) -> ActionResult<Outcome> {
+    fn select_lines(&mut self) -> ActionResult<ReadingOutcome> {
         let reading = &mut self.page.reading;
         if reading.range_start.take().is_none() {
             let here = reading.spot().and_then(|spot| Some((reading.outline.parts[spot.part].file, spot.row?)));
             reading.range_start = Some(here.ok_or("a selection starts on a line of code")?);
         }
-        Ok(Outcome::default())
+        Ok(ReadingOutcome::default())
     }
 
-    fn regroup(&mut self) -> Outcome {
+    fn regroup(&mut self) -> ReadingOutcome {
         let is_proved = self.page.detail().is_some_and(|detail| detail.proof.is_some());
         let (next, text) = match self.options.reading.grouping {
             Grouping::Attention if is_proved => {
@@ -200,6 +200,6 @@ impl Screen<'_> {
             Grouping::Path => (Grouping::Attention, "In the order of reading."),
         };
         self.options.reading.grouping = next;
-        Outcome::saying(text)
+        ReadingOutcome::saying(text)
     }
 }

@@ -1,16 +1,16 @@
 //! Moves through the reading list: by line, hunk, file, or thing to read.
 
-use super::{Notice, Outcome, Screen};
+use super::{ReadingNotice, ReadingOutcome, ReadingScreen};
 use crate::tui::message::Pane;
 use crate::tui::state::Cursor;
 use crate::tui::state::reading::{Spot, Stop, TreeLine};
-use crate::tui::update::act::ActionResult;
+use crate::tui::update::ActionResult;
 use crate::tui::update::motion::Direction;
 
 /// How many items stay in sight above the cursor when it moves up.
 const SCROLL_MARGIN: usize = 2;
 
-impl Screen<'_> {
+impl ReadingScreen<'_> {
     pub(super) fn step(&mut self, pane: Pane, distance: isize) {
         let reading = &mut self.page.reading;
         let moved = |from: usize, length: usize| from.saturating_add_signed(distance).min(length.saturating_sub(1));
@@ -52,7 +52,7 @@ impl Screen<'_> {
     }
 
     /// A file that is folded, or has no hunks, counts as one hunk.
-    pub(super) fn hunk(&mut self, direction: Direction) -> ActionResult<Outcome> {
+    pub(super) fn hunk(&mut self, direction: Direction) -> ActionResult<ReadingOutcome> {
         let reading = &self.page.reading;
         let (here, parts) = (reading.spot(), &reading.outline.parts);
         let headings = parts.iter().enumerate().flat_map(|(part, one)| {
@@ -65,10 +65,10 @@ impl Screen<'_> {
             Direction::Back => headings.filter(|spot| Some(*spot) < here).max(),
         };
         self.jump_to(next.ok_or("there is no further hunk")?);
-        Ok(Outcome::default())
+        Ok(ReadingOutcome::default())
     }
 
-    pub(super) fn file(&mut self, direction: Direction) -> ActionResult<Outcome> {
+    pub(super) fn file(&mut self, direction: Direction) -> ActionResult<ReadingOutcome> {
         let reading = &mut self.page.reading;
         let part = match (direction, reading.spot()) {
             (Direction::Forward, here) => Some(here.map_or(0, |spot| spot.part + 1)),
@@ -77,7 +77,7 @@ impl Screen<'_> {
         };
         let part = part.filter(|part| *part < reading.outline.parts.len()).ok_or("there is no further file")?;
         reading.go_to(Spot { part, ..Spot::default() });
-        Ok(Outcome::default())
+        Ok(ReadingOutcome::default())
     }
 
     /// The cursor's place in the order of reading.
@@ -100,7 +100,7 @@ impl Screen<'_> {
     }
 
     /// Within a hunk that is left to read, it turns the page, so that it skips no line.
-    pub(super) fn next_to_read(&mut self, direction: Direction) -> Outcome {
+    pub(super) fn next_to_read(&mut self, direction: Direction) -> ReadingOutcome {
         let (here, end) = (self.place_in_order(), self.end_of_page().filter(|_| direction == Direction::Forward));
         let reading = &mut self.page.reading;
         if let Some((here, end)) = here.zip(end) {
@@ -112,13 +112,13 @@ impl Screen<'_> {
                 reading.last_stop = Some((outline.parts[here.spot.part].file, here.rank));
                 let at = end.max(reading.cursor.at + 1);
                 reading.cursor = Cursor { at, top: at };
-                return Outcome::default();
+                return ReadingOutcome::default();
             }
         }
         self.next_to_read_from(here, direction)
     }
 
-    pub(super) fn next_to_read_from(&mut self, here: Option<Stop>, direction: Direction) -> Outcome {
+    pub(super) fn next_to_read_from(&mut self, here: Option<Stop>, direction: Direction) -> ReadingOutcome {
         let reading = &mut self.page.reading;
         let stops = &reading.outline.stops;
         let (next, around) = match direction {
@@ -126,13 +126,15 @@ impl Screen<'_> {
             Direction::Back => (stops.iter().rfind(|stop| Some(**stop) < here), stops.last()),
         };
         let has_wrapped = next.is_none();
-        let Some(&stop) = next.or(around) else { return Outcome { effect: None, notice: Some(Notice::NothingLeft) } };
+        let Some(&stop) = next.or(around) else {
+            return ReadingOutcome { effect: None, notice: Some(ReadingNotice::NothingLeft) };
+        };
         reading.last_stop = Some((reading.outline.parts[stop.spot.part].file, stop.rank));
         self.jump_to(stop.spot);
         match direction {
-            _ if !has_wrapped => Outcome::default(),
-            Direction::Forward => Outcome::saying("Back at the first thing that is not marked as viewed."),
-            Direction::Back => Outcome::saying("On from the last thing that is not marked as viewed."),
+            _ if !has_wrapped => ReadingOutcome::default(),
+            Direction::Forward => ReadingOutcome::saying("Back at the first thing that is not marked as viewed."),
+            Direction::Back => ReadingOutcome::saying("On from the last thing that is not marked as viewed."),
         }
     }
 }

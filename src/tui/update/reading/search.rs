@@ -5,11 +5,11 @@ use std::ops::Range;
 use regex::Regex;
 
 use super::folding::set_open;
-use super::{Outcome, Screen};
+use super::{ReadingOutcome, ReadingScreen};
 use crate::review::reading::diff::FileDiff;
 use crate::tui::message::Pane;
 use crate::tui::state::reading::{Reading, Spot};
-use crate::tui::update::act::ActionResult;
+use crate::tui::update::ActionResult;
 use crate::tui::update::motion::{Direction, SHIFT_STEP};
 
 /// This many rows are searched at once, which is far quicker than one by one.
@@ -17,12 +17,12 @@ const BATCH: usize = 256;
 /// A wrapped line shows at least this many screen widths of its text.
 const WIDTHS_IN_SIGHT: usize = 2;
 
-impl Screen<'_> {
-    pub(super) fn find(&mut self, direction: Direction) -> ActionResult<Outcome> {
+impl ReadingScreen<'_> {
+    pub(super) fn find(&mut self, direction: Direction) -> ActionResult<ReadingOutcome> {
         let nowhere = || format!("\"{}\" is not in this change", self.options.search);
         let term = self.options.pattern().ok_or_else(nowhere)?;
         let reading = &mut self.page.reading;
-        let search = Search { reading, term: &term, direction, is_split: self.options.side_by_side };
+        let search = ReadingSearch { reading, term: &term, direction, is_split: self.options.side_by_side };
         let (spot, column) = search.after(reading.spot()).or_else(|| search.after(None)).ok_or_else(nowhere)?;
         if spot.row.is_some() && !reading.outline.is_shown(spot) {
             set_open(reading, Spot { hunk: None, ..spot }, true);
@@ -33,18 +33,18 @@ impl Screen<'_> {
         let width = self.frame.viewport(Pane::Reader).map_or(0, |shown| usize::from(shown.area.width));
         let in_sight = if self.options.reading.cuts_long_lines { width / 3 } else { width * WIDTHS_IN_SIGHT };
         self.page.shift = if column > in_sight { column.saturating_sub(SHIFT_STEP) } else { 0 };
-        Ok(Outcome::default())
+        Ok(ReadingOutcome::default())
     }
 }
 
-struct Search<'a> {
+struct ReadingSearch<'a> {
     reading: &'a Reading,
     term: &'a Regex,
     direction: Direction,
     is_split: bool,
 }
 
-impl Search<'_> {
+impl ReadingSearch<'_> {
     fn first<T, R>(
         &self,
         mut items: impl DoubleEndedIterator<Item = T>,

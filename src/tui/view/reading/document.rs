@@ -5,22 +5,22 @@ use ratatui::text::Span;
 
 use super::{section_title, sizes};
 use crate::base::text::{count, shortened};
-use crate::ledger::LineState;
+use crate::ledger::NotedLineState;
 use crate::review::reading::diff::RowKind;
 use crate::review::reading::{Attention, ChangedFile, FileKind, ListedFile, ReadingList, Remark, RemarkKind};
 use crate::tui::message::Pane;
 use crate::tui::setup::StyleName;
 use crate::tui::state::Page;
-use crate::tui::state::reading::{Reading, Section, Spot};
+use crate::tui::state::reading::{OutlineSection, Reading, Spot};
 use crate::tui::view::context::RenderContext;
 use crate::tui::view::diff_proof;
 use crate::tui::view::diff_rows::{self, Gutter, RowPainter};
 use crate::tui::view::text::{self, Spans};
 use crate::tui::view::text_layout::TextLayout;
 use crate::vcs::ChangeKind;
-use crate::verdict::proof::Line;
+use crate::verdict::proof::ProofLine;
 
-struct Document<'a> {
+struct ReadingDocument<'a> {
     reading: &'a Reading,
     list: &'a ReadingList,
     painter: RowPainter,
@@ -30,7 +30,7 @@ struct Document<'a> {
 pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page, list: &ReadingList) {
     let (reading, outline) = (&page.reading, &page.reading.outline);
     let mut document =
-        Document { reading, list, painter: RowPainter::new(area.width, page.shift), width: area.width.into() };
+        ReadingDocument { reading, list, painter: RowPainter::new(area.width, page.shift), width: area.width.into() };
     let viewport = diff_rows::draw_items(cx, area, reading.cursor, outline.len(), |cx, at| match outline.spot(at) {
         None => document.remarks(cx, list.remarks.get(at).into_iter()),
         Some(spot @ Spot { hunk: Some(_), row: Some(row), .. }) => document.row(cx, spot, row),
@@ -61,17 +61,17 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page, list: &ReadingList)
     cx.finish(Pane::Reader, viewport, outline.len(), in_sight);
 }
 
-fn proof_of<'a>(file: &ChangedFile, listed: &'a ListedFile, row: usize) -> Option<&'a Line> {
+fn proof_of<'a>(file: &ChangedFile, listed: &'a ListedFile, row: usize) -> Option<&'a ProofLine> {
     listed.proof_of(file.diff.rows[row].new_line)
 }
 
-impl Document<'_> {
+impl ReadingDocument<'_> {
     fn file(&self, cx: &RenderContext, spot: Spot) -> Vec<Spans> {
         let parts = &self.reading.outline.parts;
         let part = &parts[spot.part];
         let (file, listed) = self.list.file(part.file);
         let starts_section = parts[..spot.part].last().is_none_or(|earlier| earlier.section != part.section);
-        let is_scenario = matches!(part.section, Section::Scenario(_) | Section::NoScenario);
+        let is_scenario = matches!(part.section, OutlineSection::Scenario(_) | OutlineSection::NoScenario);
         let state = match (part.attention, file.kind, &file.change.kind) {
             _ if part.is_viewed => "viewed",
             (Attention::Held, ..) => "held by the tests",
@@ -200,13 +200,13 @@ fn write_remark(text_layout: &mut TextLayout, remark: &Remark) {
         text_layout.item("  ".into(), shortened(detail, 600), StyleName::Plain);
     }
     match (remark.kind, &remark.quote) {
-        (RemarkKind::Sent(LineState::Present), Some(_)) => {
+        (RemarkKind::Sent(NotedLineState::Present), Some(_)) => {
             text_layout.item("  ".into(), "This has not changed since.", StyleName::Warning)
         }
-        (RemarkKind::Sent(LineState::ChangedSince), Some(code)) => {
+        (RemarkKind::Sent(NotedLineState::ChangedSince), Some(code)) => {
             text_layout.item("  ".into(), format!("Changed since. It read: {code}"), StyleName::Muted);
         }
-        (RemarkKind::Sent(LineState::Deleted), Some(code)) => {
+        (RemarkKind::Sent(NotedLineState::Deleted), Some(code)) => {
             text_layout.item("  ".into(), format!("About a deleted line, which read: {code}"), StyleName::Muted);
         }
         _ => {}

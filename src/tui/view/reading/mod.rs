@@ -8,14 +8,14 @@ use unicode_width::UnicodeWidthStr;
 
 use super::context::RenderContext;
 use super::text::{self, Spans};
-use super::{diff_proof, layout, page};
+use super::{diff_proof, layout};
 use crate::base::RepoPath;
 use crate::base::text::count;
 use crate::review::reading::diff::WhiteSpace;
 use crate::review::reading::{Attention, ListedFile, ProofCounts, ReadingList};
 use crate::tui::message::{Answer, Pane};
 use crate::tui::setup::{Action, StyleName};
-use crate::tui::state::reading::Section;
+use crate::tui::state::reading::OutlineSection;
 use crate::tui::state::{Page, PageKind};
 use crate::vcs::Vcs;
 use crate::verdict::proof::LineState;
@@ -66,7 +66,7 @@ fn why_empty<'a>(cx: &RenderContext, page: &'a Page) -> &'a str {
 fn title(cx: &RenderContext, page: &Page) -> Spans {
     let subject = match page.kind {
         PageKind::ChangesBetween(runs) => format!("from run {} to run {}", runs.older, runs.newer),
-        _ => page::subject(cx, page),
+        _ => cx.title_of(page),
     };
     vec![
         cx.span("Reading list", StyleName::Title),
@@ -132,20 +132,20 @@ fn proof_totals(cx: &RenderContext, page: &Page, room: usize) -> Spans {
     totals
 }
 
-fn section_title<'a>(section: &'a Section, list: &ReadingList) -> &'a str {
+fn section_title<'a>(section: &'a OutlineSection, list: &ReadingList) -> &'a str {
     match section {
-        Section::Attention(Attention::Noted) => "Your notes",
-        Section::Attention(Attention::Finding) => "Read first",
-        Section::Attention(Attention::LooseOrUnrun) => "Loose or unrun",
-        Section::Attention(Attention::Code) if list.is_proved => "Not judged by the proof",
-        Section::Attention(Attention::Code) => "Product code",
-        Section::Attention(Attention::OtherFile) => "Other files",
-        Section::Attention(Attention::Test) => "Tests",
-        Section::Attention(Attention::Held) => "Held by the tests",
-        Section::Attention(Attention::Generated) => "Lock and generated files",
-        Section::Scenario(name) => name,
-        Section::NoScenario => "Under no scenario",
-        Section::All => "",
+        OutlineSection::Attention(Attention::Noted) => "Your notes",
+        OutlineSection::Attention(Attention::Finding) => "Read first",
+        OutlineSection::Attention(Attention::LooseOrUnrun) => "Loose or unrun",
+        OutlineSection::Attention(Attention::Code) if list.is_proved => "Not judged by the proof",
+        OutlineSection::Attention(Attention::Code) => "Product code",
+        OutlineSection::Attention(Attention::OtherFile) => "Other files",
+        OutlineSection::Attention(Attention::Test) => "Tests",
+        OutlineSection::Attention(Attention::Held) => "Held by the tests",
+        OutlineSection::Attention(Attention::Generated) => "Lock and generated files",
+        OutlineSection::Scenario(name) => name,
+        OutlineSection::NoScenario => "Under no scenario",
+        OutlineSection::All => "",
     }
 }
 
