@@ -79,7 +79,9 @@ impl Requirements {
             for block in &section.blocks {
                 match (label(block), topic) {
                     (Some(labelled), _) => topic = labelled.or(topic_of(&section)),
-                    (None, Some(topic @ (Topic::OutOfScope | Topic::Questions))) => drop(self.add_prose(topic, block)),
+                    (None, Some(topic @ (Topic::OutOfScope | Topic::Questions))) => {
+                        self.add_prose(topic, block);
+                    }
                     _ => {}
                 }
             }

@@ -261,7 +261,8 @@ impl Parser {
         };
 
         let may_imply = !is_beneath || title.to_lowercase().contains("allowed changes") || title.contains("允许修改");
-        match (named, (named.is_none() && may_imply).then(|| titles::implied_section(title)).flatten()) {
+        let implied = if named.is_none() && may_imply { titles::implied_section(title) } else { None };
+        match (named, implied) {
             (Some(named), _) => self.open(named, title, level, line.number),
             (None, Some(implied)) => {
                 if implied != kind {

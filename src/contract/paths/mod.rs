@@ -48,7 +48,7 @@ pub(super) fn is_inexact(clause: &Clause) -> bool {
 /// Refuses a rule that is meant as a path and can match none.
 pub(super) fn validate(clause: &Clause) -> Result<(), LineProblem> {
     let may_be_broken = clause.text.contains(['[', ']', '{', '}', '!']);
-    let rule = may_be_broken.then(|| of(clause)).flatten().filter(|rule| rule.is_certain);
+    let rule = if may_be_broken { of(clause).filter(|rule| rule.is_certain) } else { None };
     rule.iter().flat_map(|rule| &rule.paths).try_for_each(|path| {
         let fix = "fix the glob; a path to leave out goes under `### Forbidden`";
         let fault = |why| LineProblem::new(clause.line, format!("`{path}` is not a valid path rule: {why}"), fix);

@@ -156,7 +156,9 @@ fn record(
             seen::check_contract(&digest, review.tracked)?;
             return review.seal().map(|()| "Sealed.".into());
         }
-        Decision::Approve { run, note } => drop(review.approve(run_as_seen(run)?, &note)?),
+        Decision::Approve { run, note } => {
+            review.approve(run_as_seen(run)?, &note)?;
+        }
         Decision::Rule { run, scenario, verdict, note } => {
             review.rule(run_as_seen(run)?, &Judgment { scenario: &scenario, verdict, note: &note })?;
         }

@@ -39,8 +39,9 @@ impl Watch {
         let trouble = watch.trouble.clone();
         std::thread::spawn(move || {
             // An error becomes an event without a path, which means that anything may have changed.
-            let forward =
-                move |event: notify::Result<Event>| _ = messages.send(WatchMsg::Event(event.unwrap_or_default()));
+            let forward = move |event: notify::Result<Event>| {
+                messages.send(WatchMsg::Event(event.unwrap_or_default())).ok();
+            };
             let config = Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
             let served = RecommendedWatcher::new(forward, config).and_then(|watcher| {
                 let (worktrees, watched, needs_search) = Default::default();

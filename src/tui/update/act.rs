@@ -229,7 +229,9 @@ fn back(state: &mut State) {
     match state.focus() {
         _ if !state.options.search.is_empty() => state.options.search.clear(),
         Pane::Reader if !is_one_text && state.place().is_some() => state.set_focus(Pane::List),
-        _ if !state.pages.is_empty() => drop(state.pages.pop()),
+        _ if !state.pages.is_empty() => {
+            state.pages.pop();
+        }
         Pane::List if state.screen == Screen::Contracts => state.set_focus(Pane::Side),
         Pane::Side if !state.contracts.filter.is_empty() => {
             state.contracts.filter.clear();

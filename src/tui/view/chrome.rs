@@ -51,7 +51,9 @@ pub fn draw(cx: &mut RenderContext, area: Rect) -> Rect {
     match &state.overlay {
         Some(Overlay::Filter(input)) => draw_input(cx, padded(footer), "Filter ", input),
         Some(Overlay::Search(input)) => draw_input(cx, padded(footer), "Search ", input),
-        _ if !message.lines.is_empty() => drop(cx.lines(padded(footer), 0, message)),
+        _ if !message.lines.is_empty() => {
+            cx.lines(padded(footer), 0, message);
+        }
         Some(_) => {}
         None => draw_keys(cx, padded(footer)),
     }
