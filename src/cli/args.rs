@@ -516,7 +516,7 @@ pub struct NewArgs {
     /// Allow the paths that have changed, and write a scenario for each new test
     #[arg(long)]
     pub from_diff: bool,
-    /// NaturalLanguage of the headings and keywords [default: that of the other contracts, or en]
+    /// Language of the headings and keywords [default: that of the other contracts, or en]
     #[arg(long, value_enum)]
     pub lang: Option<LanguageName>,
 }
@@ -529,7 +529,7 @@ pub struct InitArgs {
     /// Its name, and that of the file NAME.spec.md [default: unnamed, or the level]
     #[arg(long)]
     pub name: Option<String>,
-    /// NaturalLanguage of the headings and keywords
+    /// Language of the headings and keywords
     #[arg(long, value_enum, default_value_t = LanguageName::Zh)]
     pub lang: LanguageName,
     /// Which skeleton

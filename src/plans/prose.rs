@@ -121,7 +121,7 @@ impl Requirements {
             };
             // The requirements of OpenSpec are proved by the scenarios beneath them.
             let is_searched = may_hold_criteria(topic) && (format != PlanFormat::OpenSpec || topic.is_some());
-            if let Some((found, taken)) = is_searched.then(|| criteria::read(&section.blocks[at..], expect)).flatten() {
+            if is_searched && let Some((found, taken)) = criteria::read(&section.blocks[at..], expect) {
                 for (number, mut criterion) in found {
                     count += 1;
                     let number = number.unwrap_or(count);

@@ -177,8 +177,12 @@ impl Cockpit<'_, '_> {
             let workers = &mut self.workers;
             match effect {
                 Effect::Quit => return Ok(false),
-                Effect::Subscribe(queries) => drop(workers.requests.send(ReaderMsg::Subscribe(queries))),
-                Effect::Highlight(snippets) => drop(workers.snippets.send(snippets)),
+                Effect::Subscribe(queries) => {
+                    workers.requests.send(ReaderMsg::Subscribe(queries)).ok();
+                }
+                Effect::Highlight(snippets) => {
+                    workers.snippets.send(snippets).ok();
+                }
                 Effect::Run(job) => {
                     workers.run = workers.closing.child();
                     let (home, cancel, to_loop) = (workers.home, workers.run.clone(), workers.to_loop.clone());
@@ -217,7 +221,9 @@ impl Cockpit<'_, '_> {
                     let edited = self.terminal.hand_over(|| jobs::edit(&file, line))?;
                     workers.start(move || Msg::Edited(edited));
                 }
-                Effect::SaveMarks(marks) => drop(workers.requests.send(ReaderMsg::SaveMarks(marks))),
+                Effect::SaveMarks(marks) => {
+                    workers.requests.send(ReaderMsg::SaveMarks(marks)).ok();
+                }
                 Effect::Copy(text) => self.terminal.copy(&text)?,
                 Effect::ReadJournal => workers.to_loop.send(Msg::Journal(journal::recent())),
                 Effect::Bell if self.rings_bell => self.terminal.ring()?,
