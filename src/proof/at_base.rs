@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::trials::OUT_OF_TIME;
-use super::{BoundScenario, ConfinedCopy, Progress, Request, is_within_test, put_back};
+use super::{BoundScenario, ConfinedCopy, Progress, ProofRequest, is_within_test, put_back};
 use crate::base::process::Cancel;
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::gates::runner_files::may_change_how_tests_run;
@@ -27,7 +27,7 @@ pub enum TestAtBase {
 }
 
 pub struct BaseTrial<'a> {
-    pub request: &'a Request<'a>,
+    pub request: &'a ProofRequest<'a>,
     /// The snapshot's files.
     pub paths: &'a [RepoPath],
     pub test_modules: &'a TestModules,

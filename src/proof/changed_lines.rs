@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use similar::{DiffOp, DiffTag};
 
-use super::Request;
-use super::mutant::{MutantId, SourceFile};
+use super::ProofRequest;
 use super::mutations::{self, CodeLine};
 use crate::base::{RepoPath, Result, diff};
+use crate::runners::mutants::mutant::{MutantId, SourceFile};
 use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
 use crate::verdict::proof::ProofLine;
@@ -31,7 +31,7 @@ pub struct MutationPlan {
 }
 
 /// `tree` is a copy of the snapshot.
-pub fn plan(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<MutationPlan> {
+pub fn plan(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> Result<MutationPlan> {
     let (mut plan, mut next_id) = (MutationPlan::default(), 1);
     let files = product_files(request, tree, test_modules)?;
     // A deleted test module is no longer declared, so only the old text of its parent tells what it was.
@@ -84,7 +84,7 @@ fn plan_file(
 }
 
 /// A renamed file is compared with its old self. A deleted file and a symbolic link have no lines.
-fn product_files(request: &Request, tree: Tree, test_modules: &TestModules) -> Result<Vec<FileVersions>> {
+fn product_files(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> Result<Vec<FileVersions>> {
     let mut changes = request.repo.changes(request.base, request.tree, Renames::Detected)?;
     changes.retain(|change| {
         let path = &change.path;

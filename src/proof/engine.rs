@@ -1,34 +1,36 @@
 //! Hands each runner its changed files, and collects the states of their lines.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
+
+use regex::Regex;
 
 use super::budget::Budget;
 use super::changed_lines::PlannedFile;
 use super::isolation::Isolated;
-use super::language::{Baseline, Prepare, Reason, Setup};
 use super::line_state::{LineEvidence, name_of};
-use super::mutant::{MutantId, SourceFile};
 use super::mutations::{CodeLine, Probe};
 use super::trials::{LineResults, MutantResult, OUT_OF_TIME, Task, Trials};
-use super::{ConfinedCopy, Progress, Request, is_within_test};
+use super::{ConfinedCopy, Progress, ProofRequest, is_within_test};
 use crate::base::process::Cancel;
+use crate::base::text::regex;
 use crate::base::{RepoPath, Result, locked};
-use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestSourceIndex};
+use crate::runners::mutants::baseline::{Baseline, BaselineTest, MutantSetup, Prepare, Reason};
+use crate::runners::mutants::mutant::{MutantId, SourceFile};
+use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestSourceIndex, tool_of};
 use crate::scratch::Checkpoint;
-use crate::settings::{RunnerKind, SANDBOX_ADVICE};
+use crate::settings::SANDBOX_ADVICE;
 use crate::source::Tree;
 use crate::verdict::proof::ProofLine;
 
-fn prepare_for(kind: RunnerKind) -> Option<Prepare> {
-    match kind {
-        RunnerKind::Cargo => Some(super::rust::prepare),
-        RunnerKind::Pytest => Some(super::python::prepare),
-        RunnerKind::Vitest | RunnerKind::Jest => Some(super::node::prepare),
-        RunnerKind::Go => Some(super::go::prepare),
-        RunnerKind::Junit => None,
-    }
-}
+/// How a failure reads when the test could not reach a server, a file or a device. A mistake here calls a line unrun that
+/// is untried, or the reverse, and never held.
+static LACKED_SOMETHING: LazyLock<Regex> = LazyLock::new(|| {
+    let of_the_network =
+        "connect|refused|unreachable|socket|network|resol(ve|ution)|getaddrinfo|fetch failed|dial |time[d ]*out";
+    let of_files = "permi(ssion|tted)|read-?only|no such|not ?found|errno|os ?error|(?-i:E(ACCES|PERM|ROFS|NOENT))";
+    regex(&format!("(?i){of_the_network}|{of_files}"))
+});
 
 #[derive(Default)]
 pub struct Judged {
@@ -51,7 +53,7 @@ struct Entry<'a> {
 
 /// `copy` holds the snapshot, whose files are `paths`. The runners take turns in it.
 pub fn judge(
-    request: &Request,
+    request: &ProofRequest,
     files: &[PlannedFile],
     copy: ConfinedCopy,
     paths: &[RepoPath],
@@ -65,7 +67,7 @@ pub fn judge(
     for (position, config) in configs.iter().enumerate() {
         let waiting = entries.iter().filter(|entry| entry.runners.last() >= Some(&position)).count();
         let mut own: Vec<_> = entries.iter_mut().filter(|entry| entry.runners.contains(&position)).collect();
-        let Some(prepare) = prepare_for(config.kind).filter(|_| !own.is_empty()) else { continue };
+        let Some(prepare) = tool_of(config.kind).mutants().filter(|_| !own.is_empty()) else { continue };
         let copy = unused_copy.take().map_or_else(|| request.check_out(request.tree), Ok)?;
         let pass = Pass { request, copy: &copy, paths, configs: &configs, position, prepare };
         let ((), ran_out) = budget.share(own.len(), waiting).spend(request.cancel, |cancel| {
@@ -85,11 +87,11 @@ fn in_fair_order<'a>(files: &'a [PlannedFile], runners: &Runners) -> Vec<Entry<'
     let (mut entries, mut turns) = (vec![], HashMap::new());
     for PlannedFile { source: file, lines } in files {
         let mut owners = runners.owners(&file.path);
-        owners.retain(|at| prepare_for(runners.all[*at].kind).is_some());
+        owners.retain(|at| tool_of(runners.all[*at].kind).mutants().is_some());
         for code in lines {
             let has_switch = !code.mutants.is_empty() || code.probe.is_some();
             let unknown = (has_switch && owners.is_empty())
-                .then(|| "no cargo, pytest, vitest, jest or Go runner has tests for this file".into());
+                .then(|| "no runner that can try mutants has tests for this file".into());
             let turn = turns.entry((&file.path, code.function)).or_insert(0);
             *turn += usize::from(!code.mutants.is_empty());
             let runners = if has_switch { owners.clone() } else { vec![] };
@@ -103,7 +105,7 @@ fn in_fair_order<'a>(files: &'a [PlannedFile], runners: &Runners) -> Vec<Entry<'
 
 /// One runner's turn.
 struct Pass<'a> {
-    request: &'a Request<'a>,
+    request: &'a ProofRequest<'a>,
     copy: &'a ConfinedCopy,
     paths: &'a [RepoPath],
     configs: &'a [RunnerConfig],
@@ -134,7 +136,8 @@ impl Pass<'_> {
             on_event: &on_event,
         };
         (request.on_progress)(Progress::Doing("running the tests with the switches off"));
-        let (baseline, runner) = (self.prepare)(&Setup { request: &runner_request, files: &files })?;
+        let (baseline, runner) =
+            (self.prepare)(&MutantSetup { request: &runner_request, files: &files }).map_err(|error| error.cause)?;
         let doubt = self.doubt(&baseline)?;
         judged.passed_in_copy.extend(baseline.tests.iter().filter(|test| test.passed).map(|test| test.id.clone()));
 
@@ -167,20 +170,19 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// A test that fails with no mutant on may have stopped before a line that it runs elsewhere. So this gives the
-    /// reason for the lines that no other test reaches. If no test passes, no line can be judged.
+    /// A test that fails only here may have stopped before a line that it runs elsewhere. So this gives the reason for
+    /// the lines that no other test reaches. If no test passes, no line can be judged.
     fn doubt(&self, baseline: &Baseline) -> Result<Option<Reason>, Reason> {
         let bound = || self.request.scenarios.iter().flat_map(|scenario| &scenario.tests);
-        let failed = baseline.tests.iter().filter(|test| !test.passed);
-        // A scenario's test is known to pass outside, and so says most.
-        let Some(test) = failed.min_by_key(|test| !bound().any(|bound| is_within_test(&test.id, &bound.id))) else {
-            return Ok(None);
-        };
-        let reason = format!("`{}` fails in the scratch copy with no mutant on", test.name);
+        let reason = |test: &BaselineTest| format!("`{}` fails in the scratch copy with no mutant on", test.name);
+        let mut failed = baseline.tests.iter().filter(|test| !test.passed);
         if baseline.tests.iter().all(|test| !test.passed) {
-            return Err(reason);
+            return failed.next().map_or(Ok(None), |test| Err(reason(test)));
         }
-        Ok(Some(self.with_advice(&format!("no passing test runs this line, and {reason}"))))
+        // The scenarios' tests are known to pass outside. Of the others, only the words of the failure can tell.
+        let is_bound = |test: &BaselineTest| bound().any(|bound| is_within_test(&test.id, &bound.id));
+        let test = failed.find(|test| is_bound(test) || LACKED_SOMETHING.is_match(&test.failure));
+        Ok(test.map(|test| self.with_advice(&format!("no passing test runs this line, and {}", reason(test)))))
     }
 
     fn with_advice(&self, reason: &str) -> Reason {

@@ -7,9 +7,9 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use super::language::{MutantRunner, Outcome};
-use super::mutant::MutantId;
 use crate::base::{Result, locked};
+use crate::runners::mutants::baseline::{MutantRunner, Outcome};
+use crate::runners::mutants::mutant::MutantId;
 use crate::scratch::Checkpoint;
 
 pub struct Isolated<'a> {

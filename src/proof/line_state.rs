@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::language::{BaselineTest, Reason};
-use super::mutant::{MutantId, SourceFile};
 use super::mutations::{CodeLine, Probe};
-use super::{Request, is_within_test};
+use super::{ProofRequest, is_within_test};
+use crate::runners::mutants::baseline::{BaselineTest, Reason};
+use crate::runners::mutants::mutant::{MutantId, SourceFile};
 use crate::verdict::TestResult;
 use crate::verdict::proof::{LineState, ProofLine};
 
@@ -37,7 +37,7 @@ pub struct LineEvidence {
 
 impl LineEvidence {
     /// `None` for a line that needs no state.
-    pub fn state(&self, file: &SourceFile, code: &CodeLine, request: &Request) -> Option<ProofLine> {
+    pub fn state(&self, file: &SourceFile, code: &CodeLine, request: &ProofRequest) -> Option<ProofLine> {
         let survivor = self.survivors.iter().find(|id| !self.killed_by.contains_key(id));
         let survivor = survivor.and_then(|id| file.mutants.iter().find(|mutant| mutant.id == *id));
         let line = |state, tests: BTreeSet<&TestName>| {

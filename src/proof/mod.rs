@@ -4,19 +4,11 @@ mod at_base;
 mod budget;
 mod changed_lines;
 mod engine;
-mod go;
 mod isolation;
-mod language;
 mod line_state;
-mod mutant;
 mod mutations;
-mod node;
 mod old_code;
-mod python;
-mod rust;
-mod switch_events;
 mod trials;
-mod workers;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -31,7 +23,7 @@ pub use old_code::put_back;
 use crate::base::process::{Cancel, Sandbox};
 use crate::base::{Error, RepoPath, Result};
 use crate::contract::Scenario;
-use crate::runners::TestEnv;
+use crate::runners::{self, TestEnv};
 use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::Settings;
 use crate::source::{TestModules, Tree};
@@ -39,7 +31,7 @@ use crate::vcs::{ObjectId, Repo};
 use crate::verdict::TestResult;
 use crate::verdict::proof::{Proof, ProofLine};
 
-pub struct Request<'a> {
+pub struct ProofRequest<'a> {
     pub repo: &'a Repo,
     /// The commit or tree that the change starts from.
     pub base: &'a ObjectId,
@@ -75,7 +67,7 @@ pub enum Progress<'a> {
 }
 
 /// Judges every changed line of product code. It fails if it is cancelled, or if the repository cannot be read.
-pub fn prove(request: &Request) -> Result<Proof> {
+pub fn prove(request: &ProofRequest) -> Result<Proof> {
     let budget = Budget::new(request.budget);
     (request.on_progress)(Progress::Doing("making a scratch copy"));
     let (copy, paths) = (request.check_out(request.tree)?, request.repo.files_in(request.tree)?);
@@ -101,7 +93,7 @@ pub fn prove(request: &Request) -> Result<Proof> {
 }
 
 /// What each test of that scenario does on the product code of base.
-pub fn try_at_base(request: &Request, scenario: &str) -> Result<Vec<TestAtBase>> {
+pub fn try_at_base(request: &ProofRequest, scenario: &str) -> Result<Vec<TestAtBase>> {
     let paths = &request.repo.files_in(request.tree)?;
     let test_modules = &TestModules::find(Tree { root: &request.check_out(request.tree)?.checkout.dir, files: paths });
     let trial = BaseTrial { request, paths, test_modules, passed_in_copy: &Default::default(), cancel: request.cancel };
@@ -115,10 +107,10 @@ struct ConfinedCopy {
     checkout: Checkout,
 }
 
-impl<'a> Request<'a> {
+impl<'a> ProofRequest<'a> {
     fn check_out(&self, code: &ObjectId) -> Result<ConfinedCopy> {
         let mut checkout = Checkout::new(self.repo, code, Trust::Confined)?;
-        rust::use_wrapper(&mut checkout)?;
+        runners::use_rustc_wrapper(&mut checkout)?;
         Ok(ConfinedCopy { sandbox: sandbox_for_copy(&checkout, &self.settings.sandbox)?, checkout })
     }
 

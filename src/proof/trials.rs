@@ -5,21 +5,13 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::language::{Baseline, MutantRunner, Outcome, Reason};
-use super::mutant::MutantId;
 use crate::base::process::Cancel;
 use crate::base::{locked, parallel_map};
+use crate::runners::mutants::baseline::{Baseline, MutantRunner, Outcome, Reason, time_limit};
+use crate::runners::mutants::mutant::MutantId;
 use crate::settings::SANDBOX_ADVICE;
 
-/// A test may take this many times as long as in the plain run, and [`SPARE_TIME`] more, before it counts as hung.
-const SLOWDOWN: u32 = 5;
-const SPARE_TIME: Duration = Duration::from_millis(500);
 pub const OUT_OF_TIME: &str = "the time budget ran out; raise `budget` under `[proof]` in specdeck.toml";
-
-/// The time after which tests that took this long in the plain run count as hung.
-pub fn time_limit(took: Duration) -> Duration {
-    took * SLOWDOWN + SPARE_TIME
-}
 
 /// The mutants of one line.
 pub struct Task<'a> {
@@ -210,7 +202,7 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
-    use crate::proof::language::BaselineTest;
+    use crate::runners::mutants::baseline::BaselineTest;
 
     /// Says whether a test fails with a mutant, given how many tests have run before.
     struct Scripted<F>(F, AtomicUsize);
@@ -228,6 +220,7 @@ mod tests {
             id: name.into(),
             name: name.into(),
             passed: true,
+            failure: String::new(),
             took: Duration::ZERO,
             reached: [1, 2, 3].into(),
         };

@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use aho_corasick::AhoCorasick;
 
-use super::query::separators;
-use super::{Query, SelectorResult, TestName};
+use super::{Query, SelectorResult, TestName, tool_of};
 use crate::base::RepoPath;
 
 /// How many names are compared on each side of a selector's place in a sorted list.
@@ -20,7 +19,7 @@ pub fn suggestions<'a>(queries: &[&Query], tests: impl Iterator<Item = TestName<
         return vec![SelectorResult::default(); queries.len()];
     }
     let tests: Vec<_> = tests.collect();
-    let names: Vec<_> = tests.iter().map(|test| test.parts.join(separators(test.kind)[0])).collect();
+    let names: Vec<_> = tests.iter().map(|test| test.parts.join(tool_of(test.kind).separators()[0])).collect();
     let containing = names_containing(queries.iter().filter(|query| deserves_help(query)).map(|q| q.name()), &names);
     let spellings = names.iter().zip(&tests).enumerate().flat_map(|(at, (name, test))| {
         [Some(name), test.parts.last().filter(|last| *last != name)].into_iter().flatten().map(move |s| (&**s, at))

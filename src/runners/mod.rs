@@ -1,24 +1,26 @@
-//! The test tools, behind one trait. A runner lists its tests and then runs the chosen ones. It records nothing.
+//! The test tools, each in a folder of its own and behind [`TestTool`]. A runner is a tool in one folder of a project.
 
 mod cargo;
 mod discovery;
-mod event_log;
+mod events;
 mod fetch;
-pub mod go;
+mod follow;
+mod go;
 mod hangs;
 mod junit;
 mod missing;
-pub mod node;
+pub mod mutants;
+mod node;
 mod origins;
-pub mod pytest;
+mod pytest;
 mod query;
 mod query_index;
 mod report;
-mod reporter_events;
 mod request;
 mod source_index;
 #[cfg(test)]
 mod tests;
+mod tool;
 mod tool_error;
 
 use std::collections::HashMap;
@@ -26,14 +28,15 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-pub use cargo::{RECORDER_ARGUMENT, StandaloneTest, record_environment};
+pub use cargo::{RECORDER_ARGUMENT, record_environment, use_rustc_wrapper};
 pub use discovery::{Package, RunnerConfig, Runners};
-pub use event_log::EventLog;
 pub use fetch::fetch_dependencies;
+pub use pytest::poetry_environment;
 pub use query::{PackageNames, PackageScope, Query, TestName, path_contains};
-use report::TestReport;
 pub use request::{ErrorScope, RunnerEvent, RunnerRequest, Selection, SelectorResult};
 pub use source_index::{SourceTest, TestSourceIndex};
+use strum::IntoEnumIterator;
+use tool::TestTool;
 pub use tool_error::ToolError;
 use tool_error::excerpt;
 
@@ -41,7 +44,7 @@ use crate::base::process::{Cancel, Finished, Sandbox};
 use crate::base::{RepoPath, TempFolder};
 use crate::scratch::Checkout;
 use crate::settings::{RunnerKind, Settings};
-use crate::source::Tree;
+use crate::source::{Tree, lang};
 use crate::verdict::{TestId, Verdict};
 
 /// Where and how tests run.
@@ -82,33 +85,25 @@ impl TestEnv<'_> {
     }
 }
 
-trait Runner {
-    /// The tests that the first step found. pytest, vitest and jest know a file's tests only once they have loaded
-    /// it, so they list files. That way the tool starts only once.
-    type Listing;
-
-    /// Finds the tests that the request may select, and runs none of them.
-    fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Self::Listing, ToolError>;
-
-    /// Runs the listed tests that the request selects, and sends their results.
-    fn run<'a>(request: &'a RunnerRequest<'a>, listing: Self::Listing, report: TestReport<'a>)
-    -> Result<(), ToolError>;
+pub fn tool_of(kind: RunnerKind) -> &'static dyn TestTool {
+    match kind {
+        RunnerKind::Cargo => &cargo::Cargo,
+        RunnerKind::Pytest => &pytest::Pytest,
+        RunnerKind::Vitest => &node::Node::Vitest,
+        RunnerKind::Jest => &node::Node::Jest,
+        RunnerKind::Go => &go::Go,
+        RunnerKind::Junit => &junit::Junit,
+    }
 }
 
-/// Lists the runner's tests and runs the selected ones. An error applies to every test that has no result yet.
-pub fn run(request: &RunnerRequest) -> Result<(), ToolError> {
-    fn list_and_run<R: Runner>(request: &RunnerRequest) -> Result<(), ToolError> {
-        let mut report = TestReport::new(request);
-        let listing = R::list(request, &mut report)?;
-        R::run(request, listing, report)
-    }
-    match request.runner.kind {
-        RunnerKind::Cargo => list_and_run::<cargo::Cargo>(request),
-        RunnerKind::Pytest => list_and_run::<pytest::Pytest>(request),
-        RunnerKind::Vitest | RunnerKind::Jest => list_and_run::<node::Node>(request),
-        RunnerKind::Go => list_and_run::<go::Go>(request),
-        RunnerKind::Junit => list_and_run::<junit::Junit>(request),
-    }
+/// The first kind of runner that reads such a file.
+fn kind_for(file: &RepoPath) -> Option<RunnerKind> {
+    let language = lang::of(file)?.name();
+    RunnerKind::iter().find(|kind| tool_of(*kind).language() == Some(language))
+}
+
+pub fn is_written_for(kind: RunnerKind, file: &RepoPath) -> bool {
+    lang::of(file).is_some_and(|language| tool_of(kind).language() == Some(language.name()))
 }
 
 fn printed(finished: &Finished) -> String {

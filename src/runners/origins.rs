@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::{RunnerRequest, TestEnv, ToolError, reporter_events};
+use super::{RunnerRequest, TestEnv, ToolError};
 use crate::base::TempFolder;
 use crate::vcs;
 
@@ -30,7 +30,10 @@ pub fn nested_checkouts(request: &RunnerRequest) -> Vec<PathBuf> {
 impl OriginCheck {
     /// `suspects` are folders that hold other versions of the project's code.
     pub fn new(env: &TestEnv, suspects: &[PathBuf], files: &[(&str, &str)]) -> Result<Self, ToolError> {
-        let folder = reporter_events::folder(env, files)?;
+        let folder = env.temp_folder()?;
+        for (name, text) in files {
+            fs::write(folder.path().join(name), text)?;
+        }
         let root = env.tree.root.canonicalize()?;
         let folders: Vec<_> = [&root].into_iter().chain(suspects).map(|path| path.as_os_str().as_bytes()).collect();
         fs::write(folder.path().join("checkouts"), folders.join(&0))?;

@@ -4,14 +4,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::{is_written_for, tool_of};
 use crate::base::RepoPath;
 use crate::base::text::regex;
 use crate::contract::Selector;
 use crate::settings::RunnerKind;
+use crate::source::lang;
 
-const GO_TEST_PREFIXES: [&str; 3] = ["Test", "Example", "Fuzz"];
-static FILE_AND_NAME: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^(?:\./)?(\S+?\.(?:rs|py|go|[cm]?[jt]sx?))(?:(?:\s*(?:::|>|›|:|#)\s*|\s+)(.+))?$"));
+pub(super) const GO_TEST_PREFIXES: [&str; 3] = ["Test", "Example", "Fuzz"];
+static FILE_AND_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let extensions = lang::ALL.iter().flat_map(|language| language.extensions()).copied().collect::<Vec<_>>().join("|");
+    regex(&format!(r"^(?:\./)?(\S+?\.(?:{extensions}))(?:(?:\s*(?:::|>|›|:|#)\s*|\s+)(.+))?$"))
+});
 
 /// What `Package:` narrows a selector to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -99,14 +103,12 @@ impl Query {
 
     /// Whether a runner of that kind could have a test of such a name.
     pub fn suits(&self, kind: RunnerKind) -> bool {
-        let is_a_title = self.name().split('[').next().is_some_and(|name| name.contains(' '));
-        let has_other_file = self.file().is_some_and(|file| !is_written_for(kind, &file.into()));
-        match kind {
-            RunnerKind::Cargo | RunnerKind::Pytest => !is_a_title && !has_other_file,
-            RunnerKind::Go => !has_other_file && GO_TEST_PREFIXES.iter().any(|w| self.name().contains(w)),
-            RunnerKind::Vitest | RunnerKind::Jest => !has_other_file || is_a_title,
-            RunnerKind::Junit => true,
-        }
+        tool_of(kind).may_have(self, self.file().is_none_or(|file| is_written_for(kind, &file.into())))
+    }
+
+    /// Whether it is written in words, and not as a function's name.
+    pub fn is_a_title(&self) -> bool {
+        self.name().split('[').next().is_some_and(|name| name.contains(' '))
     }
 
     /// Whether `Package:` lets the selector reach that test.
@@ -135,10 +137,8 @@ impl Query {
             test.file.is_some_and(|path| path_contains(path, file))
                 && (name.is_empty() || self.matches_name(name, test))
         };
-        let by_folder = || {
-            matches!(test.kind, RunnerKind::Pytest | RunnerKind::Vitest | RunnerKind::Jest)
-                && test.file.is_some_and(|file| self.names_folder_of(file))
-        };
+        let by_folder =
+            || tool_of(test.kind).selects_by_folder() && test.file.is_some_and(|file| self.names_folder_of(file));
         (self.matches_name(&self.filter, test) || self.in_file.as_ref().is_some_and(by_file) || by_folder())
             && self.reaches(test)
     }
@@ -149,27 +149,21 @@ impl Query {
     }
 
     fn matches_name(&self, name: &str, test: TestName) -> bool {
-        let separators = separators(test.kind);
-        let underscored;
-        let name = match test.kind {
-            RunnerKind::Cargo => name.trim_start_matches("crate::").trim_end_matches("()").trim_end_matches("::"),
-            RunnerKind::Go => {
-                underscored = name.replace(' ', "_");
-                &underscored
-            }
-            _ => name,
-        };
+        let tool = tool_of(test.kind);
+        let (separators, name) = (tool.separators(), &*tool.respelled(name));
         // A scenario marked `review` or `manual` is not proved by a module that happens to have that name.
         let is_leaf_only = self.is_placeholder && !name.contains(['_', ':', '/']);
         let from = |name: &str, start: usize| matches_parts(name, &test.parts[start..], test.kind);
-        let starts = match test.kind {
-            _ if is_leaf_only => test.parts.len().saturating_sub(1)..test.parts.len(),
-            RunnerKind::Go => 0..test.parts.len().min(1),
-            _ => 0..test.parts.len(),
+        let starts = if is_leaf_only {
+            test.parts.len().saturating_sub(1)..test.parts.len()
+        } else if tool.has_subtests() {
+            0..test.parts.len().min(1)
+        } else {
+            0..test.parts.len()
         };
         let after_unit = name.strip_prefix(test.unit).filter(|_| !test.unit.is_empty());
         // A file in `tests/` is a module too.
-        let is_target = test.kind == RunnerKind::Cargo
+        let is_target = tool.package_manifest().is_some()
             && !is_leaf_only
             && name == test.unit
             && test.file.is_some_and(|file| path_contains(file, "tests"));
@@ -177,41 +171,6 @@ impl Query {
             || starts.into_iter().any(|start| from(name, start))
             || after_unit.is_some_and(|rest| after(rest, separators).any(|rest| from(rest, 0)))
     }
-}
-
-/// The separators that a selector may use between the parts of a name. The runner itself uses the first.
-pub fn separators(kind: RunnerKind) -> &'static [&'static str] {
-    match kind {
-        RunnerKind::Cargo => &["::"],
-        RunnerKind::Pytest => &["::", "."],
-        RunnerKind::Go => &["/", "."],
-        RunnerKind::Vitest | RunnerKind::Jest => &[" > ", " › ", "::", " "],
-        RunnerKind::Junit => &[".", "#", "::", " > ", " › ", "/", " ", "$", "+"],
-    }
-}
-
-/// The kind of runner that reads such a file. Vitest stands for jest too.
-pub fn language_of(path: &RepoPath) -> Option<RunnerKind> {
-    match path.extension() {
-        "rs" => Some(RunnerKind::Cargo),
-        "py" => Some(RunnerKind::Pytest),
-        "go" => Some(RunnerKind::Go),
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(RunnerKind::Vitest),
-        _ => None,
-    }
-}
-
-/// What [`language_of`] gives for that runner's files. A JUnit command has no language.
-pub fn language_of_runner(kind: RunnerKind) -> Option<RunnerKind> {
-    match kind {
-        RunnerKind::Jest => Some(RunnerKind::Vitest),
-        RunnerKind::Junit => None,
-        kind => Some(kind),
-    }
-}
-
-pub fn is_written_for(kind: RunnerKind, path: &RepoPath) -> bool {
-    language_of(path).is_some_and(|language| Some(language) == language_of_runner(kind))
 }
 
 pub fn same_crate(a: &str, b: &str) -> bool {
@@ -231,12 +190,10 @@ fn after<'a>(text: &'a str, separators: &'a [&str]) -> impl Iterator<Item = &'a 
 /// Whether `name` gives the first one or more of these parts. Each must be whole, unless the name ends in `*`.
 fn matches_parts(name: &str, parts: &[String], kind: RunnerKind) -> bool {
     let Some((part, later)) = parts.split_first() else { return false };
-    let goes_on = |rest: &str| match (rest, kind) {
-        ("", _) => true,
-        // A slash inside a Go subtest's name splits that name too, but a dot does not.
-        (_, RunnerKind::Go) => rest.strip_prefix('/').is_some_and(|rest| matches_parts(rest, later, kind)),
-        _ => after(rest, separators(kind)).any(|rest| matches_parts(rest, later, kind)),
-    };
+    let tool = tool_of(kind);
+    // A slash inside a subtest's name splits that name too, but a dot does not.
+    let separators = if tool.has_subtests() { &tool.separators()[..1] } else { tool.separators() };
+    let goes_on = |rest: &str| rest.is_empty() || after(rest, separators).any(|rest| matches_parts(rest, later, kind));
     name.strip_prefix(part.as_str()).is_some_and(goes_on)
         || name.strip_suffix('*').is_some_and(|prefix| part.starts_with(prefix))
         || without_parameters(part, kind) == name
@@ -244,12 +201,6 @@ fn matches_parts(name: &str, parts: &[String], kind: RunnerKind) -> bool {
 
 /// Gives `test_each` for `test_each[1]`, `adds` for JUnit's `adds(int)[2]`, and `x` for Go's second `x#01`.
 pub fn without_parameters(name: &str, kind: RunnerKind) -> &str {
-    let openers: &[char] = match kind {
-        RunnerKind::Pytest => &['['],
-        RunnerKind::Junit => &['[', '('],
-        RunnerKind::Go => &['#'],
-        _ => &[],
-    };
-    let bare = name.split_once(openers).map(|(bare, _)| bare);
+    let bare = name.split_once(tool_of(kind).parameter_marks()).map(|(bare, _)| bare);
     bare.filter(|bare| !bare.is_empty() && !bare.contains(' ')).unwrap_or(name)
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::query::{is_written_for, separators, without_parameters};
+use super::query::without_parameters;
 use super::query_index::QueryIndex;
 use super::{
-    ErrorScope, Query, RunnerEvent, RunnerRequest, SelectorResult, SourceTest, TestName, ToolError, excerpt, missing,
-    summary_line,
+    ErrorScope, Query, RunnerEvent, RunnerRequest, SelectorResult, SourceTest, TestName, ToolError, excerpt,
+    is_written_for, missing, summary_line, tool_of,
 };
 use crate::base::RepoPath;
 use crate::base::process::Bounded;
@@ -23,16 +23,12 @@ pub struct TestKey {
 
 impl TestKey {
     pub fn test_name(&self, kind: RunnerKind) -> TestName<'_> {
-        let unit = self.file.as_ref().and_then(|file| match kind {
-            RunnerKind::Pytest => file.file_name().strip_suffix(".py"),
-            RunnerKind::Go => file.as_str().rsplit('/').nth(1),
-            _ => None,
-        });
+        let unit = self.file.as_ref().and_then(|file| tool_of(kind).unit_of(file));
         TestName { kind, file: self.file.as_ref(), package: None, unit: unit.unwrap_or_default(), parts: &self.parts }
     }
 
     pub fn name(&self, kind: RunnerKind) -> String {
-        self.parts.join(separators(kind)[0])
+        self.parts.join(tool_of(kind).separators()[0])
     }
 
     /// Whether this is a subtest of `parent`, at any depth.
@@ -268,7 +264,7 @@ impl<'a> TestReport<'a> {
                 && start.len() < source.item.name.len()
                 && test.parts.last().is_some_and(|title| title.starts_with(start))
         };
-        self.request.runner.kind == RunnerKind::Jest && self.request.sources.expected_failures().any(fits)
+        self.request.tool().hides_expected_failures() && self.request.sources.expected_failures().any(fits)
     }
 
     fn evidence(&self, test: &TestKey, reported: &ReportedResult) -> TestResult {

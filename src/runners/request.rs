@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::query::{language_of, language_of_runner};
-use super::{Query, RunnerConfig, Runners, TestEnv, TestId, TestSourceIndex, ToolError, millis};
+use super::{
+    Query, RunnerConfig, Runners, TestEnv, TestId, TestSourceIndex, TestTool, ToolError, is_written_for, kind_for,
+    millis, tool_of,
+};
 use crate::base::RepoPath;
 use crate::base::process::{self, Ending, Finished, Job, Mode, Watcher};
 use crate::base::text::duration;
@@ -86,6 +88,10 @@ pub struct RunnerRequest<'a> {
 }
 
 impl<'a> RunnerRequest<'a> {
+    pub fn tool(&self) -> &'static dyn TestTool {
+        tool_of(self.runner.kind)
+    }
+
     /// The selectors. There are none if the tests are selected by id.
     pub fn queries(&self) -> &'a [&'a Query] {
         if let Selection::Named(queries) = self.selection { queries } else { &[] }
@@ -147,9 +153,9 @@ impl<'a> RunnerRequest<'a> {
     /// A configured runner has none, because its command says what it runs.
     pub fn inner_runner_dirs(&self) -> impl Iterator<Item = &'a RepoPath> {
         let RunnerConfig { kind, dir, .. } = self.runner;
-        let language = language_of_runner(*kind).filter(|_| self.runner.name.is_empty());
+        let language = tool_of(*kind).language().filter(|_| self.runner.name.is_empty());
         let others = self.all_runners.all.iter();
-        let others = others.filter(move |other| language.is_some() && language_of_runner(other.kind) == language);
+        let others = others.filter(move |other| language.is_some() && tool_of(other.kind).language() == language);
         others.map(|other| &other.dir).filter(move |other| *other != dir && other.is_within(dir))
     }
 
@@ -160,9 +166,8 @@ impl<'a> RunnerRequest<'a> {
     /// A configured command may also run tests outside the runner's folder.
     fn owns(&self, file: &RepoPath) -> bool {
         let is_near = file.is_within(&self.runner.dir) || !self.runner.name.is_empty();
-        let language = language_of(file);
         is_near
-            && (language.is_none() || language == language_of_runner(self.runner.kind))
+            && (kind_for(file).is_none() || is_written_for(self.runner.kind, file))
             && !self.belongs_to_inner_runner(file)
     }
 

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use regex::Regex;
 
-use super::query::{language_of, without_parameters};
+use super::query::without_parameters;
 use super::query_index::QueryIndex;
-use super::{PackageScope, Query, TestName};
+use super::{PackageScope, Query, TestName, kind_for, tool_of};
 use crate::base::RepoPath;
 use crate::contract::Selector;
 use crate::settings::RunnerKind;
@@ -38,20 +38,9 @@ pub struct SourceTest {
 
 impl SourceTest {
     pub fn new(file: &RepoPath, item: TestItem) -> Option<Self> {
-        let kind = language_of(file)?;
-        let mut folders: Vec<_> = file.as_str().rsplit_once('.')?.0.split('/').map(str::to_owned).collect();
-        let (unit, mut parts) = match kind {
-            RunnerKind::Cargo => {
-                let top = folders.iter().rposition(|folder| folder == "src");
-                let top = top.or_else(|| folders.iter().position(|folder| folder == "tests"));
-                folders.drain(..top.map_or(0, |top| top + 1));
-                folders.pop_if(|stem| matches!(stem.as_str(), "mod" | "lib" | "main"));
-                (String::new(), folders)
-            }
-            RunnerKind::Go => (folders.into_iter().nth_back(1).unwrap_or_default(), vec![]),
-            RunnerKind::Pytest => (folders.pop().unwrap_or_default(), vec![]),
-            _ => (String::new(), vec![]),
-        };
+        let kind = kind_for(file)?;
+        let (unit, mut parts) =
+            (tool_of(kind).unit_of(file).unwrap_or_default().into(), tool_of(kind).modules_of(file));
         parts.extend(item.scope.iter().chain([&item.name]).cloned());
         Some(Self { item, file: file.clone(), kind, unit, parts })
     }
@@ -67,12 +56,14 @@ impl SourceTest {
     /// A selector also names the test if it goes on to a parameter or a subtest, which only a run can show.
     pub fn is_named_by(&self, query: &Query) -> bool {
         let tail = query.name().rsplit_once(self.item.name.as_str()).map(|(_, tail)| tail);
-        let parts = match (self.kind, tail) {
-            (RunnerKind::Pytest, Some(tail)) if tail.starts_with('[') => {
+        let tool = tool_of(self.kind);
+        let parts = match tail {
+            Some(tail) if tool.has_subtests() => match tail.strip_prefix(tool.separators()[0]) {
+                Some(subtest) => vec![self.item.name.clone(), tool.respelled(subtest).into()],
+                None => return query.names(self.test_name()),
+            },
+            Some(tail) if tail.starts_with(tool.parameter_marks()) => {
                 [self.item.scope.clone(), vec![format!("{}{tail}", self.item.name)]].concat()
-            }
-            (RunnerKind::Go, Some(tail)) if tail.starts_with('/') => {
-                vec![self.item.name.clone(), tail[1..].replace(' ', "_")]
             }
             _ => return query.names(self.test_name()),
         };
@@ -129,7 +120,7 @@ impl<'a> TestSourceIndex<'a> {
             let mentions = |text: &str| any_word.as_ref().is_none_or(|words| words.is_match(text));
             let mut index = Index::default();
             for file in self.tree.files {
-                if language_of(file).is_none() || !may_hold_tests(file) {
+                if kind_for(file).is_none() || !may_hold_tests(file) {
                     continue;
                 }
                 let text =

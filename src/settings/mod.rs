@@ -136,8 +136,9 @@ pub struct RunnerSettings {
     pub report: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::EnumIter, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum RunnerKind {
     Cargo,
     Pytest,
@@ -149,14 +150,7 @@ pub enum RunnerKind {
 
 impl RunnerKind {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Cargo => "cargo",
-            Self::Pytest => "pytest",
-            Self::Vitest => "vitest",
-            Self::Jest => "jest",
-            Self::Go => "go",
-            Self::Junit => "junit",
-        }
+        self.into()
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::detect;
 use crate::base::{Error, RepoPath, Result, text};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
-use crate::runners::{RunnerConfig, Runners};
+use crate::runners::{RunnerConfig, Runners, tool_of};
 use crate::scratch;
-use crate::settings::{self, RunnerKind, SandboxSettings};
+use crate::settings::{self, SandboxSettings};
 use crate::vcs::Vcs;
 
 pub struct Observation {
@@ -97,13 +97,10 @@ fn runners(state: &RepoState) -> Vec<Observation> {
     let (ready, absent): (Vec<_>, Vec<_>) = runners.all.iter().partition(|runner| is_ready(runner));
     let name = |runner: &RunnerConfig| format!("{}{}", runner.kind.word(), place(&runner.dir));
     let absent = absent.into_iter().map(|runner| {
-        let fix = match (runner.command.first(), runner.kind) {
+        let fix = match (runner.command.first(), tool_of(runner.kind).install_advice()) {
             (Some(program), _) => format!("install {program}, or fix [runners.{}]", runner.name),
-            (None, RunnerKind::Pytest) => "install pytest in the project's environment, and activate that".into(),
-            (None, RunnerKind::Vitest | RunnerKind::Jest) => {
-                "install the project's packages, as with `npm install`".into()
-            }
-            (None, kind) => format!("install {}", kind.word()),
+            (None, Some(advice)) => advice.into(),
+            (None, None) => format!("install {}", runner.kind.word()),
         };
         missing("tests", format!("{}: the program was not found", name(runner)), fix)
     });

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::base::process::{self, Cancel, Ending, Finished, Job, Mode, Sandbox};
 use crate::base::{parallel_map, text};
-use crate::runners::pytest::poetry_environment;
+use crate::runners::poetry_environment;
 use crate::scratch::Checkout;
 use crate::settings::{self, CheckSettings};
 use crate::source::Tree;

@@ -14,8 +14,7 @@ use crate::base::{Error, RepoPath, Result, locked};
 use crate::contract::{Scenario, Selector};
 pub use crate::runners::TestEnv;
 use crate::runners::{
-    self, PackageScope, Query, RunnerEvent, RunnerRequest, Runners, Selection, SelectorResult, SourceTest,
-    TestSourceIndex,
+    PackageScope, Query, RunnerEvent, RunnerRequest, Runners, Selection, SelectorResult, SourceTest, TestSourceIndex,
 };
 use crate::settings::{self, Settings};
 use crate::source::{TestItem, Tree};
@@ -148,7 +147,7 @@ impl<'a> ScenarioTracker<'a> {
             sources: self.sources,
             on_event: &on_event,
         };
-        if let Err(error) = runners::run(&request) {
+        if let Err(error) = request.tool().run(&request) {
             for at in 0..queries.len() {
                 take(at, SelectorResult::from_error(error.clone()));
             }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use crate::base::RepoPath;
 use crate::contract::Selector;
 use crate::runners::{
-    Package, PackageNames, PackageScope, Query, RunnerConfig, Runners, TestSourceIndex, path_contains,
+    Package, PackageNames, PackageScope, Query, RunnerConfig, Runners, TestSourceIndex, path_contains, tool_of,
 };
 use crate::settings::RunnerKind;
 
@@ -146,7 +146,8 @@ impl<'a> Router<'a> {
             return Some(PackageScope::All);
         }
         // A lone runner accepts any plain word. A crate or a path that does not exist yet has no tests.
-        let takes_all = |runner: &RunnerConfig| runner.kind != RunnerKind::Cargo && !name.contains(['/', '.']);
+        let takes_all =
+            |runner: &RunnerConfig| tool_of(runner.kind).package_manifest().is_none() && !name.contains(['/', '.']);
         match runners[..] {
             [only] if takes_all(&self.runners.all[only]) => Some(PackageScope::All),
             // The report may still show a package that has no folder of its own name.

@@ -1,16 +1,14 @@
 //! Runs all tests of all runners, or chosen ones, and records nothing.
 
 use std::collections::BTreeSet;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use regex::Regex;
-
 use super::routing::is_near;
-use crate::base::text::regex;
 use crate::base::{Error, RepoPath, Result, locked};
 use crate::runners::{
-    self, ErrorScope, RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestEnv, TestSourceIndex, ToolError,
+    ErrorScope, RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selection, TestEnv, TestSourceIndex, ToolError,
+    tool_of,
 };
 use crate::settings::RunnerKind;
 use crate::verdict::suite::{RunnerError, SuiteRun, SuiteTest};
@@ -18,7 +16,6 @@ use crate::verdict::{Check, TestId, Verdict};
 
 /// Each report of progress wakes the cockpits, and thousands of tests may end in a second.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
-static RUST_TEST: LazyLock<Regex> = LazyLock::new(|| regex(r"#\[[\w:]*test|```"));
 
 #[derive(Debug, Clone)]
 pub enum SuiteSelection {
@@ -78,7 +75,7 @@ pub fn run(
             },
         };
         let ended = if env.tree.root.join(&runner.dir).is_dir() {
-            runners::run(&request)
+            request.tool().run(&request)
         } else {
             Err(ToolError::new(format!("the folder `{}` does not exist; fix the runner's `dir`", runner.dir)))
         };
@@ -94,14 +91,9 @@ pub fn run(
     Ok(suite)
 }
 
-/// A crate of fuzz targets or of examples inside another one often needs its own toolchain, and has no tests.
 fn is_in_suite(runner: &RunnerConfig, runners: &Runners, env: &TestEnv) -> bool {
-    let has_rust_tests = || {
-        let mut files = env.tree.files.iter().filter(|file| file.is_within(&runner.dir) && file.extension() == "rs");
-        files.any(|file| env.tree.text(file).is_none_or(|text| RUST_TEST.is_match(&text)))
-    };
     is_near(&runner.dir, env.code_dir)
-        && (runner.kind != RunnerKind::Cargo || !runners.is_nested(runner) || has_rust_tests())
+        && (!runners.is_nested(runner) || tool_of(runner.kind).counts_when_nested(env.tree, &runner.dir))
 }
 
 /// What the runner has to run for these ids, if anything.
@@ -162,9 +154,9 @@ fn add_results(
 /// A test whose file does not exist is absent, whatever else is broken.
 fn applies_to(scope: &ErrorScope, file: &RepoPath, request: &RunnerRequest) -> bool {
     let root = request.env.tree.root;
-    let is_package = |dir: &RepoPath| match request.runner.kind {
-        RunnerKind::Cargo => root.join(dir).join("Cargo.toml").is_file(),
-        _ => root.join(dir).is_dir(),
+    let is_package = |dir: &RepoPath| match request.tool().package_manifest() {
+        Some(manifest) => root.join(dir).join(manifest).is_file(),
+        None => root.join(dir).is_dir(),
     };
     let package = || std::iter::successors(Some(file.clone()), RepoPath::parent).find(is_package);
     (request.runner.kind == RunnerKind::Junit || root.join(file).exists())

@@ -100,7 +100,7 @@ pub fn is_message(at: SyntaxNode) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::proof::mutant::Operator;
+    use crate::runners::mutants::mutant::Operator;
     use crate::source::lang::rust::Rust;
 
     #[test]

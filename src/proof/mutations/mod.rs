@@ -10,8 +10,8 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
-use super::mutant::{Mutant, MutantId, Operator, SiteKind, SourceFile};
 use crate::base::RepoPath;
+use crate::runners::mutants::mutant::{Mutant, MutantId, Operator, SiteKind, SourceFile};
 use crate::source::lang::{Language, Replacement};
 use crate::source::syntax::{Next, SyntaxNode, first_line, last_line};
 use crate::source::{Construct, Regions};

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::Mutation;
 use super::left_out::{is_arbitrary_limit, is_message};
 use super::statements::is_statement;
-use crate::proof::mutant::{Operator, SiteKind};
+use crate::runners::mutants::mutant::{Operator, SiteKind};
 use crate::source::Construct;
 use crate::source::lang::{Language, Replacement};
 use crate::source::syntax::{Grammar, SyntaxNode, parts, text_of};

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use tree_sitter::Node;
 
 use super::Mutation;
-use crate::proof::mutant::{Operator, SiteKind};
+use crate::runners::mutants::mutant::{Operator, SiteKind};
 use crate::source::Construct;
 use crate::source::lang::Language;
 use crate::source::syntax::{SyntaxNode, first_line, last_line, parts, text_of};

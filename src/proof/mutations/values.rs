@@ -3,7 +3,7 @@
 use super::Mutation;
 use super::left_out::is_message;
 use super::operators::is_operand_of_logic;
-use crate::proof::mutant::Operator;
+use crate::runners::mutants::mutant::Operator;
 use crate::source::Construct;
 use crate::source::lang::{Language, Replacement, StandIn};
 use crate::source::syntax::{SyntaxNode, first_line, parts};

@@ -53,7 +53,7 @@ impl Prover<'_> {
     /// What the tests of one scenario of the run do on the product code of another commit.
     pub fn try_on(&self, run: &Run, scenario: &str, commit: &ObjectId) -> Result<Vec<TestAtBase>> {
         self.with_request(run, &|_| {}, |request| {
-            proof::try_at_base(&proof::Request { base: commit, ..*request }, scenario)
+            proof::try_at_base(&proof::ProofRequest { base: commit, ..*request }, scenario)
         })
     }
 
@@ -61,7 +61,7 @@ impl Prover<'_> {
         &self,
         run: &Run,
         on_progress: &(dyn Fn(Progress) + Sync),
-        work: impl FnOnce(&proof::Request) -> Result<T>,
+        work: impl FnOnce(&proof::ProofRequest) -> Result<T>,
     ) -> Result<T> {
         let Self { state, tracked, request, .. } = *self;
         let (facts, settings, contract) = (&run.head.facts, &state.settings_in_force([tracked])?, &tracked.contract);
@@ -70,7 +70,7 @@ impl Prover<'_> {
             let check = checks.find(|check| check.kind == CheckKind::Scenario && check.name == scenario.name)?;
             Some(BoundScenario { scenario, tests: check.tests().collect() })
         });
-        work(&proof::Request {
+        work(&proof::ProofRequest {
             repo: &state.repo,
             base: facts.base.commit.as_ref().unwrap_or(&facts.base.tree),
             tree: &facts.version.snapshot,

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::build::TestProgram;
 use super::listing::{self, ListedProgram};
-use super::{Listing, Test, jobs, single_test};
+use super::{Test, WorkspaceTests, jobs, single_test};
 use crate::base::parallel_map;
 use crate::runners::query_index::QueryIndex;
 use crate::runners::{PackageScope, Query, RunnerRequest, SelectorResult, SourceTest, TestName, ToolError, missing};
 
-pub fn run(request: &RunnerRequest, listing: Listing) -> Result<(), ToolError> {
+pub fn run(request: &RunnerRequest, listing: WorkspaceTests) -> Result<(), ToolError> {
     let queries = request.queries();
     for (member, build) in listing.members {
         let scope = PackageScope::Crate(member.name);

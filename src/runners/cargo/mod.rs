@@ -8,6 +8,8 @@ mod doctests;
 mod freshness;
 mod harness_output;
 mod listing;
+mod manifest;
+mod mutants;
 mod recorder;
 mod schedule;
 mod single_test;
@@ -15,17 +17,25 @@ mod standalone;
 mod suite;
 mod test_group;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use build::{Built, Library, TestProgram};
 use listing::ListedProgram;
+use manifest::MANIFEST;
+pub use mutants::use_rustc_wrapper;
 pub use recorder::{RECORDER_ARGUMENT, record_environment};
-pub use standalone::StandaloneTest;
+use regex::Regex;
 
-use super::report::TestReport;
-use super::{ErrorScope, PackageScope, Runner, RunnerRequest, SourceTest, TestName, ToolError, summary_line};
-use crate::base::RepoPath;
+use super::mutants::baseline::Prepare;
+use super::tool::{Download, TestTool};
+use super::{ErrorScope, PackageScope, RunnerRequest, Runners, SourceTest, TestName, ToolError, summary_line};
+use crate::base::text::regex;
+use crate::base::{RepoPath, process};
 use crate::settings::RunnerKind;
+use crate::source::Tree;
 use crate::verdict::{TestResult, Verdict};
 
 pub struct Cargo;
@@ -35,7 +45,7 @@ pub struct Member {
     dir: RepoPath,
 }
 
-pub struct Listing {
+pub struct WorkspaceTests {
     workspace: Result<ListedBuild, ToolError>,
     /// If the workspace does not build, each member that the request needs is built alone.
     members: Vec<(Member, Result<ListedBuild, ToolError>)>,
@@ -47,26 +57,78 @@ struct ListedBuild {
     libraries: Vec<Library>,
 }
 
-impl Runner for Cargo {
-    type Listing = Listing;
-
-    fn list(request: &RunnerRequest, _: &mut TestReport) -> Result<Listing, ToolError> {
-        let build_and_list = |package: Option<&str>| {
-            let Built { programs, other_error, libraries } = build::build(request, package, &mut |_| {})?;
-            Ok(ListedBuild { programs: listing::list(request, programs), other_error, libraries })
-        };
-        let workspace = build_and_list(None);
-        let members = if workspace.is_ok() { vec![] } else { members_to_build_alone(request)? };
-        let members = members.into_iter().map(|member| {
-            let build = build_and_list(Some(&member.name));
-            (member, build)
-        });
-        Ok(Listing { workspace, members: members.collect() })
+impl TestTool for Cargo {
+    fn language(&self) -> Option<&'static str> {
+        Some("Rust")
     }
 
-    fn run<'a>(request: &'a RunnerRequest<'a>, listing: Listing, _: TestReport<'a>) -> Result<(), ToolError> {
+    fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
+        let listing = list(request)?;
         if request.is_by_name() { by_name::run(request, listing) } else { suite::run(request, listing) }
     }
+
+    fn mutants(&self) -> Option<Prepare> {
+        Some(mutants::prepare)
+    }
+
+    fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
+        file.file_name() == MANIFEST && !manifest::is_member(project.tree, &file.parent().unwrap_or_default())
+    }
+
+    fn package_name(&self, tree: Tree, file: &RepoPath) -> Option<String> {
+        (file.file_name() == MANIFEST).then(|| manifest::package_name(tree, file)).flatten()
+    }
+
+    fn package_manifest(&self) -> Option<&'static str> {
+        Some(MANIFEST)
+    }
+
+    /// A crate of fuzz targets or of examples inside another one often needs its own toolchain, and has no tests.
+    fn counts_when_nested(&self, tree: Tree, dir: &RepoPath) -> bool {
+        static TEST: LazyLock<Regex> = LazyLock::new(|| regex(r"#\[[\w:]*test|```"));
+        let mut files = tree.files.iter().filter(|file| file.is_within(dir) && file.extension() == "rs");
+        files.any(|file| tree.text(file).is_none_or(|text| TEST.is_match(&text)))
+    }
+
+    fn download(&self, dir: &Path) -> Option<Download> {
+        let (mut check, mut fetch) = (process::command("cargo"), process::command("cargo"));
+        check.args(["fetch", "--target=host-tuple"]).current_dir(dir);
+        // Cargo and rustup take their settings from the folder in which they start, and those can name programs.
+        fetch.args(["fetch", "--manifest-path"]).arg(dir.join(MANIFEST)).current_dir("/").env("CARGO_NET_RETRY", "0");
+        Some(Download { check, fetch })
+    }
+
+    fn separators(&self) -> &'static [&'static str] {
+        &["::"]
+    }
+
+    fn respelled<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        name.trim_start_matches("crate::").trim_end_matches("()").trim_end_matches("::").into()
+    }
+
+    fn modules_of(&self, file: &RepoPath) -> Vec<String> {
+        let path = file.as_str().rsplit_once('.').map_or(file.as_str(), |(path, _)| path);
+        let mut folders: Vec<_> = path.split('/').map(str::to_owned).collect();
+        let top = folders.iter().rposition(|folder| folder == "src");
+        let top = top.or_else(|| folders.iter().position(|folder| folder == "tests"));
+        folders.drain(..top.map_or(0, |top| top + 1));
+        folders.pop_if(|stem| matches!(stem.as_str(), "mod" | "lib" | "main"));
+        folders
+    }
+}
+
+fn list(request: &RunnerRequest) -> Result<WorkspaceTests, ToolError> {
+    let build_and_list = |package: Option<&str>| {
+        let Built { programs, other_error, libraries } = build::build(request, package, &mut |_| {})?;
+        Ok(ListedBuild { programs: listing::list(request, programs), other_error, libraries })
+    };
+    let workspace = build_and_list(None);
+    let members = if workspace.is_ok() { vec![] } else { members_to_build_alone(request)? };
+    let members = members.into_iter().map(|member| {
+        let build = build_and_list(Some(&member.name));
+        (member, build)
+    });
+    Ok(WorkspaceTests { workspace, members: members.collect() })
 }
 
 /// A member that does not build is no reason to doubt the others.

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use super::listing::ListedProgram;
 use super::test_group::TestGroup;
-use super::{ListedBuild, Listing, Member, Test, command, doctests, jobs, schedule};
+use super::{ListedBuild, Member, Test, WorkspaceTests, command, doctests, jobs, schedule};
 use crate::base::RepoPath;
 use crate::runners::{ErrorScope, RunnerEvent, RunnerRequest, Selection, ToolError};
 
 /// Where a project usually writes its own test command.
 const SCRIPTS: [&str; 5] = [".github/workflows/", ".gitlab-ci.yml", "Makefile", "justfile", "Justfile"];
 
-pub fn run(request: &RunnerRequest, listing: Listing) -> Result<(), ToolError> {
+pub fn run(request: &RunnerRequest, listing: WorkspaceTests) -> Result<(), ToolError> {
     let is_explained = listing.members.iter().any(|(_, build)| build.is_err());
     for (member, build) in listing.members {
         if let Err(error) = build.and_then(|build| run_build(request, build, Some(&member))) {

@@ -9,7 +9,6 @@ use super::folder;
 use crate::base::RepoPath;
 use crate::base::process::{self, Job, Stream, Watcher};
 use crate::base::text::regex;
-use crate::runners::discovery::go_module;
 use crate::runners::report::TestKey;
 use crate::runners::{RunnerRequest, ToolError};
 
@@ -30,7 +29,7 @@ impl Module {
     pub fn read(request: &RunnerRequest) -> Result<Self, ToolError> {
         let tree = request.env.tree;
         let mut above = std::iter::successors(Some(request.runner.dir.clone()), RepoPath::parent);
-        let found = above.find_map(|dir| Some((go_module(&tree.text(&dir.join("go.mod"))?)?, dir)));
+        let found = above.find_map(|dir| Some((module_name(&tree.text(&dir.join("go.mod"))?)?, dir)));
         let (import_path, dir) =
             found.ok_or_else(|| ToolError::new("no go.mod names a module; check the runner's `dir`"))?;
         let (tests, with_main, with_ginkgo) = Default::default();
@@ -119,6 +118,11 @@ pub fn listed_files(
         return Err(ToolError::quoting("`go list` cannot tell which files are built", &finished.stderr));
     }
     Ok(files.found)
+}
+
+pub fn module_name(manifest: &str) -> Option<String> {
+    let name = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next())?;
+    Some(name.trim_matches('"').to_owned())
 }
 
 /// Names a package's folder on Go's command line.

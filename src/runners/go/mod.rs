@@ -1,21 +1,27 @@
 //! Go: one `go test` for all the packages that have selected tests, judged by its JSON events.
 
 mod events;
-pub mod listing;
+mod listing;
+mod mutants;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::process::Command;
 
 use events::EventReader;
 use listing::{Module, package_argument};
 
-use super::query::without_parameters;
+use super::mutants::baseline::Prepare;
+use super::query::{GO_TEST_PREFIXES, without_parameters};
 use super::query_index::QueryIndex;
 use super::report::{TestKey, TestReport};
-use super::{ErrorScope, Query, Runner, RunnerEvent, RunnerRequest, Selection, ToolError, printed};
+use super::tool::{Download, TestTool};
+use super::{ErrorScope, Query, RunnerEvent, RunnerRequest, Runners, Selection, ToolError, printed};
 use crate::base::RepoPath;
 use crate::base::process::{self, Ending, Job};
 use crate::settings::RunnerKind;
+use crate::source::Tree;
 use crate::verdict::Verdict;
 
 /// Linux takes no argument of more than 128 KiB, and each name goes into one pattern.
@@ -35,56 +41,104 @@ enum Mode {
     TargetsOneByOne,
 }
 
-impl Runner for Go {
-    type Listing = Module;
-
-    fn list(request: &RunnerRequest, _: &mut TestReport) -> Result<Module, ToolError> {
-        Module::read(request)
+impl TestTool for Go {
+    fn language(&self) -> Option<&'static str> {
+        Some("Go")
     }
 
-    fn run<'a>(request: &'a RunnerRequest<'a>, module: Module, mut report: TestReport<'a>) -> Result<(), ToolError> {
-        let mut pending = targets(request, &module, &report);
-        let mut mode = if let Selection::AllExcept(_) = request.selection { Mode::WholeModule } else { Mode::Targets };
-        let (mut maybe_masked, mut failed_packages) = (BTreeSet::new(), BTreeMap::new());
-        while !pending.is_empty() || mode == Mode::WholeModule {
-            let limit = if mode == Mode::WholeModule { usize::MAX } else { NAMES_IN_A_PATTERN };
-            let asked: BTreeSet<_> = pending.iter().take(limit).cloned().collect();
-            let mut events = start(request, &module, &asked, mode, &mut report)?;
-            maybe_masked.extend(asked.iter().filter(|t| request.is_by_name() && events.may_be_masked(t)).cloned());
-            failed_packages.extend(events.failed_packages());
-            let left: BTreeSet<_> = asked.iter().filter(|target| !events.has_settled(target)).collect();
-            let is_stuck = mode == Mode::TargetsOneByOne && left.len() == asked.len();
-            if is_stuck {
-                let folders: BTreeSet<_> = asked.iter().map(folder).collect();
-                folders.iter().for_each(|dir| events.mark_broken(dir, "ended before it reported on the test"));
-            }
-            pending.retain(|target| !asked.contains(target) || left.contains(target) && !is_stuck);
-            mode = if left.is_empty() { Mode::Targets } else { Mode::TargetsOneByOne };
-        }
-        maybe_masked.retain(|target| {
-            let function = function_of(target);
-            report
-                .results_from(&function)
-                .all(|(test, result)| !covers(target, test) || result.verdict == Verdict::Pass)
+    fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
+        run_listed(request, Module::read(request)?, TestReport::new(request))
+    }
+
+    fn mutants(&self) -> Option<Prepare> {
+        Some(mutants::prepare)
+    }
+
+    fn is_set_up_by(&self, _: &Runners, file: &RepoPath) -> bool {
+        file.file_name() == "go.mod"
+    }
+
+    fn package_name(&self, tree: Tree, file: &RepoPath) -> Option<String> {
+        listing::module_name(&tree.text(Some(file).filter(|file| file.file_name() == "go.mod")?)?)
+    }
+
+    fn download(&self, dir: &Path) -> Option<Download> {
+        let [check, mut fetch] = [(); 2].map(|()| {
+            let mut go = process::command("go");
+            go.args(["mod", "download"]).current_dir(dir).env("PWD", dir);
+            go
         });
-        for asked in Vec::from_iter(maybe_masked).chunks(NAMES_IN_A_PATTERN) {
-            start(request, &module, &asked.iter().cloned().collect(), Mode::Targets, &mut report)?;
-        }
-        if request.is_by_name() {
-            // The other tests are listed for suggestions. A selected one that did not run is behind a build tag.
-            let others: Vec<_> = module.tests.iter().filter(|test| !report.is_selected(test)).collect();
-            others.into_iter().for_each(|test| report.list(test.clone()));
-        } else {
-            // A crash among parallel tests may not happen again when they run one by one.
-            report.failures().for_each(|test| _ = failed_packages.remove(&folder(test)));
-            for (dir, output) in failed_packages {
-                let error = ToolError::quoting("go test failed in this package, but in none of its tests", &output);
-                request.send(RunnerEvent::Error(ErrorScope::Package(dir), error));
-            }
-        }
-        report.finish();
-        Ok(())
+        // `go.mod` could name another toolchain.
+        fetch.env("GOTOOLCHAIN", "local");
+        (!dir.join("vendor").is_dir()).then_some(Download { check, fetch })
     }
+
+    fn separators(&self) -> &'static [&'static str] {
+        &["/", "."]
+    }
+
+    /// Go numbers a second subtest of one name, as in `x#01`.
+    fn parameter_marks(&self) -> &'static [char] {
+        &['#']
+    }
+
+    fn may_have(&self, query: &Query, is_in_its_language: bool) -> bool {
+        is_in_its_language && GO_TEST_PREFIXES.iter().any(|prefix| query.name().contains(prefix))
+    }
+
+    fn respelled<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        name.replace(' ', "_").into()
+    }
+
+    fn has_subtests(&self) -> bool {
+        true
+    }
+
+    fn unit_of<'a>(&self, file: &'a RepoPath) -> Option<&'a str> {
+        file.as_str().rsplit('/').nth(1)
+    }
+}
+
+fn run_listed<'a>(request: &'a RunnerRequest<'a>, module: Module, mut report: TestReport<'a>) -> Result<(), ToolError> {
+    let mut pending = targets(request, &module, &report);
+    let mut mode = if let Selection::AllExcept(_) = request.selection { Mode::WholeModule } else { Mode::Targets };
+    let (mut maybe_masked, mut failed_packages) = (BTreeSet::new(), BTreeMap::new());
+    while !pending.is_empty() || mode == Mode::WholeModule {
+        let limit = if mode == Mode::WholeModule { usize::MAX } else { NAMES_IN_A_PATTERN };
+        let asked: BTreeSet<_> = pending.iter().take(limit).cloned().collect();
+        let mut events = start(request, &module, &asked, mode, &mut report)?;
+        maybe_masked.extend(asked.iter().filter(|t| request.is_by_name() && events.may_be_masked(t)).cloned());
+        failed_packages.extend(events.failed_packages());
+        let left: BTreeSet<_> = asked.iter().filter(|target| !events.has_settled(target)).collect();
+        let is_stuck = mode == Mode::TargetsOneByOne && left.len() == asked.len();
+        if is_stuck {
+            let folders: BTreeSet<_> = asked.iter().map(folder).collect();
+            folders.iter().for_each(|dir| events.mark_broken(dir, "ended before it reported on the test"));
+        }
+        pending.retain(|target| !asked.contains(target) || left.contains(target) && !is_stuck);
+        mode = if left.is_empty() { Mode::Targets } else { Mode::TargetsOneByOne };
+    }
+    maybe_masked.retain(|target| {
+        let function = function_of(target);
+        report.results_from(&function).all(|(test, result)| !covers(target, test) || result.verdict == Verdict::Pass)
+    });
+    for asked in Vec::from_iter(maybe_masked).chunks(NAMES_IN_A_PATTERN) {
+        start(request, &module, &asked.iter().cloned().collect(), Mode::Targets, &mut report)?;
+    }
+    if request.is_by_name() {
+        // The other tests are listed for suggestions. A selected one that did not run is behind a build tag.
+        let others: Vec<_> = module.tests.iter().filter(|test| !report.is_selected(test)).collect();
+        others.into_iter().for_each(|test| report.list(test.clone()));
+    } else {
+        // A crash among parallel tests may not happen again when they run one by one.
+        report.failures().for_each(|test| _ = failed_packages.remove(&folder(test)));
+        for (dir, output) in failed_packages {
+            let error = ToolError::quoting("go test failed in this package, but in none of its tests", &output);
+            request.send(RunnerEvent::Error(ErrorScope::Package(dir), error));
+        }
+    }
+    report.finish();
+    Ok(())
 }
 
 fn targets(request: &RunnerRequest, module: &Module, report: &TestReport) -> BTreeSet<Target> {

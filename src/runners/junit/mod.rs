@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use super::report::TestReport;
 use super::request::timed_out_after;
-use super::{Query, Runner, RunnerConfig, RunnerRequest, SelectorResult, ToolError, millis, printed, summary_line};
+use super::tool::TestTool;
+use super::{Query, RunnerConfig, RunnerRequest, SelectorResult, ToolError, millis, printed, summary_line};
 use crate::base::process::{self, Ending, Job};
 use crate::settings::{REPORT, TESTS};
 use crate::verdict::{TestResult, Verdict};
@@ -23,16 +24,26 @@ const SUITE_COMMAND_HINT: &str =
 
 pub struct Junit;
 
-impl Runner for Junit {
-    /// Only the report tells which tests there are.
-    type Listing = ();
-
-    fn list(_: &RunnerRequest, _: &mut TestReport) -> Result<(), ToolError> {
-        Ok(())
+impl TestTool for Junit {
+    fn language(&self) -> Option<&'static str> {
+        None
     }
 
-    fn run<'a>(request: &'a RunnerRequest<'a>, (): (), report: TestReport<'a>) -> Result<(), ToolError> {
+    fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
+        let report = TestReport::new(request);
         if request.is_by_name() { run_selectors(request, report) } else { run_everything(request, report) }
+    }
+
+    fn separators(&self) -> &'static [&'static str] {
+        &[".", "#", "::", " > ", " › ", "/", " ", "$", "+"]
+    }
+
+    fn parameter_marks(&self) -> &'static [char] {
+        &['[', '(']
+    }
+
+    fn may_have(&self, _: &Query, _: bool) -> bool {
+        true
     }
 }
 

@@ -10,17 +10,33 @@ use crate::base::{RepoPath, process};
 use crate::runners::{RunnerRequest, ToolError, origins};
 use crate::settings::RunnerKind;
 
+pub const PLUGIN: [(&str, &str); 13] = [
+    ("events.cjs", include_str!("plugin/events.cjs")),
+    ("switch.cjs", include_str!("plugin/switch.cjs")),
+    ("orders.cjs", include_str!("plugin/orders.cjs")),
+    ("vitest.mjs", include_str!("plugin/vitest.mjs")),
+    ("vitest-tasks.cjs", include_str!("plugin/vitest-tasks.cjs")),
+    ("vitest-orders.mjs", include_str!("plugin/vitest-orders.mjs")),
+    ("vitest-runner.mjs", include_str!("plugin/vitest-runner.mjs")),
+    ("jest.cjs", include_str!("plugin/jest.cjs")),
+    ("jest-results.cjs", include_str!("plugin/jest-results.cjs")),
+    ("jest-orders.cjs", include_str!("plugin/jest-orders.cjs")),
+    ("jest-filter.cjs", include_str!("plugin/jest-filter.cjs")),
+    ("jest-as-is.cjs", include_str!("plugin/jest-as-is.cjs")),
+    ("jest-sandbox.cjs", include_str!("plugin/jest-sandbox.cjs")),
+];
+
 /// The tools refuse a second flag of this kind.
 const WORKER_FLAGS: [&str; 6] =
     ["-i", "--runInBand", "-w", "--maxWorkers", "--fileParallelism", "--no-file-parallelism"];
 
-pub struct Tool<'a> {
+pub struct NodeLauncher<'a> {
     pub request: &'a RunnerRequest<'a>,
     pub packages: Packages<'a>,
     script: TestScript,
 }
 
-impl<'a> Tool<'a> {
+impl<'a> NodeLauncher<'a> {
     pub fn new(request: &'a RunnerRequest<'a>) -> Result<Self, ToolError> {
         let RunnerRequest { env, runner, .. } = request;
         let manifest = env.tree.text(&runner.dir.join("package.json")).filter(|_| runner.command.is_empty());

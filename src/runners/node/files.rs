@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::base::RepoPath;
 use crate::base::text::regex;
-use crate::runners::query::is_written_for;
+use crate::runners::is_written_for;
 use crate::runners::report::{TestKey, TestReport};
 use crate::runners::{Query, RunnerRequest};
 use crate::source::{is_test_file, tests_in};

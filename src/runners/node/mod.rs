@@ -2,6 +2,8 @@
 
 mod command;
 mod files;
+mod manifest;
+mod mutants;
 mod packages;
 mod script;
 mod titles;
@@ -9,74 +11,123 @@ mod titles;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-pub use command::Tool;
+use command::NodeLauncher;
 
-use super::query::is_written_for;
+use super::events::EventFolder;
+use super::follow::{self, ToolRun};
+use super::is_written_for;
+use super::mutants::baseline::Prepare;
 use super::report::{TestKey, TestReport};
-use super::reporter_events::{self, ToolRun};
-use super::{Runner, RunnerRequest, Selection, ToolError};
+use super::tool::TestTool;
+use super::{Query, RunnerRequest, Runners, Selection, ToolError, excerpt};
 use crate::base::RepoPath;
+use crate::source::Tree;
 
-const FILES: [(&str, &str); 4] = [
-    ("events.cjs", include_str!("../../../assets/runners/events.cjs")),
-    ("jest.cjs", include_str!("../../../assets/runners/jest.cjs")),
-    ("jest-filter.cjs", include_str!("../../../assets/runners/jest-filter.cjs")),
-    ("vitest.mjs", include_str!("../../../assets/runners/vitest.mjs")),
-];
-
-pub struct Node;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Node {
+    Vitest,
+    Jest,
+}
 
 /// The files to load, or `None` for all that the tool finds.
 type Files = Option<BTreeSet<RepoPath>>;
 
-impl Runner for Node {
-    type Listing = Files;
-
-    fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolError> {
-        Ok(match request.selection {
-            Selection::Named(_) => files::to_load(request, report),
-            Selection::AllExcept(_) => None,
-            Selection::Only(ids) => Some(
-                request.files_of(ids).into_iter().filter(|file| is_written_for(request.runner.kind, file)).collect(),
-            ),
-        })
+impl TestTool for Node {
+    fn language(&self) -> Option<&'static str> {
+        Some("JavaScript")
     }
 
-    fn run<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: TestReport<'a>) -> Result<(), ToolError> {
-        let tool = &Tool::new(request)?;
-        match request.selection {
-            Selection::Named(queries) => {
-                let has_folder = queries.iter().any(|query| files::in_folder_of(request, query).next().is_some());
-                let wanted = if has_folder { String::new() } else { titles::named_by(queries) };
-                run_files(tool, files, &wanted, &mut report, &|_| true)?;
-            }
-            Selection::Only(_) => run_files(tool, files, "", &mut report, &|_| true)?,
-            Selection::AllExcept(ids) => {
-                let excluded = titles::Excluded::new(ids.iter().filter_map(|id| Some(request.split_id(id)?.1)));
-                // The pattern knows no files, so it also skips tests with the same title in other files.
-                let namesakes = RefCell::new(BTreeSet::new());
-                run_files(tool, files, excluded.pattern(), &mut report, &|test| {
-                    let is_excluded = excluded.contains(test);
-                    if is_excluded && request.selects(test.file.as_ref(), &test.name(request.runner.kind)) {
-                        namesakes.borrow_mut().insert(test.clone());
-                    }
-                    !is_excluded
-                })?;
-                let namesakes = namesakes.into_inner();
-                namesakes.iter().for_each(|test| report.list(test.clone()));
-                let files = namesakes.iter().filter_map(|test| test.file.clone()).collect();
-                run_files(tool, Some(files), &titles::any_of(&namesakes), &mut report, &|t| namesakes.contains(t))?;
-            }
+    fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
+        let mut report = TestReport::new(request);
+        run_listed(request, list(request, &mut report)?, report)
+    }
+
+    fn mutants(&self) -> Option<Prepare> {
+        Some(mutants::prepare)
+    }
+
+    /// JavaScript says what is wrong at the start of a trace.
+    fn error_in(&self, cause: &str, output: String) -> ToolError {
+        let is_own = |line: &&str| !(line.starts_with("    at ") && line.contains("node_modules/"));
+        let own: Vec<_> = output.lines().filter(is_own).collect();
+        ToolError { cause: format!("{cause}: {}", excerpt(&own.join("\n"))), output }
+    }
+
+    fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
+        manifest::tool_named_by(project.tree, file) == Some(if *self == Self::Jest { "jest" } else { "vitest" })
+    }
+
+    fn package_name(&self, tree: Tree, file: &RepoPath) -> Option<String> {
+        Some(manifest::read(tree, file)?["name"].as_str()?.to_owned())
+    }
+
+    fn install_advice(&self) -> Option<&'static str> {
+        Some("install the project's packages, as with `npm install`")
+    }
+
+    fn separators(&self) -> &'static [&'static str] {
+        &[" > ", " › ", "::", " "]
+    }
+
+    /// A title may well begin with the name of a file in another language.
+    fn may_have(&self, query: &Query, is_in_its_language: bool) -> bool {
+        is_in_its_language || query.is_a_title()
+    }
+
+    fn selects_by_folder(&self) -> bool {
+        true
+    }
+
+    /// jest tells of them only from version 30 on.
+    fn hides_expected_failures(&self) -> bool {
+        *self == Self::Jest
+    }
+}
+
+fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolError> {
+    Ok(match request.selection {
+        Selection::Named(_) => files::to_load(request, report),
+        Selection::AllExcept(_) => None,
+        Selection::Only(ids) => {
+            Some(request.files_of(ids).into_iter().filter(|file| is_written_for(request.runner.kind, file)).collect())
         }
-        tool.packages.check_origins()?;
-        report.finish();
-        Ok(())
+    })
+}
+
+fn run_listed<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: TestReport<'a>) -> Result<(), ToolError> {
+    let tool = &NodeLauncher::new(request)?;
+    match request.selection {
+        Selection::Named(queries) => {
+            let has_folder = queries.iter().any(|query| files::in_folder_of(request, query).next().is_some());
+            let wanted = if has_folder { String::new() } else { titles::named_by(queries) };
+            run_files(tool, files, &wanted, &mut report, &|_| true)?;
+        }
+        Selection::Only(_) => run_files(tool, files, "", &mut report, &|_| true)?,
+        Selection::AllExcept(ids) => {
+            let excluded = titles::Excluded::new(ids.iter().filter_map(|id| Some(request.split_id(id)?.1)));
+            // The pattern knows no files, so it also skips tests with the same title in other files.
+            let namesakes = RefCell::new(BTreeSet::new());
+            run_files(tool, files, excluded.pattern(), &mut report, &|test| {
+                let is_excluded = excluded.contains(test);
+                if is_excluded && request.selects(test.file.as_ref(), &test.name(request.runner.kind)) {
+                    namesakes.borrow_mut().insert(test.clone());
+                }
+                !is_excluded
+            })?;
+            let namesakes = namesakes.into_inner();
+            namesakes.iter().for_each(|test| report.list(test.clone()));
+            let files = namesakes.iter().filter_map(|test| test.file.clone()).collect();
+            run_files(tool, Some(files), &titles::any_of(&namesakes), &mut report, &|t| namesakes.contains(t))?;
+        }
     }
+    tool.packages.check_origins()?;
+    report.finish();
+    Ok(())
 }
 
 /// After a hang or a crash, the tool starts again for the files that are left, without the tests at fault.
 fn run_files<'a>(
-    tool: &Tool<'a>,
+    tool: &NodeLauncher<'a>,
     mut files: Files,
     wanted: &str,
     report: &mut TestReport<'a>,
@@ -121,7 +172,7 @@ fn run_files<'a>(
 
 /// vitest cannot report while a test blocks its thread, so each test runs alone to show which one hangs.
 fn run_singly<'a>(
-    tool: &Tool<'a>,
+    tool: &NodeLauncher<'a>,
     file: &RepoPath,
     planned: &[TestKey],
     cut_short: &ToolRun,
@@ -146,15 +197,15 @@ fn run_singly<'a>(
 }
 
 fn start<'a>(
-    tool: &Tool<'a>,
+    tool: &NodeLauncher<'a>,
     files: Option<&BTreeSet<RepoPath>>,
     pattern: &str,
     report: &mut TestReport<'a>,
     counts: &dyn Fn(&TestKey) -> bool,
 ) -> Result<ToolRun, ToolError> {
-    let folder = reporter_events::folder(tool.request.env, &FILES)?;
+    let mut folder = EventFolder::new(tool.request.env, &command::PLUGIN)?;
     let (request, command) = (tool.request, tool.command(folder.path(), files, pattern)?);
-    reporter_events::follow(request, command, folder.path(), report, &|test| {
+    follow::follow(request, command, &mut folder, report, &|test| {
         // vitest takes a path as a filter, which may let in other files.
         counts(test) && files.zip(test.file.as_ref()).is_none_or(|(files, file)| files.contains(file))
     })

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::base::RepoPath;
+use crate::runners::is_written_for;
 use crate::runners::origins::{self, OriginCheck};
-use crate::runners::query::is_written_for;
 use crate::runners::{RunnerRequest, ToolError};
 use crate::source::is_test_file;
 
-const SCRIPT: (&str, &str) = ("origins.cjs", include_str!("../../../assets/runners/origins.cjs"));
+const SCRIPT: (&str, &str) = ("origins.cjs", include_str!("plugin/origins.cjs"));
 const MODULES: &str = "node_modules";
 
 pub struct Packages<'a> {

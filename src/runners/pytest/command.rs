@@ -6,29 +6,46 @@ use std::process::Command;
 use super::imports::Imports;
 use super::{bytecode, environment};
 use crate::base::process;
+use crate::runners::events::EventFolder;
 use crate::runners::origins::{nested_checkouts, put_in_front};
-use crate::runners::{RunnerRequest, ToolError};
+use crate::runners::{RunnerRequest, TestEnv, ToolError};
 
-pub struct Tool<'a> {
+pub const SWITCH_FILE: &str = "specdeck_switch.py";
+const PLUGIN: [(&str, &str); 3] = [
+    ("specdeck_pytest.py", include_str!("plugin/specdeck_pytest.py")),
+    ("specdeck_worker.py", include_str!("plugin/specdeck_worker.py")),
+    (SWITCH_FILE, include_str!("plugin/specdeck_switch.py")),
+];
+
+/// The plug-in collects `files` even if they are outside `testpaths`.
+pub fn plugin_folder(env: &TestEnv, files: &[PathBuf]) -> Result<EventFolder, ToolError> {
+    let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    let orders = serde_json::json!({ "files": files }).to_string();
+    EventFolder::new(env, &[&PLUGIN[..], &[("orders.json", &orders)]].concat())
+}
+
+pub struct PytestLauncher<'a> {
     request: &'a RunnerRequest<'a>,
     pub imports: Imports<'a>,
     environment: Option<PathBuf>,
 }
 
-impl<'a> Tool<'a> {
+impl<'a> PytestLauncher<'a> {
     pub fn new(request: &'a RunnerRequest<'a>) -> Result<Self, ToolError> {
         let imports = Imports::new(request)?;
         let environment = environment::of(request)?.map(|original| imports.environment_for(&original)).transpose()?;
         Ok(Self { request, imports, environment })
     }
 
-    /// The command loads the module `plugin` from `folder`, and collects `files`, or else all that pytest finds.
+    /// The command loads the plug-in from `folder`, and collects `files`, or else all that pytest finds.
     /// Start it before the tree changes again.
-    pub fn command(&self, folder: &Path, plugin: &str, files: &[PathBuf]) -> Result<Command, ToolError> {
+    pub fn command(&self, folder: &Path, files: &[PathBuf]) -> Result<Command, ToolError> {
         let request = self.request;
         bytecode::remove_outdated(request.env.tree)?;
         let mut command = in_environment(request, self.environment.as_deref())?;
-        command.args(["-p", plugin, "--continue-on-collection-errors", "--maxfail=0", "--color=no"]).args(files);
+        command
+            .args(["-p", "specdeck_pytest", "--continue-on-collection-errors", "--maxfail=0", "--color=no"])
+            .args(files);
         // The runner's folder is importable, as under `python -m pytest`.
         put_in_front(&mut command, "PYTHONPATH", [self.imports.folder().into(), folder.into(), request.dir()]);
         let inner = request.inner_runner_dirs().filter(|_| !request.is_by_name());

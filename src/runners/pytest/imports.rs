@@ -15,8 +15,8 @@ use crate::runners::{RunnerRequest, ToolError};
 use crate::scratch;
 
 const FILES: [(&str, &str); 2] = [
-    ("sitecustomize.py", include_str!("../../../assets/runners/sitecustomize.py")),
-    ("specdeck_origins.py", include_str!("../../../assets/runners/specdeck_origins.py")),
+    ("sitecustomize.py", include_str!("plugin/sitecustomize.py")),
+    ("specdeck_origins.py", include_str!("plugin/specdeck_origins.py")),
 ];
 /// A distribution's name in `setup.py` or `setup.cfg`.
 static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?m)(?:^name\s*=\s*|\bname\s*=\s*["'])([\w.-]+)"#));

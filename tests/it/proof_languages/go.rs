@@ -134,8 +134,6 @@ func Halvings(n int) (count int) {
     let tests = r#"package shop
 
 import (
-	"fmt"
-	"os"
 	"os/exec"
 	"shop/count"
 	"testing"
@@ -144,8 +142,6 @@ import (
 func TestWorks(t *testing.T) {
 	child := exec.Command("sleep", "600")
 	child.Start()
-	pids, _ := os.OpenFile(os.Getenv("SANDBOX")+"/pids", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	fmt.Fprintf(pids, "%d\n%d\n", os.Getpid(), child.Process.Pid)
 	if count.Halvings(1024) != 10 {
 		t.Fail()
 	}

@@ -9,7 +9,7 @@ mod python;
 
 use serde_json::Value;
 
-use crate::sandbox::{SPEC, Sandbox, is_alive, items, task};
+use crate::sandbox::{SPEC, Sandbox, items, task, until};
 
 /// A repository with these files, whose contract is bound to `test`. The change is `work`.
 fn project(test: &str, base: &[(&str, &str)], work: &[(&str, &str)]) -> Sandbox {
@@ -40,10 +40,16 @@ fn prove_as_marked(repo: &Sandbox, paths: &[&str]) -> Value {
     proof
 }
 
-/// The sample's tests append the ids of their processes to `$SANDBOX/pids`.
+/// Every process of a run has the sample's folder in its environment.
 #[track_caller]
 fn assert_no_process_is_left(repo: &Sandbox) {
-    let pids = repo.read("../pids");
-    assert!(pids.lines().count() > 2, "{pids}");
-    assert_eq!(pids.lines().find(|pid| is_alive(pid)), None);
+    let mark = format!("SANDBOX={}", repo.outside("").components().as_path().display());
+    until("no process of the proof is left", || {
+        let variables = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| std::fs::read(it.path().join("environ")));
+        variables.flatten().all(|variables| !String::from_utf8_lossy(&variables).contains(&mark))
+    });
 }

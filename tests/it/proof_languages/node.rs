@@ -55,7 +55,6 @@ module.exports = { quote, pay, stock, halvings, inChild, inSetUp }
 
 const SHOP_TESTS: &str = r#"const { execFileSync } = require('node:child_process')
 const shop = require('./shop.js')
-require('node:fs').appendFileSync(`${process.env.SANDBOX}/pids`, `${process.pid}\n`)
 
 test('works', () => expect(shop.quote(20, false)[0]).toBe(65))
 test('fails anyway', () => expect(shop.quote(20, false)[1]).toBe(0))

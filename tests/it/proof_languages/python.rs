@@ -129,8 +129,6 @@ fn a_python_mutant_that_hangs_is_ended_with_its_children() {
     let tests = r#"import os, subprocess, shop
 def test_works():
     child = subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    with open(os.environ["SANDBOX"] + "/pids", "a") as pids:
-        pids.write(f"{os.getpid()}\n{child.pid}\n")
     assert shop.halvings(1024) == 10
 "#;
     let repo = python(&[("shop.py", code), ("test_shop.py", tests)]);

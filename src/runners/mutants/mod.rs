@@ -1,0 +1,6 @@
+//! What all test tools share in running mutants: the mutants, what a tool has to offer for them, and warm workers.
+
+pub mod baseline;
+pub mod mutant;
+pub(super) mod reach;
+pub(super) mod workers;

@@ -1,0 +1,86 @@
+//! Writes the switches into a Python file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::base::text::regex;
+use crate::runners::mutants::mutant::{Mutant, MutantId, Site, SiteKind, SourceFile};
+use crate::source::lang::python::GRAMMAR;
+use crate::source::syntax::parts;
+
+static SWITCH: LazyLock<Regex> = LazyLock::new(|| regex(r"_specdeck_on\[(\d+)\]"));
+
+/// The text with a switch for each mutant that is not left out. A mutant that can have no switch is added to those.
+pub fn rewritten(file: &SourceFile, runtime: &Path, left_out: &mut BTreeSet<MutantId>) -> String {
+    let text = &file.text;
+    // Such a statement cannot become an `if`, which would take in its neighbours.
+    let shares_its_line = |mutant: &&Mutant| {
+        let (before, after) = (line_before(text, mutant.site.start), text[mutant.site.end..].trim_start_matches(' '));
+        mutant.kind == SiteKind::Statement && (before.trim_end().ends_with(';') || after.starts_with(';'))
+    };
+    left_out.extend(file.mutants.iter().filter(shares_its_line).map(|mutant| mutant.id));
+    let mut switched = file.with_switches(|mutant| !left_out.contains(&mutant.id), |site| switch(text, site));
+    // No switch comes before this place, so it is the same in both texts.
+    switched.insert_str(start_of_code(text), &header(runtime));
+    switched
+}
+
+/// The switches on that line of a rewritten text, counted from 1.
+pub fn on_line(rewritten: &str, line: usize) -> Vec<MutantId> {
+    let line = rewritten.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    SWITCH.captures_iter(line).filter_map(|found| found[1].parse().ok()).collect()
+}
+
+fn line_before(text: &str, at: usize) -> &str {
+    text[..at].rsplit('\n').next().unwrap_or_default()
+}
+
+fn switch(text: &str, site: Site) -> String {
+    let Site { range, kind, mutants, original } = site;
+    let before = line_before(text, range.start);
+    let indent = &before[..before.len() - before.trim_start().len()];
+    // After `if ready:` on the same line, the statement moves to a block of its own.
+    let (opening, indent) = match before.trim_end().ends_with(':') {
+        true => (format!("\n{indent} "), format!("{indent} ")),
+        false => (String::new(), indent.to_owned()),
+    };
+    let each = |write: &dyn Fn(MutantId, String) -> String| -> String {
+        mutants.iter().map(|mutant| write(mutant.id, mutant.code(text))).collect()
+    };
+    match kind {
+        SiteKind::Entry if before.trim().is_empty() => {
+            each(&|id, _| format!("_specdeck_on[{id}]\n{indent}")) + &original
+        }
+        SiteKind::Entry => each(&|id, _| format!("_specdeck_on[{id}]; ")) + &original,
+        SiteKind::Statement => {
+            let or_pass = |code: String| if code.is_empty() { "pass".into() } else { code };
+            let branches = each(&|id, code| format!("if _specdeck_on[{id}]: {}\n{indent}el", or_pass(code)));
+            format!("{opening}{branches}se: {original}")
+        }
+        SiteKind::Condition | SiteKind::Value => {
+            format!("({}({original}))", each(&|id, code| format!("({code}) if _specdeck_on[{id}] else ")))
+        }
+    }
+}
+
+/// It leaves no name in the module, and needs no variable, which a test may clear for a child process.
+fn header(runtime: &Path) -> String {
+    let path = serde_json::json!(runtime.to_string_lossy());
+    let source = format!("__import__('importlib.machinery').machinery.SourceFileLoader('', '').get_data({path})");
+    format!("hasattr(__import__('builtins'), '_specdeck_on') or exec({source}, {{'__file__': {path}}})\n")
+}
+
+/// The start of the first statement that is neither the docstring nor an import from `__future__`.
+fn start_of_code(text: &str) -> usize {
+    let first = |tree: tree_sitter::Tree| {
+        let is_code = |node: &tree_sitter::Node| {
+            let is_docstring = node.named_child(0).is_some_and(|only| only.kind() == "concatenated_string");
+            node.kind() != "future_import_statement" && !GRAMMAR.is_comment(*node) && !is_docstring
+        };
+        parts(tree.root_node()).into_iter().find(is_code).map(|node| node.start_byte())
+    };
+    GRAMMAR.parse(text).and_then(first).unwrap_or(0)
+}
