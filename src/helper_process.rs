@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use crate::base::process::sandbox::{self, CELL_ARGUMENT, TRIAL_ARGUMENT};
-use crate::base::process::{self, WATCHDOG_ARGUMENT};
+use crate::base::process::sandbox::{self, CELL_ARGUMENT};
+use crate::base::process::{self, TRIAL_ARGUMENT, WATCHDOG_ARGUMENT};
 use crate::runners::{RECORDER_ARGUMENT, record_environment};
 
 /// Does the helper's job if this process was started as one.
@@ -15,7 +15,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
             Ok(ExitCode::SUCCESS)
         }
         Some(CELL_ARGUMENT) => sandbox::serve().map(|()| ExitCode::SUCCESS),
-        Some(TRIAL_ARGUMENT) => sandbox::run_trial(arguments).map(|()| ExitCode::SUCCESS),
+        Some(TRIAL_ARGUMENT) => process::run_trial(arguments).map(|()| ExitCode::SUCCESS),
         Some(RECORDER_ARGUMENT) => record_environment(arguments)
             .map_err(|error| std::io::Error::other(format!("cannot record a test program's environment: {error}"))),
         _ => {

@@ -17,6 +17,7 @@ use crate::review::agents::agent_loop::{self, Agent};
 use crate::review::agents::hooks;
 use crate::review::run::RunRequest;
 use crate::review::state::Project;
+use crate::rules::commands;
 use crate::rules::loops::LoopEnd;
 use crate::vcs::{self, Access};
 
@@ -93,7 +94,7 @@ fn is_project(root: &Path) -> bool {
 
 fn objection_to_tool(input: &HookInput, cwd: &Path) -> Result<Option<String>> {
     let call = ToolCall::read(input.tool_name.as_deref().unwrap_or_default(), &input.tool_input);
-    if let Some(objection) = call.script.as_deref().and_then(hooks::objection_to_command) {
+    if let Some(objection) = call.script.as_deref().and_then(commands::objection) {
         return Ok(Some(objection));
     }
     let (mut projects, mut objections) = (HashMap::new(), Vec::new());

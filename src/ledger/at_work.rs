@@ -1,7 +1,5 @@
 //! What the ledger notes about running processes and agents, for the cockpits to show.
 
-use std::io::Read;
-
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use super::decision_log::DecisionLog;
 use super::results::only_a_person_can_settle;
-use crate::ledger::{CheckSummary, EventKind, Run, RunHead};
+use crate::ledger::{CheckSummary, EventKind, Run, RunHead, Subject, Version};
 use crate::verdict::Verdict;
 
 pub const FRUITLESS_ATTEMPTS: usize = 3;
@@ -41,6 +41,15 @@ pub fn was_left_alone(decisions: &DecisionLog, latest: &RunHead) -> bool {
         .events_of(&latest.subject)
         .take_while(|event| !matches!(event.kind, EventKind::Rejection { .. } | EventKind::Seal { .. }));
     turn.any(|event| matches!(&event.kind, EventKind::Idle { version } if *version == latest.facts.version))
+}
+
+/// Whether the stop hook has sent the agent back to this very version, and no person has spoken since.
+pub fn was_held_at(decisions: &DecisionLog, subject: &Subject, version: &Version) -> bool {
+    let last_hold = decisions.events_of(subject).find(|event| {
+        matches!(event.kind, EventKind::Held { .. } | EventKind::Rejection { .. } | EventKind::Seal { .. })
+    });
+
+    last_hold.is_some_and(|event| matches!(&event.kind, EventKind::Held { version: held } if held == version))
 }
 
 /// A pass, or a change of the contract, starts the count anew.

@@ -18,7 +18,7 @@
 //! | May it be approved, and does the approval still stand? | [`approvals`] |
 //! | What does a stamp say, and does it hold? | [`stamps`] |
 //! | What does the list show? | [`standings::standing`] |
-//! | May an agent write this file? | [`writes::objection`] |
+//! | May an agent write this file, or run this command? | [`writes::objection`], [`commands::objection`] |
 //! | Is an escape open, and may this close it? | [`escapes`] |
 //! | What may `gc` drop? | [`retention::plan`] |
 
@@ -26,6 +26,7 @@ pub mod answers;
 pub mod approvals;
 pub mod boundaries;
 pub mod claims;
+pub mod commands;
 mod decision_log;
 pub mod dependencies;
 pub mod escapes;

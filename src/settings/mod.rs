@@ -176,15 +176,22 @@ impl Settings {
         lines.extend(self.ai_command.iter().map(|command| format!("ai {}", json!(command))));
         for RunnerSettings { name, kind, dir, command, suite_command, report } in &self.runners {
             lines.push(format!("runner {}", json!([name, kind.word(), dir, command, report])));
-            lines
-                .extend((!suite_command.is_empty()).then(|| format!("suite_command {}", json!([name, suite_command]))));
+            if !suite_command.is_empty() {
+                lines.push(format!("suite_command {}", json!([name, suite_command])));
+            }
         }
-        lines.extend((self.suite != SuiteMode::default()).then(|| format!("suite {}", json!(self.suite.to_string()))));
-        lines.extend(
-            (!self.scratch_include.is_empty()).then(|| format!("scratch_include {}", json!(self.scratch_include))),
-        );
-        lines.extend((!self.chores.is_empty()).then(|| format!("chores {}", json!(self.chores))));
-        lines.extend((self.uncontracted == Uncontracted::Warn).then(|| r#"uncontracted "warn""#.to_owned()));
+        if self.suite != SuiteMode::default() {
+            lines.push(format!("suite {}", json!(self.suite.to_string())));
+        }
+        if !self.scratch_include.is_empty() {
+            lines.push(format!("scratch_include {}", json!(self.scratch_include)));
+        }
+        if !self.chores.is_empty() {
+            lines.push(format!("chores {}", json!(self.chores)));
+        }
+        if self.uncontracted == Uncontracted::Warn {
+            lines.push(r#"uncontracted "warn""#.to_owned());
+        }
         lines.extend(self.checks.iter().map(CheckSettings::fingerprint));
         lines.extend(self.proof.fingerprint());
         lines.extend(self.sandbox.fingerprint());

@@ -8,6 +8,7 @@ mod job;
 mod memory;
 mod output;
 pub mod sandbox;
+mod sandbox_self_test;
 mod supervisor;
 mod watchdog;
 
@@ -18,6 +19,7 @@ pub use job::{Finished, Job};
 pub use memory::MemoryLimit;
 pub use output::{Bounded, KEPT, Stream, Watcher};
 pub use sandbox::Sandbox;
+pub use sandbox_self_test::{TRIAL_ARGUMENT, run_trial};
 pub use supervisor::{Ending, Mode, Notice, Supervised};
 pub use watchdog::{WATCHDOG_ARGUMENT, run_watchdog};
 

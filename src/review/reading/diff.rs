@@ -228,7 +228,7 @@ impl FileDiff {
                     continue;
                 }
                 self.removed += olds.len();
-                self.added = self.added + news.len();
+                self.added += news.len();
                 let (first_removed, first_added) = (self.rows.len(), self.rows.len() + olds.len());
                 for o in olds.clone() {
                     self.push(RowKind::Removed, Some(o + first), None, old[o]);

@@ -106,3 +106,39 @@ fn notes_and_an_old_stall_get_one_round_of_a_new_loop() {
         assert_eq!(loops::end(&facts), expected);
     }
 }
+
+#[test]
+fn the_stop_hook_sends_an_agent_back_to_one_version_only_once() {
+    let was_held = |events: &[EventKind]| loops::was_held_at(&log(events), &subject(), &now());
+    let held = |code| EventKind::Held { version: version("now", code) };
+    assert!(was_held(&[held('a')]));
+    assert!(!was_held(&[]) && !was_held(&[held('a'), held('b')]) && !was_held(&[held('a'), rejection('a')]));
+}
+
+#[test]
+fn nothing_builds_on_a_run_of_other_or_moving_code_or_from_a_sandbox() {
+    let good = run(1, &[(CheckKind::Scenario, Pass)]);
+    let (mut moved, mut sandboxed) = (good.clone(), good.clone());
+    moved.head.facts.moved.push("a.rs".into());
+    sandboxed.head.facts.origin = Origin::Sandboxed;
+    assert_eq!(
+        [&good, &moved, &sandboxed].map(|run| standings::may_resume_from(&run.head, &now())),
+        [true, false, false]
+    );
+    assert!(!standings::may_resume_from(&good.head, &version("now", 'b')));
+    assert!(approvals::check_unmoved(good).is_ok() && approvals::check_unmoved(moved).is_err());
+}
+
+#[test]
+fn a_stamp_shows_that_tests_passed_each_scenario_that_it_lists_no_ruling_for() {
+    let contract = contract(PATH, "", SCENARIO);
+    let was_tested = |rulings: &[&str], holds| {
+        let trailers = Stamp { rulings: rulings.iter().map(|&name| name.into()).collect(), ..Stamp::default() };
+        let stamp = seals::Stamped { commit: tree('c'), tree: tree('a'), trailers, recorded: None, holds };
+        stamps::was_tested_at_the_stamp(
+            &TrackedContract { stamp: Some(Box::new(stamp)), ..tracked("") },
+            &contract.scenarios()[0],
+        )
+    };
+    assert_eq!([was_tested(&[], true), was_tested(&["Sum"], true), was_tested(&[], false)], [true, false, false]);
+}

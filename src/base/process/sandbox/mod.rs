@@ -13,7 +13,6 @@ mod pool;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
-mod self_test;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -21,5 +20,4 @@ mod tests;
 pub use messages::{Confinement, Method};
 pub(super) use pool::ConfinedJob;
 pub use pool::Sandbox;
-pub use self_test::{TRIAL_ARGUMENT, run_trial};
 pub use server::{CELL_ARGUMENT, serve};

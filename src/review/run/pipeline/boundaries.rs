@@ -42,8 +42,8 @@ fn claims<'a>(roles: &Roles<'a>) -> Result<Claims<'a>> {
 /// All the other contracts whose work the snapshot holds.
 pub fn partners(state: &RepoState, tracked: &TrackedContract) -> Result<Vec<RepoPath>> {
     let roles = Roles::with_named(state, &[tracked.path()])?;
-    let (mut claims, paths) =
-        (claims(&roles)?, change_set::of(state, Some(tracked), &ChangeSetScope::WorkingCopy)?.paths);
+    let mut claims = claims(&roles)?;
+    let paths = change_set::of(state, Some(tracked), &ChangeSetScope::WorkingCopy)?.paths;
     let judged = paths.into_iter().map(|path| PathJudgment { finding: claims.finding(tracked, &path), path });
     let mut partners: BTreeSet<_> = judged.filter_map(|judged| partner_in(&judged).cloned()).collect();
     // Wide boundaries may permit another task's work, but they do not make it this one's.

@@ -17,7 +17,7 @@ const TEXT_PROGRAMS: [&str; 7] = ["echo", "printf", "grep", "rg", "git", "jj", "
 const KEYWORDS: [&str; 7] = ["if", "then", "elif", "else", "while", "do", "!"];
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "eval"];
 
-pub fn objection_to_command(script: &str) -> Option<String> {
+pub fn objection(script: &str) -> Option<String> {
     let mut folder = RepoPath::default();
     simple_commands(&without_heredoc_text(script)).iter().find_map(|command| {
         let words = command.words().unwrap_or_else(|| command.text.split_whitespace().map(String::from).collect());
@@ -67,10 +67,7 @@ fn objection_to_words(words: &[String]) -> Option<String> {
         return None;
     }
     if let Some(shell) = words.iter().position(|word| SHELLS.contains(&program(word))) {
-        return words[shell + 1..]
-            .iter()
-            .find_map(|script| objection_to_command(script))
-            .or_else(|| objection_to_decision(words));
+        return words[shell + 1..].iter().find_map(|script| objection(script)).or_else(|| objection_to_decision(words));
     }
     objection_to_decision(words)
 }
@@ -126,7 +123,7 @@ mod tests {
             "bash <<< 'specdeck seal a.spec'",
             "echo $((1 << n))\nspecdeck seal a.spec",
         ] {
-            assert!(objection_to_command(script).is_some(), "{script}");
+            assert!(objection(script).is_some(), "{script}");
         }
     }
 
@@ -151,7 +148,7 @@ mod tests {
             "for f in a b; do echo specdeck approve $f; done",
             "",
         ] {
-            assert_eq!(objection_to_command(script), None, "{script}");
+            assert_eq!(objection(script), None, "{script}");
         }
     }
 }

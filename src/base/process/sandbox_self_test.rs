@@ -8,10 +8,9 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::messages::{Confinement, Method};
-use super::pool::Sandbox;
+use super::sandbox::{Confinement, Method, Sandbox};
+use super::{Cancel, Job, Mode, command, own_binary};
 use crate::base::TempFolder;
-use crate::base::process::{Cancel, Job, Mode, command, own_binary};
 
 /// The first argument of this binary when it is the job of the self-test.
 pub const TRIAL_ARGUMENT: &str = "--internal-sandbox-trial";

@@ -1,11 +1,7 @@
 //! What an agent's hooks hold against it. Each gives the objection, or `None`.
 
-mod shell;
-
 use std::cell::LazyCell;
 use std::path::Path;
-
-pub use shell::objection_to_command;
 
 use super::briefing::{self, LoopStatus};
 use crate::base::{Error, RepoPath, Result};
@@ -15,7 +11,7 @@ use crate::review::decide;
 use crate::review::run::{self, Purpose, RunRequest};
 use crate::review::state::{LoadOptions, Project, Roles, load, terms};
 use crate::rules::writes::{self, WriteFacts};
-use crate::rules::{DecisionLog, Selection, TrackedContract, sandbox};
+use crate::rules::{DecisionLog, Selection, TrackedContract, loops, sandbox};
 use crate::scratch;
 use crate::settings::Settings;
 
@@ -137,11 +133,7 @@ fn can_be_fixed(run: &Run) -> bool {
 /// Whether to send the agent back. It is not sent back twice to the same version, nor if that could not be noted.
 fn hold(project: &Project, decisions: &DecisionLog, signer: &Signer, path: &RepoPath, version: Version) -> bool {
     let subject = project.subject(path);
-    let last_hold = decisions.events_of(&subject).find(|event| {
-        matches!(event.kind, EventKind::Held { .. } | EventKind::Rejection { .. } | EventKind::Seal { .. })
-    });
-    let was_idle =
-        last_hold.is_some_and(|event| matches!(&event.kind, EventKind::Held { version: held } if *held == version));
+    let was_idle = loops::was_held_at(decisions, &subject, &version);
     let kind = if was_idle { EventKind::Idle { version } } else { EventKind::Held { version } };
     project.ledger.record(&subject, signer, &kind).inspect_err(|error| project.warn(error)).is_ok() && !was_idle
 }
