@@ -20,6 +20,7 @@ mod history;
 mod hooks;
 mod install;
 mod jj;
+mod layers;
 mod loops;
 mod model;
 mod origins;
