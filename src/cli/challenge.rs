@@ -12,7 +12,7 @@ use crate::review::run::Reuse;
 use crate::review::run::challenges::{self, Challenger};
 use crate::rules::claims;
 use crate::verdict::Unchecked;
-use crate::verdict::challenge::{Argument, Claim, ClaimState};
+use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState};
 
 pub fn challenge(args: &ChallengeArgs, host: &Host) -> Result<()> {
     let session = ContractSession::open(&args.target)?;
@@ -31,13 +31,7 @@ pub fn challenge(args: &ChallengeArgs, host: &Host) -> Result<()> {
     }
 }
 
-fn of(
-    session: &ContractSession,
-    run: &mut Run,
-    target: &TargetArgs,
-    host: &Host,
-    reuse: Reuse,
-) -> Result<crate::verdict::challenge::Challenge> {
+fn of(session: &ContractSession, run: &mut Run, target: &TargetArgs, host: &Host, reuse: Reuse) -> Result<Challenge> {
     let (request, tracked) = (host.request(&target.code.limits), session.tracked()?);
     let challenger = Challenger { project: &session.project, state: &session.state, tracked, request: &request };
     let challenge = challenger.challenge(run, reuse)?;

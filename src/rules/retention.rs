@@ -37,7 +37,7 @@ pub fn plan(events: Vec<Event>, mut runs: Vec<RunHead>, limits: &RetentionLimits
                 plan.needed.insert(version.snapshot);
             }
             EventKind::Seal { began_at: object, .. } | EventKind::Rejection { snapshot: object, .. } => {
-                plan.needed.extend(object)
+                plan.needed.extend(object);
             }
             EventKind::Escape { defect } => {
                 plan.needed.insert(defect.stamped);

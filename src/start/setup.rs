@@ -9,7 +9,7 @@ use crate::gates::checks::{self, CheckEnv};
 use crate::review::state::RepoState;
 use crate::runners::fetch_dependencies;
 use crate::scratch::{Checkout, Trust, sandbox_for_copy};
-use crate::settings::{self, CheckSettings, Settings};
+use crate::settings::{self, CheckSettings, SandboxSettings, Settings};
 use crate::source::lang::{self, Language};
 use crate::source::{self, Tree};
 use crate::verdict::{Evidence, Verdict};
@@ -108,7 +108,8 @@ fn obstacle_to(
     say: &(dyn Fn(&str) + Sync),
 ) -> Result<Option<String>> {
     let copy = Checkout::new(&state.repo, &state.snapshot.tree, Trust::Confined)?;
-    let (tree, sandbox) = (Tree { root: &copy.dir, ..state.tree() }, sandbox_for_copy(&copy, &Default::default())?);
+    let (tree, sandbox) =
+        (Tree { root: &copy.dir, ..state.tree() }, sandbox_for_copy(&copy, &SandboxSettings::default())?);
     fetch_dependencies(tree, &state.settings, &sandbox, cancel, say);
     let written_at = |file: &RepoPath| copy.dir.join(file).symlink_metadata().and_then(|found| found.modified()).ok();
     let before: Vec<_> = tree.files.iter().map(|file| (file, written_at(file))).collect();

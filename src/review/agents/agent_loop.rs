@@ -93,7 +93,7 @@ fn take_turn(
     match done.ending {
         Ending::Cancelled | Ending::TimedOut => return Err(Error::interrupted()),
         Ending::Exited(status) if !status.success() => {
-            output.line(Stream::Err, &format!("the agent ended with {status}"))
+            output.line(Stream::Err, &format!("the agent ended with {status}"));
         }
         Ending::Exited(_) => {}
     }

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::Case;
 use super::changed_sources::OldTest;
@@ -31,7 +32,7 @@ pub(super) fn find(case: Case, run: &Run, failing: &[Run]) -> Result<Vec<Finding
         found.extend(changed_tests(scenario, check, &at_base, &failures_of(check, failing), &is_of_base));
         // Most tests show by themselves that they are sound, and no other file need be read for them.
         let weak_alone = weak_tests(case, scenario, check, &[]);
-        let shared = if weak_alone.is_empty() { Default::default() } else { case.helper_files()? };
+        let shared = if weak_alone.is_empty() { Arc::default() } else { case.helper_files()? };
         found.extend(if shared.is_empty() { weak_alone } else { weak_tests(case, scenario, check, &shared) });
         let is_new = |test: &TestSource| {
             base_diff.change(&test.at.path).is_some() && at_base.iter().all(|old| !old.stands_at(test))

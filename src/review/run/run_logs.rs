@@ -174,7 +174,7 @@ pub fn write_log(state: &RepoState, dir: &Path, run: &Run, passed: bool) -> Resu
     });
     match (&facts.jj, reference) {
         (Some(jj), _) => {
-            log["vcs"] = json!({"vcs_type": "jj", "change_ref": jj.change, "operation_ref": jj.operation.get(..12)})
+            log["vcs"] = json!({"vcs_type": "jj", "change_ref": jj.change, "operation_ref": jj.operation.get(..12)});
         }
         (None, Some(head)) => log["vcs"] = json!({"vcs_type": "git", "change_ref": head}),
         (None, None) => {}

@@ -71,7 +71,7 @@ impl ContractLoader {
         for (path, read) in all {
             match read {
                 Ok((contract, digest)) => {
-                    contracts.contracts.push(TrackedContract { contract, digest, seal: None, stamp: None })
+                    contracts.contracts.push(TrackedContract { contract, digest, seal: None, stamp: None });
                 }
                 Err(problem) => contracts.broken.push((path, *problem)),
             }

@@ -396,7 +396,7 @@ fn gc_keeps_the_run_that_withdrew_an_approval() {
             newest: 0,
             since: Time(100),
             removed_worktrees,
-            with_secrets: &Default::default(),
+            with_secrets: &HashSet::new(),
         };
         retention::plan(events(&[approval(now())]), runs(), &limits).old_runs
     };

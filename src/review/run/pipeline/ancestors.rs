@@ -34,7 +34,7 @@ impl Gate for AncestorsGate {
                             draft.run.head.facts.completeness.min(Completeness::Deferred);
                     }
                     _ if is_due(cx, draft, &what, cx.state.policy(Some(draft.tracked))?.suite) => {
-                        due.push((index, &source.path))
+                        due.push((index, &source.path));
                     }
                     _ => {}
                 }

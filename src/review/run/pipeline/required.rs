@@ -105,7 +105,7 @@ fn results<'a>(
             cancel: &cx.request.cancel,
         };
         let runs = checks::run_all(&to_run.iter().map(|check| &check.settings).collect::<Vec<_>>(), &env, &|what| {
-            cx.say(what)
+            cx.say(what);
         });
         let changed = state.sorted_paths_between(&before, &tree_now(state)?)?;
         for (check, run) in to_run.into_iter().zip(runs) {
