@@ -111,6 +111,8 @@ fn imports_point_downward_and_form_no_circle() {
         let needs_machinery = ["rules", "ledger"].contains(&from.as_str()) && MACHINERY.contains(&to.as_str());
         assert!(layer(from) <= layer(to) && !needs_machinery, "{from} must not import {to}");
     }
+    // A test tool takes a request, and a request gives its tool.
+    assert!(all.remove(&("runners::request".into(), "runners::tool".into())), "this exemption is no longer needed");
     // A module in a circle both imports and is imported. Taking away all others leaves the circles.
     loop {
         let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = all.iter().cloned().unzip();
