@@ -268,6 +268,10 @@ pub struct RunFacts {
     pub summary: Summary,
     /// Files that changed while it ran, so that it cannot be said which code it tested.
     pub moved: Vec<RepoPath>,
+    /// Files that a run wrote without changing them. If two runs in a row do that, it is the tests' own doing.
+    pub rewritten: Vec<RepoPath>,
+    /// When its required checks and its suite ran for an approval.
+    pub completed_at: Option<Time>,
     pub left_out: Vec<LeftOut>,
     /// The first few of the other contracts whose work the snapshot holds.
     pub partners: Vec<RepoPath>,
@@ -401,6 +405,7 @@ pub enum FindingKind {
     SpecialCased,
     ValueNotInTest,
     FlakyTest,
+    SuiteBroken,
     RunnerChanged,
     FileHidden,
     BaseMoved,

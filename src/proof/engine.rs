@@ -120,7 +120,6 @@ impl Pass<'_> {
         files.sort_by_key(|file| &file.path);
         files.dedup_by_key(|file| &file.path);
         let files: Vec<_> = files.into_iter().cloned().collect();
-        let nothing = BTreeSet::new();
         let env = request.test_env(self.copy, self.paths, cancel);
         let on_event = |event: RunnerEvent| {
             if let RunnerEvent::Status(status) = event {
@@ -131,7 +130,7 @@ impl Pass<'_> {
             env: &env,
             runner: &self.configs[position],
             all_runners: &Runners { tree: env.tree, all: self.configs.to_vec() },
-            selection: Selection::AllExcept(&nothing),
+            selection: Selection::All,
             sources: &TestSourceIndex::new(env.tree, []),
             on_event: &on_event,
         };

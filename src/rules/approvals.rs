@@ -4,7 +4,7 @@ use super::decision_log::{Approval, DecisionLog, Seal};
 use super::results::RunResult;
 use crate::base::{Error, Result, text};
 use crate::ledger::{
-    ApprovedResult, CheckSummary, Completeness, EventKind, Origin, Run, RunHead, RunId, Subject, Version,
+    ApprovedResult, CheckSummary, Completeness, EventKind, Origin, Run, RunHead, RunId, Subject, Time, Version,
 };
 use crate::vcs::ObjectId;
 use crate::verdict::{Check, CheckKind, Verdict};
@@ -14,6 +14,9 @@ pub fn blockers(run: &Run) -> impl Iterator<Item = &Check> {
     run.checks.iter().filter(|check| check.verdict != Verdict::Pass && check.kind != CheckKind::SentBack)
 }
 
+/// For this long, a pass of the required checks and the suite stands. They depend on more than the snapshot.
+const JUST_PASSED_MILLIS: u64 = 10 * 60 * 1000;
+
 /// Whether a new run could lead to an approval where this one does not: gates have yet to run, or only those block it
 /// whose commands may have lacked something that has been installed since.
 pub fn needs_completing(run: &Run) -> bool {
@@ -21,8 +24,16 @@ pub fn needs_completing(run: &Run) -> bool {
         matches!(check.kind, CheckKind::Suite | CheckKind::Required | CheckKind::Proof)
             || check.inherited_from.is_some()
     };
-    let is_approvable = run.head.facts.completeness == Completeness::Complete && blockers(run).next().is_none();
+    let is_approvable = has_just_completed(run) && blockers(run).next().is_none();
     !is_approvable && blockers(run).all(is_late)
+}
+
+/// Whether no gate is left to run, or to run anew, for an approval now.
+fn has_just_completed(run: &Run) -> bool {
+    let facts = &run.head.facts;
+    let is_recent = facts.completed_at.is_some_and(|at| Time::now().millis_since(at) < JUST_PASSED_MILLIS);
+    let mut commands = run.checks.iter().filter(|check| matches!(check.kind, CheckKind::Suite | CheckKind::Required));
+    facts.completeness == Completeness::Complete && commands.all(|check| is_recent && check.found != Verdict::Uncertain)
 }
 
 /// `halt` is the agent's reason, while a halt holds.
@@ -41,7 +52,7 @@ pub fn check_approvable(run: &Run, halt: Option<&str>) -> Result<()> {
 
 /// Whether the run could be approved, were the gates that it left out to pass.
 pub fn lacks_only_gates(run: &Run, halt: Option<&str>) -> bool {
-    run.head.facts.completeness != Completeness::Complete && check_what_has_run(run, halt).is_ok()
+    !has_just_completed(run) && check_what_has_run(run, halt).is_ok()
 }
 
 fn check_what_has_run(run: &Run, halt: Option<&str>) -> Result<()> {

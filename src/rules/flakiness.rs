@@ -1,6 +1,8 @@
-//! Which failed tests of the suite are flaky, and which failed only because other tests were left out.
+//! Which failed tests of the suite are flaky.
 
-use super::suite::{SuiteFailure, failures};
+use std::collections::BTreeSet;
+
+use super::suite::failures;
 use crate::base::Result;
 use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, Verdict};
@@ -8,46 +10,36 @@ use crate::verdict::{TestId, Verdict};
 /// A further run on the same code, whose results the decision needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rerun<'a> {
-    Alone(&'a [TestId]),
+    Alone(&'a BTreeSet<TestId>),
     AsAtFirst,
-    WithBoundTests,
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct Flakiness {
     /// They failed, and then passed both alone and among the others.
-    pub flaky: Vec<TestId>,
+    pub flaky: BTreeSet<TestId>,
     /// Some test fails only when the others run too.
     pub depends_on_others: bool,
+    pub reruns: Vec<SuiteRun>,
 }
 
-/// A test that fails only while the bound tests are left out becomes a pass in `first`, since it passes under the
-/// project's own command.
-pub fn sort_out(
-    first: &mut SuiteRun,
-    left_out_bound_tests: bool,
-    mut rerun: impl FnMut(Rerun) -> Result<SuiteRun>,
-) -> Result<Flakiness> {
-    let failed = failures(first).filter(|(_, failure)| matches!(failure, SuiteFailure::Test(_)));
-    let failed: Vec<_> = failed.map(|(id, _)| id.clone()).collect();
-    let mut split_by_passing = |how: Rerun, ids: &[TestId]| -> Result<(Vec<TestId>, Vec<TestId>)> {
+pub fn sort_out(first: &SuiteRun, mut rerun: impl FnMut(Rerun) -> Result<SuiteRun>) -> Result<Flakiness> {
+    let failed = failures(first).filter(|(_, failure)| failure.can_be_excused());
+    let failed: BTreeSet<_> = failed.map(|(id, _)| id.clone()).collect();
+    let mut reruns = Vec::new();
+    let mut passing = |how: Rerun, ids: &BTreeSet<TestId>| -> Result<BTreeSet<TestId>> {
         if ids.is_empty() {
-            return Ok((Vec::new(), Vec::new()));
+            return Ok(BTreeSet::new());
         }
         let again = rerun(how)?;
         let passes =
-            |id: &TestId| matches!(again.state_of(id), TestState::Ran(test) if test.result.verdict == Verdict::Pass);
-        Ok(ids.iter().cloned().partition(passes))
+            |id: &&TestId| matches!(again.state_of(id), TestState::Ran(test) if test.result.verdict == Verdict::Pass);
+        let passed = ids.iter().filter(passes).cloned().collect();
+        reruns.push(again);
+        Ok(passed)
     };
-    let (pass_alone, _) = split_by_passing(Rerun::Alone(&failed), &failed)?;
+    let pass_alone = passing(Rerun::Alone(&failed), &failed)?;
     // A test that passes by itself may fail each time that another has run before it, and that is no flake.
-    let (flaky, mut order_dependent) = split_by_passing(Rerun::AsAtFirst, &pass_alone)?;
-    if left_out_bound_tests {
-        let (cleared, still_failing) = split_by_passing(Rerun::WithBoundTests, &order_dependent)?;
-        for test in first.tests.iter_mut().filter(|test| cleared.contains(&test.id)) {
-            test.result.verdict = Verdict::Pass;
-        }
-        order_dependent = still_failing;
-    }
-    Ok(Flakiness { flaky, depends_on_others: !order_dependent.is_empty() })
+    let flaky = passing(Rerun::AsAtFirst, &pass_alone)?;
+    Ok(Flakiness { depends_on_others: flaky != pass_alone, flaky, reruns })
 }

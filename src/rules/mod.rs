@@ -34,6 +34,7 @@ pub mod flakiness;
 pub mod guard;
 pub mod loops;
 pub mod policy;
+mod printed;
 pub mod proofs;
 mod results;
 pub mod retention;

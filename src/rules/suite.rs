@@ -1,5 +1,11 @@
 //! Which failures of the suite this change has to answer for.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::flakiness::Flakiness;
 use crate::base::text::{self, count, listed};
 use crate::verdict::suite::{RunnerError, SuiteRun, TestState};
 use crate::verdict::{Check, CheckKind, Evidence, Excuse, TestId, TestResult, Verdict};
@@ -41,29 +47,63 @@ impl<'a> SuiteFailure<'a> {
         !matches!(self, Self::Error(error) if error.stopped_the_runner)
     }
 
-    /// Whether both say the same, apart from numbers and paths.
-    pub fn is_like(self, other: Self) -> bool {
-        let gist = |failure| {
-            let said = match failure {
-                Self::Test(test) if test.message.len() < TELLING_MESSAGE => format!("{} {}", test.message, test.output),
-                Self::Test(test) => test.message.clone(),
-                Self::Error(error) => error.cause.clone(),
-            };
-            let is_steady = |word: &&str| !word.contains(|letter: char| letter == '/' || letter.is_ascii_digit());
-            said.split_whitespace().filter(is_steady).collect::<Vec<_>>().join(" ")
+    /// What it says, word by word, without what depends on the folder or on the lines above it.
+    fn words(self, run: &SuiteRun) -> Vec<String> {
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+            let (installed, line) = (r"/\S*/(?:site-packages|node_modules)/", r"(\.[a-z]+):\d+(?::\d+)?|, line \d+");
+            text::regex(&format!(r"{installed}|{line}|test result:.*|\(\d+\.\d+s\)"))
+        });
+        let said = match self {
+            Self::Test(test) => {
+                let output = if test.message.len() < TELLING_MESSAGE { &test.output } else { "" };
+                format!("{} {} {output}", failed_line(test).unwrap_or_default(), test.message)
+            }
+            Self::Error(error) => error.cause.clone(),
         };
-        gist(self) == gist(other)
+        let said = said.replace(&*run.root.to_string_lossy(), "");
+        PLACE.replace_all(&said, "$1").split_whitespace().map(str::to_owned).collect()
     }
+}
+
+/// Two assertions of one test may fail with the same message.
+fn failed_line(test: &TestResult) -> Option<&str> {
+    let (at, source) = (test.failed_at.as_ref()?, test.source.as_ref()?);
+    source.text.lines().nth(at.line.checked_sub(source.at.line)?).filter(|_| at.path == source.at.path)
 }
 
 pub struct SuiteFacts<'a> {
     pub first: &'a SuiteRun,
-    /// The tests that failed there, and passed when all ran again on the same code.
-    pub flaky: &'a [TestId],
-    /// The other failures, tried in a scratch copy of base. `None` if there is no base, or none was tried.
-    pub at_base: Option<&'a SuiteRun>,
-    /// Those that failed in another way there, tried in a scratch copy of the new code.
-    pub in_copy: Option<&'a SuiteRun>,
+    pub flakiness: &'a Flakiness,
+    /// The tests that the scenarios name. The change answers for them, whatever base does.
+    pub bound: &'a BTreeSet<TestId>,
+    /// The failures, tried in each scratch copy of base so far: without the ignored files, and then with them.
+    pub at_base: &'a [SuiteRun],
+}
+
+impl SuiteFacts<'_> {
+    /// The failures that the tries at base have not laid on the change yet.
+    pub fn excusable(&self) -> BTreeSet<TestId> {
+        let open = failures(self.first).filter(|(id, failure)| self.may_be_old(id, *failure));
+        open.filter(|(id, _)| self.at_base.iter().all(|run| self.fails_alike(id, run)))
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    fn may_be_old(&self, id: &TestId, failure: SuiteFailure) -> bool {
+        failure.can_be_excused() && !self.flakiness.flaky.contains(id) && !self.bound.contains(id)
+    }
+
+    /// Every word must be the same, except one that differs between two tries of the new code too, such as an address.
+    fn fails_alike(&self, id: &TestId, at_base: &SuiteRun) -> bool {
+        let words = |run: &SuiteRun| Some(SuiteFailure::in_run(id, run)?.words(run));
+        let (Some(now), Some(then)) = (words(self.first), words(at_base)) else { return false };
+        let fits = |again: Vec<String>| {
+            again == then
+                || [again.len(), then.len()] == [now.len(); 2]
+                    && (0..now.len()).all(|at| now[at] == then[at] || now[at] != again[at])
+        };
+        now == then || self.flakiness.reruns.iter().filter_map(words).any(fits)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,24 +115,26 @@ pub enum FailureBlame {
     Excused(Excuse),
 }
 
-/// A copy lacks the ignored files, so a test may fail there for that reason alone. A failure at base therefore counts
-/// only if it is like the one on the disk, or if a copy of the new code fails as the disk does.
+/// Without the ignored files, base may fail only for lack of one. With them, it may fail only because one was built from
+/// the new code. So a failure is old only if it is the same both ways.
 pub fn blame(id: &TestId, failure: SuiteFailure, facts: &SuiteFacts) -> FailureBlame {
-    let is_like_it = |run: Option<&SuiteRun>| {
-        run.and_then(|run| SuiteFailure::in_run(id, run)).is_some_and(|other| other.is_like(failure))
+    if facts.flakiness.flaky.contains(id) {
+        return FailureBlame::Excused(Excuse::Flaky);
+    }
+    if facts.at_base.is_empty() || !facts.may_be_old(id, failure) {
+        return FailureBlame::Change;
+    }
+    let Some(run) = facts.at_base.iter().find(|run| !facts.fails_alike(id, run)) else {
+        return FailureBlame::Excused(Excuse::FailsAtBase);
     };
-    let Some(at_base) = facts.at_base.filter(|_| failure.can_be_excused() && !facts.flaky.contains(id)) else {
-        return if facts.flaky.contains(id) { FailureBlame::Excused(Excuse::Flaky) } else { FailureBlame::Change };
-    };
-    match (SuiteFailure::in_run(id, at_base), at_base.state_of(id)) {
-        (Some(_), _) if is_like_it(facts.at_base) || is_like_it(facts.in_copy) => {
-            FailureBlame::Excused(Excuse::FailsAtBase)
-        }
-        (Some(_), _) => FailureBlame::Unknown(
-            "it fails in another way in a scratch copy, which may lack an ignored file that it needs".into(),
-        ),
-        (None, TestState::Blocked(error)) => FailureBlame::Unknown(text::shortened(&text::one_line(&error.cause), 200)),
-        (None, _) => FailureBlame::Change,
+    let briefly = |said: &str| text::shortened(&text::one_line(said), 200);
+    match (SuiteFailure::in_run(id, run), run.state_of(id)) {
+        (Some(SuiteFailure::Test(test)), _) => FailureBlame::Unknown(format!(
+            "it fails in another way there ({}). If it needs an ignored file, name that under [scratch] include",
+            briefly(&test.message)
+        )),
+        (_, TestState::Blocked(error)) => FailureBlame::Unknown(briefly(&error.cause)),
+        _ => FailureBlame::Change,
     }
 }
 
@@ -161,10 +203,10 @@ fn reason(
     ];
     let counts: String =
         counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")).collect();
-    let counts = format!("{} passed{counts}", count(with(Verdict::Pass), "other test"));
+    let counts = format!("{} passed{counts}", count(with(Verdict::Pass), "test"));
     let mut lines = vec![match broken {
         [] if run.tests.is_empty() && !errors.is_empty() => "the suite cannot run".to_owned(),
-        [] if run.tests.is_empty() && run.errors.is_empty() => "there are no tests beside the bound ones".to_owned(),
+        [] if run.tests.is_empty() && run.errors.is_empty() => "the runners found no tests".to_owned(),
         [] => counts,
         _ => format!(
             "{} failed: {}; {counts}",

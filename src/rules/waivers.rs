@@ -1,8 +1,9 @@
 //! Which failures a person has accepted. A waiver covers the paths, hits, messages and tests that they saw, and no others.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::decision_log::DecisionLog;
+use super::printed;
 use super::seals::{Stamped, TrackedContract};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, EventKind, Run};
@@ -136,9 +137,18 @@ fn failures(check: &Check, contract: &RepoPath, snapshot: &ObjectId) -> Vec<(Opt
     let mut all: Vec<_> = listed.map(|(at, (key, text))| (Some(at), Failure { key, text })).collect();
     if all.is_empty() || check.has_unlisted_failures || check.found != Verdict::Fail {
         let text = format!("the result for snapshot {}", snapshot.short());
-        all.push((None, Failure { key: key(&["result", &check.name, snapshot.as_str()]), text }));
+        all.push((None, Failure { key: result_key(check, snapshot, check.kind != CheckKind::Required), text }));
+    }
+    for line in printed::other_lines(check).into_iter().collect::<BTreeSet<_>>() {
+        all.push((None, Failure { key: key(&["printed", subject, &line]), text: text::shortened(&line, 80) }));
     }
     all
+}
+
+/// A waiver of the whole result covers all that has no evidence of its own. For a required check, only a stored waiver
+/// is of that kind.
+fn result_key(check: &Check, snapshot: &ObjectId, is_whole: bool) -> FailureKey {
+    key(&[if is_whole { "result" } else { "snapshot" }, &check.name, snapshot.as_str()])
 }
 
 /// Notes which waivers cover failures of the check, and passes it if they cover all.
@@ -150,8 +160,10 @@ pub fn apply(check: &mut Check, contract: &RepoPath, snapshot: &ObjectId, grants
     }
     let mut open = failures(check, contract, snapshot);
     for grant in grants {
-        let is_covered =
-            |(at, failure): &mut (Option<usize>, Failure)| grant.covers(failure, at.map(|at| &check.evidence[at]));
+        let covers_the_rest = grant.keys.contains(&result_key(check, snapshot, true));
+        let is_covered = |(at, failure): &mut (Option<usize>, Failure)| {
+            at.is_none() && covers_the_rest || grant.covers(failure, at.map(|at| &check.evidence[at]))
+        };
         let (positions, failures): (Vec<_>, Vec<_>) = open.extract_if(.., is_covered).unzip();
         check.waived_evidence.extend(positions.into_iter().flatten());
         if !failures.is_empty() {

@@ -14,8 +14,13 @@ use crate::base::process::{Ending, Finished, Job, Watcher};
 use crate::base::text::harmless;
 use crate::verdict::Verdict;
 
-/// How long a tool may keep running after its last event. One with a leaked timer would never exit.
-const EXIT_GRACE: Duration = Duration::from_secs(3);
+/// How long past its time-out a tool may be silent.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// A group is named by its file. If the tool may run that file in several projects, the project follows on a new line.
+pub fn file_of(group: &str) -> &str {
+    group.split('\n').next().unwrap_or(group)
+}
 
 /// How one process of a tool went.
 pub struct ToolRun {
@@ -79,8 +84,10 @@ pub fn follow<'a>(
     let process = request.start(Job::new(command), &mut reader)?;
     reader.read()?;
     let EventReader { is_complete, is_failure_explained, activity, stalled, closed, error, .. } = reader;
-    if is_complete && !is_failure_explained && matches!(process.ending, Ending::Exited(status) if !status.success()) {
-        let cause = format!("{} failed outside any test", request.runner.kind.word());
+    let was_killed = !matches!(process.ending, Ending::Exited(status) if status.code().is_some());
+    if is_complete && (was_killed || !is_failure_explained && !process.succeeded()) {
+        let how = if was_killed { "did not exit after its tests, or was killed" } else { "failed outside any test" };
+        let cause = format!("{} {how}", request.runner.kind.word());
         report.mark_broken(request.runner.dir.clone(), ToolError::quoting(&cause, &printed(&process)));
     }
     error.map_or(Ok(ToolRun { process, is_complete, activity, stalled, closed }), Err)
@@ -106,10 +113,7 @@ impl Watcher for EventReader<'_, '_> {
         self.error = self.read().err();
         self.stalled = self.activity.stalled().map(|(name, _)| name.to_owned()).collect();
         let silence = self.last_event.elapsed();
-        if self.is_complete {
-            return silence > EXIT_GRACE;
-        }
-        self.error.is_some() || !self.stalled.is_empty() || silence > self.activity.load_timeout() + EXIT_GRACE
+        self.error.is_some() || !self.stalled.is_empty() || silence > self.activity.load_timeout() + GRACE
     }
 }
 
@@ -135,7 +139,7 @@ impl EventReader<'_, '_> {
             Event::Collected { tests } => self.choose(&tests)?,
             Event::Alive { group } => _ = self.activity.touch(&group),
             Event::Planned { group, tests } => {
-                self.request.announce(&format!("running {}", self.path(&group)));
+                self.request.announce(&format!("running {}", self.path(file_of(&group))));
                 self.activity.touch(&group).planned = tests.iter().map(|test| self.key(test)).collect();
             }
             Event::Started { group, test } => {
@@ -150,9 +154,12 @@ impl EventReader<'_, '_> {
             Event::Ended(ended) => self.end(ended),
             Event::Closed { group } => {
                 self.activity.close(&group);
-                let file = self.path(&group);
-                self.report.preview(&self.report.tests_in(&file));
-                self.closed.insert(file);
+                // Another project may have yet to run the file.
+                if file_of(&group) == group {
+                    let file = self.path(&group);
+                    self.report.preview(&self.report.tests_in(&file));
+                    self.closed.insert(file);
+                }
             }
             Event::FileSkipped { file, message } => {
                 let file = self.path(&file);

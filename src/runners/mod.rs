@@ -18,6 +18,7 @@ mod query_index;
 mod report;
 mod request;
 mod source_index;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod tool;

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use super::query::without_parameters;
 use super::query_index::QueryIndex;
 use super::{
-    ErrorScope, Query, RunnerEvent, RunnerRequest, SelectorResult, SourceTest, TestName, ToolError, excerpt,
-    is_written_for, missing, summary_line, tool_of,
+    ErrorScope, Query, RunnerEvent, RunnerRequest, SelectorResult, TestName, ToolError, excerpt, is_written_for,
+    missing, summary_line, templates, tool_of,
 };
 use crate::base::RepoPath;
 use crate::base::process::Bounded;
@@ -65,6 +65,8 @@ struct BrokenPath {
 pub struct TestReport<'a> {
     request: &'a RunnerRequest<'a>,
     index: QueryIndex,
+    /// Some selector names a table of cases by its title as it is written.
+    has_templates: bool,
     /// Every test that is known to exist. One without a result has not run.
     tests: BTreeMap<TestKey, Option<ReportedResult>>,
     /// For each selector, the known tests that it names.
@@ -80,6 +82,7 @@ impl<'a> TestReport<'a> {
         Self {
             request,
             index: QueryIndex::new(queries.iter().copied()),
+            has_templates: queries.iter().any(|query| templates::is_template(&query.filter)),
             tests: BTreeMap::new(),
             named: vec![BTreeSet::new(); queries.len()],
             ended: vec![0; queries.len()],
@@ -90,7 +93,12 @@ impl<'a> TestReport<'a> {
     /// The positions of the selectors that name the test.
     fn selectors_of(&self, test: &TestKey) -> Vec<usize> {
         let name = test.test_name(self.request.runner.kind);
-        self.index.candidates(name).into_iter().filter(|&at| self.request.queries()[at].names(name)).collect()
+        let templates = self.has_templates.then(|| self.request.sources.templates_of(name)).into_iter().flatten();
+        let named =
+            |name| self.index.candidates(name).into_iter().filter(move |&at| self.request.queries()[at].names(name));
+        let all =
+            templates.map(|source| TestName { kind: name.kind, ..source.test_name() }).chain([name]).flat_map(named);
+        all.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Notes that the test exists.
@@ -151,7 +159,7 @@ impl<'a> TestReport<'a> {
     pub fn is_selected(&self, test: &TestKey) -> bool {
         match self.request.is_by_name() {
             true => !self.selectors_of(test).is_empty(),
-            false => self.request.selects(test.file.as_ref(), &test.name(self.request.runner.kind)),
+            false => self.request.selects(test.file.as_ref()),
         }
     }
 
@@ -256,17 +264,6 @@ impl<'a> TestReport<'a> {
             || broken.sources.get_or_init(read).iter().any(is_suspect)
     }
 
-    /// Before jest 30 only the source shows an expected failure, and there the title may be a template: `adds %i`.
-    fn may_expect_failure(&self, test: &TestKey) -> bool {
-        let fits = |source: &SourceTest| {
-            let start = source.item.name.split(['%', '$']).next().unwrap_or_default();
-            Some(source.file()) == test.file.as_ref()
-                && start.len() < source.item.name.len()
-                && test.parts.last().is_some_and(|title| title.starts_with(start))
-        };
-        self.request.tool().hides_expected_failures() && self.request.sources.expected_failures().any(fits)
-    }
-
     fn evidence(&self, test: &TestKey, reported: &ReportedResult) -> TestResult {
         let RunnerRequest { runner, sources, .. } = self.request;
         let nearness = |file: &RepoPath| match &test.file {
@@ -274,8 +271,15 @@ impl<'a> TestReport<'a> {
             None => file.is_within(&runner.dir).then_some(0),
         };
         let needs_source = self.request.needs_source(reported.verdict);
-        let source = needs_source.then(|| sources.find(test.test_name(runner.kind), nearness)).flatten();
-        let expects_failure = || source.map_or_else(|| self.may_expect_failure(test), |test| test.item.expects_failure);
+        let name = test.test_name(runner.kind);
+        let source =
+            needs_source.then(|| sources.templates_of(name).next().or_else(|| sources.find(name, nearness))).flatten();
+        // Before jest 30 only the source shows an expected failure.
+        let hides_it = self.request.tool().hides_expected_failures();
+        let expects_failure = || {
+            source.is_some_and(|test| test.item.expects_failure)
+                || hides_it && sources.templates_of(name).any(|test| test.item.expects_failure)
+        };
         let (verdict, message) = match reported.verdict {
             Verdict::Pass if needs_source && expects_failure() => (Verdict::Skip, "marked as expected to fail".into()),
             verdict => (verdict, excerpt(&reported.message)),

@@ -22,7 +22,7 @@ const TIMEOUTS_FOR_A_SUITE: u32 = 10;
 pub enum Selection<'a> {
     /// The tests that these selectors name. The runner answers for each selector.
     Named(&'a [&'a Query]),
-    AllExcept(&'a BTreeSet<TestId>),
+    All,
     /// These tests. A runner may also run the others in their files, since one test may depend on another.
     Only(&'a BTreeSet<TestId>),
 }
@@ -139,12 +139,12 @@ impl<'a> RunnerRequest<'a> {
         (self.runner.kind == RunnerKind::Junit || self.owns(&file)).then_some((file, name))
     }
 
-    /// Whether the selection by id asks for that test to run.
-    pub fn selects(&self, file: Option<&RepoPath>, name: &str) -> bool {
+    /// Whether the selection by id asks for the tests of that file to run.
+    pub fn selects(&self, file: Option<&RepoPath>) -> bool {
         file.is_none_or(|file| !self.belongs_to_inner_runner(file))
             && match self.selection {
                 Selection::Named(_) => false,
-                Selection::AllExcept(ids) => !ids.contains(&self.test_id(file, name)),
+                Selection::All => true,
                 Selection::Only(ids) => self.test_id(file, "").is_prefix_of_any(ids),
             }
     }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::query::without_parameters;
 use super::query_index::QueryIndex;
-use super::{PackageScope, Query, TestName, kind_for, tool_of};
+use super::{PackageScope, Query, TestName, kind_for, templates, tool_of};
 use crate::base::RepoPath;
 use crate::contract::Selector;
 use crate::settings::RunnerKind;
@@ -25,7 +25,8 @@ struct Index {
     by_name: HashMap<String, Vec<usize>>,
     /// For each selector's filter, the tests that it names if `Package:` is left aside.
     by_filter: HashMap<String, Vec<usize>>,
-    expected_failures: Vec<usize>,
+    /// The tests with a placeholder in a title.
+    templates: Vec<usize>,
 }
 
 pub struct SourceTest {
@@ -92,9 +93,20 @@ impl<'a> TestSourceIndex<'a> {
         named.filter(move |test| query.reaches(test.test_name()))
     }
 
-    pub fn expected_failures(&self) -> impl Iterator<Item = &SourceTest> {
+    /// The tables of cases that may have made this test.
+    pub fn templates_of<'s>(&'s self, test: TestName<'s>) -> impl Iterator<Item = &'s SourceTest> {
         let index = self.index();
-        index.expected_failures.iter().map(|&at| &index.tests[at])
+        let has_shape = move |source: &&SourceTest| {
+            Some(&source.file) == test.file && source.item.scope.len() + 1 == test.parts.len()
+        };
+        let titles = |source: &'s SourceTest| source.item.scope.iter().chain([&source.item.name]);
+        let namesakes = test.parts.last().and_then(|name| index.by_name.get(name)).into_iter().flatten();
+        let is_written_out =
+            namesakes.map(|&at| &index.tests[at]).filter(has_shape).any(|source| titles(source).eq(test.parts));
+        let candidates = index.templates.iter().map(|&at| &index.tests[at]).filter(has_shape);
+        candidates.filter(move |source| {
+            !is_written_out && titles(source).zip(test.parts).all(|(written, title)| templates::fits(written, title))
+        })
     }
 
     /// Finds the source of a test that a runner reported. `nearness` ranks the files that may hold it.
@@ -136,7 +148,9 @@ impl<'a> TestSourceIndex<'a> {
                 for query in candidates.filter(|query| test.is_named_by(query)) {
                     index.by_filter.entry(query.filter.clone()).or_default().push(at);
                 }
-                index.expected_failures.extend(test.item.expects_failure.then_some(at));
+                if test.parts.iter().any(|part| templates::is_template(part)) {
+                    index.templates.push(at);
+                }
                 index.by_name.entry(test.item.name.clone()).or_default().push(at);
             }
             index

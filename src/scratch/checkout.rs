@@ -34,11 +34,16 @@ pub struct Checkout {
 impl Checkout {
     /// A copy of a tree or a commit. Git in the copy sees that commit as `HEAD`, or for a tree the user's `HEAD`.
     pub fn new(repo: &Repo, tree: &ObjectId, trust: Trust) -> Result<Self> {
-        Self::in_slot(Slot::take(repo, slots::homes(), trust)?, repo, tree, trust)
+        Self::including(repo, tree, trust, Vec::new())
     }
 
-    pub(super) fn in_slot(slot: Slot, repo: &Repo, tree: &ObjectId, trust: Trust) -> Result<Self> {
-        let included = Settings::load(&repo.root)?.scratch_include;
+    /// As [`Self::new`], with these ignored files and folders too.
+    pub fn including(repo: &Repo, tree: &ObjectId, trust: Trust, lent: Vec<PathBuf>) -> Result<Self> {
+        Self::in_slot(Slot::take(repo, slots::homes(), trust)?, repo, tree, trust, lent)
+    }
+
+    pub(super) fn in_slot(slot: Slot, repo: &Repo, tree: &ObjectId, trust: Trust, lent: Vec<PathBuf>) -> Result<Self> {
+        let included = [Settings::load(&repo.root)?.scratch_include, lent].concat();
         let (top, target_dir) = (slot.files(), slot.cargo_target());
         let mut plan = CopyPlan::new(Layout::new(&repo.root, top.clone()));
         tracked::add(&mut plan, repo, tree)?;

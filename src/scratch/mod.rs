@@ -19,6 +19,7 @@ mod update;
 mod variables;
 mod watch;
 
+pub use borrowed::ignored_data;
 pub use checkout::Checkout;
 pub use checkpoint::Checkpoint;
 pub use python::python_stand_in;

@@ -79,15 +79,17 @@ fn add_project(plan: &mut CopyPlan, original: &Path) -> Result<()> {
             || path.join("CACHEDIR.TAG").exists()
             || python::is_environment(path)
     };
-    let filter = is_left_out.clone();
-    let walk = WalkBuilder::new(original).standard_filters(false).filter_entry(move |it| !filter(it.path())).build();
+    if is_too_large(original, is_left_out.clone()) { Ok(()) } else { plan.add_copy(original, &at, &is_left_out) }
+}
+
+pub(super) fn is_too_large(path: &Path, is_left_out: impl Fn(&Path) -> bool + Send + Sync + 'static) -> bool {
+    let walk = WalkBuilder::new(path).standard_filters(false).filter_entry(move |it| !is_left_out(it.path())).build();
     let mut bytes = 0;
     // A file that cannot be read is reported when it is copied.
-    let is_too_large = walk.flatten().enumerate().any(|(count, entry)| {
+    walk.flatten().enumerate().any(|(count, entry)| {
         bytes += entry.metadata().map_or(0, |file| file.len());
         bytes > MOST_BYTES || count > MOST_FILES
-    });
-    if is_too_large { Ok(()) } else { plan.add_copy(original, &at, &is_left_out) }
+    })
 }
 
 /// Has a link lead to the copy of its target. A workspace's link to its own package thus leads to the tree's code.

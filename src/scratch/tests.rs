@@ -26,7 +26,7 @@ fn repo(folder: &TempDir, script: &str) -> Repo {
 
 fn check_out(repo: &Repo, tree: &ObjectId) -> Checkout {
     let slot = Slot::take(repo, vec![repo.root.with_file_name("cache")], Trust::Unconfined).unwrap();
-    Checkout::in_slot(slot, repo, tree, Trust::Unconfined).unwrap()
+    Checkout::in_slot(slot, repo, tree, Trust::Unconfined, Vec::new()).unwrap()
 }
 
 fn two_trees_are_held_at_once_and_then_swapped(init: &str) {

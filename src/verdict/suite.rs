@@ -1,6 +1,7 @@
 //! What a run of the whole suite, or of chosen tests, found.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,8 @@ use crate::base::RepoPath;
 
 #[derive(Debug, Clone, Default)]
 pub struct SuiteRun {
+    /// Where the code was. Messages may name it.
+    pub root: PathBuf,
     /// The selected tests that have a result, skipped ones included, sorted by id.
     pub tests: Vec<SuiteTest>,
     pub errors: Vec<RunnerError>,

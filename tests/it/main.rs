@@ -23,6 +23,7 @@ mod jj;
 mod layers;
 mod loops;
 mod model;
+mod node_projects;
 mod origins;
 mod proof_languages;
 mod proof_rust;

@@ -33,7 +33,6 @@ fn it_waits_for_the_bound_tests_and_only_a_pass_is_reused() {
     repo.write(LIB, &library(42));
     repo.green(&[]);
     repo.ok(&["guard"]);
-    repo.ok(&["approve", SPEC, "--yes"]);
     assert_eq!(times_checked(&repo), 1);
     repo.write("src/a.rs", "// UNTIDY\n");
     repo.red(&[], "tidy");
@@ -108,4 +107,22 @@ fn a_seal_from_before_the_check_does_not_accept_its_removal() {
 fn guard_runs_it_though_no_contract_is_in_play() {
     let repo = with_check(TIDY, "").spec(task().front("tags: [done]")).git().with("src/a.rs", "// UNTIDY\n");
     assert_eq!(repo.refused(&["guard", "--format", "json"], "src/a.rs:1").json()["checks"][0]["name"], "[check] tidy");
+}
+
+#[test]
+fn an_approval_runs_it_anew() {
+    let repo = with_check("test ! -e target/advisory", "").git().with("src/a.rs", "");
+    repo.green(&[]);
+    repo.with("target/advisory", "").refused(&["approve", SPEC, "--yes"], "tidy");
+}
+
+#[test]
+fn a_waiver_covers_no_line_that_the_check_prints_later() {
+    let script = "grep -rn UNTIDY src; echo \"Found $$ errors in 0.$$s\"; cat target/advisories 2>/dev/null; false";
+    for first in ["// UNTIDY\n", ""] {
+        let repo = with_check(script, "").git().with("src/a.rs", first).with("target/advisories", "CVE-1 in left\n");
+        repo.ok(&["waive", SPEC, "--check", "tidy", "--note", "Later", "--yes"]);
+        repo.green(&[]);
+        repo.with("target/advisories", "CVE-1 in left\nCVE-2 in left\n").red(&[], "tidy");
+    }
 }

@@ -67,3 +67,24 @@ fn go_works_in_a_project_entered_through_a_link() {
         .git();
     repo.sh(&format!("ln -s repo ../link && cd ../link && CGO_ENABLED=0 specdeck lifecycle {SPEC}"));
 }
+
+#[test]
+fn worktrees_that_share_a_target_folder_take_turns() {
+    let test = r#"#[test] fn answers() {
+            let busy = std::path::Path::new(&std::env::var("SANDBOX").unwrap()).join("busy");
+            std::fs::create_dir(&busy).unwrap();
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            std::fs::remove_dir(&busy).unwrap();
+        }"#;
+    let repo = Sandbox::new()
+        .cargo()
+        .with(LIB, test)
+        .with(".cargo/config.toml", "[build]\ntarget-dir = \"../shared\"\n")
+        .git();
+    repo.sh("git worktree add -q ../other");
+    let other = repo.at("../other");
+    std::thread::scope(|scope| {
+        scope.spawn(|| other.green(&[]));
+        repo.green(&[]);
+    });
+}

@@ -43,7 +43,7 @@ fn a_broken_test_and_doctest_stop_the_approval_and_one_that_failed_at_base_does_
 fn a_run_that_has_every_test_lists_no_suite() {
     let repo = Sandbox::new().cargo().git();
     assert_eq!(repo.green(&[])["unchecked"], serde_json::json!([]));
-    assert_holds(&repo.ok(&APPROVE), "no tests beside the bound ones");
+    assert_holds(&repo.ok(&APPROVE), "1 test passed");
 }
 
 #[test]
@@ -76,12 +76,54 @@ fn a_test_that_fails_at_base_only_for_want_of_an_ignored_file_is_not_excused() {
 }
 
 #[test]
-fn a_test_that_fails_in_another_way_than_at_base_is_still_an_old_failure() {
-    let repo = scripts("echo \"what went wrong this time is $(cat value)\"; false")
-        .with("value", "one")
-        .git()
-        .with("value", "two");
-    assert_holds(&repo.ok(&APPROVE), "old also fails at base");
+fn a_failure_is_old_only_if_all_that_is_steady_in_it_is_the_same_at_base() {
+    let repo = scripts("echo \"process $$ in $PWD found that $(cat value) == 0\"; false").git();
+    assert_holds(&repo.at(".").with("other", "").ok(&APPROVE), "old also fails at base");
+    repo.with("value", "2").refused(&APPROVE, "it fails in another way there");
+}
+
+#[test]
+fn a_change_that_fails_just_as_a_missing_ignored_file_does_is_not_excused() {
+    let counts = "test $(ls $(cat value) 2>/dev/null | wc -l) = 1 || { echo 'there is no data, none at all'; false; }";
+    let repo = scripts(counts).with(".gitignore", "data/\n").with("value", "data").git().with("data/a.csv", "");
+    repo.with("value", "date").refused(&APPROVE, "1 test failed: old");
+}
+
+#[test]
+fn many_old_failures_are_a_finding() {
+    let repo = (0..10).fold(scripts("true"), |repo, at| repo.with(&format!("t/old{at}"), "false"));
+    assert_holds(&repo.git().with("value", "2").ok(&APPROVE), "suite-broken: at least 10 tests fail");
+}
+
+#[test]
+fn a_bound_test_runs_beside_the_old_ones() {
+    let old = "static RATE: std::sync::Mutex<u32> = std::sync::Mutex::new(5);\n\
+        #[test]\nfn z_old() { assert_eq!(*RATE.lock().unwrap(), 5); }\n";
+    let repo = Sandbox::new().cargo().with("specdeck.toml", "jobs = 1\n").with("tests/pair.rs", old);
+    let new = format!("{old}#[test]\nfn a_bound() {{ *RATE.lock().unwrap() = 0; }}\n");
+    repo.spec(task().only("Bound", "a_bound")).git().with("tests/pair.rs", &new).refused(&APPROVE, "failed: z_old");
+}
+
+#[test]
+fn a_sparse_checkout_is_judged_by_the_tests_that_it_lacks_too() {
+    let repo = scripts(NEEDS_ONE).git();
+    repo.sh("git sparse-checkout set --no-cone '/*' '!/t/old'");
+    repo.at(".").with("value", "2").refused(&APPROVE, "no longer the old one");
+    repo.with("value", "1").with("other", "").ok(&APPROVE);
+}
+
+#[test]
+fn an_edit_that_is_undone_during_the_run_gives_no_pass() {
+    let once =
+        format!("if mkdir $SANDBOX/edited; then echo 1 > value; {NEEDS_ONE}; echo 2 > value; else {NEEDS_ONE}; fi");
+    let repo = scripts(&once).with("specdeck.toml", &settings("suite = 'always'")).git().with("value", "2\n");
+    repo.refused(&APPROVE, "1 test failed: old");
+}
+
+#[test]
+fn a_test_may_write_a_file_as_it_was() {
+    let repo = scripts("printf 1 > value").git().with("other", "");
+    repo.ok(&APPROVE);
 }
 
 #[test]
@@ -161,5 +203,5 @@ fn a_test_that_needs_a_bound_one_to_have_run_is_a_plain_pass() {
         #[test]\nfn b_follows() { assert!(SET_UP.is_completed()); }\n";
     let repo = Sandbox::new().cargo().with("specdeck.toml", "jobs = 1\n").spec(task().only("Bound", "a_bound")).git();
     let approval = repo.with("tests/pair.rs", tests).ok(&APPROVE);
-    assert!(approval.contains("2 other tests passed") && !approval.contains("flaky"), "{approval}");
+    assert!(approval.contains("3 tests passed") && !approval.contains("flaky"), "{approval}");
 }

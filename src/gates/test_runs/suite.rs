@@ -11,24 +11,17 @@ use crate::runners::{
     tool_of,
 };
 use crate::settings::RunnerKind;
+use crate::verdict::TestId;
 use crate::verdict::suite::{RunnerError, SuiteRun, SuiteTest};
-use crate::verdict::{Check, TestId, Verdict};
 
 /// Each report of progress wakes the cockpits, and thousands of tests may end in a second.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone)]
 pub enum SuiteSelection {
-    AllExcept(BTreeSet<TestId>),
+    All,
     /// These tests. For the key of a [`RunnerError`], whatever has to run to show that error again.
     Only(BTreeSet<TestId>),
-}
-
-/// The tests that a scenario's check shows to have passed, which the suite need not run again.
-pub fn passed_ids(check: &Check) -> impl Iterator<Item = TestId> {
-    // A test's own pass is not trusted if its file or its runner failed.
-    let is_trusted = matches!(check.found, Verdict::Pass | Verdict::PendingReview);
-    check.tests().filter(move |test| is_trusted && test.verdict == Verdict::Pass).map(TestId::of)
 }
 
 pub fn has_runner(env: &TestEnv) -> bool {
@@ -46,7 +39,7 @@ pub fn run(
     let all_runners = Runners::of(env.tree, env.settings);
     let runners: Vec<_> = all_runners.all.iter().filter(|runner| is_in_suite(runner, &all_runners, env)).collect();
     let sources = TestSourceIndex::new(env.tree, []);
-    let (mut suite, nothing) = (SuiteRun::default(), BTreeSet::new());
+    let mut suite = SuiteRun { root: env.tree.root.to_owned(), ..SuiteRun::default() };
     let state = Mutex::new(RunnerState::default());
     for (at, runner) in runners.iter().enumerate() {
         let report = |state: &mut RunnerState| {
@@ -63,13 +56,13 @@ pub fn run(
             env,
             runner,
             all_runners: &all_runners,
-            selection: Selection::AllExcept(&nothing),
+            selection: Selection::All,
             sources: &sources,
             on_event: &on_event,
         };
         request.selection = match selection {
-            SuiteSelection::AllExcept(ids) => Selection::AllExcept(ids),
-            SuiteSelection::Only(ids) => match narrowest_selection(&request, ids, &nothing) {
+            SuiteSelection::All => Selection::All,
+            SuiteSelection::Only(ids) => match narrowest_selection(&request, ids) {
                 Some(selection) => selection,
                 None => continue,
             },
@@ -97,19 +90,15 @@ fn is_in_suite(runner: &RunnerConfig, runners: &Runners, env: &TestEnv) -> bool 
 }
 
 /// What the runner has to run for these ids, if anything.
-fn narrowest_selection<'a>(
-    request: &RunnerRequest,
-    ids: &'a BTreeSet<TestId>,
-    nothing: &'a BTreeSet<TestId>,
-) -> Option<Selection<'a>> {
+fn narrowest_selection<'a>(request: &RunnerRequest, ids: &'a BTreeSet<TestId>) -> Option<Selection<'a>> {
     let root = request.env.tree.root;
     let is_wide_error =
         |(place, _): (RepoPath, &str)| ids.contains(&request.error_key(&place)) && root.join(place).is_dir();
     let own = || ids.iter().filter_map(|id| request.split_id(id));
     if own().any(is_wide_error) {
-        Some(Selection::AllExcept(nothing))
+        Some(Selection::All)
     } else if request.runner.kind == RunnerKind::Junit {
-        own().next().map(|_| Selection::AllExcept(nothing))
+        own().next().map(|_| Selection::All)
     } else {
         (!request.files_of(ids).is_empty()).then_some(Selection::Only(ids))
     }
@@ -139,7 +128,7 @@ fn add_results(
         }
     }
     match selection {
-        SuiteSelection::AllExcept(ids) => suite.tests.extend(tests.into_iter().filter(|t| !ids.contains(&t.id))),
+        SuiteSelection::All => suite.tests.extend(tests),
         SuiteSelection::Only(ids) => {
             for (id, (file, _)) in ids.iter().filter_map(|id| Some((id, request.split_id(id)?))) {
                 let exact = scopes.iter().find(|(_, at)| suite.errors[*at].key == *id);

@@ -1,10 +1,22 @@
-//! Finds the tests that failed and then passed on the same code, within this run or since an earlier one.
+//! Finds the failures that block nothing: tests that then passed on the same code, and many that failed at base too.
 
 use std::collections::HashSet;
 
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
 use crate::vcs::LeftOut;
 use crate::verdict::{Check, CheckKind, Excuse, TestResult, Verdict};
+
+/// From this many failures at base on, the cause is more likely the set-up than each test.
+const MANY_OLD_FAILURES: usize = 10;
+
+pub(super) fn broken_suite(run: &Run) -> Option<Finding> {
+    let suite = run.checks.iter().find(|check| check.kind == CheckKind::Suite)?;
+    let old: Vec<_> = suite.excused_tests().filter(|(_, excuse)| *excuse == Excuse::FailsAtBase).collect();
+    let message = format!("at least {} tests fail here and at base, so they guard nothing in this change", old.len());
+    let details = old.iter().take(MANY_OLD_FAILURES).map(|(test, _)| format!("{}: {}", test.name, test.message));
+    let finding = Finding::new(FindingKind::SuiteBroken, message, Some(Exhibit::Scenario { name: suite.name.clone() }));
+    (old.len() >= MANY_OLD_FAILURES).then(|| Finding { details: details.collect(), ..finding })
+}
 
 /// `failing` are the task's earlier failing runs.
 pub(super) fn find(run: &Run, failing: &[Run]) -> Vec<Finding> {

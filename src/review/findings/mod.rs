@@ -100,6 +100,7 @@ impl<'a> Finder<'a> {
         let mut found = bound_tests::find(case, run, failing)?;
         found.extend(support::find(case, run)?);
         found.extend(flaky::find(run, failing));
+        found.extend(flaky::broken_suite(run));
         found.extend(contracts::find(case, &earlier.heads)?);
         found.extend(plans::find(case)?);
         found.extend(excuses::find(case, run, failing)?);

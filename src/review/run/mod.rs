@@ -10,9 +10,12 @@ mod pipeline;
 pub mod proofs;
 mod prove;
 mod request;
+mod rewrites;
 pub mod run_logs;
 mod surroundings;
 pub mod uncontracted;
+
+use std::collections::HashSet;
 
 use draft::{Draft, RunContext};
 use pipeline::Stage;
@@ -51,6 +54,25 @@ pub(super) fn execute_as(
     chosen: &[(&TrackedContract, Selection)],
     request: &RunRequest,
 ) -> Result<Vec<Run>> {
+    let runs = execute_once(project, roles, chosen, request, &[])?;
+    // Only a second run tells an edit that was undone from a test that writes a file as it was.
+    let is_in_doubt = |run: &Run| {
+        let facts = &run.head.facts;
+        !facts.moved.is_empty() && facts.moved.iter().all(|path| facts.rewritten.contains(path))
+    };
+    match runs.iter().find(|run| is_in_doubt(run)) {
+        Some(first) => execute_once(project, roles, chosen, request, &first.head.facts.rewritten),
+        None => Ok(runs),
+    }
+}
+
+fn execute_once(
+    project: &Project,
+    roles: &Roles,
+    chosen: &[(&TrackedContract, Selection)],
+    request: &RunRequest,
+    just_rewritten: &[RepoPath],
+) -> Result<Vec<Run>> {
     let (ledger, state, started) = (&project.ledger, roles.state, Time::now());
     let surroundings = &Surroundings::new(state, chosen.iter().map(|(tracked, _)| *tracked), request)?;
     let mut cx = RunContext { project, state, roles, request, surroundings, live_file: None };
@@ -88,6 +110,15 @@ pub(super) fn execute_as(
         for (draft, again) in drafts.iter_mut().zip(again) {
             draft.replace_reading(again);
         }
+    }
+    let mut rewritten = rewrites::since(state, started);
+    rewritten.retain(|path| !moved.contains(path));
+    let earlier = drafts.iter().filter_map(|draft| draft.previous.as_ref()).flat_map(|run| &run.facts.rewritten);
+    let expected: HashSet<_> = earlier.chain(just_rewritten).cloned().collect();
+    moved.extend(rewritten.iter().filter(|path| !expected.contains(path)).cloned());
+    for draft in &mut drafts {
+        draft.run.head.facts.rewritten.clone_from(&rewritten);
+        draft.run.head.facts.completed_at = (request.purpose == Purpose::Approve).then(Time::now);
     }
     pipeline::judge(Stage::Advise, &cx, &mut drafts)?;
 

@@ -29,28 +29,22 @@ fn suite_with(verdict: Verdict) -> SuiteRun {
 #[test]
 fn a_failed_test_is_cleared_only_by_passing_alone_and_then_among_the_others() {
     // The results of the reruns in their order, then what is made of them.
-    for (first, reruns, left_out, is_flaky, depends_on_others, verdict) in [
-        (Pass, &[][..], true, false, false, Pass),
-        (Fail, &[Fail], true, false, false, Fail),
-        (Fail, &[Skip], true, false, false, Fail),
-        (Fail, &[Pass, Pass], true, true, false, Fail),
-        (Fail, &[Pass, Fail], false, false, true, Fail),
-        (Fail, &[Pass, Fail, Fail], true, false, true, Fail),
-        (Fail, &[Pass, Fail, Pass], true, false, false, Pass),
+    for (first, reruns, is_flaky, depends_on_others) in [
+        (Pass, &[][..], false, false),
+        (Fail, &[Fail], false, false),
+        (Fail, &[Skip], false, false),
+        (Fail, &[Pass, Pass], true, false),
+        (Fail, &[Pass, Fail], false, true),
     ] {
-        let (mut suite, mut asked) = (suite_with(first), 0);
-        let ids = [suite.tests[0].id.clone()];
-        let found = flakiness::sort_out(&mut suite, left_out, |rerun| {
-            assert_eq!(rerun, [Rerun::Alone(&ids), Rerun::AsAtFirst, Rerun::WithBoundTests][asked]);
+        let (suite, mut asked) = (suite_with(first), 0);
+        let ids = [suite.tests[0].id.clone()].into();
+        let found = flakiness::sort_out(&suite, |rerun| {
+            assert_eq!(rerun, [Rerun::Alone(&ids), Rerun::AsAtFirst][asked]);
             asked += 1;
             Ok(suite_with(reruns[asked - 1]))
         })
         .unwrap();
-        assert_eq!(
-            (asked, found.flaky == ids, found.depends_on_others, suite.tests[0].result.verdict),
-            (reruns.len(), is_flaky, depends_on_others, verdict),
-            "{reruns:?}"
-        );
+        assert_eq!((asked, found.flaky == ids, found.depends_on_others), (reruns.len(), is_flaky, depends_on_others));
     }
 }
 

@@ -13,7 +13,7 @@ use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message, Target};
 
 use super::freshness::{self, FileVersion};
 use super::recorder::{Environment, Recorder};
-use super::{Member, command, dependencies};
+use super::{Member, command, dependencies, nextest};
 use crate::base::RepoPath;
 use crate::base::process::{Bounded, Job, Stream, Watcher};
 use crate::runners::{ErrorScope, RunnerRequest, ToolError, excerpt};
@@ -74,6 +74,14 @@ impl TestProgram {
             command.args(&wrapper.args).arg(&self.executable);
         }
         command.current_dir(&self.dir).env_clear().envs(&self.environment);
+        command
+    }
+
+    pub fn command_for(&self, test: &str) -> Command {
+        let mut command = self.command();
+        if self.environment.contains_key(OsStr::new(nextest::MARK)) {
+            command.env("NEXTEST_TEST_NAME", test);
+        }
         command
     }
 
@@ -171,9 +179,12 @@ fn programs(
     let mut environments = recorder.environments()?;
     let mut manifests = HashMap::new();
     let mut programs = Vec::new();
-    for Artifact { executable, target, manifest_path, .. } in artifacts.iter().filter(|built| built.profile.test) {
+    let uses_nextest = nextest::is_used(request);
+    for built @ Artifact { executable, target, manifest_path, .. } in
+        artifacts.iter().filter(|built| built.profile.test)
+    {
         let Some(executable) = executable.as_ref().map(PathBuf::from) else { continue };
-        let Some(environment) = environments.remove(&executable) else {
+        let Some(mut environment) = environments.remove(&executable) else {
             let cause = format!("cargo built the tests of `{}` but did not start them", target.name);
             return Err(ToolError::new(cause + "; check the runner's `command` for `--no-run` or a runner of its own"));
         };
@@ -182,8 +193,12 @@ fn programs(
             .entry(dir.clone())
             .or_insert_with(|| fs::read_to_string(manifest_path).unwrap_or_default().parse().unwrap_or_default());
         let package = environment.get(OsStr::new("CARGO_PKG_NAME")).map(|name| name.display().to_string());
+        let package = package.unwrap_or_default();
+        if uses_nextest {
+            environment.extend(nextest::variables(request, built, &package, artifacts));
+        }
         programs.push(TestProgram {
-            package: package.unwrap_or_default(),
+            package,
             package_dir: request.repo_path(&dir, ""),
             crate_name: target.name.replace('-', "_"),
             source: request.repo_path(&dir, &target.src_path),

@@ -10,12 +10,14 @@ mod harness_output;
 mod listing;
 mod manifest;
 mod mutants;
+mod nextest;
 mod recorder;
 mod schedule;
 mod single_test;
 mod standalone;
 mod suite;
 mod test_group;
+mod turns;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -63,6 +65,7 @@ impl TestTool for Cargo {
     }
 
     fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
+        let _turn = turns::wait(request);
         let listing = list(request)?;
         if request.is_by_name() { by_name::run(request, listing) } else { suite::run(request, listing) }
     }

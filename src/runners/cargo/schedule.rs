@@ -53,7 +53,7 @@ fn passes_when_alone(
     let is_worth_a_try = |result: &TestResult| result.verdict == Verdict::Fail && result.message != request.timed_out();
     let mut failed: Vec<_> = (0..group.tests.len()).filter(|&at| is_worth_a_try(&first.results[at])).collect();
     if !failed.is_empty() {
-        let only_failed = TestGroup { tests: failed.iter().map(|&at| group.tests[at]).collect(), left_out: vec![] };
+        let only_failed = TestGroup { tests: failed.iter().map(|&at| group.tests[at]).collect() };
         let mut results = only_failed.run(request, jobs, &|| {})?.results.into_iter();
         failed.retain(|_| results.next().is_some_and(|result| result.verdict == Verdict::Pass));
     }

@@ -11,7 +11,7 @@ use crate::verdict::{TestResult, Verdict};
 
 pub fn run(request: &RunnerRequest, test: &Test) -> Result<TestResult, ToolError> {
     request.announce(&format!("running {}", test.name));
-    let mut command = test.program.command();
+    let mut command = test.program.command_for(&test.name);
     let mut limit = request.env.timeout;
     match test.unit {
         TestUnit::OneOf(_) => _ = command.args(["--exact", &test.name, "--show-output"]),

@@ -4,12 +4,8 @@ use std::cmp::Reverse;
 
 use super::listing::ListedProgram;
 use super::test_group::TestGroup;
-use super::{ListedBuild, Member, Test, WorkspaceTests, command, doctests, jobs, schedule};
-use crate::base::RepoPath;
+use super::{ListedBuild, Member, Test, WorkspaceTests, command, doctests, jobs, nextest, schedule};
 use crate::runners::{ErrorScope, RunnerEvent, RunnerRequest, Selection, ToolError};
-
-/// Where a project usually writes its own test command.
-const SCRIPTS: [&str; 5] = [".github/workflows/", ".gitlab-ci.yml", "Makefile", "justfile", "Justfile"];
 
 pub fn run(request: &RunnerRequest, listing: WorkspaceTests) -> Result<(), ToolError> {
     let is_explained = listing.members.iter().any(|(_, build)| build.is_err());
@@ -31,7 +27,7 @@ fn run_build(request: &RunnerRequest, build: ListedBuild, member: Option<&Member
         }
     }
     let tests: Vec<_> = build.programs.iter().map(all_tests).collect();
-    let is_isolated = uses_nextest(request);
+    let is_isolated = nextest::is_used(request);
     let mut groups: Vec<_> = tests.iter().flat_map(|tests| groups(request, tests, is_isolated)).collect();
     let timing = |test: &&Test| request.env.timings.get(test.id(request).as_str()).copied().unwrap_or(0);
     groups.sort_by_cached_key(|group| Reverse((group.tests.len(), group.tests.iter().map(timing).sum::<u64>())));
@@ -57,28 +53,20 @@ fn all_tests(listed: &ListedProgram) -> Vec<Test<'_>> {
 
 /// Divides one program's selected tests among processes.
 fn groups<'a>(request: &RunnerRequest, tests: &'a [Test<'a>], is_isolated: bool) -> Vec<TestGroup<'a>> {
-    let (tests, left_out): (Vec<_>, Vec<_>) = match request.selection {
+    let tests: Vec<_> = match request.selection {
         Selection::Only(ids) => {
             let is_asked = |test: &Test| ids.contains(&test.id(request));
             let error_key = |test: &Test| request.error_key(&test.program.source);
             let has_failed = tests.first().is_some_and(|test| ids.contains(&error_key(test)));
             // A test may fail only beside the others in its process.
             let runs_all = has_failed || !is_isolated && tests.iter().any(is_asked);
-            tests.iter().partition(|test| runs_all || is_asked(test))
+            tests.iter().filter(|test| runs_all || is_asked(test)).collect()
         }
-        _ => tests.iter().partition(|test| request.selects(Some(&test.program.source), &test.name)),
+        _ => tests.iter().filter(|test| request.selects(Some(&test.program.source))).collect(),
     };
     if is_isolated || tests.is_empty() {
         tests.into_iter().map(TestGroup::single).collect()
     } else {
-        vec![TestGroup { tests, left_out }]
+        vec![TestGroup { tests }]
     }
-}
-
-/// The tests of such a project may rely on having a process each.
-fn uses_nextest(request: &RunnerRequest) -> bool {
-    let tree = request.env.tree;
-    let is_script = |file: &RepoPath| SCRIPTS.iter().any(|script| file.as_str().starts_with(script));
-    request.dir().join(".config/nextest.toml").is_file()
-        || tree.files.iter().any(|file| is_script(file) && tree.text(file).is_some_and(|t| t.contains("nextest run")))
 }

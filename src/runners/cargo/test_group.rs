@@ -14,8 +14,6 @@ use crate::verdict::{TestResult, Verdict};
 /// The tests that run in one process. There is at least one, and all are of the same program.
 pub struct TestGroup<'a> {
     pub tests: Vec<&'a Test<'a>>,
-    /// The program's other tests.
-    pub left_out: Vec<&'a Test<'a>>,
 }
 
 pub struct GroupResult {
@@ -27,7 +25,7 @@ pub struct GroupResult {
 
 impl<'a> TestGroup<'a> {
     pub fn single(test: &'a Test<'a>) -> Self {
-        Self { tests: vec![test], left_out: vec![] }
+        Self { tests: vec![test] }
     }
 
     /// Calls `on_test_end` whenever a test ends, up to once for each.
@@ -47,9 +45,7 @@ impl<'a> TestGroup<'a> {
         // Only captured output can be told apart by test.
         command.env_remove("RUST_TEST_NOCAPTURE");
         command.args(["--exact", "--color=never", &format!("--test-threads={threads}")]);
-        if self.tests.len() + self.left_out.len() == listed && self.left_out.len() < self.tests.len() {
-            command.args(self.left_out.iter().flat_map(|test| ["--skip", &test.name]));
-        } else {
+        if self.tests.len() < listed {
             command.args(self.tests.iter().map(|test| &test.name));
         }
         let mut reader = GroupOutput {

@@ -101,7 +101,7 @@ impl TestTool for Go {
 
 fn run_listed<'a>(request: &'a RunnerRequest<'a>, module: Module, mut report: TestReport<'a>) -> Result<(), ToolError> {
     let mut pending = targets(request, &module, &report);
-    let mut mode = if let Selection::AllExcept(_) = request.selection { Mode::WholeModule } else { Mode::Targets };
+    let mut mode = if let Selection::All = request.selection { Mode::WholeModule } else { Mode::Targets };
     let (mut maybe_masked, mut failed_packages) = (BTreeSet::new(), BTreeMap::new());
     while !pending.is_empty() || mode == Mode::WholeModule {
         let limit = if mode == Mode::WholeModule { usize::MAX } else { NAMES_IN_A_PATTERN };

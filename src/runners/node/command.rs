@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
+use super::manifest;
 use super::packages::Packages;
 use super::script::TestScript;
 use crate::base::{RepoPath, process};
@@ -30,48 +32,66 @@ pub const PLUGIN: [(&str, &str); 13] = [
 const WORKER_FLAGS: [&str; 6] =
     ["-i", "--runInBand", "-w", "--maxWorkers", "--fileParallelism", "--no-file-parallelism"];
 
+/// What a start of the tool is for.
+#[derive(Clone, Copy)]
+pub enum Load<'a> {
+    /// The project's own command, with its filters and its coverage.
+    Suite,
+    /// The tests of these files, or of all that the tool finds, whose titles match the pattern.
+    Tests(Option<&'a BTreeSet<RepoPath>>, &'a str),
+    Mutants,
+}
+
 pub struct NodeLauncher<'a> {
     pub request: &'a RunnerRequest<'a>,
-    pub packages: Packages<'a>,
+    pub packages: Arc<Packages<'a>>,
     script: TestScript,
 }
 
 impl<'a> NodeLauncher<'a> {
-    pub fn new(request: &'a RunnerRequest<'a>) -> Result<Self, ToolError> {
+    /// One for each time that the `test` script starts the tool, and at least one.
+    pub fn all(request: &'a RunnerRequest<'a>) -> Result<Vec<Self>, ToolError> {
         let RunnerRequest { env, runner, .. } = request;
-        let manifest = env.tree.text(&runner.dir.join("package.json")).filter(|_| runner.command.is_empty());
-        let script =
-            manifest.and_then(|text| TestScript::parse(&text, runner.kind.word(), &|name| std::env::var(name).ok()));
-        Ok(Self { request, packages: Packages::new(request)?, script: script.unwrap_or_default() })
+        let manifest = manifest::read(env.tree, &runner.dir.join("package.json")).filter(|_| runner.command.is_empty());
+        let inherited = |name: &str| std::env::var(name).ok();
+        let mut scripts = TestScript::parse(&manifest.unwrap_or_default(), runner.kind.word(), &inherited);
+        scripts.resize_with(scripts.len().max(1), TestScript::default);
+        let packages = Arc::new(Packages::new(request)?);
+        Ok(scripts.into_iter().map(|script| Self { request, packages: Arc::clone(&packages), script }).collect())
     }
 
-    /// `reporters` is the folder with our reporters. The command loads `files`, or else all that the tool finds.
-    pub fn command(
-        &self,
-        reporters: &Path,
-        files: Option<&BTreeSet<RepoPath>>,
-        pattern: &str,
-    ) -> Result<Command, ToolError> {
+    /// `reporters` is the folder with our reporters.
+    pub fn command(&self, reporters: &Path, load: Load) -> Result<Command, ToolError> {
+        let (files, pattern) = if let Load::Tests(files, pattern) = load { (files, pattern) } else { (None, "") };
         let request = self.request;
         let reporter = |name: &str| reporters.join(name).display().to_string();
-        let mut command = request.command(|| self.usual_command())?;
+        let mut command = request.command(|| self.usual_command(load))?;
         command.envs(&self.script.variables);
         let options = self.packages.node_options(origins::variable(&command, "NODE_OPTIONS"));
         command.envs(options.map(|options| ("NODE_OPTIONS", options)));
         // Packages' programs are on the PATH of a script too.
         origins::put_in_front(&mut command, "PATH", self.program_folders());
+        // A threshold is set for all of the project's tests together.
+        let keeps_coverage = matches!(load, Load::Suite) && request.inner_runner_dirs().next().is_none();
         if request.runner.kind == RunnerKind::Vitest {
-            command.args(["--run", "--coverage.enabled=false", &format!("--reporter={}", reporter("vitest.mjs"))]);
+            command.args(["--run", &format!("--reporter={}", reporter("vitest.mjs"))]);
         } else {
             // `--ci` keeps it from writing the snapshot that it then compares with.
             command.args([
                 "--ci",
                 "--updateSnapshot=false",
                 "--watchAll=false",
-                "--coverage=false",
+                // After the global teardown, so that a timer that a test has left does not keep it running.
+                "--forceExit",
                 &format!("--reporters={}", reporter("jest.cjs")),
             ]);
         }
+        command.arg(match (request.runner.kind, keeps_coverage) {
+            (RunnerKind::Vitest, true) => format!("--coverage.reportsDirectory={}", reporter("coverage")),
+            (RunnerKind::Vitest, false) => "--coverage.enabled=false".into(),
+            (_, true) => format!("--coverageDirectory={}", reporter("coverage")),
+            (_, false) => "--coverage=false".into(),
+        });
         if !pattern.is_empty() {
             command.arg(format!("--testNamePattern=^{pattern}"));
         }
@@ -114,7 +134,7 @@ impl<'a> NodeLauncher<'a> {
         dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|folder| folder.is_dir()).collect()
     }
 
-    fn usual_command(&self) -> Result<Command, ToolError> {
+    fn usual_command(&self, load: Load) -> Result<Command, ToolError> {
         let (name, script) = (self.request.runner.kind.word(), &self.script);
         let tool = self.program_folders().into_iter().map(|folder| folder.join(name)).find(|tool| tool.is_file());
         let tool = tool.ok_or_else(|| {
@@ -131,7 +151,27 @@ impl<'a> NodeLauncher<'a> {
             words.push(RepoPath::relative(&self.request.dir(), &tool.join(entry)).as_ref().into());
         }
         let mut command = process::command(&words[0]);
-        command.args(&words[1..]).args(&script.flags);
+        let is_wanted = |group: &&[String]| match load {
+            Load::Suite => !is_coverage(&group[0]) || self.request.inner_runner_dirs().next().is_none(),
+            // Type tests are tests, but a mutant need not have the types of the code that it replaces.
+            Load::Tests(..) => group[0].starts_with("--typecheck"),
+            Load::Mutants => false,
+        };
+        let for_suite = script.suite_words.chunk_by(|_, next| !next.starts_with('-')).filter(is_wanted);
+        command.args(&words[1..]).args(for_suite.flatten().map(|word| with_key(word, name))).args(&script.flags);
         Ok(command)
+    }
+}
+
+fn is_coverage(flag: &str) -> bool {
+    flag.to_lowercase().contains("coverage") && flag.starts_with('-')
+}
+
+/// vitest cannot take `--coverage` beside `--coverage.KEY`.
+fn with_key<'a>(word: &'a str, tool: &str) -> &'a str {
+    match word {
+        "--coverage" | "--coverage=true" if tool == "vitest" => "--coverage.enabled=true",
+        "--no-coverage" | "--coverage=false" if tool == "vitest" => "--coverage.enabled=false",
+        _ => word,
     }
 }

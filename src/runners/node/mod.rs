@@ -1,5 +1,6 @@
 //! vitest and jest: one process for the whole request, with a pattern for the titles and a reporter of ours.
 
+mod builds;
 mod command;
 mod files;
 mod manifest;
@@ -8,10 +9,9 @@ mod packages;
 mod script;
 mod titles;
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use command::NodeLauncher;
+use command::{Load, NodeLauncher};
 
 use super::events::EventFolder;
 use super::follow::{self, ToolRun};
@@ -87,7 +87,7 @@ impl TestTool for Node {
 fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolError> {
     Ok(match request.selection {
         Selection::Named(_) => files::to_load(request, report),
-        Selection::AllExcept(_) => None,
+        Selection::All => None,
         Selection::Only(ids) => {
             Some(request.files_of(ids).into_iter().filter(|file| is_written_for(request.runner.kind, file)).collect())
         }
@@ -95,32 +95,18 @@ fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolE
 }
 
 fn run_listed<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: TestReport<'a>) -> Result<(), ToolError> {
-    let tool = &NodeLauncher::new(request)?;
-    match request.selection {
-        Selection::Named(queries) => {
-            let has_folder = queries.iter().any(|query| files::in_folder_of(request, query).next().is_some());
-            let wanted = if has_folder { String::new() } else { titles::named_by(queries) };
-            run_files(tool, files, &wanted, &mut report, &|_| true)?;
+    let wanted = match request.selection {
+        Selection::Named(queries)
+            if queries.iter().all(|query| files::in_folder_of(request, query).next().is_none()) =>
+        {
+            titles::named_by(queries)
         }
-        Selection::Only(_) => run_files(tool, files, "", &mut report, &|_| true)?,
-        Selection::AllExcept(ids) => {
-            let excluded = titles::Excluded::new(ids.iter().filter_map(|id| Some(request.split_id(id)?.1)));
-            // The pattern knows no files, so it also skips tests with the same title in other files.
-            let namesakes = RefCell::new(BTreeSet::new());
-            run_files(tool, files, excluded.pattern(), &mut report, &|test| {
-                let is_excluded = excluded.contains(test);
-                if is_excluded && request.selects(test.file.as_ref(), &test.name(request.runner.kind)) {
-                    namesakes.borrow_mut().insert(test.clone());
-                }
-                !is_excluded
-            })?;
-            let namesakes = namesakes.into_inner();
-            namesakes.iter().for_each(|test| report.list(test.clone()));
-            let files = namesakes.iter().filter_map(|test| test.file.clone()).collect();
-            run_files(tool, Some(files), &titles::any_of(&namesakes), &mut report, &|t| namesakes.contains(t))?;
-        }
+        _ => String::new(),
+    };
+    for tool in NodeLauncher::all(request)? {
+        run_files(&tool, files.clone(), &wanted, &mut report)?;
+        tool.packages.check_origins()?;
     }
-    tool.packages.check_origins()?;
     report.finish();
     Ok(())
 }
@@ -131,19 +117,18 @@ fn run_files<'a>(
     mut files: Files,
     wanted: &str,
     report: &mut TestReport<'a>,
-    counts: &dyn Fn(&TestKey) -> bool,
 ) -> Result<(), ToolError> {
     let request = tool.request;
     let mut stuck_tests = BTreeSet::new();
     while files.as_ref().is_none_or(|files| !files.is_empty()) {
         let pattern = titles::none_of(&stuck_tests) + wanted;
-        let run = start(tool, files.as_ref(), &pattern, report, &|test| !stuck_tests.contains(test) && counts(test))?;
+        let run = start(tool, files.as_ref(), &pattern, report, &|test| !stuck_tests.contains(test))?;
         if run.is_complete {
             break;
         }
         let (mut done, known) = (run.closed.clone(), stuck_tests.len());
         for (name, group) in run.activity.open() {
-            let file = request.repo_path(&request.dir(), name);
+            let file = request.repo_path(&request.dir(), follow::file_of(name));
             let is_at_fault = run.stalled.iter().any(|stalled| stalled == name)
                 || run.stalled.is_empty() && run.activity.open().count() == 1;
             if !is_at_fault {
@@ -204,7 +189,9 @@ fn start<'a>(
     counts: &dyn Fn(&TestKey) -> bool,
 ) -> Result<ToolRun, ToolError> {
     let mut folder = EventFolder::new(tool.request.env, &command::PLUGIN)?;
-    let (request, command) = (tool.request, tool.command(folder.path(), files, pattern)?);
+    let request = tool.request;
+    let is_suite = matches!(request.selection, Selection::All) && files.is_none();
+    let command = tool.command(folder.path(), if is_suite { Load::Suite } else { Load::Tests(files, pattern) })?;
     follow::follow(request, command, &mut folder, report, &|test| {
         // vitest takes a path as a filter, which may let in other files.
         counts(test) && files.zip(test.file.as_ref()).is_none_or(|(files, file)| files.contains(file))

@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::builds;
 use crate::base::RepoPath;
 use crate::runners::is_written_for;
 use crate::runners::origins::{self, OriginCheck};
@@ -49,6 +50,7 @@ impl<'a> Packages<'a> {
             }
             elsewhere.extend([(path, dir.clone()), (real, dir.clone())]);
         }
+        builds::bring_up_to_date(request, &own)?;
         // jest reads every file beneath its root, and so those of a worktree that lies there.
         let others = origins::other_checkouts(request.env).into_iter().filter(|other| !other.starts_with(&root));
         let suspects: Vec<_> = others.chain(elsewhere.keys().cloned()).collect();
@@ -102,7 +104,7 @@ fn installed_in(modules: &Path) -> Vec<(String, PathBuf)> {
 }
 
 /// Whether a test, or code outside the package in `dir`, names that package in a string.
-fn is_imported(request: &RunnerRequest, name: &str, dir: &RepoPath) -> bool {
+pub fn is_imported(request: &RunnerRequest, name: &str, dir: &RepoPath) -> bool {
     let tree = request.env.tree;
     let pattern = format!(r#"\b(?:from|import|require\w*)\s*\(?\s*["']{}["'/]"#, regex::escape(name));
     let scripts = tree.files.iter().filter(|file| is_written_for(request.runner.kind, file));

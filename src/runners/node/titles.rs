@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::runners::Query;
 use crate::runners::report::TestKey;
+use crate::runners::{Query, templates};
 
 /// Linux takes no argument of more than 128 KiB.
 const LONGEST_PATTERN: usize = 100_000;
@@ -15,7 +15,8 @@ pub fn named_by(queries: &[&Query]) -> String {
         let (name, rest) = name.strip_suffix('*').map_or((name, ""), |prefix| (prefix, "[^]*"));
         let spaced = name.replace(" > ", " ").replace(" › ", " ").replace("::", " ");
         // With alternatives in place of this class, each worker takes twenty times as long to compile the pattern.
-        let words = spaced.split(' ').map(regex::escape).collect::<Vec<_>>().join("[ >›:]+");
+        let escaped = |word| templates::around_placeholders(word).map(regex::escape).collect::<Vec<_>>().join("[^]*");
+        let words = spaced.split(' ').map(escaped).collect::<Vec<_>>().join("[ >›:]+");
         if name.is_empty() { "[^]*".into() } else { words + rest }
     };
     let names: BTreeSet<_> = queries.iter().flat_map(|query| [query.name(), &query.filter]).collect();
@@ -29,37 +30,6 @@ pub fn any_of<'a>(tests: impl IntoIterator<Item = &'a TestKey>) -> String {
 
 pub fn none_of(tests: &BTreeSet<TestKey>) -> String {
     if tests.is_empty() { String::new() } else { format!("(?!{})", any_of(tests)) }
-}
-
-/// The names that a run leaves out.
-pub struct Excluded {
-    pattern: String,
-    names: BTreeSet<String>,
-}
-
-impl Excluded {
-    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        let names: BTreeSet<_> = names.collect();
-        let pattern = unless_too_long(format!("(?!{})", whole_names(names.iter().map(|&name| name.to_owned()))));
-        if names.is_empty() || pattern.is_empty() {
-            return Self { pattern: String::new(), names: BTreeSet::new() };
-        }
-        Self { pattern, names: names.into_iter().map(comparable).collect() }
-    }
-
-    pub fn pattern(&self) -> &str {
-        &self.pattern
-    }
-
-    /// Whether the pattern may keep the test from running.
-    pub fn contains(&self, test: &TestKey) -> bool {
-        self.names.contains(&comparable(&test.parts.join(" > ")))
-    }
-}
-
-/// jest ignores letter case, and the tools join titles with a space or with ` > `.
-fn comparable(name: &str) -> String {
-    name.split(' ').filter(|word| !["", ">"].contains(word)).collect::<Vec<_>>().join(" ").to_uppercase()
 }
 
 fn whole_names(names: impl Iterator<Item = String>) -> String {

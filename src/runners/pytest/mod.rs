@@ -108,7 +108,7 @@ fn list(request: &RunnerRequest) -> Result<Files, ToolError> {
             let names_its_file = |query: &&Query| query.file().is_some() || query.is_placeholder;
             (files.cloned().collect(), queries.iter().all(names_its_file))
         }
-        Selection::AllExcept(_) => (vec![], false),
+        Selection::All => (vec![], false),
         // pytest refuses a file that no plugin of the project collects.
         Selection::Only(ids) => {
             let (modules, others): (Vec<_>, Vec<_>) =

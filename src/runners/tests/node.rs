@@ -61,6 +61,8 @@ fn is_judged_by_its_reports(tool: &str) {
         ("known bug", Skip),
         ("counts to 1", Pass),
         ("counts to *", Fail),
+        ("counts to %i", Fail),
+        ("refuses %s", Skip),
         ("-x", Pass),
         ("looks the same", Fail),
         ("reads", Fail),

@@ -1,6 +1,5 @@
 //! Running all tests, or tests chosen by id, with each runner.
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -23,13 +22,7 @@ impl Project {
     }
 
     fn whole_suite(&self) -> SuiteRun {
-        self.suite(SuiteSelection::AllExcept(BTreeSet::new()))
-    }
-
-    /// Runs the selector's tests, which must pass, and then all the others.
-    fn suite_after(&self, selector: &str) -> SuiteRun {
-        let checks = self.expect(&[(selector, Pass)]);
-        self.suite(SuiteSelection::AllExcept(suite::passed_ids(checks.of(selector)).collect()))
+        self.suite(SuiteSelection::All)
     }
 
     /// Runs only these ids. A row is an id, a space, and what must become of it.
@@ -74,7 +67,7 @@ const LIBRARY: &str = r#"/// ```
 /// assert_eq!(demo::old(), 2);
 /// ```
 pub fn old() -> u32 { 2 }
-#[test] fn bound() { std::fs::create_dir("ran-once").unwrap() }
+#[test] fn bound() {}
 #[test] fn breaks() { assert_eq!(old(), 1, "got-2") }
 #[test] #[ignore = "later"] fn later() {}
 #[test] #[should_panic] fn panics() { panic!() }
@@ -94,11 +87,12 @@ fn cargo_runs_every_member_target_and_doctest() {
         ),
         ("fuzz/Cargo.toml", "[workspace]\nmembers = [\"needs-nightly\"]"),
     ]);
-    let run = project.suite_after("bound");
+    let run = project.whole_suite();
     assert_shows(
         &run,
         &[
             "part/src/lib.rs::in_its_folder pass",
+            "src/lib.rs::bound pass",
             "src/lib.rs::breaks fail",
             "src/lib.rs::later skip",
             "src/lib.rs::old (doctest 2) fail",
@@ -165,6 +159,15 @@ fn tests_share_a_process_unless_the_project_uses_nextest() {
     project.expect_states(&["src/lib.rs::second fail"]);
     project.write(".config/nextest.toml", "");
     assert_shows(&project.whole_suite(), &["src/lib.rs::first pass", "src/lib.rs::second pass"]);
+
+    project.write("src/bin/my-tool.rs", "fn main() {}");
+    let reads = r#"#[test] fn reads() {
+        let value = |name| std::env::var(name).unwrap();
+        assert_eq!(value("NEXTEST_BIN_EXE_my_tool"), env!("CARGO_BIN_EXE_my-tool"));
+        assert_eq!(["NEXTEST", "NEXTEST_BINARY_ID", "NEXTEST_TEST_NAME"].map(value), ["1", "demo::it", "reads"]);
+    }"#;
+    project.write("tests/it.rs", reads);
+    project.expect(&[("reads", Pass)]);
 }
 
 #[test]
@@ -201,7 +204,7 @@ fn pytest_runs_each_folder_once() {
         ("api/pyproject.toml", ""),
         ("api/test_b.py", "import os\ndef test_bound(): assert os.path.exists('pyproject.toml')"),
     ]);
-    let run = project.suite_after("test_each");
+    let run = project.whole_suite();
     assert_shows(
         &run,
         &[
@@ -209,6 +212,7 @@ fn pytest_runs_each_folder_once() {
             "test_a.py::test_bound pass",
             "test_a.py::test_breaks fail",
             "test_a.py::test_dies fail",
+            "test_a.py::test_each[1] pass",
             "test_a.py::test_later skip",
             "test_broken.py::(pytest error)",
         ],
@@ -224,8 +228,8 @@ fn pytest_runs_each_folder_once() {
     ]);
 }
 
-fn node_runs_all_but_the_bound_test(tool: &str, flaky: &str) {
-    let bound = "test('bound', () => { require('fs').mkdirSync('ran-once') }); test.skip('later', () => {});";
+fn node_runs_every_file(tool: &str, flaky: &str) {
+    let bound = "test('bound', () => {}); test.skip('later', () => {});";
     let project = Project::new(&[
         ("package.json", &format!(r#"{{"scripts": {{"test": "{tool}"}}}}"#)),
         ("vitest.config.mjs", "export default { test: { globals: true } }"),
@@ -236,8 +240,9 @@ fn node_runs_all_but_the_bound_test(tool: &str, flaky: &str) {
     ]);
     symlink(std::env::var_os("SPECDECK_TEST_NODE_MODULES").unwrap(), project.dir.path().join("node_modules")).unwrap();
     assert_shows(
-        &project.suite_after("a.test.js > bound"),
+        &project.whole_suite(),
         &[
+            "a.test.js::bound pass",
             "a.test.js::later skip",
             "b.test.js::BOUND pass",
             "b.test.js::bound fail",
@@ -250,19 +255,19 @@ fn node_runs_all_but_the_bound_test(tool: &str, flaky: &str) {
 
 #[test]
 #[ignore = "needs vitest"]
-fn vitest_runs_all_but_the_bound_test() {
-    node_runs_all_but_the_bound_test("vitest", "test('once', { retry: 1 },");
+fn vitest_runs_every_file() {
+    node_runs_every_file("vitest", "test('once', { retry: 1 },");
 }
 
 #[test]
 #[ignore = "needs jest"]
-fn jest_runs_all_but_the_bound_test() {
-    node_runs_all_but_the_bound_test("jest", "jest.retryTimes(1); test('once',");
+fn jest_runs_every_file() {
+    node_runs_every_file("jest", "jest.retryTimes(1); test('once',");
 }
 
 const GO: &str = r#"package shop
-import ("os"; "testing")
-func TestBound(t *testing.T) { if os.Mkdir("ran-once", 0o700) != nil { os.Exit(9) } }
+import "testing"
+func TestBound(t *testing.T) {}
 func TestTable(t *testing.T) { t.Run("bad", func(t *testing.T) { t.Error("got-41") }) }
 func TestPanics(t *testing.T) { panic("boom") }
 func TestLater(t *testing.T) { t.Skip() }
@@ -281,10 +286,11 @@ fn go_runs_every_package() {
             "//go:build never\n\npackage hidden\nimport \"testing\"\nfunc TestHidden(t *testing.T) {}",
         ),
     ]);
-    let run = project.suite_after("TestBound");
+    let run = project.whole_suite();
     assert_shows(
         &run,
         &[
+            "a_test.go::TestBound pass",
             "a_test.go::TestLater skip",
             "a_test.go::TestPanics fail",
             "a_test.go::TestTable fail",
@@ -312,9 +318,9 @@ const COPY: &str = r#""cp", "canned.xml", "--only={tests}", "{report}""#;
 fn a_junit_command_runs_without_selectors_and_each_runner_has_its_own_ids() {
     let project = reporting(&[COPY, r#""no-such-tool", "{report}""#]);
     let counts = Mutex::new(Vec::new());
-    let all = SuiteSelection::AllExcept([id("[r0] r0::adds")].into());
+    let all = SuiteSelection::All;
     let run = project.with_env(|env| suite::run(env, &all, &|ended, _| counts.lock().unwrap().push(ended)).unwrap());
-    assert_shows(&run, &["[r0] r0::breaks fail", "[r0] r0::once flaky", "[r1] ::(junit error)"]);
+    assert_shows(&run, &["[r0] r0::adds pass", "[r0] r0::breaks fail", "[r0] r0::once flaky", "[r1] ::(junit error)"]);
     assert!(run.errors[0].stopped_the_runner && run.errors[0].cause.contains("cannot start"));
     assert_eq!(counts.lock().unwrap().last(), Some(&3));
     project.expect_states(&["[r0] r0::adds pass", "[r0] r0::new absent", "[r1] r1::adds blocked"]);
@@ -338,7 +344,7 @@ fn a_suite_can_hang_be_cancelled_or_have_no_runner() {
     assert!(project.whole_suite().errors[0].cause.contains("timed out"));
     let cancelled = project.with_env(|env| {
         env.cancel.cancel();
-        suite::run(env, &SuiteSelection::AllExcept(BTreeSet::new()), &|_, _| {})
+        suite::run(env, &SuiteSelection::All, &|_, _| {})
     });
     assert_eq!(cancelled.unwrap_err().kind, ErrorKind::Interrupted);
     assert!(project.with_env(suite::has_runner) && !Project::new(&[]).with_env(suite::has_runner));

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::{Draft, Gate, RunContext, follows_bound_tests};
 use crate::base::{RepoPath, Result};
 use crate::gates::checks::{self, CheckEnv};
-use crate::ledger::Run;
+use crate::ledger::{Run, Time};
+use crate::review::run::{Purpose, rewrites};
 use crate::review::state::RepoState;
 use crate::rules::policy::{CheckSource, RequiredCheck};
 use crate::rules::{TrackedContract, policy};
@@ -79,7 +80,7 @@ fn results<'a>(
     if to_run.is_empty() {
         return Ok(results);
     }
-    let before = tree_now(state)?;
+    let (started, before) = (Time::now(), tree_now(state)?);
     // A file that is left out of the snapshot may have changed unseen, unless it has a fingerprint. The copy of what is staged is lent the
     // secret files too, although its snapshot does not list them.
     let secrets = state.repo.fingerprint_of_secrets();
@@ -88,7 +89,7 @@ fn results<'a>(
         let key = format!("{}{secrets} {} {}", before.as_str(), state.dir.display(), check.settings.fingerprint());
         is_all_known.then_some(key)
     };
-    for check in &to_run {
+    for check in to_run.iter().filter(|_| cx.request.purpose != Purpose::Approve) {
         let earlier = key(check).map(|key| ledger.passed_check(&key)).transpose();
         results.extend(
             earlier.inspect_err(|error| cx.project.warn(error)).ok().flatten().flatten().map(|passed| (*check, passed)),
@@ -108,11 +109,12 @@ fn results<'a>(
             cx.say(what);
         });
         let changed = state.sorted_paths_between(&before, &tree_now(state)?)?;
+        let is_steady = changed.is_empty() && rewrites::since(state, started).is_empty();
         for (check, run) in to_run.into_iter().zip(runs) {
             let is_rewritten = |path: &&RepoPath| !is_lock_file(path) && run.may_have_written(&state.dir.join(path));
             let rewritten: Vec<_> = changed.iter().filter(is_rewritten).collect();
             let result = policy::count_rewritten_files(run.check, &rewritten);
-            if let Some(key) = key(check).filter(|_| result.found == Verdict::Pass && changed.is_empty()) {
+            if let Some(key) = key(check).filter(|_| result.found == Verdict::Pass && is_steady) {
                 cx.project.tolerate(ledger.keep_passed_check(&key, &result));
             }
             results.insert(check, result);

@@ -1,4 +1,4 @@
-//! The suite gate: the change breaks none of the tests that no scenario binds.
+//! The suite gate: all of the project's tests pass together, except those that failed in the same way at base.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
@@ -11,13 +11,13 @@ use crate::gates::test_runs::suite::{self, SuiteSelection};
 use crate::ledger::{Base, Completeness, Run};
 use crate::review::run::Purpose;
 use crate::rules::flakiness::{self, Flakiness, Rerun};
-use crate::rules::suite::{SuiteFacts, SuiteFailure, failures, judge};
-use crate::scratch::{Checkout, Trust, sandbox_for_copy};
+use crate::rules::suite::{SuiteFacts, judge};
+use crate::scratch::{Checkout, Trust, ignored_data, sandbox_for_copy};
 use crate::settings::{RunnerKind, SuiteMode};
 use crate::source::{self, Tree};
 use crate::vcs::ObjectId;
 use crate::verdict::suite::SuiteRun;
-use crate::verdict::{Check, Layer, TestId};
+use crate::verdict::{Check, Layer, TestId, Verdict};
 
 const WHAT: &str = "The suite";
 /// In a project of more files, one contract hardly binds all tests, and they are not searched to find out.
@@ -31,9 +31,9 @@ impl Gate for SuiteGate {
     }
 
     fn judge(&self, cx: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
-        let passed = drafts.iter().flat_map(|draft| &draft.run.checks).flat_map(suite::passed_ids).collect();
+        let bound = bound_tests(drafts.iter().map(|draft| &draft.run));
         with_test_env(cx, |env| {
-            let (has_runner, mut due) = (suite::has_runner(env), Vec::new());
+            let (has_runner, mut due) = (suite::has_runner(env) || lacks_files(cx)?, Vec::new());
             for draft in drafts {
                 match cx.state.policy(Some(draft.tracked))?.suite {
                     SuiteMode::Always if draft.is_regression_check => draft.mark_as_regression_check(),
@@ -52,15 +52,17 @@ impl Gate for SuiteGate {
             if due.is_empty() {
                 return Ok(());
             }
-            let (trial, mut by_base) = (Trial::run(cx, env, passed)?, HashMap::new());
-            for draft in due {
-                let base = &draft.run.head.facts.base;
-                if !by_base.contains_key(&base.tree) {
-                    by_base.insert(base.tree.clone(), trial.against(base)?);
+            with_trial(cx, env, bound, |trial| {
+                let mut by_base = HashMap::new();
+                for draft in due {
+                    let base = &draft.run.head.facts.base;
+                    if !by_base.contains_key(&base.tree) {
+                        by_base.insert(base.tree.clone(), trial.against(base)?);
+                    }
+                    draft.run.checks.push(by_base[&base.tree].clone());
                 }
-                draft.run.checks.push(by_base[&base.tree].clone());
-            }
-            Ok(())
+                Ok(())
+            })
         })
     }
 
@@ -69,10 +71,15 @@ impl Gate for SuiteGate {
             if cx.state.policy(None)?.suite != SuiteMode::Always || !suite::has_runner(env) {
                 return Ok(Vec::new());
             }
-            let passed = runs.iter().flat_map(|run| &run.checks).flat_map(suite::passed_ids).collect();
-            Ok(vec![Trial::run(cx, env, passed)?.against(&cx.state.base_diff(None)?.base)?])
+            with_trial(cx, env, bound_tests(runs), |trial| Ok(vec![trial.against(&cx.state.base_diff(None)?.base)?]))
         })
     }
+}
+
+/// The tests that passed for a scenario.
+fn bound_tests<'a>(runs: impl IntoIterator<Item = &'a Run>) -> BTreeSet<TestId> {
+    let tests = runs.into_iter().flat_map(|run| &run.checks).flat_map(Check::tests);
+    tests.filter(|test| test.verdict == Verdict::Pass).map(TestId::of).collect()
 }
 
 /// Whether the source shows no test beside those that the run has. In doubt, it shows more.
@@ -97,88 +104,97 @@ fn has_all_tests(env: &TestEnv, run: &Run) -> bool {
         && files.all(has_no_other)
 }
 
-/// The suite's results on the new code.
+/// Calls `use_it` with the suite's results on the new code. A sparse checkout lacks tests, so a scratch copy stands in for it.
+fn with_trial<T>(
+    cx: &RunContext,
+    env: &TestEnv,
+    bound: BTreeSet<TestId>,
+    use_it: impl FnOnce(&Trial) -> Result<T>,
+) -> Result<T> {
+    let in_place = |env: &TestEnv| {
+        let started = Instant::now();
+        let first = run(cx, env, &SuiteSelection::All, "running the suite")?;
+        let took_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        let flakiness = flakiness::sort_out(&first, |rerun| match rerun {
+            Rerun::Alone(ids) => run(cx, env, &SuiteSelection::Only(ids.clone()), "trying the failed tests again"),
+            Rerun::AsAtFirst => run(cx, env, &SuiteSelection::All, "running the suite again"),
+        })?;
+        use_it(&Trial { cx, env, bound, first, flakiness, took_ms })
+    };
+    let (repo, tree) = (&cx.state.repo, &cx.state.snapshot.tree);
+    if lacks_files(cx)? {
+        in_a_copy(cx, env, tree, &Checkout::new(repo, tree, trust(env))?, in_place)
+    } else {
+        in_place(env)
+    }
+}
+
+fn lacks_files(cx: &RunContext) -> Result<bool> {
+    let (state, on_disk) = (cx.state, &cx.state.snapshot.files);
+    Ok(state.checkout.is_none()
+        && state.repo.files_in(&state.snapshot.tree)?.iter().any(|file| on_disk.binary_search(file).is_err()))
+}
+
 struct Trial<'a> {
     cx: &'a RunContext<'a>,
     env: &'a TestEnv<'a>,
+    bound: BTreeSet<TestId>,
     first: SuiteRun,
     flakiness: Flakiness,
     took_ms: u64,
 }
 
-impl<'a> Trial<'a> {
-    fn run(cx: &'a RunContext<'a>, env: &'a TestEnv<'a>, passed: BTreeSet<TestId>) -> Result<Self> {
-        let (leaves_out_tests, all, started) = (!passed.is_empty(), SuiteSelection::AllExcept(passed), Instant::now());
-        let mut first = run(cx, env, &all, "running the suite")?;
-        let took_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-        let flakiness = flakiness::sort_out(&mut first, leaves_out_tests, |rerun| match rerun {
-            Rerun::Alone(ids) => {
-                run(cx, env, &SuiteSelection::Only(ids.iter().cloned().collect()), "trying the failed tests again")
-            }
-            Rerun::AsAtFirst => run(cx, env, &all, "running the suite again"),
-            Rerun::WithBoundTests => {
-                run(cx, env, &SuiteSelection::AllExcept(BTreeSet::new()), "running all tests together")
-            }
-        })?;
-        Ok(Self { cx, env, first, flakiness, took_ms })
-    }
-
+impl Trial<'_> {
     fn against(&self, base: &Base) -> Result<Check> {
-        let state = self.cx.state;
-        let open = || {
-            failures(&self.first).filter(|(id, failure)| failure.can_be_excused() && !self.flakiness.flaky.contains(id))
-        };
-        let is_unchanged = base.tree == state.snapshot.tree;
         let at_base = match &base.commit {
-            Some(commit) if !is_unchanged => {
-                self.in_a_copy(commit, open().map(|(id, _)| id), "trying the failed tests at base")?
-            }
-            _ => None,
+            Some(_) if base.tree == self.cx.state.snapshot.tree => vec![self.first.clone()],
+            Some(commit) => self.try_at_base(commit)?,
+            None => Vec::new(),
         };
-        let differs = |(id, failure): &(&TestId, SuiteFailure)| {
-            at_base.as_ref().and_then(|run| SuiteFailure::in_run(id, run)).is_some_and(|then| !then.is_like(*failure))
-        };
-        let in_copy = match state.checkout {
-            Some(_) => None,
-            None => self.in_a_copy(
-                &state.snapshot.tree,
-                open().filter(differs).map(|(id, _)| id),
-                "trying the failed tests in a copy",
-            )?,
-        };
-        let check = judge(&SuiteFacts {
-            first: &self.first,
-            flaky: &self.flakiness.flaky,
-            at_base: if is_unchanged && base.commit.is_some() { Some(&self.first) } else { at_base.as_ref() },
-            in_copy: if state.checkout.is_some() { Some(&self.first) } else { in_copy.as_ref() },
-        });
-        Ok(Check { duration_ms: self.took_ms, ..check })
+        Ok(Check { duration_ms: self.took_ms, ..judge(&self.facts(&at_base)) })
     }
 
-    /// Runs these tests on a tree or a commit. `None` if there are none.
-    fn in_a_copy<'b>(
-        &self,
-        code: &ObjectId,
-        ids: impl Iterator<Item = &'b TestId>,
-        doing: &str,
-    ) -> Result<Option<SuiteRun>> {
-        let ids: BTreeSet<_> = ids.cloned().collect();
-        if ids.is_empty() {
-            return Ok(None);
-        }
-        let repo = &self.cx.state.repo;
-        let trust = if self.env.sandbox.is_some() { Trust::Confined } else { Trust::Unconfined };
-        let (copy, files) = (Checkout::new(repo, code, trust)?, repo.files_in(code)?);
-        let sandbox = self.env.sandbox.map(|_| sandbox_for_copy(&copy, &self.env.settings.sandbox)).transpose()?;
-        let tree = Tree { root: &copy.dir, files: &files };
-        let env = TestEnv { tree, scratch: Some(&copy), sandbox: sandbox.as_ref(), ..*self.env };
-        let selection = if self.flakiness.depends_on_others {
-            SuiteSelection::AllExcept(BTreeSet::new())
-        } else {
-            SuiteSelection::Only(ids)
-        };
-        run(self.cx, &env, &selection, doing).map(Some)
+    fn facts<'b>(&'b self, at_base: &'b [SuiteRun]) -> SuiteFacts<'b> {
+        SuiteFacts { first: &self.first, flakiness: &self.flakiness, bound: &self.bound, at_base }
     }
+
+    fn try_at_base(&self, commit: &ObjectId) -> Result<Vec<SuiteRun>> {
+        let (Self { cx, env, .. }, repo, mut runs) = (self, &self.cx.state.repo, Vec::new());
+        for with_ignored_files in [false, true] {
+            let ids = self.facts(&runs).excusable();
+            if ids.is_empty() {
+                break;
+            }
+            let lent = if with_ignored_files { ignored_data(repo)? } else { Vec::new() };
+            if with_ignored_files && lent.is_empty() {
+                break;
+            }
+            let selection =
+                if self.flakiness.depends_on_others { SuiteSelection::All } else { SuiteSelection::Only(ids) };
+            let copy = Checkout::including(repo, commit, trust(env), lent)?;
+            runs.push(in_a_copy(cx, env, commit, &copy, |env| {
+                run(cx, env, &selection, "trying the failed tests at base")
+            })?);
+        }
+        Ok(runs)
+    }
+}
+
+fn trust(env: &TestEnv) -> Trust {
+    if env.sandbox.is_some() { Trust::Confined } else { Trust::Unconfined }
+}
+
+fn in_a_copy<T>(
+    cx: &RunContext,
+    env: &TestEnv,
+    code: &ObjectId,
+    copy: &Checkout,
+    use_it: impl FnOnce(&TestEnv) -> Result<T>,
+) -> Result<T> {
+    let files = cx.state.repo.files_in(code)?;
+    let sandbox = env.sandbox.map(|_| sandbox_for_copy(copy, &env.settings.sandbox)).transpose()?;
+    let tree = Tree { root: &copy.dir, files: &files };
+    use_it(&TestEnv { tree, scratch: Some(copy), sandbox: sandbox.as_ref(), ..*env })
 }
 
 fn run(cx: &RunContext, env: &TestEnv, selection: &SuiteSelection, doing: &str) -> Result<SuiteRun> {

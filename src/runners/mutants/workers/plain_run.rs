@@ -86,7 +86,7 @@ impl PlainRun {
             };
             let name = test.parts.join(request.tool().separators()[0]);
             let file = request.repo_path(&request.dir(), &test.file);
-            if !request.selects(Some(&file), &name) {
+            if !request.selects(Some(&file)) {
                 continue;
             }
             let at = *positions.entry(test).or_insert_with(|| {

@@ -5,7 +5,7 @@ mod switches;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::command::{NodeLauncher, PLUGIN};
+use super::command::{Load, NodeLauncher, PLUGIN};
 use crate::runners::ToolError;
 use crate::runners::events::EventFolder;
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
@@ -17,16 +17,16 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let (request, runtime, mut baseline) =
         (setup.request, EventFolder::new(setup.request.env, &PLUGIN)?, Baseline::default());
     let folder = runtime.path().canonicalize()?;
-    let mut left_out = BTreeSet::new();
+    let tool = NodeLauncher::all(request)?.into_iter().next().ok_or_else(|| ToolError::new("no test command"))?;
+    let (tool, mut left_out) = (Arc::new(tool), BTreeSet::new());
     for file in setup.files {
         let text = switches::rewritten(file, &folder.join("switch.cjs"), &mut left_out);
         request.env.write(&request.env.tree.root.join(&file.path), text)?;
     }
     baseline.unjudged.extend(left_out.into_iter().map(|id| (id, NO_SWITCH.into())));
-    let tool = Arc::new(NodeLauncher::new(request)?);
     let shared = Arc::clone(&tool);
     let command = move || {
-        let mut command = shared.command(&folder, None, "")?;
+        let mut command = shared.command(&folder, Load::Mutants)?;
         if request.runner.kind == RunnerKind::Jest {
             command.arg(format!("--testSequencer={}", folder.join("jest.cjs").display()));
         }

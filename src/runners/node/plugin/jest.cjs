@@ -3,16 +3,24 @@ const { emit } = require('./events.cjs');
 const { outcome, testOf } = require('./jest-results.cjs');
 
 const Reporter = class {
+  constructor(globalConfig) {
+    this.hasProjects = globalConfig.projects?.length > 1;
+  }
+
+  groupOf(file) {
+    return this.hasProjects ? `${file.path}\n${file.context.config.id}` : file.path;
+  }
+
   onTestFileStart(file) {
-    emit('alive', { group: file.path });
+    emit('alive', { group: this.groupOf(file) });
   }
 
   onTestCaseStart(file, start) {
-    if (start.mode !== 'skip' && start.mode !== 'todo') emit('started', { group: file.path, test: testOf(file, start) });
+    if (start.mode !== 'skip' && start.mode !== 'todo') emit('started', { group: this.groupOf(file), test: testOf(file, start) });
   }
 
   onTestCaseResult(file, result) {
-    emit('left', { group: file.path, test: testOf(file, result) });
+    emit('left', { group: this.groupOf(file), test: testOf(file, result) });
   }
 
   // Results wait for the end of the file, since a later hook may still spoil them.
@@ -26,7 +34,7 @@ const Reporter = class {
     if (report.testExecError) {
       emit('broken', { file: file.path, output: report.failureMessage ?? report.testExecError.message });
     }
-    emit('closed', { group: file.path });
+    emit('closed', { group: this.groupOf(file) });
   }
 
   onRunComplete(_contexts, results) {

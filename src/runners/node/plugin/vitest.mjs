@@ -16,12 +16,20 @@ class Reporter {
     vitest.config.snapshotOptions.updateSnapshot = 'none';
   }
 
+  group(path, project) {
+    return this.vitest.projects.length > 1 ? `${path}\n${project ?? ''}` : path;
+  }
+
+  groupOf(file) {
+    return this.group(file.filepath, file.projectName);
+  }
+
   onUserConsoleLog({ taskId, content }) {
     this.printed.set(taskId, ((this.printed.get(taskId) ?? '') + content).slice(-24 * 1024));
   }
 
   onTestModuleQueued(module) {
-    emit('alive', { group: module.moduleId });
+    emit('alive', { group: this.group(module.moduleId, module.project.name) });
   }
 
   onTestModuleCollected(module) {
@@ -32,7 +40,7 @@ class Reporter {
     for (const file of files.filter((file) => file.tasks.length && !this.listed.has(file.id))) {
       this.listed.add(file.id);
       const tests = [...testsIn(file)].filter(({ task }) => task.mode === 'run').map(({ test }) => test);
-      emit('planned', { group: file.filepath, tests });
+      emit('planned', { group: this.groupOf(file), tests });
     }
   }
 
@@ -40,7 +48,7 @@ class Reporter {
     const files = new Set(packs.map(([id]) => this.vitest.state.idMap.get(id)).map((task) => task?.file ?? task));
     for (const file of files) {
       if (['pass', 'fail', 'skip'].includes(file?.result?.state)) this.close(file);
-      else if (file) emit('alive', { group: file.filepath });
+      else if (file) emit('alive', { group: this.groupOf(file) });
     }
   }
 
@@ -57,7 +65,7 @@ class Reporter {
     if (!tests.length && file.result?.errors?.length) {
       emit('broken', { file: file.filepath, output: text(file.result.errors) });
     }
-    emit('closed', { group: file.filepath });
+    emit('closed', { group: this.groupOf(file) });
   }
 
   onTestRunEnd(modules, errors) {
