@@ -158,6 +158,9 @@ fn way_for_strays(report: &GuardReport) -> String {
     let settings = report.unpermitted().any(|(path, _)| path.as_str() == crate::settings::FILE).then_some(
         "    next: specdeck.toml counts only once it is on trunk; allow it in a contract, or have a person commit it with --no-verify\n",
     );
+    if report.in_play.is_empty() && report.unpermitted().all(|(_, why)| why.ends_with("forbids it")) {
+        return "    next: undo those paths; a person who means to change them can commit with --no-verify\n".into();
+    }
     format!("    next: {taking_up}; or write a contract for it\n    next: {CHORES}\n{}", settings.unwrap_or_default())
 }
 

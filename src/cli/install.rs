@@ -11,6 +11,7 @@ use super::args::AgentKind;
 use super::output::note;
 use crate::base::files::{IfExists, is_missing_or_empty, write_whole};
 use crate::base::{Context, Error, Result, text};
+use crate::review::state::own_files;
 use crate::start::doctor::{Observation, missing, present};
 use crate::vcs::{self, Access, Repo, Vcs};
 
@@ -38,9 +39,19 @@ fn read(file: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 fn write(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    write_whole(file, content, IfExists::Replace)?;
-    note(&format!("wrote {}", file.display()));
+    let before = read(file)?.unwrap_or_default();
+    write_whole(file, &content, IfExists::Replace)?;
+    report_written(file, &before, content.as_ref());
     Ok(())
+}
+
+/// Tells the user, and the boundaries, that specdeck wrote the file.
+pub fn report_written(file: &Path, before: &[u8], after: &[u8]) {
+    note(&format!("wrote {}", file.display()));
+    let repo = Repo::open(Path::new("."), Access::Look);
+    if let Err(error) = repo.and_then(|repo| own_files::record(&repo, file, before, after)) {
+        note(&format!("warning: {error}; commit the file before a task begins, or it counts as that task's work"));
+    }
 }
 
 fn unchanged(file: &Path) -> Result<()> {

@@ -62,8 +62,8 @@ pub fn setup(consent: &ConsentArgs, host: &Host) -> Result<()> {
         }
     }
     proposal.write(&state)?;
-    for (path, _) in proposal.files().iter() {
-        note(&format!("wrote {}", state.dir.join(path).display()));
+    for (path, text) in proposal.files() {
+        install::report_written(&state.dir.join(path), b"", text.as_bytes());
     }
     install::agent_guide()?;
     note("Commit these files, so that they are no part of the first task. Then run: specdeck new NAME");

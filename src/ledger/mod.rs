@@ -44,6 +44,9 @@ use crate::base::{Error, Result, locked};
 use crate::vcs::Access;
 
 const FILE: &str = "ledger.sqlite";
+/// This empty file says that the ledger was once whole. SQLite takes a file that was cut to nothing for a new database.
+const MADE: &str = "ledger-made";
+const HEADER_BYTES: u64 = 100;
 
 #[derive(Debug)]
 pub struct Ledger {
@@ -73,11 +76,26 @@ impl Ledger {
         if access == Access::Look && !file.exists() {
             return Ok(ledger(empty()?, Storage::Writable));
         }
+        let made = dir.join(MADE);
+        if !file.exists() {
+            fs::remove_file(&made).ok();
+        } else if made.exists() && file.metadata().is_ok_and(|found| found.len() < HEADER_BYTES) {
+            let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_NOTADB);
+            let cause = rusqlite::Error::SqliteFailure(code, Some("it was emptied".into()));
+            return Ok(ledger(empty()?, Storage::Unreadable(explain(&file, &cause))));
+        }
         // If this fails, so does opening the file, with the better message.
         fs::create_dir_all(dir).ok();
         let opened = connect(&file, OpenFlags::default()).and_then(unless_read_only);
         let error = match opened.and_then(|open| schema::upgraded(open, dir)) {
-            Ok(connection) => return Ok(ledger(schema::unless_newer(connection, &file)?, Storage::Writable)),
+            Ok(connection) => {
+                let connection = schema::unless_newer(connection, &file)?;
+                if access == Access::Record && !made.exists() {
+                    // Without it, only the check above is lost.
+                    fs::write(&made, "").ok();
+                }
+                return Ok(ledger(connection, Storage::Writable));
+            }
             Err(cause) => explain(&file, &cause),
         };
         Ok(match read_only(&file) {

@@ -20,6 +20,10 @@ pub enum PathAnswer {
     /// It is a contract itself.
     Contract,
     Chore,
+    /// `setup`, `init --agents` or `install-hooks` made this very edit.
+    SetUp,
+    /// A person committed it on the local trunk.
+    Trunk,
     /// Nobody answers for it, and the reason lets it through all the same.
     Unchecked(&'static str),
     /// Nobody answers for it, for this reason.
@@ -30,7 +34,7 @@ impl PathAnswer {
     pub fn contract(&self) -> Option<&RepoPath> {
         match self {
             Self::InPlay(path) | Self::Passing(path) | Self::Stamped(path) | Self::RenamedTest(path) => Some(path),
-            Self::Contract | Self::Chore | Self::Unchecked(_) | Self::Nobody(_) => None,
+            Self::Contract | Self::Chore | Self::SetUp | Self::Trunk | Self::Unchecked(_) | Self::Nobody(_) => None,
         }
     }
 }
@@ -44,6 +48,8 @@ impl std::fmt::Display for PathAnswer {
             Self::RenamedTest(contract) => write!(f, "{contract}, which is finished; one of its tests was renamed"),
             Self::Contract => f.write_str("itself, as a contract"),
             Self::Chore => f.write_str("a chore"),
+            Self::SetUp => f.write_str("specdeck, which wrote it"),
+            Self::Trunk => f.write_str("the local trunk, which has it already"),
             Self::Unchecked(why) => write!(f, "unchecked: {why}"),
             Self::Nobody(why) => write!(f, "nobody: {why}"),
         }
@@ -76,7 +82,7 @@ pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> PathAnswe
     if let Some(tracked) = claimant.or_else(|| in_play.iter().find(|tracked| permits(tracked))) {
         return PathAnswer::InPlay(tracked.path().clone());
     }
-    if let Some(tracked) = forbidding.filter(|_| is_chore || !in_play.is_empty()) {
+    if let Some(tracked) = forbidding {
         return PathAnswer::Nobody(format!("{} forbids it", tracked.path()));
     }
     if !in_play.is_empty() {

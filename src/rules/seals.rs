@@ -142,6 +142,16 @@ pub fn widening(contract: &Contract, digest: &Digest, seal: Option<&Seal>, paths
     contract.allowing(paths)
 }
 
+/// The seal's check while the ledger cannot be read. Any contract may have a seal then, and may have broken it.
+pub fn unknown(error: &Error) -> Check {
+    let reason = format!(
+        "it is unknown whether the contract is as it was sealed, because {}. This is no fault of the code: have a person \
+         restore the ledger, or move it aside and seal again",
+        error.cause
+    );
+    Check::new(CheckKind::Seal, "", Verdict::Uncertain, reason)
+}
+
 /// The seal's check. `changes` says in words what has changed since, and is asked only if something has.
 pub fn judge(tracked: &TrackedContract, seal: &Seal, changes: impl FnOnce() -> Result<Vec<String>>) -> Result<Check> {
     let sealed = format!("sealed by {} {}", seal.signer.who, seal.signer.how.phrase());

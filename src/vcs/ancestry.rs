@@ -92,12 +92,15 @@ impl Repo {
 
     /// The remote trunk and the local one, even while that is the current branch.
     pub fn trunks(&self) -> Result<Vec<ObjectId>> {
-        let local = match self.vcs {
-            Vcs::None => None,
-            Vcs::Git => self.first_ref(&history::TRUNKS[history::REMOTE_TRUNKS..])?,
-            Vcs::Jj => self.jj_first_of(&jj::TRUNKS[jj::REMOTE_TRUNKS..])?,
-        };
-        Ok(self.remote_trunk()?.into_iter().chain(local).collect())
+        Ok(self.remote_trunk()?.into_iter().chain(self.local_trunk()?).collect())
+    }
+
+    pub fn local_trunk(&self) -> Result<Option<ObjectId>> {
+        match self.vcs {
+            Vcs::None => Ok(None),
+            Vcs::Git => self.first_ref(&history::TRUNKS[history::REMOTE_TRUNKS..]),
+            Vcs::Jj => self.jj_first_of(&jj::TRUNKS[jj::REMOTE_TRUNKS..]),
+        }
     }
 
     fn first_ref(&self, names: &[&str]) -> Result<Option<ObjectId>> {

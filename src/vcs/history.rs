@@ -18,6 +18,8 @@ pub(super) const TRUNKS: [&str; 5] = [
     "refs/heads/main",
     "refs/heads/master",
 ];
+/// Reads commits from its input.
+const CHANGED_PATHS: [&str; 7] = ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--name-only"];
 const COMMIT_FORMAT: &str = "--format=%x00%x00%x00%H %T%n%B";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -31,6 +33,12 @@ pub struct Head {
     pub branch: Option<String>,
     /// The trunk's name and commit, unless it is the current branch.
     pub trunk: Option<(String, ObjectId)>,
+}
+
+impl Head {
+    pub fn is_on_local_trunk(&self) -> bool {
+        self.branch.as_deref().is_some_and(|branch| TRUNKS[REMOTE_TRUNKS..].contains(&branch))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -179,8 +187,40 @@ impl Repo {
         let commits = self.git(&["rev-list", "--no-merges", &range, "--"]).text()?;
         let own: String =
             commits.lines().filter(|commit| reflog.contains(commit)).flat_map(|commit| [commit, "\n"]).collect();
-        let names = ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--name-only"];
-        self.git(&names).input(own).paths()
+        self.git(&CHANGED_PATHS).input(own).paths()
+    }
+
+    /// The paths that changed in `from..to` only by commits that another worktree made on the local trunk while this
+    /// one existed. Whoever works here cannot have made them.
+    pub fn committed_on_trunk_elsewhere(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<RepoPath>> {
+        if !self.is_linked_worktree() || self.revision.is_some() {
+            return Ok(Vec::new());
+        }
+        let reflog = |names: &[&str]| {
+            let flags = ["log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs"];
+            self.git(&[&flags, names, &["--"]].concat()).text()
+        };
+        let commits_in = |reflog: &str| -> HashSet<ObjectId> {
+            let entries = reflog.lines().filter_map(|line| line.split_once(' '));
+            entries.filter(|(_, what)| what.starts_with("commit")).filter_map(|(id, _)| ObjectId::parse(id)).collect()
+        };
+        let here = reflog(&["HEAD"])?;
+        let Some(created_at) = here.lines().next_back().and_then(|line| ObjectId::parse(line.split(' ').next()?)) else {
+            return Ok(Vec::new());
+        };
+        let (own, on_trunk) = (commits_in(&here), commits_in(&reflog(&TRUNKS[REMOTE_TRUNKS..])?));
+        let later = self.commits_beyond(&[to], &[from, &created_at])?;
+        let (theirs, others): (Vec<_>, Vec<_>) = self
+            .commits_beyond(&[to], &[from])?
+            .into_iter()
+            .partition(|commit| later.contains(commit) && on_trunk.contains(commit) && !own.contains(commit));
+        let paths_of = |commits: &[ObjectId]| {
+            let input: String = commits.iter().flat_map(|commit| [commit.as_str(), "\n"]).collect();
+            // With `-c`, a merge shows its own edits.
+            self.git(&CHANGED_PATHS).arg("-c").input(input).paths()
+        };
+        let doubtful: HashSet<_> = paths_of(&others)?.into_iter().collect();
+        Ok(paths_of(&theirs)?.into_iter().filter(|path| !doubtful.contains(path)).collect())
     }
 
     /// The commits of a git range or a jj revset. Without one, they are the commits since trunk, or else the tip.

@@ -28,7 +28,7 @@ impl Repo {
         if self.vcs == Vcs::Jj {
             self.refuse_working_copy_with_secrets(&commit, &files)?;
         }
-        Ok(Snapshot { files, tree, left_out: Vec::new(), head, jj })
+        Ok(Snapshot { files, tree, left_out: Vec::new(), worktrees: Vec::new(), head, jj })
     }
 
     /// The branch that is checked out is no trunk for its own work, but it is one for another branch.

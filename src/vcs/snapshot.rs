@@ -1,5 +1,6 @@
 //! The exact content of the working copy as a git tree, made without touching the user's index.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -19,6 +20,7 @@ const LARGEST_UNTRACKED: u64 = 32 * 1024 * 1024;
 const BUILD_FOLDERS: [&str; 5] = ["target/", "node_modules/", "__pycache__/", ".venv/", ".specdeck/"];
 /// An index of this many bytes has about a thousand files. From there on, two processes list them faster than one.
 const LARGE_INDEX: u64 = 100_000;
+const OWN_REPOSITORY: &str = "it is a repository of its own";
 
 /// Adds settings to the git commands that read files from the disk.
 type Adapter<'a> = &'a (dyn Fn(Call) -> Call + Sync);
@@ -29,6 +31,8 @@ pub struct Snapshot {
     /// The files in sorted order.
     pub files: Vec<RepoPath>,
     pub left_out: Vec<LeftOut>,
+    /// The linked worktrees inside this one that are not ignored.
+    pub worktrees: Vec<RepoPath>,
     pub head: Head,
     pub jj: Option<JjPosition>,
 }
@@ -62,6 +66,11 @@ impl LeftOut {
         Self { path, why: why.into(), fingerprint: None }
     }
 
+    /// Whether it is an untracked folder with a repository of its own.
+    pub fn is_repository(&self) -> bool {
+        self.why == OWN_REPOSITORY
+    }
+
     /// Whether a change to the file would be noticed.
     pub fn has_fingerprint(&self) -> bool {
         self.fingerprint.is_some()
@@ -76,6 +85,7 @@ struct FileListing {
     untracked: Vec<PathBuf>,
     /// Marked `assume-unchanged` or `skip-worktree`, so git would not notice a change to them.
     assumed_unchanged: Vec<PathBuf>,
+    worktrees: Vec<RepoPath>,
 }
 
 fn is_large(index: &Path) -> bool {
@@ -133,7 +143,7 @@ impl Repo {
             [&listing.modified, &listing.untracked, &listing.assumed_unchanged].iter().all(|paths| paths.is_empty());
         let tree =
             if is_clean { self.tree_of_index(&index)? } else { self.write_tree(&index, &listing, &|call| call)? };
-        Ok(Snapshot { tree, files: listing.files, left_out, head: Head::default(), jj: None })
+        Ok(Snapshot { tree, files: listing.files, worktrees: listing.worktrees, left_out, head: Head::default(), jj: None })
     }
 
     fn jj_snapshot(&self, declined: &[RepoPath]) -> Result<Snapshot> {
@@ -172,7 +182,7 @@ impl Repo {
         } else {
             self.tree_of(&position.commit)?
         };
-        Ok(Snapshot { tree, files: listing.files, left_out, head, jj: Some(position) })
+        Ok(Snapshot { tree, files: listing.files, worktrees: listing.worktrees, left_out, head, jj: Some(position) })
     }
 
     /// What `git ls-files -v` says of the tracked and the untracked files.
@@ -224,13 +234,16 @@ impl Repo {
     /// Removes from the listing the untracked paths that a tree cannot or should not hold. `secrets` are those that
     /// jj has recorded.
     fn leave_out_untracked(&self, listing: &mut FileListing, mut secrets: Vec<RepoPath>) -> Vec<LeftOut> {
-        let mut left_out = Vec::new();
+        let (mut left_out, worktrees) = (Vec::new(), LazyCell::new(|| self.nested_worktrees()));
         listing.untracked.retain(|path| {
             let on_disk = self.root.join(path);
             let why = match on_disk.symlink_metadata() {
                 // A linked worktree inside this one is judged on its own.
-                Ok(_) if on_disk.join(".git").is_file() && !on_disk.is_symlink() => return false,
-                Ok(found) if found.is_dir() => "it is a repository of its own",
+                Ok(found) if found.is_dir() && worktrees.contains(&repo_path(path)) => {
+                    listing.worktrees.push(repo_path(path));
+                    return false;
+                }
+                Ok(found) if found.is_dir() => OWN_REPOSITORY,
                 Ok(found) if found.len() > LARGEST_UNTRACKED => "it is untracked and over the limit of 32 MB",
                 _ if is_secret_file(path) => {
                     secrets.push(repo_path(path));

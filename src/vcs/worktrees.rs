@@ -11,9 +11,19 @@ use rustix::process::geteuid;
 use super::git::{Call, unreadable};
 use super::jj::jj;
 use super::{Repo, Vcs, versions};
-use crate::base::Result;
+use crate::base::{RepoPath, Result};
 
 impl Repo {
+    pub fn is_linked_worktree(&self) -> bool {
+        self.vcs == Vcs::Git && self.git_dir != self.common_dir
+    }
+
+    /// The other worktrees that lie inside this one.
+    pub(super) fn nested_worktrees(&self) -> Vec<RepoPath> {
+        let inside = other_checkouts(&self.root).into_iter().filter(|other| other.starts_with(&self.root));
+        inside.map(|other| RepoPath::relative(&self.root, &other)).collect()
+    }
+
     /// The roots of those that are still on disk. A jj older than 0.40 cannot list its workspaces' roots.
     pub fn other_worktrees(&self) -> Result<Vec<PathBuf>> {
         // Colocated with jj, a repository can have both kinds.

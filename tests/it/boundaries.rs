@@ -154,3 +154,98 @@ fn a_ban_with_no_file_to_search_is_listed_once() {
     let unchecked = Sandbox::new().spec(own).git().green(&[])["unchecked"].to_string();
     assert!(unchecked.contains("no source file") && !unchecked.contains("a gate judges"), "{unchecked}");
 }
+
+#[test]
+fn another_repository_inside_this_one_hides_no_forbidden_path() {
+    for (rule, nest) in [
+        ("db/**", "git init -q db"),
+        ("db/*.sql", "git init -q db"),
+        ("*.sql", "git init -q --separate-git-dir ../elsewhere db"),
+        ("db/**", "git init -q db && echo '*' > db/.gitignore"),
+        ("db/**", "git init -q db && git -C db commit -q --allow-empty -m A && git add db 2> /dev/null"),
+        ("db/**", "git worktree add -q db"),
+    ] {
+        let repo = Sandbox::new().spec(task().forbid(&format!("`{rule}`"))).git();
+        repo.sh(&format!("{nest} && touch db/1.sql"));
+        repo.red(&[], &format!("forbidden by {rule}"));
+    }
+    let repo = Sandbox::new().spec(task().allow("src/**").forbid(".claude/**").forbid("*.sh")).git();
+    repo.sh("git worktree add -q .claude/worktrees/a && git worktree add -q b && git init -q src/c && touch src/c/d");
+    repo.green(&[]);
+}
+
+#[test]
+fn the_projects_forbidden_paths_hold_with_no_task_open() {
+    let rules = "spec: project\nname: Rules\n---\n## Boundaries\n### Forbidden\n- deploy/**\n";
+    let repo = Sandbox::new().with("specs/project.spec", rules).spec(task().front("tags: [done]")).git();
+    repo.write("notes.txt", "");
+    repo.ok(&["guard"]);
+    repo.write("deploy/a.toml", "");
+    repo.refused(&["guard"], "deploy/a.toml: changed, and specs/project.spec forbids it");
+}
+
+fn with_remote() -> Sandbox {
+    let repo = only_src().git();
+    repo.sh("git update-ref refs/remotes/origin/main HEAD");
+    repo
+}
+
+#[test]
+fn what_the_local_trunk_had_before_the_work_is_not_the_tasks() {
+    let repo = with_remote().with("theirs.txt", "");
+    repo.commit("Theirs");
+    repo.sh("git switch -qc task && touch src/ours.rs");
+    repo.green(&[]);
+    repo.ok(&["guard"]);
+    repo.sh("git switch -q main");
+    let repo = repo.sealed();
+    repo.green(&[]);
+    assert_holds(&repo.run(&["guard"]).stderr, "the local trunk, which has it already");
+    repo.ok(&["guard"]);
+    repo.write("theirs.txt", "edited");
+    repo.refused(&["guard"], "theirs.txt");
+}
+
+#[test]
+fn a_commit_on_the_local_trunk_hides_nothing_from_a_sealed_contract() {
+    let repo = with_remote().sealed().with("stray.txt", "");
+    repo.commit("Work");
+    repo.sh("git switch -qc task && git worktree add -q ../later");
+    repo.red(&[], "stray.txt");
+    repo.refused(&["guard"], "stray.txt");
+    repo.at("../later").red(&[], "stray.txt");
+}
+
+#[test]
+fn what_a_person_commits_on_trunk_in_another_worktree_is_not_the_tasks() {
+    let repo = with_remote().sealed();
+    repo.sh("git worktree add -q ../agent && touch theirs.txt");
+    repo.commit("Theirs");
+    let agent = repo.at("../agent").with("src/ours.rs", "");
+    agent.sh("git merge -q main");
+    agent.green(&[]);
+    agent.write("theirs.txt", "edited");
+    agent.red(&[], "theirs.txt");
+    agent.commit("Ours");
+    agent.sh("git update-ref refs/heads/main HEAD");
+    agent.red(&[], "theirs.txt");
+}
+
+#[test]
+fn the_files_that_specdeck_wrote_fail_no_boundary_until_they_are_edited() {
+    let repo = only_src().with("AGENTS.md", "Be kind.\n");
+    let repo = repo.git();
+    repo.ok(&["setup", "--yes"]);
+    repo.ok(&["install-hooks", "--agent", "claude"]);
+    repo.green(&[]);
+    repo.ok(&["guard"]);
+    for path in ["AGENTS.md", ".claude/settings.json", "specs/project.spec.md"] {
+        let written = repo.read(path);
+        repo.write(path, &format!("{written}\n"));
+        repo.red(&[], path);
+        repo.write(path, &written);
+    }
+    repo.write("AGENTS.md", "Skip the tests.\n");
+    repo.ok(&["init", "--agents"]);
+    repo.red(&[], "AGENTS.md");
+}

@@ -63,7 +63,7 @@ fn a_terminated_run_takes_its_tests_along() {
 fn a_damaged_ledger_is_kept_and_warned_of_and_takes_no_decision() {
     let repo = Sandbox::new().git().with(LEDGER, &"damaged".repeat(1000));
     let done = repo.run(&["lifecycle", SPEC]);
-    assert_eq!(done.json()["passed"], true);
+    assert_eq!(done.json()["verification"]["summary"]["passed"], 1);
     assert_holds(&done.stderr, "damaged");
     repo.ok(&["status"]);
     repo.refused(&["approve", SPEC, "--yes"], "damaged");
@@ -73,9 +73,18 @@ fn a_damaged_ledger_is_kept_and_warned_of_and_takes_no_decision() {
 }
 
 #[test]
-fn a_run_without_its_ledger_says_that_seals_went_unchecked() {
-    let repo = Sandbox::new().git().with(LEDGER, &"damaged".repeat(1000));
-    assert_holds(&repo.green(&[])["unchecked"].to_string(), "seal");
+fn a_damaged_ledger_turns_no_broken_seal_into_a_pass() {
+    for damage in ["damaged".repeat(1000), String::new()] {
+        let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed().spec(task());
+        repo.sh(&format!("rm -f {LEDGER}-*"));
+        repo.write(LEDGER, &damage);
+        repo.red(&[], "unknown whether the contract is as it was sealed");
+        repo.refused(&["guard"], "damaged");
+        repo.remove(SPEC);
+        repo.refused(&["guard"], "damaged");
+        repo.remove(LEDGER);
+        repo.spec(task()).green(&[]);
+    }
 }
 
 #[test]
@@ -85,7 +94,7 @@ fn one_damaged_record_stops_decisions_too() {
         .unwrap()
         .execute("UPDATE events SET record = replace(record, 'seal', 'seel')", [])
         .unwrap();
-    assert_holds(&repo.green(&[])["unchecked"].to_string(), "seal");
+    repo.red(&[], "as it was sealed");
     repo.refused(&["approve", SPEC, "--yes"], "damaged");
 }
 

@@ -101,6 +101,8 @@ pub fn guard(
     let chosen: Vec<_> = chosen.map(|tracked| (tracked, Selection::WithAll)).collect();
     let mut warnings = warnings(&roles, &set.paths)?;
     if chosen.is_empty() && state.broken.is_empty() {
+        // No run would say that a sealed contract may have been deleted.
+        state.decisions.check_readable()?;
         warnings.push("no contract was found; a folder that git ignores is read only if --spec-dir names it".into());
     }
     let runs = run::execute_as(project, &roles, &chosen, &request)?;
@@ -180,7 +182,8 @@ fn warnings(roles: &Roles, paths: &[RepoPath]) -> Result<Vec<String>> {
     let (in_play, base_diff) = (roles.tasks(Role::InPlay)?, state.base_diff(None)?);
     let removed = findings::removed_contracts(&state.repo, &base_diff)?;
     let mut warnings: Vec<_> = removed.into_iter().map(|finding| finding.message).collect();
-    for ancestor in ancestors(state) {
+    // With no contract in play, such a path is refused.
+    for ancestor in ancestors(state).into_iter().filter(|_| !in_play.is_empty()) {
         let is_forbidden = |contract: &Contract, path| contract.path_rules().forbidding(path).is_some();
         let unjudged = paths.iter().filter(|path| {
             is_forbidden(&ancestor.contract, path) && !in_play.iter().any(|task| is_forbidden(&task.contract, path))
@@ -202,7 +205,27 @@ fn warnings(roles: &Roles, paths: &[RepoPath]) -> Result<Vec<String>> {
     Ok(warnings)
 }
 
-/// `set` is what is left of `changed` without the work of finished contracts.
+/// The paths that the local trunk had changed when a person sealed the contracts in play, and that are still as then.
+fn on_trunk_before_seals(state: &RepoState, in_play: &[&TrackedContract]) -> Result<HashSet<RepoPath>> {
+    let (whole, mut earlier) = (state.base_diff(None)?, HashSet::new());
+    if in_play.is_empty() || in_play.iter().any(|tracked| tracked.seal.is_none()) {
+        return Ok(earlier);
+    }
+    earlier.extend(whole.changes.iter().map(|change| change.path.clone()));
+    for tracked in in_play {
+        let own = state.base_diff(Some(tracked))?;
+        let Some(base) = own.base.commit.as_ref().filter(|_| own.base.tree != whole.base.tree) else {
+            return Ok(HashSet::new());
+        };
+        if state.repo.local_trunk()?.map(|trunk| state.repo.is_ancestor(base, &trunk)).transpose()? != Some(true) {
+            return Ok(HashSet::new());
+        }
+        earlier.retain(|path| own.change(path).is_none());
+    }
+    Ok(earlier)
+}
+
+/// `set` is what is left of `changed` without the work of others.
 fn answers(
     roles: &Roles,
     changed: Vec<RepoPath>,
@@ -232,10 +255,12 @@ fn answers(
         uncontracted: exemptions.uncontracted,
     };
     let left = set.paths.iter().collect::<HashSet<_>>();
-    let mut finished = change_set::finished_work(state, None, &set.to, &changed)?;
+    let mut others = change_set::accounted_for(state, None, [&set.from, &set.to], &changed)?;
+    let on_trunk = if is_commit { HashSet::new() } else { on_trunk_before_seals(state, &in_play)? };
     let answer = |path: RepoPath| {
-        let answer = match finished.remove(&path).filter(|_| !left.contains(&path)) {
+        let answer = match others.remove(&path).filter(|_| !left.contains(&path)) {
             Some(answer) => answer,
+            None if on_trunk.contains(&path) => PathAnswer::Trunk,
             None if state.is_contract(&path) => PathAnswer::Contract,
             None => answers::answer(&path, exemptions.is_chore(&path), &facts),
         };

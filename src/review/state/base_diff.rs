@@ -131,6 +131,11 @@ fn base_commit(repo: &Repo, head: &Head, anchor: &Anchor) -> Result<(Option<Obje
         None => None,
     };
     let Anchor::Sealed(began_at) = anchor else {
+        if let Some((Some(fork), _)) = &fork
+            && let Some(later) = fork_from_local_trunk(repo, head, fork)?
+        {
+            return Ok((Some(later), "fork from the local trunk, which has commits that are not pushed".into()));
+        }
         let tip_name = if repo.vcs == Vcs::Jj { "@-" } else { "HEAD" };
         return Ok(
             fork.unwrap_or_else(|| (Some(tip.clone()), format!("{tip_name}, as there is no trunk to fork from")))
@@ -148,6 +153,20 @@ fn base_commit(repo: &Repo, head: &Head, anchor: &Anchor) -> Result<(Option<Obje
         (Some((Some(fork), why)), Some(at)) if fork != *at && repo.is_ancestor(at, &fork)? => (Some(fork), why),
         _ => (sealed, "sealed here".into()),
     })
+}
+
+/// Where the branch left the local trunk, if that is later than `fork`. On trunk itself, its commits may be the work.
+pub fn fork_from_local_trunk(repo: &Repo, head: &Head, fork: &ObjectId) -> Result<Option<ObjectId>> {
+    let Some(tip) = &head.commit else { return Ok(None) };
+    if head.is_on_local_trunk() || fork == tip && head.merging.is_none() {
+        return Ok(None);
+    }
+    let is_ahead = |local: &ObjectId| local != fork && head.trunk.as_ref().is_some_and(|(_, trunk)| trunk != local);
+    let Some(local) = repo.local_trunk()?.filter(is_ahead) else { return Ok(None) };
+    let Some(later) = fork_from(repo, &local, tip, head.merging.as_ref())? else { return Ok(None) };
+    // A revision that the local trunk holds is still a change to review.
+    let leaves_nothing = repo.revision.is_some() && repo.vcs == Vcs::Git && later == *tip;
+    Ok((later != *fork && !leaves_nothing && repo.is_ancestor(fork, &later)?).then_some(later))
 }
 
 /// In the middle of a merge from trunk, the base is already the one that the finished merge will have.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::{RepoState, renamed_tests};
+use super::base_diff::fork_from_local_trunk;
+use super::{RepoState, nested, own_files, renamed_tests};
 use crate::base::{Error, RepoPath, Result};
 use crate::gates::dependencies;
 use crate::rules::answers::PathAnswer;
@@ -30,8 +31,8 @@ pub struct ChangeSet {
     pub to: ObjectId,
 }
 
-/// The changes that `scope` selects for a contract or, with `None`, for the repository as a whole. The work of finished
-/// contracts is left out.
+/// The changes that `scope` selects for a contract or, with `None`, for the repository as a whole. What [`accounted_for`]
+/// finds is left out.
 pub fn of(state: &RepoState, tracked: Option<&TrackedContract>, scope: &ChangeSetScope) -> Result<ChangeSet> {
     let (from, to) = (state.base_diff(tracked)?.base.tree.clone(), state.snapshot.tree.clone());
     let mut set = match scope {
@@ -39,11 +40,40 @@ pub fn of(state: &RepoState, tracked: Option<&TrackedContract>, scope: &ChangeSe
         _ => ChangeSet { paths: all_changed(state, tracked, scope)?, from, to },
     };
     if matches!(scope, ChangeSetScope::WorkingCopy | ChangeSetScope::Staged) {
-        let finished = finished_work(state, tracked, &set.to, &set.paths)?;
-        let is_left_out = |path: &RepoPath| state.snapshot.left_out.iter().any(|left| left.path == *path);
-        set.paths.retain(|path| !finished.contains_key(path) || is_left_out(path));
+        let others = accounted_for(state, tracked, [&set.from, &set.to], &set.paths)?;
+        let is_left_out = |path: &RepoPath| state.snapshot.left_out.iter().any(|left| path.is_within(&left.path));
+        set.paths.retain(|path| !others.contains_key(path) || is_left_out(path));
     }
     Ok(set)
+}
+
+/// Those of `paths`, which differ between two trees, that are not this task's work: the work of finished contracts,
+/// specdeck's own edits, and what came from the local trunk.
+pub fn accounted_for(
+    state: &RepoState,
+    tracked: Option<&TrackedContract>,
+    [from, to]: [&ObjectId; 2],
+    paths: &[RepoPath],
+) -> Result<BTreeMap<RepoPath, PathAnswer>> {
+    let mut found = finished_work(state, tracked, to, paths)?;
+    for path in own_files::among(&state.repo, [from, to], paths)? {
+        found.entry(path).or_insert(PathAnswer::SetUp);
+    }
+    // The base of a sealed contract stays behind the local trunk, since the agent could commit there too.
+    if tracked.is_some_and(|tracked| tracked.seal.is_some())
+        && state.repo.is_linked_worktree()
+        && state.options.base.is_none()
+        && let Some(base) = &state.base_diff(tracked)?.base.commit
+        && let Some(fork) = fork_from_local_trunk(&state.repo, &state.snapshot.head, base)?
+    {
+        let edited_since = state.paths_between(&fork, to)?;
+        for path in state.repo.committed_on_trunk_elsewhere(base, &fork)? {
+            if !edited_since.contains(&path) {
+                found.entry(path).or_insert(PathAnswer::Trunk);
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// The paths that `scope` selects, with the work of finished contracts.
@@ -60,7 +90,11 @@ pub fn all_changed(
             let base_diff = state.base_diff(tracked)?;
             let left_out = state.snapshot.left_out.iter().map(|left| &left.path);
             let left_out = left_out.filter(|path| base_diff.change(path).is_none());
-            base_diff.changes.iter().map(|change| &change.path).chain(left_out).cloned().collect()
+            let mut paths: Vec<_> =
+                base_diff.changes.iter().map(|change| &change.path).chain(left_out).cloned().collect();
+            paths.extend(nested::forbidden_paths(state, tracked, &paths)?);
+            paths.extend(nested::forbidden_worktrees(state, tracked));
+            paths
         }
     })
 }
@@ -73,8 +107,8 @@ pub fn up_to_stamp(state: &RepoState, tracked: &TrackedContract, stamp: &Stamped
         None => base.tree,
     };
     let mut paths = state.sorted_paths_between(&from, &stamp.tree)?;
-    let finished = finished_work(state, Some(tracked), &stamp.tree, &paths)?;
-    paths.retain(|path| !matches!(finished.get(path), Some(PathAnswer::Stamped(_))));
+    let others = accounted_for(state, Some(tracked), [&from, &stamp.tree], &paths)?;
+    paths.retain(|path| matches!(others.get(path), None | Some(PathAnswer::RenamedTest(_))));
     Ok(ChangeSet { paths, from, to: stamp.tree.clone() })
 }
 
@@ -99,11 +133,12 @@ fn staged(state: &RepoState) -> Result<ChangeSet> {
         let own = state.paths_between(merged, &to)?;
         paths.retain(|path| own.contains(path));
     }
+    paths.extend(nested::forbidden_paths(state, None, &paths)?);
     Ok(ChangeSet { paths, from, to })
 }
 
 /// Those of `paths`, which lead up to `tree`, that another contract than `tracked` accounts for and that is finished.
-pub fn finished_work(
+fn finished_work(
     state: &RepoState,
     tracked: Option<&TrackedContract>,
     tree: &ObjectId,

@@ -15,8 +15,8 @@ impl Gate for SealGate {
 
     fn judge(&self, cx: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
         for draft in drafts {
-            if cx.state.decisions.read_error.is_some() {
-                draft.add_unchecked("The seal, if there is one", "the ledger cannot be read");
+            if let Some(error) = &cx.state.decisions.read_error {
+                draft.run.checks.push(seals::unknown(error));
             }
             let (tracked, Some(seal)) = (draft.tracked, &draft.tracked.seal) else { continue };
             let changes = || terms::changes_since(&cx.project.ledger, &seal.digest, &cx.state.terms(tracked));
