@@ -115,6 +115,11 @@ pub fn read(blocks: &[MarkdownBlock], expect: Expect) -> Option<(Vec<Numbered>, 
     Some((found, 1))
 }
 
+/// Whether steps with an outcome stand anywhere among the blocks.
+pub fn has_steps(blocks: &[MarkdownBlock]) -> bool {
+    (0..blocks.len()).any(|at| run_of_steps(&blocks[at..]).is_some())
+}
+
 /// Steps in one block, or in several that follow one another.
 fn run_of_steps(blocks: &[MarkdownBlock]) -> Option<(Vec<PlanStep>, usize)> {
     let (mut steps, mut taken) = (Vec::new(), 0);

@@ -38,6 +38,11 @@ pub fn parse(text: &str) -> Result<(String, Requirements), ParseError> {
     Ok((feature.name, plan))
 }
 
+/// The parser gives the place only in its message, which goes on with the tokens of its grammar.
+pub fn line_of(error: &ParseError) -> Option<usize> {
+    error.to_string().split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
+}
+
 fn criterion<'a>(
     scenario: &'a Scenario,
     backgrounds: impl Iterator<Item = &'a Background>,

@@ -67,7 +67,13 @@ fn entries(root: &Path, folder: &RepoPath) -> Result<Vec<RepoPath>> {
     Ok(paths)
 }
 
+/// Text that was pasted from a web page has spaces that Markdown does not take for such.
 fn read(root: &Path, path: &RepoPath) -> Result<Option<String>> {
+    let is_odd_space = |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}');
+    Ok(read_as_written(root, path)?.map(|text| text.replace(is_odd_space, " ").replace(['\u{200b}', '\u{feff}'], "")))
+}
+
+fn read_as_written(root: &Path, path: &RepoPath) -> Result<Option<String>> {
     let Some(bytes) = Disk(root).read(path).cannot(format_args!("read {path}"))? else { return Ok(None) };
     if bytes.len() > SIZE_LIMIT {
         return Err(Error::input(format!("{path} is over the limit of 1 MB")).hint("split the plan"));
@@ -119,6 +125,21 @@ impl Plan {
         self.format == PlanFormat::OpenSpec && self.path.parent().is_some_and(|folder| folder.file_name() == "archive")
     }
 
+    /// Path rules for the plan's own files. OpenSpec's archiving moves the folder, and merges its specs into the project's.
+    pub fn own_paths(&self, root: &Path) -> Result<Vec<String>> {
+        let mut rules = vec![format!("{}/**", self.path)];
+        let changes = self.path.parent().filter(|folder| folder.file_name() == "changes");
+        if let Some(changes) = changes.filter(|_| self.format == PlanFormat::OpenSpec) {
+            rules.push(format!("{changes}/archive/????-??-??-{}/**", self.slug()));
+            let (home, own) = (changes.parent().unwrap_or_default(), format!("{}/", self.path));
+            for file in self.requirement_files(root)? {
+                let delta = file.as_str().strip_prefix(&own).filter(|delta| delta.starts_with("specs/"));
+                rules.extend(delta.map(|delta| home.join(delta).to_string()));
+            }
+        }
+        Ok(rules)
+    }
+
     /// The name of its folder or file, without the date that an archive adds.
     pub fn slug(&self) -> &str {
         let name = self.path.file_name();
@@ -162,9 +183,17 @@ impl Plan {
     }
 
     fn feature(&self, root: &Path) -> Result<(String, Requirements)> {
-        feature::parse(&read(root, &self.path)?.unwrap_or_default()).map_err(|cause| {
-            Error::input(format!("{} is not Gherkin: {}", self.path, text::shortened(&cause.to_string(), 200)))
-                .hint("fix that line")
+        let (path, content) = (&self.path, read(root, &self.path)?.unwrap_or_default());
+        feature::parse(&content).map_err(|cause| {
+            if !content.lines().any(|line| line.contains(':') && !line.trim_start().starts_with(['#', '@'])) {
+                return Error::input(format!("{path} has no feature"))
+                    .hint("write a `Feature:` line and its scenarios");
+            }
+            // The parser tells how far it got, which may be past the mistake.
+            let line = feature::line_of(&cause).filter(|line| *line <= content.lines().count());
+            let place = line.map(|line| format!(": the mistake is in line {line} or above it")).unwrap_or_default();
+            Error::input(format!("{path} is not Gherkin{place}"))
+                .hint("open it with `Feature:`, put steps beneath a `Scenario:`, and check their keywords")
         })
     }
 
@@ -218,7 +247,8 @@ impl Plan {
     /// A hash of the requirements' words. Ticks, white space and a line such as `**Status**:` do not count.
     pub fn digest(&self, root: &Path) -> Result<String> {
         let mut hasher = blake3::Hasher::new();
-        for text in self.texts(root, self.requirement_files(root)?)? {
+        for path in self.requirement_files(root)? {
+            let Some(text) = read_as_written(root, &path)? else { continue };
             let (head, body) = text.split_at(text.find("\n##").unwrap_or(text.len()));
             for line in head.lines().filter(|line| !prose::is_bookkeeping(line)).chain(body.lines()) {
                 let line = line.replacen("[x]", "[ ]", 1).replacen("[X]", "[ ]", 1);

@@ -219,7 +219,7 @@ impl Requirements {
     }
 }
 
-/// A section headed `Scenario: …` or `FR-005: …`, or a requirement of OpenSpec that has no scenario.
+/// A section headed `Scenario: …` or `FR-005: …`, or in OpenSpec one with steps, or a requirement that has no scenario.
 fn as_one_criterion(section: &MarkdownSection, format: PlanFormat, has_subsections: bool) -> Option<Criterion> {
     let title = section.title();
     let is_scenario = ["scenario", "场景", "シナリオ"].iter().any(|word| headings::opens_with(title, word));
@@ -228,6 +228,7 @@ fn as_one_criterion(section: &MarkdownSection, format: PlanFormat, has_subsectio
         PlanFormat::OpenSpec => {
             let is_labelled = |title: &str| title.contains([':', '：']);
             is_scenario
+                || section.level() > 2 && criteria::has_steps(&section.blocks)
                 || section.level() == 4 && parent.is_some_and(is_labelled) && is_labelled(title)
                 || headings::opens_with(title, "requirement") && is_labelled(title) && !has_subsections
         }

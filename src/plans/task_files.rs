@@ -13,6 +13,9 @@ use crate::base::text::regex;
 const EXTENSIONS: &str = "rs|py|go|ts|tsx|js|jsx|mjs|cjs|vue|svelte|java|kt|swift|cs|csproj|rb|php|c|h|cpp|hpp|lisp|sh|sql|\
                           toml|json|yaml|yml|xml|css|html|md";
 
+const MANIFESTS: [&str; 7] =
+    ["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "go.mod", "pom.xml", "build.gradle"];
+
 /// Path rules for the files that the tasks name. `files` are those of the repository, sorted.
 pub fn allow_list(tasks: &[PlanTask], plan: &RepoPath, files: &[RepoPath]) -> Vec<String> {
     static WORD: LazyLock<Regex> =
@@ -21,9 +24,16 @@ pub fn allow_list(tasks: &[PlanTask], plan: &RepoPath, files: &[RepoPath]) -> Ve
     // To run a script or to follow a guide is not to change it.
     static ONLY_USES: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:[\W\d]|T\d+|\[\w+\])*(?:Run|Execute|See|Read)\b"));
     let lines = tasks.iter().flat_map(|task| task.text.lines()).filter(|line| !ONLY_USES.is_match(line));
+    let member = Member::around(plan, files);
     let listed = |file: &String| {
         let file = file.replace('\\', "/");
-        format!("{}{}", file.trim_start_matches("./"), if file.ends_with('/') { "**" } else { "" })
+        let rule = format!("{}{}", file.trim_start_matches("./"), if file.ends_with('/') { "**" } else { "" });
+        match &member {
+            Some(member) if is_inside(&rule) && member.is_meant_by(&rule, files) => {
+                member.folder.join(&rule).to_string()
+            }
+            _ => rule,
+        }
     };
     let mut rules: BTreeSet<String> = tasks.iter().flat_map(|task| &task.files).map(listed).collect();
     let (mut resolved, mut doubtful) = (HashMap::new(), BTreeSet::new());
@@ -32,7 +42,11 @@ pub fn allow_list(tasks: &[PlanTask], plan: &RepoPath, files: &[RepoPath]) -> Ve
         for word in WORD.find_iter(line).map(|word| without_marks(word.as_str())) {
             named.extend_from_slice(resolved.entry(word).or_insert_with(|| {
                 let word = word.trim_start_matches("./").replace(".../", "**/");
-                resolve(&PLACEHOLDER.replace_all(&word, "*"), plan, files)
+                let word = PLACEHOLDER.replace_all(&word, "*");
+                match &member {
+                    Some(member) if member.is_meant_by(&word, files) => member.resolve(&word),
+                    _ => resolve(&word, plan, files),
+                }
             }));
         }
         // In "test that `out/` is made, in tests/a.rs", an unknown folder is the test's data.
@@ -50,12 +64,55 @@ pub fn allow_list(tasks: &[PlanTask], plan: &RepoPath, files: &[RepoPath]) -> Ve
     rules.retain(|rule| Some(rule) != home.as_ref());
     rules.retain(|rule| is_inside(rule) && globset::Glob::new(rule).is_ok());
     let is_covered = |rule: &String| {
-        let name = rule.strip_prefix("**/").map(|name| format!("/{name}"));
+        let anywhere = member.as_ref().and_then(|member| rule.strip_prefix(&format!("{}/**/", member.folder)));
+        let name = anywhere.or(rule.strip_prefix("**/")).map(|name| format!("/{name}"));
         let in_folder = |other: &str| other.strip_suffix("**").is_some_and(|folder| rule.starts_with(folder));
         let in_full = |other: &str| name.as_ref().is_some_and(|name| format!("/{other}").ends_with(name));
         rules.iter().any(|other| other != rule && (in_folder(other) || in_full(other)))
     };
     rules.iter().filter(|rule| !is_covered(rule)).cloned().collect()
+}
+
+/// The package of a monorepo that a plan lies in. The plan's paths start there.
+struct Member {
+    folder: RepoPath,
+    /// These two are relative to the folder.
+    plan: RepoPath,
+    files: Vec<RepoPath>,
+}
+
+impl Member {
+    fn around(plan: &RepoPath, files: &[RepoPath]) -> Option<Self> {
+        let is_package = |folder: &RepoPath| {
+            MANIFESTS.iter().any(|name| files.binary_search(&folder.join(name)).is_ok())
+                || has_path(files, folder.join("src").as_str())
+        };
+        let mut above = std::iter::successors(plan.parent(), RepoPath::parent).take_while(|folder| !folder.is_root());
+        let folder = above.find(is_package)?;
+        let start = format!("{folder}/");
+        let within = |path: &RepoPath| path.as_str().strip_prefix(&start).map(RepoPath::from);
+        Some(Self { plan: within(plan)?, files: files.iter().filter_map(within).collect(), folder })
+    }
+
+    /// A path starts at the repository's root only if more of it exists there than in the member.
+    fn is_meant_by(&self, path: &str, all_files: &[RepoPath]) -> bool {
+        let known_parts = |files: &[RepoPath]| {
+            let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+            ends.take_while(|end| has_path(files, &path[..*end])).count()
+        };
+        known_parts(&self.files) >= known_parts(all_files)
+    }
+
+    fn resolve(&self, word: &str) -> Vec<String> {
+        let rules = resolve(word, &self.plan, &self.files);
+        rules.iter().map(|rule| format!("{}/{rule}", self.folder)).collect()
+    }
+}
+
+/// Whether it is a file or a folder.
+fn has_path(files: &[RepoPath], path: &str) -> bool {
+    let path = RepoPath::from(path);
+    files.iter().any(|file| file.is_within(&path))
 }
 
 /// Takes away emphasis, and the full stop of the sentence.

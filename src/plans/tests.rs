@@ -312,3 +312,53 @@ fn rules_whose_titles_begin_alike_get_different_ids() {
     assert!(text.contains("Rule: a-late-loan — A late loan costs"), "{text}");
     assert!(text.contains("Rule: a-late-loan-2 — A late loan blocks"), "{text}");
 }
+
+#[test]
+fn an_openspec_scenario_needs_no_label() {
+    let delta = "## ADDED Requirements\n\n### Requirement: Loans end\nIt SHALL end a loan.\n\n\
+        #### On a holiday\n- **WHEN** it is closed\n- **THEN** it is due later\n\n#### Notes\nAsk the desk.\n";
+    let contract =
+        import(&[("openspec/changes/a/proposal.md", "## Why\n\nB\n"), ("openspec/changes/a/specs/l/spec.md", delta)]);
+    assert_eq!(scenarios(&contract), ["On a holiday | When it is closed | Then it is due later"]);
+}
+
+#[test]
+fn non_breaking_spaces_are_spaces() {
+    let plan = "### Requirement 1\n\n1. Due\n\n### Out of Scope\n\n1. Fines\n";
+    let contract = import(&[(KIRO, &plan.replace(' ', "\u{a0}"))]);
+    assert_eq!(scenarios(&contract), ["1.1 Due | Then Due"]);
+    assert_eq!(clauses(&contract, ClauseKind::OutOfScope), ["Fines"]);
+}
+
+#[test]
+fn the_paths_of_a_plan_in_a_member_start_there() {
+    let text = "- [ ] Add src/due.ts, tests/due.test.ts and fines.ts, and export them from src/index.ts\n\
+                - [ ] Edit apps/api/src/full.ts, apps/web/src/new.ts and docs/loans.md\n";
+    let files = ["apps/api/package.json", "apps/api/src/index.ts", "apps/web/src/index.ts", "docs/a.md", "src/b.ts"];
+    assert_eq!(
+        allow_list(&tasks::parse(text), &"apps/api/.kiro/specs/loans".into(), &files.map(RepoPath::from)),
+        [
+            "apps/api/**/fines.ts",
+            "apps/api/src/due.ts",
+            "apps/api/src/full.ts",
+            "apps/api/src/index.ts",
+            "apps/api/tests/due.test.ts",
+            "apps/web/src/new.ts",
+            "docs/loans.md"
+        ]
+    );
+}
+
+#[test]
+fn a_file_that_is_no_feature_is_refused_in_plain_words() {
+    let root = tempfile::tempdir().unwrap();
+    for (text, cause) in [
+        ("", "a.feature has no feature"),
+        ("# To do\n", "a.feature has no feature"),
+        ("Scenario: b\n Given c\n", "a.feature is not Gherkin: the mistake is in line 2 or above it"),
+    ] {
+        std::fs::write(root.path().join("a.feature"), text).unwrap();
+        let plan = Plan::at(root.path(), &"a.feature".into()).unwrap();
+        assert_eq!(plan.requirements(root.path()).unwrap_err().cause, cause);
+    }
+}

@@ -34,12 +34,12 @@ pub fn import(state: &RepoState, path: &RepoPath) -> Result<Imported> {
     }
     let named = plans::allow_list(&plan.tasks(root)?, &plan.path, &state.snapshot.files);
     // The agent ticks the tasks. An edit to the requirements is a finding.
-    let own_folder = (!named.is_empty()).then(|| format!("{}/**", plan.path));
+    let own_paths = if named.is_empty() { Vec::new() } else { plan.own_paths(root)? };
     let allowed: Vec<_> = named
         .iter()
-        .filter(|rule| !RepoPath::from(rule.as_str()).is_within(&plan.path))
+        .filter(|rule| !RepoPath::from(rule.as_str()).is_within(&plan.path) && !own_paths.contains(rule))
         .cloned()
-        .chain(own_folder)
+        .chain(own_paths.iter().cloned())
         .collect();
     let (name, parent) = match earlier {
         Some(tracked) => (tracked.contract.name.clone(), tracked.contract.front_matter("inherits")),

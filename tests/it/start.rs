@@ -115,3 +115,19 @@ fn setup_requires_only_the_checks_that_pass_and_overwrites_nothing() {
     repo.ok(&["setup", "--yes"]);
     assert_eq!(repo.read("specdeck.toml"), "# mine\n");
 }
+
+#[test]
+fn archiving_an_openspec_change_keeps_to_its_boundaries() {
+    let delta = "### Requirement: Loans end\n\n#### Scenario: Due\n- **WHEN** 21 days pass\n- **THEN** it is due\n";
+    let repo = Sandbox::new()
+        .with("openspec/changes/loans/proposal.md", "## Why\n\nLoans should end.\n")
+        .with("openspec/changes/loans/specs/lending/spec.md", delta)
+        .with("openspec/changes/loans/tasks.md", "- [ ] End them in `src/lib.rs`\n")
+        .git();
+    repo.ok(&["import", "openspec/changes/loans"]);
+    repo.commit("Import");
+    repo.sh("cd openspec/changes && mkdir archive && git mv loans archive/2027-01-01-loans");
+    let repo = repo.with("openspec/specs/lending/spec.md", delta).with("openspec/specs/other/spec.md", "");
+    let done = repo.run(&["lifecycle", "specs/loans.spec.md", "--min-score", "0"]);
+    assert_holds(&done.stdout, "1 of 8 changed files outside the boundaries: openspec/specs/other/spec.md");
+}
