@@ -4,6 +4,7 @@ use super::boundaries;
 use super::seals::TrackedContract;
 use super::waivers::Grant;
 use crate::base::RepoPath;
+use crate::contract::Contract;
 use crate::settings::Uncontracted;
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::IntoStaticStr)]
@@ -60,8 +61,8 @@ pub struct AnswerFacts<'a> {
     pub in_play: &'a [&'a TrackedContract],
     /// The other open tasks, each with why it does not pass on this change, if it does not.
     pub waiting: &'a [(&'a TrackedContract, Option<String>)],
-    /// The project's and the organisation's contracts.
-    pub ancestors: &'a [&'a TrackedContract],
+    /// The project's and the organisation's contracts, as they are now and as base has them.
+    pub ancestors: &'a [&'a Contract],
     pub grants: &'a [Grant],
     pub uncontracted: Uncontracted,
 }
@@ -74,7 +75,8 @@ pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> PathAnswe
         boundaries::permits(&tracked.contract, path)
             || grants.iter().any(|grant| grant.covers_path(tracked.path(), path))
     };
-    let forbidding = in_play.iter().chain(ancestors).find(|own| own.contract.path_rules().forbidding(path).is_some());
+    let mut in_force = in_play.iter().map(|tracked| &*tracked.contract).chain(ancestors.iter().copied());
+    let forbidding = in_force.find(|contract| contract.path_rules().forbidding(path).is_some());
     let claimant = in_play.iter().find(|tracked| claims(tracked));
     if is_chore && forbidding.is_none() && claimant.is_none() {
         return PathAnswer::Chore;
@@ -82,8 +84,8 @@ pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> PathAnswe
     if let Some(tracked) = claimant.or_else(|| in_play.iter().find(|tracked| permits(tracked))) {
         return PathAnswer::InPlay(tracked.path().clone());
     }
-    if let Some(tracked) = forbidding {
-        return PathAnswer::Nobody(format!("{} forbids it", tracked.path()));
+    if let Some(contract) = forbidding {
+        return PathAnswer::Nobody(format!("{} forbids it", contract.path));
     }
     if !in_play.is_empty() {
         return PathAnswer::Nobody("no contract in play permits it".into());

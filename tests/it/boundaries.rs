@@ -182,6 +182,8 @@ fn the_projects_forbidden_paths_hold_with_no_task_open() {
     repo.ok(&["guard"]);
     repo.write("deploy/a.toml", "");
     repo.refused(&["guard"], "deploy/a.toml: changed, and specs/project.spec forbids it");
+    repo.write("specs/project.spec", &rules.replace("deploy", "other"));
+    repo.refused(&["guard"], "specs/project.spec forbids it");
 }
 
 fn with_remote() -> Sandbox {

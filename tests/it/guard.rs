@@ -103,10 +103,9 @@ fn a_pull_request_is_judged_as_ci_checks_it_out() {
 fn a_removed_contract_and_a_ban_that_nobody_inherits_are_warned_of() {
     let project = "spec: project\nname: P\n---\n## Boundaries\n### Forbidden\n- db/**\n";
     let repo = Sandbox::new().with("specs/project.spec.md", project).git().with("db/x", "");
+    assert_holds(&repo.run(&["guard"]).stderr, "forbids db/x, and no contract in play inherits it");
     repo.remove(SPEC);
-    let said = repo.run(&["guard"]).stderr;
-    assert_holds(&said, "has been removed since base");
-    assert_holds(&said, "forbids db/x");
+    assert_holds(&repo.run(&["guard"]).stderr, "has been removed since base");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::review::run;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::change_set::ChangeSet;
 use crate::review::state::in_play::InPlay;
+use crate::review::state::terms::FilesAt;
 use crate::review::state::{ChangeSetScope, LoadOptions, Project, RepoState, Roles, change_set, load, take_up};
 use crate::rules::answers::{self, AnswerFacts, PathAnswer};
 use crate::rules::guard::{self, GuardFacts};
@@ -173,8 +174,12 @@ fn concerns_those_in_play(Roles { state, in_play }: &Roles, set: &ChangeSet) -> 
     Ok(false)
 }
 
+fn is_ancestor(contract: &Contract) -> bool {
+    matches!(contract.level, Level::Org | Level::Project)
+}
+
 fn ancestors(state: &RepoState) -> Vec<&TrackedContract> {
-    state.contracts.iter().filter(|tracked| matches!(tracked.contract.level, Level::Org | Level::Project)).collect()
+    state.contracts.iter().filter(|tracked| is_ancestor(&tracked.contract)).collect()
 }
 
 fn warnings(roles: &Roles, paths: &[RepoPath]) -> Result<Vec<String>> {
@@ -247,10 +252,16 @@ fn answers(
             ));
         }
     }
+    // A change cannot lift a ban for itself.
+    let edited = changed.iter().filter(|path| state.is_contract(path));
+    let at_base: Vec<_> =
+        edited.filter_map(|path| contract::load(path, &FilesAt(&state.repo, &set.from)).ok()).collect();
+    let now = ancestors(state).into_iter().map(|tracked| &*tracked.contract);
+    let ancestors: Vec<_> = now.chain(at_base.iter().filter(|contract| is_ancestor(contract))).collect();
     let facts = AnswerFacts {
         in_play: &in_play,
         waiting: &waiting,
-        ancestors: &ancestors(state),
+        ancestors: &ancestors,
         grants: state.grants()?,
         uncontracted: exemptions.uncontracted,
     };
