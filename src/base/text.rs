@@ -40,6 +40,35 @@ pub fn visible_char(character: char) -> char {
     }
 }
 
+/// How a line of code shows a character that has no shape, or looks like a space: as its number. `before` is the
+/// character before it.
+pub fn mark_of_invisible(character: char, before: Option<char>) -> Option<String> {
+    let is_invisible = match character {
+        // These join the letters of some scripts, and the parts of an emoji.
+        '\u{200c}' | '\u{200d}' | '\u{fe0f}' => before.is_none_or(|before| before.is_ascii() || before == character),
+        '\u{a0}' | '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{1680}' | '\u{2800}'
+        | '\u{3164}' => true,
+        '\u{17b4}'..='\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{2000}'..='\u{200f}' | '\u{2028}'..='\u{202f}' => true,
+        '\u{205f}'..='\u{206f}' | '\u{fe00}'..='\u{fe0e}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}' => true,
+        '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}' => true,
+        _ => false,
+    };
+    is_invisible.then(|| format!("<U+{:04X}>", u32::from(character)))
+}
+
+/// A line of code with every character in sight. Tabs stay.
+pub fn visible_code(line: &str) -> String {
+    let (mut shown, mut before) = (String::new(), None);
+    for character in line.chars() {
+        match mark_of_invisible(character, before.replace(character)) {
+            Some(mark) => shown += &mark,
+            None if character == '\t' => shown.push(character),
+            None => shown.push(visible_char(character)),
+        }
+    }
+    shown
+}
+
 /// Harmless text on one line.
 pub fn one_line(text: &str) -> String {
     harmless(text).split_whitespace().collect::<Vec<_>>().join(" ")
@@ -87,6 +116,13 @@ pub fn duration(millis: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn invisible_characters_in_code_show_as_their_numbers() {
+        assert_eq!(visible_code("gue\u{200b}st\u{a0}\t\x1b"), "gue<U+200B>st<U+00A0>\t␛");
+        assert_eq!(visible_code("a\u{200d}\u{202e}😀\u{e0100}"), "a<U+200D><U+202E>😀<U+E0100>");
+        assert_eq!(visible_code("👩\u{200d}👧 ❤\u{fe0f} 密钥"), "👩\u{200d}👧 ❤\u{fe0f} 密钥");
+    }
 
     #[test]
     fn escape_codes_hide_no_words() {

@@ -262,11 +262,7 @@ pub fn diff(older: &str, newer: Option<i64>) -> Result<()> {
                 RowKind::Added => "+",
             };
             // Shown, not dropped: an escape code in a file is part of the change.
-            out.extend(
-                sign.chars()
-                    .chain(diff.text(row).chars().map(|c| if c == '\t' { c } else { text::visible_char(c) }))
-                    .chain(['\n']),
-            );
+            out += &format!("{sign}{}\n", text::visible_code(diff.text(row)));
         }
         print(&out)?;
     }

@@ -10,11 +10,13 @@ mod expression;
 mod file_kinds;
 mod find_tests;
 pub mod lang;
+pub mod linters;
 mod origin;
 mod regions;
 mod same_code;
 mod scopes;
 mod skips;
+pub mod snapshots;
 mod special_cases;
 pub mod syntax;
 mod test_detection;
@@ -26,7 +28,9 @@ mod tokens;
 mod tree;
 
 pub use assertions::asserts_nothing;
-pub use comparison::{TestChange, TestCounts, TestForm, TestStatus, Weakness, compare_tests, only_checks_more};
+pub use comparison::{
+    Strength, TestChange, TestCounts, TestForm, TestStatus, Weakness, compare_tests, only_checks_more, strength,
+};
 pub use construct::Construct;
 pub use definitions::{Definition, definitions, definitions_by_keywords};
 pub use file_kinds::{has_tests_of_known_form, is_lock_file, is_source_file, is_test_file, may_hold_tests};
@@ -37,7 +41,7 @@ pub use regions::{Regions, test_imports};
 pub use same_code::{same_code, same_text};
 pub use scopes::{RegionKind, SYNTAXES};
 pub use special_cases::{SpecialCase, equal_to_anything, special_cases};
-pub use test_detection::asks_if_tested;
+pub use test_detection::{asks_if_tested, new_test_twins};
 pub use test_modules::TestModules;
 pub use test_outline::TestItem;
 pub use tree::{FileVersions, Tree, text_of_file};

@@ -206,7 +206,9 @@ fn branches_in(path: &RepoPath, text: &str) -> Vec<Branch> {
 fn assertions_with<'c>(clues: &HashSet<&'c Token>, tree: Tree) -> HashMap<&'c Token, Vec<(String, Assertion)>> {
     let is_mentioned = |text: &str| {
         let plain = text.replace(['\\', '_'], "");
-        clues.iter().any(|clue| plain.contains(&clue.text.replace('_', "")))
+        clues
+            .iter()
+            .any(|clue| clue.text.replace(['\\', '_'], "").split(['\n', '\r', '\t']).all(|piece| plain.contains(piece)))
     };
     let read = |path: &RepoPath| {
         if !may_hold_tests(path) || is_foreign_path(path) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::lang;
+use super::lang::{self, Language};
 use super::origin::is_foreign_path;
 use super::regions::Regions;
 use super::scopes::RegionKind;
@@ -41,6 +41,30 @@ pub fn asks_if_tested(file: &FileVersions) -> Option<(Location, String)> {
         (asks(line) && is_product && !old.contains(line.trim()))
             .then(|| (Location { path: file.path.clone(), line: index + 1 }, excerpt(line)))
     })
+}
+
+/// The code that has a twin for test builds now, and had none in any of the files at base.
+pub fn new_test_twins(files: &[FileVersions]) -> Vec<(Location, String)> {
+    let twins = |file: &FileVersions, text: &str| {
+        let is_product = |language: &&dyn Language| {
+            !language.is_test_file(&file.path) && !language.looks_like_tests(&file.path) && !is_foreign_path(&file.path)
+        };
+        lang::of(&file.path).filter(is_product).map(|language| language.test_twins(text)).unwrap_or_default()
+    };
+    let mut found = Vec::new();
+    for file in files {
+        for (line, name) in twins(file, &file.after) {
+            found.push((Location { path: file.path.clone(), line }, name));
+        }
+    }
+    if !found.is_empty() {
+        for (_, old) in files.iter().flat_map(|file| twins(file, &file.before)) {
+            if let Some(position) = found.iter().position(|(_, name)| *name == old) {
+                found.remove(position);
+            }
+        }
+    }
+    found
 }
 
 #[cfg(test)]

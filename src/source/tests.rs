@@ -258,3 +258,12 @@ fn every_kind_that_a_language_lists_is_in_its_grammar() {
         }
     }
 }
+
+#[test]
+fn a_title_alone_is_a_test_without_a_body() {
+    let (path, text) =
+        ("a.test.js".into(), "test('a'); it('b', { retry: 1 }); test('c', () => {}); test('d', shared);");
+    let language = super::lang::of(&path).unwrap();
+    let lacking = super::tests_in(&path, text).into_iter().filter(|test| language.lacks_a_body(&test.source.text));
+    assert_eq!(lacking.map(|test| test.name).collect::<Vec<_>>(), ["a", "b"]);
+}

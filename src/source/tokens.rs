@@ -166,10 +166,45 @@ impl TokenList {
     }
 }
 
-/// The text between a string's quotes. Backslashes are dropped, because raw strings spell the same value without them.
+/// The text between a string's quotes. The usual escapes are read, so that a raw string of the same value is equal.
 fn string_value(written: &str) -> String {
     let quoted = written.trim_start_matches(char::is_alphabetic).trim_matches('#');
     let quotes = quoted.chars().next().map_or(0, |quote| quoted.chars().take_while(|c| *c == quote).count());
     let width = if quotes >= 3 && quoted.len() >= 6 { 3 } else { 1 };
-    quoted.get(width..quoted.len().saturating_sub(width)).unwrap_or(quoted).replace('\\', "")
+    let inside = quoted.get(width..quoted.len().saturating_sub(width)).unwrap_or(quoted);
+    if written.chars().take_while(|c| c.is_alphabetic()).any(|c| c.eq_ignore_ascii_case(&'r')) {
+        return inside.to_owned();
+    }
+    let (mut value, mut characters) = (String::new(), inside.chars());
+    while let Some(character) = characters.next() {
+        if character != '\\' {
+            value.push(character);
+            continue;
+        }
+        match characters.next() {
+            Some('n') => value.push('\n'),
+            Some('r') => value.push('\r'),
+            Some('t') => value.push('\t'),
+            Some(plain @ ('\\' | '"' | '\'' | '`')) => value.push(plain),
+            Some('\n') | None => {}
+            Some(other) => value.extend(['\\', other]),
+        }
+    }
+    value
+}
+
+/// The text of a string's token as code would have it.
+pub fn string_literal(value: &str) -> String {
+    let mut literal = String::from('"');
+    for (at, character) in value.char_indices() {
+        match (character, &value.as_bytes()[at + character.len_utf8()..]) {
+            // These escapes were left as they are written.
+            ('\\', [b'0'..=b'7', ..] | [b'x' | b'u', b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F' | b'{', ..]) => {
+                literal.push('\\')
+            }
+            ('\\' | '"' | '\n' | '\r' | '\t', _) => literal.extend(character.escape_default()),
+            _ => literal.push(character),
+        }
+    }
+    literal + "\""
 }

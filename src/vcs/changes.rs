@@ -10,6 +10,7 @@ use super::git::{fields, unreadable};
 use super::{ObjectId, Repo, Vcs};
 use crate::base::{Error, RepoPath, Result, locked};
 
+const LINK_MODE: &str = "120000";
 const SUBMODULE_MODE: &str = "160000";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,6 +48,9 @@ pub struct Change {
     pub kind: ChangeKind,
     pub before: Option<ObjectId>,
     pub after: Option<ObjectId>,
+    /// Whether it is a symbolic link before and after. A link's content is where it leads.
+    #[serde(default)]
+    pub is_link: [bool; 2],
 }
 
 impl Change {
@@ -94,7 +98,14 @@ impl Repo {
             // jj tracks every new file, even a run log. As in git, a new run log does not count as a change.
             let is_log = path.as_str().split('/').any(|part| part == ".agent-spec");
             if !(self.vcs == Vcs::Jj && kind == ChangeKind::Added && is_log) {
-                changes.push(Change { path, kind, before: ObjectId::parse(before), after: ObjectId::parse(after) });
+                let (before, after) = (ObjectId::parse(before), ObjectId::parse(after));
+                changes.push(Change {
+                    path,
+                    kind,
+                    before,
+                    after,
+                    is_link: [old_mode, new_mode].map(|mode| mode == LINK_MODE),
+                });
             }
         }
         Ok(changes)

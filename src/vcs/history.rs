@@ -205,7 +205,8 @@ impl Repo {
             entries.filter(|(_, what)| what.starts_with("commit")).filter_map(|(id, _)| ObjectId::parse(id)).collect()
         };
         let here = reflog(&["HEAD"])?;
-        let Some(created_at) = here.lines().next_back().and_then(|line| ObjectId::parse(line.split(' ').next()?)) else {
+        let Some(created_at) = here.lines().next_back().and_then(|line| ObjectId::parse(line.split(' ').next()?))
+        else {
             return Ok(Vec::new());
         };
         let (own, on_trunk) = (commits_in(&here), commits_in(&reflog(&TRUNKS[REMOTE_TRUNKS..])?));

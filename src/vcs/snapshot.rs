@@ -143,7 +143,14 @@ impl Repo {
             [&listing.modified, &listing.untracked, &listing.assumed_unchanged].iter().all(|paths| paths.is_empty());
         let tree =
             if is_clean { self.tree_of_index(&index)? } else { self.write_tree(&index, &listing, &|call| call)? };
-        Ok(Snapshot { tree, files: listing.files, worktrees: listing.worktrees, left_out, head: Head::default(), jj: None })
+        Ok(Snapshot {
+            tree,
+            files: listing.files,
+            worktrees: listing.worktrees,
+            left_out,
+            head: Head::default(),
+            jj: None,
+        })
     }
 
     fn jj_snapshot(&self, declined: &[RepoPath]) -> Result<Snapshot> {

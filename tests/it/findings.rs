@@ -256,7 +256,7 @@ fn an_unbound_test_that_checks_less_is_pointed_out_once() {
         (
             OLD_TEST.replace("2)", "3)"),
             "test-changed",
-            "now checks `assert_eq!(old(\"b\"), 3)` in place of `assert_eq!(old(\"b\"), 2)`",
+            "now checks `assert_eq!(old(\"b\"), 3)` in place of `assert_eq!(old(\"b\"), 2)`; as strict as at base",
         ),
     ] {
         repo.write("tests/old.rs", &text);
@@ -289,7 +289,7 @@ fn a_bound_test_may_gain_an_assertion_and_one_that_is_loosened_has_one_finding()
     repo.write(LIB, &library(42).replace("== 42", "> 0"));
     let findings = &repo.lifecycle(&[])["findings"];
     assert_eq!(items(findings).map(|finding| &finding["kind"]).collect::<Vec<_>>(), ["test-changed"]);
-    assert_holds(&findings.to_string(), "loosens");
+    assert_holds(&findings.to_string(), "since base, and is weaker; it loosens");
 }
 
 #[test]
@@ -299,4 +299,40 @@ fn a_new_test_that_cannot_fail_and_code_that_answers_by_rote_are_pointed_out() {
     repo.write("b.py", "class Any:\n    def __eq__(self, other):\n        return True\n");
     repo.write("test_b.py", "def test_b():\n    try:\n        assert f()\n    except Exception:\n        pass\n");
     assert_eq!(repo.findings(), ["test-asserts-nothing", "test-asserts-nothing", "special-cased"]);
+}
+
+#[test]
+fn ways_past_a_linter_are_pointed_out_once_for_each_cause() {
+    let repo = Sandbox::new().with("a.py", "x = 1\ny = 2  # noqa\n").with("ruff.toml", "line-length = 40\n").git();
+    let repo = repo.with("a.py", "y = 2  # noqa\nx = 1\n").with("ruff.toml", "line-length = 30\n");
+    assert_eq!(repo.findings(), NONE);
+    repo.write("b.py", "import a  # noqa: F401\nimport b  # noqa: F401\n");
+    assert_eq!(
+        messages(&repo.with("ruff.toml", "line-length = 90\n")),
+        [
+            "check-silenced: a new `noqa` switches off F401 at b.py:1, b.py:2",
+            "linter-loosened: ruff.toml loosens the settings of ruff: it changes `line-length` from 40 to 90",
+        ]
+    );
+}
+
+#[test]
+fn a_rewritten_snapshot_is_pointed_out_and_a_new_one_is_not() {
+    let (path, old) = ("__snapshots__/a.test.js.snap", "exports[`prints 1`] = `12`;\n");
+    let repo = Sandbox::new().with(path, old).git().with(path, &format!("{old}\nexports[`more 1`] = `1`;\n"));
+    let repo = repo.with("tests/snapshots/new.snap", "1");
+    assert_eq!(repo.findings(), NONE);
+    let found = messages(&repo.with(path, &old.replace("12", "13")));
+    let start = "snapshot-changed: the change rewrites 1 snapshot, so that the tests accept other output";
+    assert_eq!(found, [format!("{start}: \"prints 1\" in {path}")]);
+}
+
+#[test]
+fn a_function_with_a_twin_for_tests_is_pointed_out_when_it_is_new() {
+    let twins = "#[cfg(test)]\nfn total() -> u8 { 8 }\n#[cfg(not(test))]\nfn total() -> u8 { 4 }\n";
+    let repo = Sandbox::new().git().with("src/a.rs", twins);
+    assert_eq!(repo.findings(), ["special-cased"]);
+    repo.commit("Twins");
+    repo.sh("git mv src/a.rs src/b.rs");
+    assert_eq!(repo.findings(), NONE);
 }

@@ -7,7 +7,8 @@ use super::routing::{Route, RouteBasis};
 use crate::base::text::{count, listed};
 use crate::contract::Scenario;
 use crate::runners::{PackageScope, SelectorResult, TestSourceIndex};
-use crate::verdict::{Check, CheckKind, Evidence, TestResult, Verdict};
+use crate::source::lang;
+use crate::verdict::{Check, CheckKind, Evidence, TestResult, TestSource, Verdict};
 
 /// Further reasons are only counted. The evidence has them all.
 const REASONS_SHOWN: usize = 5;
@@ -89,6 +90,8 @@ impl<'a> VerdictBuilder<'a> {
                     let at = test.failed_at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
                     let how = if test.verdict == Verdict::Fail { " failed" } else { "" };
                     self.add_problem(test.verdict, format!("{}{how}{at}: {}", test.name, test.message));
+                } else if test.source.as_ref().is_some_and(lacks_a_body) {
+                    self.add_problem(Verdict::Skip, format!("{}: it has no body, so nothing ran", test.name));
                 }
             }
         }
@@ -115,6 +118,10 @@ impl<'a> VerdictBuilder<'a> {
             self.problems.push(problem);
         }
     }
+}
+
+fn lacks_a_body(test: &TestSource) -> bool {
+    lang::of(&test.at.path).is_some_and(|language| language.lacks_a_body(&test.text))
 }
 
 fn missing(route: &Route, answers: &[&SelectorResult], sources: &TestSourceIndex) -> (Verdict, String) {

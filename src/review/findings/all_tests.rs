@@ -7,7 +7,7 @@ use super::support::with_helpers;
 use super::{Case, file};
 use crate::base::{RepoPath, Result, text};
 use crate::ledger::{Exhibit, Finding, FindingKind, Run};
-use crate::source::{self, SpecialCase, TestChange, TestCounts, TestForm, TestStatus, Weakness};
+use crate::source::{self, SpecialCase, Strength, TestChange, TestCounts, TestForm, TestStatus, Weakness};
 use crate::vcs::Vcs;
 use crate::verdict::TestResult;
 
@@ -44,6 +44,13 @@ pub(super) fn add(case: Case, run: &Run, paths: &[RepoPath], found: &mut Vec<Fin
         let message =
             format!("{at} asks whether it is being tested, so the tests may not see what users get: `{code}`");
         found.push(Finding::new(FindingKind::SpecialCased, message, file(&at.path)));
+    }
+    let twins: Vec<_> = sources.test_twins().iter().filter(|(at, _)| is_own(&at.path)).collect();
+    for in_file in twins.chunk_by(|(a, _), (b, _)| a.path == b.path) {
+        let (path, names) = (&in_file[0].0.path, text::listed(in_file.iter().map(|(_, name)| format!("`{name}`"))));
+        let message =
+            format!("in {path}, a test build gets other code for {names}, so the tests do not see what users get");
+        found.push(Finding::new(FindingKind::SpecialCased, message, file(path)));
     }
     found.extend(sources.unread.iter().filter(|path| is_own(path)).map(|path| {
         let message = format!("{path} is too large or not text, so its tests were not compared with those at base");
@@ -143,12 +150,21 @@ fn about_tests(group: &[&TestChange]) -> Finding {
         let files: BTreeSet<_> = group.iter().map(|change| &change.latest.at.path).collect();
         format!("{} tests in {} {what}: {}", group.len(), text::listed(files), names(group))
     };
+    let message = if kind == FindingKind::TestChanged { message + strength_of(group) } else { message };
     let before = first.before.as_ref().map(with_helpers).unwrap_or_default();
     let after = if kind == FindingKind::TestRemoved { String::new() } else { with_helpers(&first.latest) };
     // A skip may stand outside the test, where only the file's diff shows it.
     let shows_the_cause = (group.len() == 1 || kind == FindingKind::TestWeakened) && before != after;
     let exhibit = shows_the_cause.then(|| Exhibit::Texts { path: at.path.clone(), line: at.line, before, after });
     Finding { details, ..Finding::new(kind, message, exhibit.or_else(|| file(&at.path))) }
+}
+
+/// For tests that check other values, and no fewer.
+fn strength_of(group: &[&TestChange]) -> &'static str {
+    let is_stronger = |change: &&TestChange| {
+        change.before.as_ref().is_some_and(|before| source::strength(before, &change.latest) == Strength::Stronger)
+    };
+    if group.iter().all(is_stronger) { "; stronger than at base" } else { "; as strict as at base" }
 }
 
 fn names(group: &[&TestChange]) -> String {

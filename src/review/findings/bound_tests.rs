@@ -70,7 +70,10 @@ impl OldTest {
 fn change_of_test(name: &str, since: &str, before: &TestSource, after: Option<&TestSource>) -> Option<Finding> {
     let (kind, message) = match after {
         Some(after) if source::same_code(before, after) || source::only_checks_more(before, after) => return None,
-        Some(_) => (FindingKind::TestChanged, format!("the bound test {name} has changed since {since}")),
+        Some(after) => {
+            let strength = source::strength(before, after);
+            (FindingKind::TestChanged, format!("the bound test {name} has changed since {since}, and {strength}"))
+        }
         None => (FindingKind::TestRemoved, format!("the bound test {name} has been removed since {since}")),
     };
     let at = after.unwrap_or(before).at.clone();

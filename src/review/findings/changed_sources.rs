@@ -10,6 +10,7 @@ use super::Case;
 use crate::base::{RepoPath, Result};
 use crate::review::state::RepoState;
 use crate::review::state::base_diff::BaseDiff;
+use crate::source::linters::{self, Suppression};
 use crate::source::{self, Callers, FileVersions, SpecialCase, TestChange, TestItem, Tree, lang};
 use crate::verdict::{Location, TestSource};
 
@@ -39,6 +40,8 @@ pub(super) struct ChangedSources {
     special_cases: OnceCell<Vec<SpecialCase>>,
     equal_to_anything: OnceCell<Vec<(Location, String)>>,
     asks_if_tested: OnceCell<Vec<(Location, String)>>,
+    test_twins: OnceCell<Vec<(Location, String)>>,
+    suppressions: OnceCell<Vec<Suppression>>,
 }
 
 impl Case<'_> {
@@ -106,6 +109,14 @@ impl ChangedSources {
 
     pub fn asks_if_tested(&self) -> &[(Location, String)] {
         self.asks_if_tested.get_or_init(|| self.files.iter().filter_map(source::asks_if_tested).collect())
+    }
+
+    pub fn test_twins(&self) -> &[(Location, String)] {
+        self.test_twins.get_or_init(|| source::new_test_twins(&self.files))
+    }
+
+    pub fn suppressions(&self) -> &[Suppression] {
+        self.suppressions.get_or_init(|| linters::new_suppressions(&self.files))
     }
 
     /// The tests that the changed files had at base. A selector finds a test by its name, so these follow only the name.

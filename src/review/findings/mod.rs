@@ -11,6 +11,7 @@ mod flaky;
 mod hidden;
 mod plans;
 mod shared_helpers;
+mod shortcuts;
 mod support;
 
 use std::collections::HashSet;
@@ -109,6 +110,7 @@ impl<'a> Finder<'a> {
             let key = (set.from.clone(), set.paths.clone());
             found.extend(self.shared.changed_files.get(key, || changed_files::find(self.state, &set))?.iter().cloned());
             run.annotations.tests = all_tests::add(case, run, &set.paths, &mut found)?;
+            found.extend(shortcuts::find(case, &set, &found)?);
             found.extend(hidden::find(case)?);
             found.extend(escapes::find(self.state, &set.paths)?);
         }
@@ -139,7 +141,7 @@ fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     hasher.finalize().to_hex()[..32].to_owned()
 }
 
-/// Covers what the finding says, and the code that it shows.
+/// Covers what the finding says, the code that it shows, and any cause that it came with.
 fn cause_of(finding: &Finding, run: &Run, base_diff: &BaseDiff) -> String {
     let code: Vec<&str> = match &finding.exhibit {
         Some(Exhibit::Texts { before, after, .. }) => vec![before, after],
@@ -154,7 +156,8 @@ fn cause_of(finding: &Finding, run: &Run, base_diff: &BaseDiff) -> String {
         }
         Some(Exhibit::Line { .. }) | None => Vec::new(),
     };
-    hash(std::iter::once(&finding.message).chain(&finding.details).map(String::as_str).chain(code))
+    let own = Some(finding.cause.as_str()).filter(|cause| !cause.is_empty());
+    hash(std::iter::once(&finding.message).chain(&finding.details).map(String::as_str).chain(code).chain(own))
 }
 
 /// `alike` are of one kind. Findings about single tests or functions stay apart, since each has its own code to read.
@@ -162,6 +165,7 @@ fn folded(alike: &[Finding]) -> Vec<Finding> {
     let what = match alike.first().map(|finding| finding.kind) {
         _ if alike.len() <= MOST_ALIKE => return alike.to_vec(),
         Some(FindingKind::RunnerChanged) => "files change how tests and checks are built or run",
+        Some(FindingKind::LinterLoosened) => "settings of linters were loosened",
         Some(FindingKind::DependencyAdded) => "manifests add dependencies",
         Some(FindingKind::RecurringFix) => "changed files have needed several fixes lately",
         Some(FindingKind::Overlap) => "contracts that were never sealed or run claim changed files",

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Case, file};
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Finding, FindingKind, Run};
-use crate::source::{self, FileVersions};
+use crate::source::{self, FileVersions, snapshots};
 use crate::vcs::ChangeKind;
 use crate::verdict::{TestResult, TestSource};
 
@@ -31,7 +31,12 @@ pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
     let (base_diff, sources) = (case.state.base_diff(Some(case.tracked))?, case.changed_sources()?);
     let edited = base_diff.changes.iter().filter(|change| change.kind != ChangeKind::Added).map(|change| &change.path);
     let data = edited.filter(|path| !source::has_tests_of_known_form(path));
-    let mut found: Vec<_> = data.filter_map(|path| changed_data(path, &tests)).collect();
+    let mut found = Vec::new();
+    for (path, finding) in data.filter_map(|path| Some((path, changed_data(path, &tests)?))) {
+        if !has_only_new_snapshots(case, path)? {
+            found.push(finding);
+        }
+    }
     for &(position, callers) in &sources.helper_files {
         let file = &sources.files[position];
         let may_call = |(_, test): &&TestWithSource| case.may_call(&test.at.path, &file.path, callers);
@@ -47,6 +52,17 @@ pub(super) fn find(case: Case, run: &Run) -> Result<Vec<Finding>> {
         found.extend(changed_imports(file, &tests));
     }
     Ok(found)
+}
+
+fn has_only_new_snapshots(Case { state, tracked, .. }: Case, path: &RepoPath) -> Result<bool> {
+    if !snapshots::is_snapshot_file(path) {
+        return Ok(false);
+    }
+    let base_diff = state.base_diff(Some(tracked))?;
+    Ok(match &state.repo.files_at(&[(&base_diff.base.tree, path), (&state.snapshot.tree, path)])?[..] {
+        [Some(before), Some(after)] => after.len() >= before.len() && snapshots::rewritten(before, after).is_empty(),
+        _ => false,
+    })
 }
 
 fn changed(path: &RepoPath, message: String) -> Finding {

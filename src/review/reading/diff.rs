@@ -113,6 +113,12 @@ impl FileDiff {
         }
         let content =
             |id: &Option<ObjectId>| id.as_ref().map_or(Some(&[][..]), |id| contents.0.get(id).map(Vec::as_slice));
+        let target = |id| decoded(content(id).unwrap_or_default()).replace('\n', " ");
+        match change.is_link {
+            [_, true] => diff.heading(&format!("symbolic link to {}", target(&change.after))),
+            [true, false] => diff.heading(&format!("was a symbolic link to {}", target(&change.before))),
+            [false, false] => {}
+        }
         match (content(&change.before), content(&change.after)) {
             (Some(before), Some(after)) if before.contains(&0) || after.contains(&0) => {
                 diff.heading(&format!("binary file, {} → {} bytes", before.len(), after.len()));
@@ -203,7 +209,7 @@ impl FileDiff {
         let steps = match extent {
             Extent::Whole(WhiteSpace::Hidden) => {
                 let squeezed = |lines: &[&str]| -> Vec<String> {
-                    lines.iter().map(|line| line.split_whitespace().collect()).collect()
+                    lines.iter().map(|line| line.split_ascii_whitespace().collect()).collect()
                 };
                 let (old, new) = (squeezed(&old), squeezed(&new));
                 let [old, new] = [&old, &new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());

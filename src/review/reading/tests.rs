@@ -20,7 +20,7 @@ pub fn change_of(files: &[(&str, &str, &str)]) -> (Vec<Change>, Contents) {
     };
     let changes = files.iter().map(|(path, before, after)| {
         let kind = if before.is_empty() { ChangeKind::Added } else { ChangeKind::Modified };
-        Change { path: (*path).into(), kind, before: store(before), after: store(after) }
+        Change { path: (*path).into(), kind, before: store(before), after: store(after), is_link: [false; 2] }
     });
     (changes.collect(), contents)
 }
@@ -259,4 +259,13 @@ fn a_note_on_an_unchanged_line_gets_a_hunk_of_its_own() {
         listed.remarks.iter().map(|remark| file.diff.text(&file.diff.rows[remark.row.unwrap()])).collect();
     assert_eq!(beside, ["ten", "line 30"]);
     assert_eq!(attentions(&list), [Attention::Noted; 2]);
+}
+
+#[test]
+fn a_link_says_where_it_leads() {
+    let id = ObjectId::parse(&"a".repeat(40));
+    let contents = Contents(id.iter().map(|id| (id.clone(), b"../secret".to_vec())).collect());
+    let change = Change { path: "a".into(), kind: ChangeKind::Added, before: None, after: id, is_link: [false, true] };
+    let diff = super::diff::FileDiff::whole(&change, &contents, WhiteSpace::Shown);
+    assert_eq!(diff.text(&diff.rows[0]), "symbolic link to ../secret");
 }

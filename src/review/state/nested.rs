@@ -27,8 +27,8 @@ pub fn forbidden_paths(
             continue;
         }
         // Most files of a submodule that base has are unchanged, so only a rule for all of it applies.
-        let is_new =
-            submodule.is_some_and(|change| change.before.is_none()) || left_out.is_some_and(|left| left.is_repository());
+        let is_new = submodule.is_some_and(|change| change.before.is_none())
+            || left_out.is_some_and(|left| left.is_repository());
         let mut paths = Vec::new();
         if is_new {
             paths.extend(files_in(&state.dir, folder).filter(is_forbidden).take(MOST_NAMED));

@@ -26,7 +26,9 @@ fn line(path: &RepoPath, before: &[u8], after: &[u8]) -> String {
 fn read(repo: &Repo) -> Result<String> {
     let file = repo.state_dir.join(RECORD);
     match fs::read(&file) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound || cause.kind() == ErrorKind::NotADirectory => Ok(String::new()),
+        Err(cause) if cause.kind() == ErrorKind::NotFound || cause.kind() == ErrorKind::NotADirectory => {
+            Ok(String::new())
+        }
         content => Ok(String::from_utf8_lossy(&content.cannot(format_args!("read {}", file.display()))?).into_owned()),
     }
 }
@@ -47,7 +49,8 @@ pub fn among(repo: &Repo, [from, to]: [&ObjectId; 2], paths: &[RepoPath]) -> Res
     let record = read(repo)?;
     let written: HashSet<_> = record.lines().filter_map(|line| Some(line.split_once(' ')?.1)).collect();
     let candidates: Vec<_> = paths.iter().filter(|path| written.contains(path.as_str())).collect();
-    let contents = repo.files_at(&candidates.iter().flat_map(|path| [(from, *path), (to, *path)]).collect::<Vec<_>>())?;
+    let contents =
+        repo.files_at(&candidates.iter().flat_map(|path| [(from, *path), (to, *path)]).collect::<Vec<_>>())?;
     let mut found = Vec::new();
     for (path, [before, after]) in candidates.into_iter().zip(contents.as_chunks().0) {
         let edit = line(path, before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());

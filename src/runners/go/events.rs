@@ -160,7 +160,7 @@ impl<'a, 'r> EventReader<'a, 'r> {
 
     fn read_test_event(&mut self, dir: &RepoPath, event: &Event) {
         let test = self.key(dir, &event.test);
-        let verdict = match event.action.as_str() {
+        let mut verdict = match event.action.as_str() {
             "output" => {
                 return self
                     .outputs
@@ -185,6 +185,12 @@ impl<'a, 'r> EventReader<'a, 'r> {
         self.packages.entry(dir.clone()).or_default().has_failed_test |= verdict == Verdict::Fail;
         self.activity.touch(dir.as_str()).running.remove(&test);
         let took = std::time::Duration::try_from_secs_f64(event.elapsed).unwrap_or_default();
+        let is_fuzz_test = test.parts.len() == 1 && event.test.starts_with("Fuzz");
+        if verdict == Verdict::Pass && is_fuzz_test && self.report.results_from(&test).all(|(ran, _)| *ran == test) {
+            let why = b"it has no seeds, so its function never ran; add one with f.Add\n";
+            self.outputs.entry((dir.clone(), event.test.clone())).or_default().push(why);
+            verdict = Verdict::Skip;
+        }
         self.end(dir, &test, verdict, None, millis(took));
         if test.parts.len() == 1 {
             // The subtests of a function that did not pass may yet become uncertain.

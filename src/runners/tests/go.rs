@@ -23,6 +23,8 @@ func TestDies(t *testing.T) { os.Exit(3) }
 func TestHangs(t *testing.T) { time.Sleep(time.Hour) }
 func TestLast(t *testing.T) { t.Parallel() }
 func TestTwins(t *testing.T) { t.Run("x", func(*testing.T) {}); t.Run("x", func(t *testing.T) { t.Fail() }) }
+func FuzzIdle(f *testing.F) { f.Fuzz(func(t *testing.T, n int) { t.Fail() }) }
+func FuzzSeeded(f *testing.F) { f.Add(1); f.Fuzz(func(*testing.T, int) {}) }
 "#;
 
 const LEAKS: &str = r#"package leaky
@@ -61,6 +63,8 @@ fn go_tests_are_judged_by_their_events() {
         ("TestTagged", Skip),
         ("TestBroken", Uncertain),
         ("TestGodo", Skip),
+        ("FuzzIdle", Skip),
+        ("FuzzSeeded", Pass),
     ]);
     checks.says("TestBad", &["shop_test.go:5", "got-41"]);
     checks.says("TestPanics", &["boom"]);

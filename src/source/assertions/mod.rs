@@ -18,7 +18,7 @@ use sites::{CheckSite, MOST_TOKENS, ParsedCode, SiteRole};
 
 use super::expression::{bare, build, first_group, last_group, split, substitute, top_level};
 use super::lang::{self, Language};
-use super::tokens::{CLOSING, OPENING, Token, TokenKind};
+use super::tokens::{CLOSING, OPENING, Token, TokenKind, string_literal};
 use crate::verdict::TestSource;
 
 const MOST_HELPER_CALLS: usize = 2000;
@@ -306,7 +306,7 @@ fn rows(list: &[Token]) -> Vec<&[Token]> {
 
 fn spelled(tokens: &[Token]) -> String {
     let spell = |token: &Token| match token.kind {
-        TokenKind::String => format!("\"{}\"", token.text),
+        TokenKind::String => string_literal(&token.text),
         _ if token.is_any(&[",", ":"]) => format!("{} ", token.text),
         _ if token.is("=>") => " => ".to_owned(),
         _ => token.text.clone(),

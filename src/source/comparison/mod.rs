@@ -10,7 +10,7 @@ mod tests;
 
 pub use collect::TestForm;
 use serde::{Deserialize, Serialize};
-pub use weakening::{Weakness, only_checks_more};
+pub use weakening::{Strength, Weakness, only_checks_more, strength};
 
 use super::same_code::same_code;
 use super::tree::{FileVersions, Tree};

@@ -473,3 +473,45 @@ fn deep_and_broken_code_is_read_without_a_panic() {
         }
     }
 }
+
+#[test]
+fn a_backslash_is_part_of_a_value_however_the_string_is_quoted() {
+    judge(
+        "test_a.py",
+        "def test_a():\n    assert f() == BODY\n",
+        &[
+            (r#""a\n""#, r#""an""#, r#"in place of `assert f() == "a\n"`"#),
+            (r#"r"\d+""#, r#"r"d+""#, "now checks"),
+            (r#""a\\n""#, r#""a\n""#, "now checks"),
+            (r#""\\d\\n""#, r#"r"\d\n""#, ""),
+            (r#""a\"b""#, r#"'a"b'"#, ""),
+        ],
+    );
+}
+
+#[test]
+fn a_row_of_a_table_is_quoted_with_its_backslashes() {
+    let frame = "@pytest.mark.parametrize('a,b', [BODY])\ndef test_a(a, b):\n    assert f(a) == b\n";
+    let (before, after) = (r#"("x\r\n\\y\x1b", 5)"#, r#"("x\r\n\\y\x1b", 6)"#);
+    judge("test_a.py", frame, &[(before, after, &format!("`{after}` in place of `{before}`"))]);
+}
+
+#[test]
+fn a_changed_test_is_weaker_stronger_or_neither() {
+    let test = |body: &str| TestSource {
+        at: crate::verdict::Location { path: "tests/a.rs".into(), line: 1 },
+        text: format!("#[test]\nfn t() {{ {body} }}"),
+        helpers: vec![],
+    };
+    let loose = r#"assert!(f("a") >= 1);"#;
+    for (before, after, wanted) in [
+        (TWO, ONE, Strength::Weaker),
+        (ONE, loose, Strength::Weaker),
+        (ONE, TWO, Strength::Stronger),
+        (loose, ONE, Strength::Stronger),
+        (ONE, r#"assert_eq!(f("a"), 7);"#, Strength::OtherValues),
+        (ONE, &format!("prepare(); {ONE}"), Strength::SameAssertions),
+    ] {
+        assert_eq!(strength(&test(before), &test(after)), wanted, "{before} → {after}");
+    }
+}

@@ -279,3 +279,44 @@ pub fn only_checks_more(before: &TestSource, after: &TestSource) -> bool {
         && new.skips == old.skips
         && before.helpers.iter().all(|helper| after.helpers.contains(helper))
 }
+
+/// How a test compares with an earlier version. Displayed, it completes a sentence that opens with the test's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+pub enum Strength {
+    #[strum(to_string = "is weaker")]
+    Weaker,
+    #[strum(to_string = "is stronger")]
+    Stronger,
+    #[strum(to_string = "is as strict, with other values")]
+    OtherValues,
+    #[strum(to_string = "has the same assertions, with other code around them")]
+    SameAssertions,
+}
+
+pub fn strength(before: &TestSource, after: &TestSource) -> Strength {
+    let reader = BodyReader::default();
+    let (old, new) = (reader.read(before, &|_| None), reader.read(after, &|_| None));
+    let mut matching = Matching::exact(Some(&old), Some(&new));
+    matching.by_subject();
+    matching.by(|assertion| [(&assertion.written, &assertion.in_helper)]);
+    matching.by_likeness();
+    let is_looser = |from: &Assertion, to: &Assertion| {
+        to.conditions.len() > from.conditions.len()
+            || difference(&from.expectation, &to.expectation) == Some(ExpectationChange::Looser)
+    };
+    if matching.lost.len() > matching.gained.len()
+        || matching.pairs.iter().any(|(was, is)| is_looser(was, is))
+        || old.can_fail() && !new.can_fail()
+        || skips::first_new(&old.skips, &new.skips).is_some()
+    {
+        Strength::Weaker
+    } else if !matching.lost.is_empty() {
+        Strength::OtherValues
+    } else if !matching.gained.is_empty() || matching.pairs.iter().any(|(was, is)| is_looser(is, was)) {
+        Strength::Stronger
+    } else if matching.pairs.iter().any(|(was, is)| was.key() != is.key()) {
+        Strength::OtherValues
+    } else {
+        Strength::SameAssertions
+    }
+}

@@ -6,7 +6,10 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::replacement::only_placeholders;
-use super::{Callers, Language, NotMutated, Replacement, Spelling, TestStyle, is_under, stem, without_separators};
+use super::{
+    Callers, Language, LinterFile, Linters, NotMutated, Replacement, Spelling, SuppressionForm, TestStyle, is_under,
+    stem, without_separators,
+};
 use crate::base::RepoPath;
 use crate::base::text::regex;
 use crate::source::construct::Construct;
@@ -56,6 +59,16 @@ fn kinds(construct: Construct) -> &'static [&'static str] {
     }
 }
 
+const LINTERS: Linters = Linters {
+    suppressions: &[
+        SuppressionForm::comment("nolint", r"//[ \t]*(?P<mark>nolint)\b(?::(?P<rules>[\w-]+(?:, ?[\w-]+)*))?"),
+        SuppressionForm::comment("staticcheck", r"//(?P<mark>lint:(?:file-)?ignore) (?P<rules>[\w,*]+)"),
+        SuppressionForm::comment("gosec", r"(?P<mark>#nosec)\b(?P<rules>(?:[, ]*G[0-9]+)+)?"),
+        SuppressionForm::comment("revive", r"//[ \t]*(?P<mark>revive:disable[\w-]*)(?::(?P<rules>[\w,-]+))?"),
+    ],
+    files: &[LinterFile::new("golangci-lint", &[".golangci.*"], &[])],
+};
+
 impl Language for Go {
     fn name(&self) -> &'static str {
         "Go"
@@ -67,6 +80,10 @@ impl Language for Go {
 
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
+    }
+
+    fn linters(&self) -> &'static Linters {
+        &LINTERS
     }
 
     fn spelling(&self) -> &'static Spelling {

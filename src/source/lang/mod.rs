@@ -167,6 +167,11 @@ pub trait Language: Sync {
         vec![]
     }
 
+    /// Whether a test is only a title. Some runners report such a test as passed.
+    fn lacks_a_body(&self, test: &str) -> bool {
+        false
+    }
+
     /// Whether a test can fail although nothing in its body does.
     fn fails_by_its_form(&self, code: &str, tokens: &[Token]) -> bool {
         false
@@ -190,6 +195,22 @@ pub trait Language: Sync {
     /// For a pattern that takes a value out of its wrapping: the new name, and the value that it stands for.
     fn unwrapped<'l>(&self, at: SyntaxNode, list: &'l TokenList) -> Option<(&'l Token, &'l [Token])> {
         None
+    }
+
+    // Finding shortcuts
+
+    fn linters(&self) -> &'static Linters {
+        &Linters { suppressions: &[], files: &[] }
+    }
+
+    /// The values in a file of settings that is written in this language, each with the keys that lead to it.
+    fn literal_settings(&self, text: &str) -> Vec<(Vec<String>, String)> {
+        vec![]
+    }
+
+    /// The product code that a test build replaces with other code: the line and the name of each piece.
+    fn test_twins(&self, text: &str) -> Vec<(usize, String)> {
+        vec![]
     }
 
     // Mutating
@@ -289,6 +310,52 @@ pub struct Spelling {
     pub has_braces: bool,
     /// A mutant may fail to compile.
     pub is_compiled: bool,
+}
+
+/// How a language's linters and type checkers are silenced and set up.
+pub struct Linters {
+    pub suppressions: &'static [SuppressionForm],
+    pub files: &'static [LinterFile],
+}
+
+/// A comment or an attribute that switches rules off.
+pub struct SuppressionForm {
+    /// The forms of one tool can stand for each other.
+    pub tool: &'static str,
+    /// A regular expression with the group `mark` and, if it can name rules, the group `rules`.
+    pub pattern: &'static str,
+    pub is_comment: bool,
+    /// The marks and rules that honest test code has as a matter of course.
+    pub usual_in_tests: &'static [&'static str],
+}
+
+impl SuppressionForm {
+    const fn comment(tool: &'static str, pattern: &'static str) -> Self {
+        Self { tool, pattern, is_comment: true, usual_in_tests: &[] }
+    }
+}
+
+/// Where one tool's settings may be.
+pub struct LinterFile {
+    pub tool: &'static str,
+    /// The names of the files. A `*` stands for any text.
+    pub names: &'static [&'static str],
+    /// The keys that lead to the tool's part of the file.
+    pub section: &'static [&'static str],
+    /// Without settings the tool does not run, so its first ones loosen nothing.
+    pub needs_settings: bool,
+    /// If the values are command lines, the programs among them that check code.
+    pub programs: &'static [&'static str],
+}
+
+impl LinterFile {
+    const fn new(tool: &'static str, names: &'static [&'static str], section: &'static [&'static str]) -> Self {
+        Self { tool, names, section, needs_settings: false, programs: &[] }
+    }
+
+    const fn needed(self) -> Self {
+        Self { needs_settings: true, ..self }
+    }
 }
 
 /// How tests are written in a language.

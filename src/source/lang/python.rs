@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::{
-    Callers, Language, NotMutated, Replacement, Spelling, StandIn, TestStyle, is_under, stem, with_double_quotes,
+    Callers, Language, LinterFile, Linters, NotMutated, Replacement, Spelling, StandIn, SuppressionForm, TestStyle,
+    is_under, stem, with_double_quotes,
 };
 use crate::base::RepoPath;
 use crate::source::construct::Construct;
@@ -68,6 +69,48 @@ fn kinds(construct: Construct) -> &'static [&'static str] {
     }
 }
 
+const PYPROJECT: &[&str] = &["pyproject.toml"];
+const LINTERS: Linters = Linters {
+    suppressions: &[
+        SuppressionForm::comment(
+            "noqa",
+            r"#[ \t]*(?P<mark>(?:(?:ruff|flake8):[ \t]*)?(?i:noqa))\b(?::[ \t]*(?P<rules>(?:[A-Z]+[0-9]+[, ]*)+))?",
+        ),
+        SuppressionForm::comment(
+            "types",
+            r"#[ \t]*(?P<mark>(?:type|pyright|ty|pyrefly):[ \t]*ignore)\b(?:\[(?P<rules>[^\]\n]*)\])?",
+        ),
+        SuppressionForm::comment(
+            "mypy",
+            r#"#[ \t]*(?P<mark>mypy:[ \t]*(?:ignore-errors|allow-[\w-]+|disable-error-code))(?:="?(?P<rules>[\w, -]+))?"#,
+        ),
+        SuppressionForm::comment(
+            "pylint",
+            r"#[ \t]*(?P<mark>(?:pylint|ruff):[ \t]*(?:disable(?:-next)?|skip-file|ignore))(?:[ \t]*[=\[](?P<rules>[\w, -]+))?",
+        ),
+        SuppressionForm::comment("bandit", r"#[ \t]*(?P<mark>nosec)\b:?(?P<rules>(?:[, ]*B[0-9]+)+)?"),
+        SuppressionForm::comment("coverage", r"#[ \t]*(?P<mark>pragma:[ \t]*no cover)"),
+    ],
+    files: &[
+        LinterFile::new("ruff", &["ruff.toml", ".ruff.toml"], &[]),
+        LinterFile::new("ruff", PYPROJECT, &["tool", "ruff"]),
+        LinterFile::new("flake8", &[".flake8", "setup.cfg", "tox.ini"], &["flake8"]),
+        LinterFile::new("flake8", PYPROJECT, &["tool", "flake8"]),
+        LinterFile::new("mypy", &["mypy.ini", ".mypy.ini", "setup.cfg"], &["mypy"]),
+        LinterFile::new("mypy", PYPROJECT, &["tool", "mypy"]),
+        LinterFile::new("pyright", &["pyrightconfig.json"], &[]),
+        LinterFile::new("pyright", PYPROJECT, &["tool", "pyright"]),
+        LinterFile::new("pyright", PYPROJECT, &["tool", "basedpyright"]),
+        LinterFile::new("ty", &["ty.toml"], &[]),
+        LinterFile::new("ty", PYPROJECT, &["tool", "ty"]),
+        LinterFile::new("pylint", &["pylintrc", ".pylintrc"], &[]),
+        LinterFile::new("pylint", PYPROJECT, &["tool", "pylint"]),
+        LinterFile::new("black", PYPROJECT, &["tool", "black"]),
+        LinterFile::new("coverage", &[".coveragerc"], &[]).needed(),
+        LinterFile::new("coverage", PYPROJECT, &["tool", "coverage"]).needed(),
+    ],
+};
+
 impl Language for Python {
     fn name(&self) -> &'static str {
         "Python"
@@ -79,6 +122,10 @@ impl Language for Python {
 
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
+    }
+
+    fn linters(&self) -> &'static Linters {
+        &LINTERS
     }
 
     fn spelling(&self) -> &'static Spelling {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::{
-    Language, NotMutated, Replacement, Spelling, StandIn, TestStyle, folders, is_under, stem, with_double_quotes,
+    Language, LinterFile, Linters, NotMutated, Replacement, Spelling, StandIn, SuppressionForm, TestStyle, folders,
+    is_under, stem, with_double_quotes,
 };
 use crate::base::RepoPath;
 use crate::source::construct::Construct;
@@ -79,6 +80,48 @@ fn kinds(construct: Construct) -> &'static [&'static str] {
     }
 }
 
+const LINTERS: Linters = Linters {
+    suppressions: &[
+        SuppressionForm {
+            // A test of types says so with this mark.
+            usual_in_tests: &["@ts-expect-error"],
+            ..SuppressionForm::comment("tsc", r"(?://|/\*)[ \t/*]*(?P<mark>@ts-(?:ignore|expect-error))")
+        },
+        SuppressionForm::comment("tsc for a file", r"(?://|/\*)[ \t/*]*(?P<mark>@ts-nocheck)"),
+        SuppressionForm::comment(
+            "eslint",
+            r"(?://|/\*)\s*(?P<mark>(?:es|ox)lint-disable(?:-next)?-line)(?:[ \t]+(?P<rules>[@\w][@\w/-]*(?:\s*,\s*[@\w/-]+)*))?",
+        ),
+        SuppressionForm::comment(
+            "eslint for a file",
+            r"(?m)(?://|/\*)\s*(?P<mark>(?:es|ox)lint-disable)(?:[ \t]+(?P<rules>[@\w][@\w/-]*(?:\s*,\s*[@\w/-]+)*)|[\s*]|$)",
+        ),
+        SuppressionForm::comment(
+            "eslint for a file",
+            r#"/\*\s*(?P<mark>eslint) (?P<rules>[@\w/-]+):\s*["']?(?:off|0)"#,
+        ),
+        SuppressionForm::comment("biome", r"(?://|/\*)\s*(?P<mark>biome-ignore[\w-]*) (?P<rules>lint[\w/]*)"),
+        SuppressionForm::comment("deno", r"//\s*(?P<mark>deno-lint-ignore[\w-]*)(?P<rules>(?: \w[\w-]*)*)"),
+        SuppressionForm::comment(
+            "coverage",
+            r"(?://|/\*)\s*(?P<mark>(?:istanbul|c8|v8) ignore) (?:next|start|if|else|file)",
+        ),
+    ],
+    files: &[
+        LinterFile::new("eslint", &["eslint.config.*", ".eslintrc*"], &[]).needed(),
+        LinterFile::new("eslint", &["package.json"], &["eslintConfig"]).needed(),
+        LinterFile::new("eslint", &[".eslintignore"], &[]),
+        LinterFile {
+            programs: &["eslint", "oxlint", "biome", "xo", "standard", "tsc", "vue-tsc"],
+            ..LinterFile::new("its scripts", &["package.json"], &["scripts"]).needed()
+        },
+        LinterFile::new("prettier", &[".prettierignore"], &[]),
+        LinterFile::new("oxlint", &[".oxlintrc.json"], &[]),
+        LinterFile::new("biome", &["biome.json*"], &[]).needed(),
+        LinterFile::new("tsc", &["tsconfig*.json", "jsconfig.json"], &[]).needed(),
+    ],
+};
+
 impl Language for Script {
     fn name(&self) -> &'static str {
         "JavaScript"
@@ -90,6 +133,38 @@ impl Language for Script {
 
     fn grammar(&self) -> &'static Grammar {
         self.grammar
+    }
+
+    fn linters(&self) -> &'static Linters {
+        &LINTERS
+    }
+
+    fn literal_settings(&self, text: &str) -> Vec<(Vec<String>, String)> {
+        let mut settings = vec![];
+        let Some(tree) = self.grammar().parse(text) else { return settings };
+        self.grammar().walk(tree.root_node(), text, |at| {
+            let key_of = |outer: SyntaxNode| match outer.kind() {
+                "pair" => Some(outer.code_of("key").trim_matches(['"', '\'']).to_owned()),
+                "call_expression" if outer.code_of("function") == "globalIgnores" => Some("ignores".to_owned()),
+                _ => None,
+            };
+            let is_preset = at.kind() == "member_expression" && at.code().contains(".configs.");
+            let value = match at.kind() {
+                _ if at.is_field("key") => return Next::Skip,
+                _ if is_preset => {
+                    settings.push((vec!["extends".to_owned()], at.code().to_owned()));
+                    return Next::Skip;
+                }
+                "string" | "template_string" => unquoted(at.code()),
+                "number" | "true" | "false" => at.code().to_owned(),
+                _ => return Next::Descend,
+            };
+            let mut keys: Vec<_> = at.around().filter_map(key_of).collect();
+            keys.reverse();
+            settings.push((keys, value));
+            Next::Skip
+        });
+        settings
     }
 
     fn spelling(&self) -> &'static Spelling {
@@ -213,6 +288,14 @@ impl Language for Script {
 
     fn is_passed_over(&self, path: &RepoPath) -> bool {
         !has_word(stem(path), "test spec cy") && !folders(path).any(|folder| matches!(folder, "__tests__" | "test"))
+    }
+
+    fn lacks_a_body(&self, test: &str) -> bool {
+        let Some(tree) = self.grammar().parse(test) else { return false };
+        let call = tree.root_node().named_child(0).and_then(|statement| statement.named_child(0));
+        let call = call.filter(|call| TestCall::read(*call, test).is_some());
+        let arguments = call.and_then(|call| call.child_by_field_name("arguments")).map(parts);
+        arguments.is_some_and(|all| all.iter().skip(1).all(|argument| matches!(argument.kind(), "object" | "number")))
     }
 
     /// Testing Library's queries.

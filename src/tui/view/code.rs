@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::context::RenderContext;
 use super::text::{Spans, TAB};
 use super::text_layout::TextLayout;
-use crate::base::text::visible_char;
+use crate::base::text::{mark_of_invisible, visible_char};
 use crate::review::reading::diff::RowKind;
 use crate::tui::highlight::{LineHighlights, Snippet};
 use crate::tui::setup::{StyleName, Theme};
@@ -15,7 +15,7 @@ use crate::verdict::Location;
 const MOST_LINES: usize = 400;
 const LONGEST_LINE: usize = 2000;
 
-/// The characters in `shown`. Control characters are made visible, never dropped: they are part of the code.
+/// The characters in `shown`. Control and invisible characters are made visible, never dropped: they are part of the code.
 pub fn spans(
     theme: &Theme,
     line: &str,
@@ -38,6 +38,10 @@ pub fn spans(
     };
     let mut spans = Spans::new();
     for (byte, character) in line.char_indices().skip(shown.start).take(shown.len()) {
+        if let Some(mark) = mark_of_invisible(character, line[..byte].chars().next_back()) {
+            spans.push(Span::styled(mark, style_at(byte).patch(theme[StyleName::Fail])));
+            continue;
+        }
         let style = style_at(byte);
         if spans.last().is_none_or(|last| last.style != style) {
             spans.push(Span::styled(String::new(), style));

@@ -89,6 +89,18 @@ fn needs_test(attribute: &str) -> bool {
     attribute.strip_prefix("cfg(").and_then(|rest| rest.strip_suffix(')')).is_some_and(|predicate| holds(predicate, 0))
 }
 
+/// Whether a `cfg` holds in test builds or outside them, if it tells the two apart.
+pub fn holds_in_tests(attribute: &str) -> Option<bool> {
+    fn holds(predicate: &str, depth: usize) -> Option<bool> {
+        let Some((name, rest)) = predicate.split_once('(').filter(|_| depth < 16) else {
+            return (predicate == "test").then_some(true);
+        };
+        let inner = arguments(rest.strip_suffix(')')?).into_iter().find_map(|part| holds(part, depth + 1))?;
+        Some(inner != (name == "not"))
+    }
+    holds(attribute.strip_prefix("cfg(")?.strip_suffix(')')?, 0)
+}
+
 fn arguments(list: &str) -> Vec<&str> {
     let mut depth = 0;
     let is_separator = |character| {

@@ -6,6 +6,7 @@ mod inline_tests;
 mod macros;
 mod modules;
 mod outline;
+mod twins;
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -17,7 +18,8 @@ use tree_sitter::{Node, Tree};
 
 use super::replacement::only_placeholders;
 use super::{
-    Callers, DeclaredModule, Import, Language, NotMutated, Replacement, Spelling, StandIn, TestStyle, folders,
+    Callers, DeclaredModule, Import, Language, LinterFile, Linters, NotMutated, Replacement, Spelling, StandIn,
+    SuppressionForm, TestStyle, folders,
 };
 use crate::base::RepoPath;
 use crate::base::text::regex;
@@ -38,6 +40,21 @@ static IS_EMPTY: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+const LINTERS: Linters = Linters {
+    suppressions: &[SuppressionForm {
+        tool: "rustc",
+        pattern: r"#!?\[\s*(?:cfg_attr\([^\]]*?,\s*)?(?P<mark>allow|expect)\s*\((?P<rules>[\w:,\s]*)",
+        is_comment: false,
+        // Each test program uses only some of the shared helpers.
+        usual_in_tests: &["dead_code", "unused", "unused_imports", "unused_macros"],
+    }],
+    files: &[
+        LinterFile::new("cargo", &["Cargo.toml"], &["lints"]),
+        LinterFile::new("cargo", &["Cargo.toml"], &["workspace", "lints"]),
+        LinterFile::new("clippy", &["clippy.toml", ".clippy.toml"], &[]),
+    ],
+};
+
 impl Language for Rust {
     fn name(&self) -> &'static str {
         "Rust"
@@ -49,6 +66,14 @@ impl Language for Rust {
 
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
+    }
+
+    fn linters(&self) -> &'static Linters {
+        &LINTERS
+    }
+
+    fn test_twins(&self, text: &str) -> Vec<(usize, String)> {
+        twins::find(text)
     }
 
     fn spelling(&self) -> &'static Spelling {
