@@ -94,7 +94,13 @@ pub fn doctor() -> Result<()> {
         Err(error) => vec![doctor::failed("repository", error)],
     };
     let rows = found.into_iter().flat_map(|seen| {
-        let mark = if seen.fix.is_some() { "!" } else { "✓" };
+        let mark = if seen.fix.is_some() {
+            "!"
+        } else if seen.is_untried {
+            "?"
+        } else {
+            "✓"
+        };
         let fix = seen.fix.map(|fix| vec![String::new(), format!("→ {fix}")]);
         [vec![format!("{mark} {}", seen.subject), seen.found]].into_iter().chain(fix)
     });

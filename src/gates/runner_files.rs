@@ -34,7 +34,7 @@ impl RunnerFile {
             "rust-toolchain" | "rust-toolchain.toml" | "pytest.toml" | ".pytest.toml" => Self::Toml,
             // Under `src` it is a module like any other.
             "build.rs" if !folder.as_str().split('/').any(|part| part == "src") => Self::Code,
-            "conftest.py" | "sitecustomize.py" => Self::Code,
+            "conftest.py" | "sitecustomize.py" | "runtests.py" | "run_tests.py" => Self::Code,
             "pytest.ini" | ".pytest.ini" | "tox.ini" | "setup.cfg" => Self::Ini,
             "Cargo.toml" => Self::Cargo,
             "package.json" => Self::Node,
@@ -46,6 +46,7 @@ impl RunnerFile {
                     Self::Code
                 }
             }
+            _ if stem == ".mocharc" => Self::Code,
             _ if stem == "vite.config" => Self::Vite,
             _ => return None,
         })
@@ -95,7 +96,9 @@ fn pytest_section(ini: &str) -> Vec<String> {
 fn node_differs(before: &Value, after: &Value) -> bool {
     // A first test script takes nothing away.
     let script = &before["scripts"]["test"];
-    before["jest"] != after["jest"] || (!script.is_null() && *script != after["scripts"]["test"])
+    before["jest"] != after["jest"]
+        || before["mocha"] != after["mocha"]
+        || (!script.is_null() && *script != after["scripts"]["test"])
 }
 
 /// The keys that decide which code is tested, and whether a failing test fails. Optimisation and the like do not.

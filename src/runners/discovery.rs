@@ -15,6 +15,9 @@ pub type RunnerConfig = RunnerSettings;
 const FOREIGN_FOLDERS: [&str; 8] =
     ["node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__", "test-fixtures", "site-packages"];
 
+const EXAMPLE_FOLDERS: [&str; 8] =
+    ["example", "examples", "demo", "demos", "sample", "samples", "playground", "templates"];
+
 pub struct Runners<'a> {
     pub tree: Tree<'a>,
     pub all: Vec<RunnerConfig>,
@@ -43,7 +46,7 @@ impl<'a> Runners<'a> {
     fn detect(&mut self) {
         for file in self.own_files() {
             let Some(kind) = RunnerKind::iter().find(|kind| tool_of(*kind).is_set_up_by(self, file)) else { continue };
-            let runner = Self::usual(kind, file.parent().unwrap_or_default());
+            let runner = self.detected(kind, file.parent().unwrap_or_default());
             if !self.all.contains(&runner) && (tool_of(kind).package_manifest().is_some() || self.has_tests(&runner)) {
                 self.all.push(runner);
             }
@@ -51,9 +54,33 @@ impl<'a> Runners<'a> {
         for kind in RunnerKind::iter() {
             if self.own_files().any(|file| tool_of(kind).finds_without_a_manifest(file) && self.owners(file).is_empty())
             {
-                self.all.push(Self::usual(kind, RepoPath::default()));
+                self.all.push(self.detected(kind, RepoPath::default()));
             }
         }
+        let needless: Vec<_> = self.all.iter().filter(|runner| self.is_needless(runner)).cloned().collect();
+        if needless.len() < self.all.len() {
+            self.all.retain(|runner| !needless.contains(runner));
+        }
+    }
+
+    fn detected(&self, kind: RunnerKind, dir: RepoPath) -> RunnerConfig {
+        Self::usual(tool_of(kind).gives_way_to(self, &dir).unwrap_or(kind), dir)
+    }
+
+    /// An example that is not installed is no project. Nor is a folder whose tests all belong to a Django site beneath it.
+    fn is_needless(&self, runner: &RunnerConfig) -> bool {
+        let is_idle_example = |runner: &RunnerConfig| {
+            runner.dir.as_str().split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
+                && !tool_of(runner.kind).is_installed_in(self, &runner.dir)
+        };
+        let sites = self.all.iter().filter(|it| it.kind == RunnerKind::Django && !is_idle_example(it));
+        let sites: Vec<_> = sites.filter(|site| site.dir != runner.dir && site.dir.is_within(&runner.dir)).collect();
+        let is_in_a_site =
+            |file: &RepoPath| sites.iter().any(|it| file.is_within(&it.dir) && is_written_for(it.kind, file));
+        is_idle_example(runner)
+            || !sites.is_empty()
+                && tool_of(runner.kind).package_manifest().is_none()
+                && self.tests_of(runner).all(is_in_a_site)
     }
 
     pub fn own_files(&self) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
@@ -61,8 +88,12 @@ impl<'a> Runners<'a> {
     }
 
     fn has_tests(&self, runner: &RunnerConfig) -> bool {
+        self.tests_of(runner).next().is_some()
+    }
+
+    fn tests_of(&self, runner: &RunnerConfig) -> impl Iterator<Item = &'a RepoPath> {
         self.own_files()
-            .any(|file| file.is_within(&runner.dir) && is_written_for(runner.kind, file) && is_test_file(file))
+            .filter(|file| file.is_within(&runner.dir) && is_written_for(runner.kind, file) && is_test_file(file))
     }
 
     /// The positions of the innermost runners that could run tests from that file.

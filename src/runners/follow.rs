@@ -93,6 +93,31 @@ pub fn follow<'a>(
     error.map_or(Ok(ToolRun { process, is_complete, activity, stalled, closed }), Err)
 }
 
+/// Runs a tool whose plug-in asks which tests to run. After a hang or a crash, it starts again for those that are left.
+pub fn until_all_have_run<'a>(
+    request: &'a RunnerRequest<'a>,
+    report: &mut TestReport<'a>,
+    prepare: &dyn Fn() -> Result<(Command, EventFolder), ToolError>,
+) -> Result<(), ToolError> {
+    report.begin_command();
+    loop {
+        let (command, mut folder) = prepare()?;
+        let run = follow(request, command, &mut folder, report, &|_| true)?;
+        let running: Vec<_> = run.activity.open().flat_map(|(_, group)| &group.running).collect();
+        let pending = report.pending();
+        let was_in_a_test = running.iter().any(|test| pending.contains(test) || report.result(test).is_none());
+        for test in running {
+            report.record(test.clone(), run.result_of_unfinished_test(request));
+        }
+        if !was_in_a_test && !run.is_complete {
+            report.mark_broken(request.runner.dir.clone(), run.error(request));
+        }
+        if !was_in_a_test || report.pending().is_empty() {
+            return Ok(());
+        }
+    }
+}
+
 struct EventReader<'a, 'r> {
     request: &'a RunnerRequest<'a>,
     folder: &'r mut EventFolder,

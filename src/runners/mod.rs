@@ -9,20 +9,25 @@ mod go;
 mod hangs;
 mod junit;
 mod missing;
+mod mocha;
 pub mod mutants;
 mod node;
+mod node_test;
 mod origins;
 mod pytest;
 mod query;
 mod query_index;
 mod report;
 mod request;
+pub mod scripts;
+pub mod set_up;
 mod source_index;
 mod templates;
 #[cfg(test)]
 mod tests;
 mod tool;
 mod tool_error;
+mod unittest;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -32,6 +37,7 @@ use std::{fs, io};
 pub use cargo::{RECORDER_ARGUMENT, record_environment, use_rustc_wrapper};
 pub use discovery::{Package, RunnerConfig, Runners};
 pub use fetch::fetch_dependencies;
+pub use origins::put_in_front;
 pub use pytest::poetry_environment;
 pub use query::{PackageNames, PackageScope, Query, TestName, path_contains};
 pub use request::{ErrorScope, RunnerEvent, RunnerRequest, Selection, SelectorResult};
@@ -94,6 +100,10 @@ pub fn tool_of(kind: RunnerKind) -> &'static dyn TestTool {
         RunnerKind::Jest => &node::Node::Jest,
         RunnerKind::Go => &go::Go,
         RunnerKind::Junit => &junit::Junit,
+        RunnerKind::Mocha => &mocha::Mocha,
+        RunnerKind::Node => &node_test::NodeTest,
+        RunnerKind::Unittest => &unittest::Unittest::Plain,
+        RunnerKind::Django => &unittest::Unittest::Django,
     }
 }
 

@@ -167,7 +167,9 @@ impl Query {
             && !is_leaf_only
             && name == test.unit
             && test.file.is_some_and(|file| path_contains(file, "tests"));
+        let after_module = test.file.and_then(|file| tool.after_module(file, name));
         is_target
+            || after_module.is_some_and(|rest| rest.is_empty() || from(rest, 0))
             || starts.into_iter().any(|start| from(name, start))
             || after_unit.is_some_and(|rest| after(rest, separators).any(|rest| from(rest, 0)))
     }

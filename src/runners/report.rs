@@ -74,6 +74,8 @@ pub struct TestReport<'a> {
     /// For each selector, how many of those tests have a result.
     ended: Vec<usize>,
     broken: Vec<BrokenPath>,
+    /// The tests that have a result only from an earlier command.
+    from_earlier_commands: BTreeSet<TestKey>,
 }
 
 impl<'a> TestReport<'a> {
@@ -87,6 +89,7 @@ impl<'a> TestReport<'a> {
             named: vec![BTreeSet::new(); queries.len()],
             ended: vec![0; queries.len()],
             broken: Vec::new(),
+            from_earlier_commands: BTreeSet::new(),
         }
     }
 
@@ -112,6 +115,7 @@ impl<'a> TestReport<'a> {
     /// Of several results for one name, the worst counts, and of those the first that has a message.
     pub fn record(&mut self, test: TestKey, result: ReportedResult) {
         self.list(test.clone());
+        self.from_earlier_commands.remove(&test);
         if self.result(&test).is_none() {
             self.selectors_of(&test).into_iter().for_each(|at| self.ended[at] += 1);
             self.request.send(RunnerEvent::TestEnded);
@@ -126,6 +130,7 @@ impl<'a> TestReport<'a> {
     /// Notes that the tests in a file or folder could not run, or cannot be trusted. The first reason is kept.
     pub fn mark_broken(&mut self, path: RepoPath, error: ToolError) {
         if self.broken.iter().all(|broken| broken.path != path) {
+            let error = super::set_up::explained(self.request.env.tree, error);
             self.broken.push(BrokenPath { path, error, sources: OnceLock::new() });
         }
     }
@@ -163,9 +168,17 @@ impl<'a> TestReport<'a> {
         }
     }
 
+    /// A script may run the same tests again with other settings, so each of its commands starts with all tests pending.
+    pub fn begin_command(&mut self) {
+        let ended = self.tests.iter().filter(|(_, result)| result.is_some());
+        self.from_earlier_commands = ended.map(|(test, _)| test.clone()).collect();
+    }
+
     /// The selected tests that have not run.
     pub fn pending(&self) -> BTreeSet<TestKey> {
-        let pending = self.tests.iter().filter(|(test, result)| result.is_none() && self.is_selected(test));
+        let pending = self.tests.iter().filter(|(test, result)| {
+            (result.is_none() || self.from_earlier_commands.contains(test)) && self.is_selected(test)
+        });
         pending.map(|(test, _)| test.clone()).collect()
     }
 
@@ -282,6 +295,10 @@ impl<'a> TestReport<'a> {
         };
         let (verdict, message) = match reported.verdict {
             Verdict::Pass if needs_source && expects_failure() => (Verdict::Skip, "marked as expected to fail".into()),
+            Verdict::Fail => match super::set_up::fault_in(self.request.env.tree, &reported.message) {
+                Some(fault) => (Verdict::Fail, excerpt(&format!("{fault}. {}", reported.message))),
+                None => (Verdict::Fail, excerpt(&reported.message)),
+            },
             verdict => (verdict, excerpt(&reported.message)),
         };
         let mut output = Bounded::default();

@@ -215,7 +215,7 @@ impl<'a> RunnerRequest<'a> {
         match (Job { mode: Mode::confined_by(self.env.sandbox), ..job }).run(self.env.cancel, watcher) {
             Ok(finished) if finished.ending == Ending::Cancelled => Err(ToolError::new("interrupted")),
             Ok(finished) => Ok(finished),
-            Err(error) => Err(ToolError::new(format!(
+            Err(error) => Err(super::set_up::fault(&format!(
                 "cannot start `{program}`: {error}; install it, or set the runner's `command` in specdeck.toml"
             ))),
         }

@@ -6,7 +6,8 @@ use std::process::Command;
 
 use super::mutants::baseline::Prepare;
 use super::{Query, RunnerRequest, Runners, ToolError, excerpt};
-use crate::base::RepoPath;
+use crate::base::{RepoPath, process};
+use crate::settings::RunnerKind;
 use crate::source::Tree;
 
 /// A tool needs only the methods without a body. The others are for what it does in a way of its own.
@@ -23,6 +24,14 @@ pub trait TestTool: Sync {
         None
     }
 
+    /// The command that makes the tool say its version, found as a run would find it. A project's own script has none.
+    fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {
+        let program = request.runner.command.first().map_or(request.runner.kind.word(), String::as_str);
+        let mut command = process::command(program);
+        command.arg(if program == "go" { "version" } else { "--version" });
+        Ok((program == request.runner.kind.word()).then_some(command))
+    }
+
     /// Words the error of a test file that does not load. `output` is all that the tool said of it.
     fn error_in(&self, cause: &str, output: String) -> ToolError {
         ToolError { cause: format!("{cause}: {}", excerpt(&output)), output }
@@ -33,6 +42,16 @@ pub trait TestTool: Sync {
     /// Whether the file shows that the tool runs in the file's folder. A folder without tests then still gets no runner.
     fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
         false
+    }
+
+    /// Another tool of the language, if that one runs the tests of a folder in which this one was detected.
+    fn gives_way_to(&self, project: &Runners, dir: &RepoPath) -> Option<RunnerKind> {
+        None
+    }
+
+    /// Whether the example in this folder is installed, or is meant to be with the rest of the project.
+    fn is_installed_in(&self, project: &Runners, dir: &RepoPath) -> bool {
+        true
     }
 
     /// Whether the file is a test that the tool finds even in a project without a manifest.
@@ -97,6 +116,11 @@ pub trait TestTool: Sync {
 
     /// The package or module of a test file, which a selector may put in front of a name.
     fn unit_of<'a>(&self, file: &'a RepoPath) -> Option<&'a str> {
+        None
+    }
+
+    /// The rest of a name that starts with the dotted path of the file's module, as `shop.tests.CartTest` does.
+    fn after_module<'a>(&self, file: &RepoPath, name: &'a str) -> Option<&'a str> {
         None
     }
 

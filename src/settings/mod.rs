@@ -146,6 +146,11 @@ pub enum RunnerKind {
     Jest,
     Go,
     Junit,
+    Mocha,
+    /// `node --test`.
+    Node,
+    Unittest,
+    Django,
 }
 
 impl RunnerKind {

@@ -1,8 +1,9 @@
-//! Says what specdeck finds in a repository, and what is missing. It runs none of the project's code.
+//! Says what specdeck finds in a repository, and what is missing. It runs none of the project's code outside the sandbox.
 
-use std::path::{Path, PathBuf};
+use std::cell::LazyCell;
 
 use super::detect;
+use super::trial::{Answer, Trial};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::runners::{RunnerConfig, Runners, tool_of};
@@ -10,19 +11,26 @@ use crate::scratch;
 use crate::settings::{self, SandboxSettings};
 use crate::vcs::Vcs;
 
+const NO_SANDBOX: Answer = Answer::NotAsked("that needs a scratch copy and the sandbox");
+
+/// The scratch copy is made only if there is a tool to ask.
+type LazyTrial<'a> = LazyCell<Option<Trial<'a>>, Box<dyn FnOnce() -> Option<Trial<'a>> + 'a>>;
+
 pub struct Observation {
     pub subject: &'static str,
     pub found: String,
     /// What to do, if something is missing.
     pub fix: Option<String>,
+    /// It is there, but was not seen to work.
+    pub is_untried: bool,
 }
 
 pub fn present(subject: &'static str, found: impl Into<String>) -> Observation {
-    Observation { subject, found: found.into(), fix: None }
+    Observation { subject, found: found.into(), fix: None, is_untried: false }
 }
 
 pub fn missing(subject: &'static str, found: impl Into<String>, fix: impl Into<String>) -> Observation {
-    Observation { subject, found: found.into(), fix: Some(fix.into()) }
+    Observation { subject, found: found.into(), fix: Some(fix.into()), is_untried: false }
 }
 
 pub fn failed(subject: &'static str, error: Error) -> Observation {
@@ -36,7 +44,9 @@ pub fn examine(project: &Project) -> Vec<Observation> {
     }];
     match load::current(project, LoadOptions::default()) {
         Ok(state) => {
-            found.extend(runners(&state).into_iter().chain(checks(&state)).chain(contracts(&state)));
+            let is_confined = matches!(scratch::describe_sandbox(), Ok(Some(_)));
+            let trial: LazyTrial = LazyCell::new(Box::new(|| is_confined.then(|| Trial::new(&state).ok()).flatten()));
+            found.extend(runners(&state, &trial).into_iter().chain(checks(&state, &trial)).chain(contracts(&state)));
             found.push(sandbox(&state));
             found.extend(plans(&state).unwrap_or_else(|error| Some(failed("plans", error))));
         }
@@ -66,67 +76,49 @@ fn sandbox(state: &RepoState) -> Observation {
     present("sandbox", if open.is_empty() { method.into() } else { format!("{method}; open: {}", text::listed(&open)) })
 }
 
-/// Looks for a program as the system would, and in `more` folders before the `PATH`.
-pub fn is_installed(program: &str, dir: &Path, more: impl IntoIterator<Item = PathBuf>) -> bool {
-    if program.contains('/') {
-        return dir.join(program).is_file();
-    }
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    more.into_iter().chain(std::env::split_paths(&path)).any(|folder| folder.join(program).is_file())
-}
-
 fn place(dir: &RepoPath) -> String {
     if dir.is_root() { String::new() } else { format!(" in {dir}/") }
 }
 
-fn runners(state: &RepoState) -> Vec<Observation> {
+/// Only a tool that has answered is ticked.
+fn observed(subject: &'static str, name: &str, answer: Answer, fix: String) -> Observation {
+    match answer {
+        Answer::Version(version) => present(subject, format!("{name} ({version})")),
+        Answer::Broken(why) => missing(subject, format!("{name}: {why}"), fix),
+        Answer::NotAsked(why) => {
+            Observation { is_untried: true, ..present(subject, format!("{name} (not tried: {why})")) }
+        }
+    }
+}
+
+fn runners(state: &RepoState, trial: &LazyTrial) -> Vec<Observation> {
     let runners = Runners::of(state.tree(), &state.settings);
     if runners.all.is_empty() {
-        let fix =
-            format!("add a test for cargo, pytest, vitest, jest or go, or a `junit` runner in {}", settings::FILE);
+        let fix = format!("add a test for a tool that specdeck knows, or a `junit` runner in {}", settings::FILE);
         return vec![missing("tests", "no runner was detected", fix)];
     }
-    let is_ready = |runner: &RunnerConfig| {
-        let above = std::iter::successors(Some(runner.dir.clone()), RepoPath::parent);
-        let own = above
-            .flat_map(|dir| [".venv/bin", "venv/bin", "node_modules/.bin"].map(|bin| state.dir.join(dir.join(bin))));
-        let active = std::env::var_os("VIRTUAL_ENV").map(|environment| Path::new(&environment).join("bin"));
-        let program = runner.command.first().map_or(runner.kind.word(), String::as_str);
-        is_installed(program, &state.dir.join(&runner.dir), own.chain(active))
-    };
-    let (ready, absent): (Vec<_>, Vec<_>) = runners.all.iter().partition(|runner| is_ready(runner));
-    let name = |runner: &RunnerConfig| format!("{}{}", runner.kind.word(), place(&runner.dir));
-    let absent = absent.into_iter().map(|runner| {
+    let observe = |runner: &RunnerConfig| {
         let fix = match (runner.command.first(), tool_of(runner.kind).install_advice()) {
             (Some(program), _) => format!("install {program}, or fix [runners.{}]", runner.name),
             (None, Some(advice)) => advice.into(),
             (None, None) => format!("install {}", runner.kind.word()),
         };
-        missing("tests", format!("{}: the program was not found", name(runner)), fix)
-    });
-    (!ready.is_empty())
-        .then(|| present("tests", format!("{} (found, not run)", text::listed(ready.into_iter().map(name)))))
-        .into_iter()
-        .chain(absent)
-        .collect()
+        let answer = trial.as_ref().map_or(NO_SANDBOX, |trial| trial.runner(runner, &runners.all));
+        observed("tests", &format!("{}{}", runner.kind.word(), place(&runner.dir)), answer, fix)
+    };
+    runners.all.iter().map(observe).collect()
 }
 
-fn checks(state: &RepoState) -> Vec<Observation> {
+fn checks(state: &RepoState, trial: &LazyTrial) -> Vec<Observation> {
     let set = &state.settings.checks;
-    let (ready, absent): (Vec<_>, Vec<_>) = set.iter().partition(|check| {
-        check.command.first().is_some_and(|program| is_installed(program, &state.dir.join(&check.dir), []))
-    });
     let mut found = Vec::new();
-    if !ready.is_empty() {
-        found.push(present("checks", text::listed(ready.iter().map(|check| &check.name))));
+    for check in set {
+        let answer = match trial.as_ref().map_or(NO_SANDBOX, |trial| trial.check(check)) {
+            Answer::Broken(why) => Answer::Broken(format!("`{}` cannot start: {why}", check.command_line())),
+            answer => answer,
+        };
+        found.push(observed("checks", &check.name, answer, format!("install it, or fix [checks.{}]", check.name)));
     }
-    found.extend(absent.iter().map(|check| {
-        missing(
-            "checks",
-            format!("`{}` cannot start", check.command_line()),
-            format!("install it, or fix [checks.{}]", check.name),
-        )
-    }));
     let tool = |name: &str| name.rsplit('-').next().unwrap_or(name).trim_start_matches("rust").to_owned();
     let is_set = |name: &str| set.iter().any(|check| check.name == name || check.command_line().contains(&tool(name)));
     let unused: Vec<_> =

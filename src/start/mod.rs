@@ -7,6 +7,7 @@ pub mod import;
 pub mod new;
 pub mod plans;
 pub mod setup;
+mod trial;
 
 use crate::base::files::{IfExists, write_whole};
 use crate::base::{RepoPath, Result};

@@ -12,7 +12,7 @@ use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::{self, CheckSettings, SandboxSettings, Settings};
 use crate::source::lang::{self, Language};
 use crate::source::{self, Tree};
-use crate::verdict::{Evidence, Verdict};
+use crate::verdict::{Evidence, SET_UP_FAULT, Verdict};
 
 /// Those that exist are proposed.
 const CHORES: [&str; 7] =
@@ -126,6 +126,7 @@ fn obstacle_to(
             _ => None,
         });
         let reason = result.reason.split(". Install it").next().unwrap_or_default();
+        let reason = reason.trim_start_matches(SET_UP_FAULT).trim_start_matches(": ");
         printed.map_or_else(|| reason.to_owned(), |printed| format!("{reason}: {printed}"))
     }))
 }

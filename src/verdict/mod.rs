@@ -16,3 +16,6 @@ pub use evidence::*;
 pub use judgments::*;
 pub use outcome::*;
 pub use test_id::TestId;
+
+/// Leads the reason of a check that a missing tool, package or environment kept from passing.
+pub const SET_UP_FAULT: &str = "the set-up is at fault";

@@ -126,3 +126,25 @@ fn a_waiver_covers_no_line_that_the_check_prints_later() {
         repo.with("target/advisories", "CVE-1 in left\nCVE-2 in left\n").red(&[], "tidy");
     }
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn a_worktree_borrows_the_tool_and_has_it_judge_its_own_code() {
+    let settings = format!("{SETTINGS}[checks.tidy]\ncommand = ['.venv/bin/python', '-Bc', 'import shop']\n");
+    let main = Sandbox::new().with("specdeck.toml", &settings).with("py/shop.py", "").git();
+    main.sh("echo .venv >> .git/info/exclude && python3 -m venv --without-pip .venv && git worktree add -q ../beside");
+    main.sh("echo $(pwd -P)/py > $(echo .venv/lib/*/site-packages)/shop.pth");
+    let beside = main.at("../beside").with("src/a.rs", "");
+    beside.green(&[]);
+    beside.write("py/shop.py", "raise OSError('untidy')");
+    beside.red(&[], "OSError: untidy");
+}
+
+#[test]
+fn a_missing_tool_is_not_blamed_on_the_code() {
+    let report =
+        with_check("no-such-linter src", "").git().with("src/a.rs", "").red(&[], "no-such-linter is not installed");
+    let summary = report["failure_summary"].as_str().unwrap();
+    assert_holds(summary, "A tool, a package or an environment is missing");
+    assert!(!summary.contains("Fix the code"), "{summary}");
+}

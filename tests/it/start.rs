@@ -131,3 +131,16 @@ fn archiving_an_openspec_change_keeps_to_its_boundaries() {
     let done = repo.run(&["lifecycle", "specs/loans.spec.md", "--min-score", "0"]);
     assert_holds(&done.stdout, "1 of 8 changed files outside the boundaries: openspec/specs/other/spec.md");
 }
+
+#[test]
+fn doctor_ticks_only_a_tool_that_answers() {
+    let checks = "[checks.good]\ncommand = [\".venv/bin/good\"]\n[checks.bad]\ncommand = [\".venv/bin/bad\"]\n\
+                  [checks.own]\ncommand = [\"./own.sh\"]\n";
+    let repo = Sandbox::empty().with("specdeck.toml", checks);
+    repo.script(".venv/bin/good", "echo good 1.2");
+    repo.script(".venv/bin/bad", "echo no interpreter; exit 1");
+    repo.script("own.sh", "exit 0");
+    let said = repo.git().ok(&["doctor"]);
+    let mark = |part: &str| said.lines().find(|line| line.contains(part)).and_then(|line| line.chars().next());
+    assert_eq!(["good 1.2", "no interpreter", "own (not tried"].map(mark), ['✓', '!', '?'].map(Some), "{said}");
+}

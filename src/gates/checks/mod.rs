@@ -1,17 +1,20 @@
 //! Runs the required checks of the settings: commands that must exit 0.
 
 mod messages;
+mod program;
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use program::ProgramFinder;
+
 use crate::base::process::{self, Cancel, Ending, Finished, Job, Mode, Sandbox};
 use crate::base::{parallel_map, text};
-use crate::runners::poetry_environment;
+use crate::runners::set_up;
 use crate::scratch::Checkout;
 use crate::settings::{self, CheckSettings};
 use crate::source::Tree;
-use crate::verdict::{Check, CheckKind, Evidence, Verdict};
+use crate::verdict::{Check, CheckKind, Evidence, SET_UP_FAULT, Verdict};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// A run keeps this many messages of one check. The output has the rest.
@@ -59,7 +62,7 @@ fn run(settings: &CheckSettings, env: &CheckEnv) -> Check {
         Err(cause) => {
             let fix = if cause.kind() == std::io::ErrorKind::NotFound { "Install it, or fix" } else { "Fix" };
             let next = format!("{fix} [checks.{}] in {}", settings.name, settings::FILE);
-            return check(Verdict::Uncertain, format!("cannot start `{shown}`: {cause}. {next}"));
+            return check(Verdict::Uncertain, format!("{SET_UP_FAULT}: cannot start `{shown}`: {cause}. {next}"));
         }
     };
     let duration_ms = u64::try_from(done.took.as_millis()).unwrap_or(u64::MAX);
@@ -76,6 +79,10 @@ fn run(settings: &CheckSettings, env: &CheckEnv) -> Check {
         Ending::Cancelled => (Verdict::Uncertain, format!("`{shown}` was cancelled")),
     };
     let output = text::harmless([done.stdout.trim_end(), done.stderr.trim_end()].join("\n").trim_matches('\n'));
+    let (verdict, reason) = match set_up_fault(settings, env, &output).filter(|_| verdict == Verdict::Fail) {
+        Some(fault) => (Verdict::Uncertain, format!("{fault}. {reason}")),
+        None => (verdict, reason),
+    };
     let mut evidence = messages::find(&output, env.tree, &settings.dir, MOST_MESSAGES + 1);
     let has_unlisted_failures = evidence.len() > MOST_MESSAGES
         || done.stdout.len().max(done.stderr.len()) > 2 * process::KEPT
@@ -87,22 +94,22 @@ fn run(settings: &CheckSettings, env: &CheckEnv) -> Check {
     Check { duration_ms, has_unlisted_failures, ..check(verdict, reason).with(evidence) }
 }
 
-fn start(settings: &CheckSettings, env: &CheckEnv, limit: Duration) -> std::io::Result<Finished> {
-    let dir = env.tree.root.join(&settings.dir);
-    let (Some((program, arguments)), true) = (settings.command.split_first(), dir.is_dir()) else {
+fn set_up_fault(settings: &CheckSettings, env: &CheckEnv, output: &str) -> Option<String> {
+    if ProgramFinder::new(env, &settings.dir).lacks_packages(settings.command.first()?) {
+        return Some(format!("{SET_UP_FAULT}: there is no node_modules here; install the project's packages"));
+    }
+    set_up::fault_in(env.tree, output)
+}
+
+/// Runs the check's command to its end.
+pub fn start(settings: &CheckSettings, env: &CheckEnv, limit: Duration) -> std::io::Result<Finished> {
+    let (Some((program, arguments)), true) =
+        (settings.command.split_first(), env.tree.root.join(&settings.dir).is_dir())
+    else {
         return Err(std::io::Error::other(format!("there is no folder {}", settings.dir)));
     };
-    let mut command =
-        if program.contains('/') { process::command(dir.join(program)) } else { process::command(program) };
-    command.args(arguments).current_dir(&dir);
-    if let Some(copy) = env.scratch {
-        copy.apply_to(&mut command);
-        // Poetry would make an empty environment for the copy's path.
-        if program == "poetry"
-            && let Some(original) = poetry_environment(&copy.original().join(&settings.dir), env.sandbox, env.cancel)
-        {
-            command.env("VIRTUAL_ENV", copy.python_environment(&original).map_err(std::io::Error::other)?);
-        }
-    }
+    let mut finder = ProgramFinder::new(env, &settings.dir);
+    let mut command = finder.command(program)?;
+    command.args(arguments);
     Job { limit: Some(limit), ..Job::in_mode(command, Mode::confined_by(env.sandbox)) }.run(env.cancel, &mut ())
 }

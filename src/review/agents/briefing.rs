@@ -13,7 +13,7 @@ use crate::rules::escapes::Escape;
 use crate::rules::policy::Policy;
 use crate::rules::{DecisionLog, only_a_person_can_settle};
 use crate::settings::SuiteMode;
-use crate::verdict::{Check, CheckKind, Evidence, Verdict};
+use crate::verdict::{Check, CheckKind, Evidence, SET_UP_FAULT, Verdict};
 
 const MOST_LINES: usize = 40;
 const MOST_DETAILS: usize = 10;
@@ -123,6 +123,7 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
     let _ = write!(out, "{gap}## Verification Failed\n\n{}\n\n### Non-passing Scenarios\n", run.head.facts.summary);
     let steps: HashMap<_, _> = contract.scenarios().iter().map(|scenario| (&scenario.name, &scenario.steps)).collect();
     let mut told = HashMap::<String, &str>::new();
+    let (mut set_up_faults, mut failures, mut unjudged) = (0, 0, 0);
     for check in run.checks.iter().filter(|check| check.verdict != Verdict::Pass) {
         let _ = write!(out, "\n**{}** ({})\n\n", text::one_line(&check.name).replace('*', "\\*"), check.verdict.word());
         for step in steps.get(&check.name).copied().into_iter().flatten() {
@@ -131,6 +132,13 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
         // The notes stand above, with the lines that their code has now.
         let evidence = if check.kind == CheckKind::SentBack { Vec::new() } else { evidence_lines(check) };
         let facts = std::iter::once(check.why()).chain(evidence).collect::<Vec<_>>().join("\n");
+        if facts.contains(SET_UP_FAULT) {
+            set_up_faults += 1;
+        } else if check.verdict == Verdict::Uncertain {
+            unjudged += 1;
+        } else if check.verdict != Verdict::PendingReview {
+            failures += 1;
+        }
         // One compiler error stops every scenario, and need not be read for each.
         let _ = match told.get(&facts) {
             Some(name) if facts.len() > 200 => writeln!(out, "\nThe same cause as for {}.", markdown::plain(name)),
@@ -166,6 +174,12 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
         out.push_str(if is_weak {
             "Add tests or assertions that would fail if the lines listed for the proof were wrong, and delete code that \
              nothing needs. Fix any other failure in the code, never in the contract. Then run the lifecycle again.\n"
+        } else if set_up_faults > 0 {
+            "A tool, a package or an environment is missing. Install it as the project's docs say, or ask a person to, \
+             and run the lifecycle again. No change to the code, the contract or its tests will help with that.\n"
+        } else if failures == 0 && unjudged > 0 {
+            "These could not be judged. Remove the cause that each one names, which may lie in the code or in the set-up, \
+             and run the lifecycle again. Leave the contract and its tests as they are.\n"
         } else {
             "Fix the code, never the contract or its tests, and run the lifecycle again.\n"
         });

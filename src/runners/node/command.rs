@@ -138,7 +138,9 @@ impl<'a> NodeLauncher<'a> {
         let (name, script) = (self.request.runner.kind.word(), &self.script);
         let tool = self.program_folders().into_iter().map(|folder| folder.join(name)).find(|tool| tool.is_file());
         let tool = tool.ok_or_else(|| {
-            ToolError::new(format!("{name} is not in the project's node_modules; install the project's packages"))
+            crate::runners::set_up::fault(&format!(
+                "{name} is not in the project's node_modules; install the project's packages"
+            ))
         })?;
         let mut words: Vec<PathBuf> = script.wrapper.iter().map(PathBuf::from).collect();
         if script.node_flags.is_empty() {

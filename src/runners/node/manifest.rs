@@ -15,7 +15,12 @@ pub fn read(tree: Tree, file: &RepoPath) -> Option<Value> {
 pub fn tool_named_by(tree: Tree, file: &RepoPath) -> Option<&'static str> {
     let json = read(tree, file)?;
     let script = json["scripts"]["test"].as_str().unwrap_or_default();
-    let is_run = |tool: &str| script.split(|c: char| !c.is_alphanumeric()).any(|word| word == tool);
+    let steps = super::steps::of_test_script(tree, file);
+    let words: Vec<_> = steps.iter().flat_map(|step| &step.words).map(String::as_str).chain([script]).collect();
+    let is_run = |tool: &str| words.iter().flat_map(|it| it.split(|c: char| !c.is_alphanumeric())).any(|it| it == tool);
+    if !is_run("vitest") && !is_run("jest") && (is_run("mocha") || words.contains(&"--test")) {
+        return None;
+    }
     let is_set_up = |tool: &str| {
         let config = file.parent().unwrap_or_default().join(&format!("{tool}.config."));
         json.get(tool).is_some() || tree.files.iter().any(|file| file.as_str().starts_with(config.as_str()))
@@ -23,4 +28,29 @@ pub fn tool_named_by(tree: Tree, file: &RepoPath) -> Option<&'static str> {
     let is_needed = |tool: &str| ["devDependencies", "dependencies"].iter().any(|key| json[key].get(tool).is_some());
     let signs: [&dyn Fn(&str) -> bool; 3] = [&is_run, &is_set_up, &is_needed];
     signs.iter().find_map(|sign| ["vitest", "jest"].into_iter().find(|tool| sign(tool)))
+}
+
+/// Whether the package has all that it depends on, has an install of its own, or is a member of a workspace.
+pub fn is_installed_in(tree: Tree, dir: &RepoPath) -> bool {
+    let manifest = read(tree, &dir.join("package.json")).unwrap_or_default();
+    let folder = tree.root.join(dir);
+    let is_found = |name: &String| folder.ancestors().any(|above| above.join("node_modules").join(name).exists());
+    let lists = ["dependencies", "devDependencies"].into_iter().filter_map(|key| manifest[key].as_object());
+    lists.flat_map(|list| list.keys()).all(is_found)
+        || folder.join("node_modules").is_dir()
+        || std::iter::successors(dir.parent(), RepoPath::parent).any(|root| is_member(tree, &root, dir))
+}
+
+fn is_member(tree: Tree, root: &RepoPath, dir: &RepoPath) -> bool {
+    let manifest = read(tree, &root.join("package.json")).unwrap_or_default();
+    let listed = manifest["workspaces"].as_array().or(manifest["workspaces"]["packages"].as_array());
+    let pnpm = tree.text(&root.join("pnpm-workspace.yaml")).unwrap_or_default();
+    let of_pnpm = pnpm.lines().filter_map(|line| Some(line.trim().strip_prefix("- ")?.trim_matches(['"', '\'', ' '])));
+    let patterns: Vec<_> = listed.into_iter().flatten().filter_map(Value::as_str).chain(of_pnpm).collect();
+    let names_it = |pattern: &str| {
+        let whole = root.join(pattern.trim_start_matches("./").trim_end_matches('/'));
+        let glob = globset::GlobBuilder::new(whole.as_str()).literal_separator(true).build();
+        glob.is_ok_and(|glob| glob.compile_matcher().is_match(dir))
+    };
+    patterns.iter().any(|it| names_it(it)) && !patterns.iter().filter_map(|it| it.strip_prefix('!')).any(names_it)
 }

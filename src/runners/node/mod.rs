@@ -3,13 +3,15 @@
 mod builds;
 mod command;
 mod files;
-mod manifest;
+pub(super) mod manifest;
 mod mutants;
 mod packages;
 mod script;
+pub(super) mod steps;
 mod titles;
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use command::{Load, NodeLauncher};
 
@@ -57,6 +59,18 @@ impl TestTool for Node {
         manifest::tool_named_by(project.tree, file) == Some(if *self == Self::Jest { "jest" } else { "vitest" })
     }
 
+    fn is_installed_in(&self, project: &Runners, dir: &RepoPath) -> bool {
+        manifest::is_installed_in(project.tree, dir)
+    }
+
+    fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {
+        let mut command = request.command(|| {
+            Ok(crate::base::process::command(steps::installed_program(request, request.runner.kind.word())?))
+        })?;
+        command.arg("--version");
+        Ok(Some(command))
+    }
+
     fn package_name(&self, tree: Tree, file: &RepoPath) -> Option<String> {
         Some(manifest::read(tree, file)?["name"].as_str()?.to_owned())
     }
@@ -84,7 +98,7 @@ impl TestTool for Node {
     }
 }
 
-fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolError> {
+pub(super) fn list(request: &RunnerRequest, report: &mut TestReport) -> Result<Files, ToolError> {
     Ok(match request.selection {
         Selection::Named(_) => files::to_load(request, report),
         Selection::All => None,

@@ -1,10 +1,10 @@
-//! Makes the command that starts pytest.
+//! Makes the commands that start Python in the project's environment, and pytest in it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::imports::Imports;
-use super::{bytecode, environment};
+use super::{bytecode, environment, layout};
 use crate::base::process;
 use crate::runners::events::EventFolder;
 use crate::runners::origins::{nested_checkouts, put_in_front};
@@ -24,30 +24,73 @@ pub fn plugin_folder(env: &TestEnv, files: &[PathBuf]) -> Result<EventFolder, To
     EventFolder::new(env, &[&PLUGIN[..], &[("orders.json", &orders)]].concat())
 }
 
-pub struct PytestLauncher<'a> {
+pub struct PythonLauncher<'a> {
     request: &'a RunnerRequest<'a>,
     pub imports: Imports<'a>,
     environment: Option<PathBuf>,
 }
 
-impl<'a> PytestLauncher<'a> {
-    pub fn new(request: &'a RunnerRequest<'a>) -> Result<Self, ToolError> {
+impl<'a> PythonLauncher<'a> {
+    /// It prefers an environment that has `package`.
+    pub fn new(request: &'a RunnerRequest<'a>, package: Option<&str>) -> Result<Self, ToolError> {
         let imports = Imports::new(request)?;
-        let environment = environment::of(request)?.map(|original| imports.environment_for(&original)).transpose()?;
+        let environment = environment::of(request, package)?.map(|it| imports.environment_for(&it)).transpose()?;
         Ok(Self { request, imports, environment })
     }
 
-    /// The command loads the plug-in from `folder`, and collects `files`, or else all that pytest finds.
-    /// Start it before the tree changes again.
-    pub fn command(&self, folder: &Path, files: &[PathBuf]) -> Result<Command, ToolError> {
+    /// The environment's interpreter, if there is an environment.
+    pub fn interpreter(&self) -> Option<PathBuf> {
+        self.environment.as_ref().map(|environment| environment.join("bin/python"))
+    }
+
+    /// The runner's `command`, or else what `usual` makes of the interpreter.
+    pub fn plain_command(&self, usual: impl FnOnce(Option<&Path>) -> Command) -> Result<Command, ToolError> {
         let request = self.request;
-        bytecode::remove_outdated(request.env.tree)?;
-        let mut command = in_environment(request, self.environment.as_deref())?;
+        let mut command = match (&self.environment, environment::in_command(request)) {
+            (Some(environment), Some((_, program))) => {
+                let mut command = process::command(environment.join("bin").join(program));
+                request.enter_dir(command.args(&request.runner.command[1..]));
+                command
+            }
+            _ => request.command(|| Ok(usual(self.interpreter().as_deref())))?,
+        };
+        if let Some(environment) = &self.environment {
+            put_in_front(command.env("VIRTUAL_ENV", environment), "PATH", [environment.join("bin")]);
+        }
+        Ok(command)
+    }
+
+    /// The same with the check of imports, and with the plug-in in `folder` on the path.
+    /// Start it before the tree changes again.
+    pub fn command(&self, usual: impl FnOnce(Option<&Path>) -> Command, folder: &Path) -> Result<Command, ToolError> {
+        bytecode::remove_outdated(self.request.env.tree)?;
+        let mut command = self.plain_command(usual)?;
+        // The runner's folder is importable, as under `python -m pytest`.
+        put_in_front(&mut command, "PYTHONPATH", [self.imports.folder().into(), folder.into(), self.request.dir()]);
+        Ok(command)
+    }
+}
+
+pub struct PytestLauncher<'a> {
+    pub python: PythonLauncher<'a>,
+}
+
+impl<'a> PytestLauncher<'a> {
+    pub fn new(request: &'a RunnerRequest<'a>) -> Result<Self, ToolError> {
+        Ok(Self { python: PythonLauncher::new(request, Some("pytest"))? })
+    }
+
+    /// The command loads the plug-in from `folder`, and collects `files`, or else all that pytest finds.
+    pub fn command(&self, folder: &Path, files: &[PathBuf]) -> Result<Command, ToolError> {
+        let request = self.python.request;
+        let mut command = self.python.command(usual, folder)?;
         command
             .args(["-p", "specdeck_pytest", "--continue-on-collection-errors", "--maxfail=0", "--color=no"])
             .args(files);
-        // The runner's folder is importable, as under `python -m pytest`.
-        put_in_front(&mut command, "PYTHONPATH", [self.imports.folder().into(), folder.into(), request.dir()]);
+        if files.is_empty() && request.runner.command.is_empty() {
+            let tests = layout::folder_with_settings(request.all_runners, &request.runner.dir);
+            command.args(tests.map(|dir| request.env.tree.root.join(dir)));
+        }
         let inner = request.inner_runner_dirs().filter(|_| !request.is_by_name());
         let ignored = inner.map(|dir| request.env.tree.root.join(dir)).chain(nested_checkouts(request));
         command.args(ignored.map(|dir| format!("--ignore={}", dir.display())));
@@ -55,26 +98,11 @@ impl<'a> PytestLauncher<'a> {
     }
 }
 
-fn in_environment(request: &RunnerRequest, environment: Option<&Path>) -> Result<Command, ToolError> {
-    let python = |program: &Path| {
-        let mut command = process::command(program);
-        command.args(["-m", "pytest"]);
-        command
-    };
-    let mut command = match (environment, environment::in_command(request)) {
-        (Some(environment), Some((_, program))) => {
-            let mut command = process::command(environment.join("bin").join(program));
-            request.enter_dir(command.args(&request.runner.command[1..]));
-            command
-        }
-        _ => request.command(|| match environment {
-            Some(environment) => Ok(python(&environment.join("bin/python"))),
-            None if environment::is_on_path("pytest") => Ok(process::command("pytest")),
-            None => Ok(python(Path::new("python3"))),
-        })?,
-    };
-    if let Some(environment) = environment {
-        put_in_front(command.env("VIRTUAL_ENV", environment), "PATH", [environment.join("bin")]);
+pub fn usual(python: Option<&Path>) -> Command {
+    if python.is_none() && environment::is_on_path("pytest") {
+        return process::command("pytest");
     }
-    Ok(command)
+    let mut command = process::command(python.unwrap_or(Path::new("python3")));
+    command.args(["-m", "pytest"]);
+    command
 }

@@ -12,15 +12,15 @@ use crate::vcs;
 /// Poetry only looks a path up, so more than this means that it hangs.
 const POETRY_LIMIT: Duration = Duration::from_secs(60);
 
-/// The environment to run the tests in. It is the user's, also for a scratch copy.
-pub fn of(request: &RunnerRequest) -> Result<Option<PathBuf>, ToolError> {
+/// The environment to run the tests in, which need `package`. It is the user's, also for a scratch copy.
+pub fn of(request: &RunnerRequest, package: Option<&str>) -> Result<Option<PathBuf>, ToolError> {
     match request.runner.command.first() {
         // Poetry would make an empty environment for each new path.
         Some(program) if program != "poetry" => {
             let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|folder| folder.is_dir());
             Ok(in_command(request).map(|(environment, _)| environment).or(active))
         }
-        _ => find(request),
+        _ => find(request, package),
     }
 }
 
@@ -31,8 +31,8 @@ pub fn in_command<'a>(request: &RunnerRequest<'a>) -> Option<(PathBuf, &'a str)>
     environment.join("pyvenv.cfg").is_file().then_some((environment, program))
 }
 
-/// The first environment that has pytest, or else the first at all.
-fn find(request: &RunnerRequest) -> Result<Option<PathBuf>, ToolError> {
+/// The first environment that has the package, or else the first at all.
+fn find(request: &RunnerRequest, package: Option<&str>) -> Result<Option<PathBuf>, ToolError> {
     let home = request.env.home;
     let main = || vcs::other_checkouts(home).into_iter().next();
     let own = || Ok(in_checkout(request, home));
@@ -40,14 +40,14 @@ fn find(request: &RunnerRequest) -> Result<Option<PathBuf>, ToolError> {
     let of_main = || {
         let Some(main) = main() else { return Ok(Vec::new()) };
         let found = [in_checkout(request, &main), of_poetry(request, &main)?].concat();
-        Ok(found.into_iter().filter(|environment| has_pytest(environment)).collect())
+        Ok(found.into_iter().filter(|environment| has_package(environment, package)).collect())
     };
     let places: [&dyn Fn() -> Result<Vec<PathBuf>, ToolError>; 5] =
-        [&own, &|| made_by_uv(request), &|| of_poetry(request, home), &active, &of_main];
+        [&own, &|| made_by_uv(request, package), &|| of_poetry(request, home), &active, &of_main];
     let mut first = None;
     for place in places {
         for environment in place()?.into_iter().filter(|folder| folder.join("bin/python").is_file()) {
-            if has_pytest(&environment) {
+            if has_package(&environment, package) {
                 return Ok(Some(environment));
             }
             first.get_or_insert(environment);
@@ -67,10 +67,11 @@ fn in_checkout(request: &RunnerRequest, root: &Path) -> Vec<PathBuf> {
 }
 
 /// Has uv install what `uv.lock` lists, as `uv run` would. A fresh worktree has no environment yet.
-fn made_by_uv(request: &RunnerRequest) -> Result<Vec<PathBuf>, ToolError> {
+fn made_by_uv(request: &RunnerRequest, package: Option<&str>) -> Result<Vec<PathBuf>, ToolError> {
     let tree = request.env.tree;
     let lock = folders(request).find_map(|dir| Some((tree.text(&dir.join("uv.lock"))?, dir)));
-    let Some((_, dir)) = lock.filter(|(lock, _)| lock.contains("name = \"pytest\"") && is_on_path("uv")) else {
+    let lists_it = |lock: &str| package.is_none_or(|name| lock.contains(&format!("name = \"{name}\"")));
+    let Some((_, dir)) = lock.filter(|(lock, _)| lists_it(lock) && is_on_path("uv")) else {
         return Ok(Vec::new());
     };
     if request.env.is_confined() {
@@ -87,7 +88,7 @@ fn made_by_uv(request: &RunnerRequest) -> Result<Vec<PathBuf>, ToolError> {
     request.enter_dir(command.args(["sync", "--frozen", "--inexact"]).args(flag_for_pytest(&manifest)));
     request.announce("installing what uv.lock lists");
     request.start(Job::new(command), &mut ())?;
-    if has_pytest(&environment) {
+    if has_package(&environment, package) {
         return Ok(vec![environment]);
     }
     // Without a network the install fails. Another environment may still serve, and an empty one would hide it.
@@ -166,11 +167,12 @@ pub fn is_on_path(program: &str) -> bool {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).is_file())
 }
 
-fn has_pytest(environment: &Path) -> bool {
+fn has_package(environment: &Path, package: Option<&str>) -> bool {
+    let Some(name) = package else { return environment.join("bin/python").is_file() };
     let settings = fs::read_to_string(environment.join("pyvenv.cfg")).unwrap_or_default();
     settings.contains("include-system-site-packages = true")
-        || environment.join("bin/pytest").is_file()
-        || site_packages(environment).any(|folder| folder.join("pytest").is_dir())
+        || environment.join("bin").join(name).is_file()
+        || site_packages(environment).any(|folder| folder.join(name).is_dir())
 }
 
 pub fn site_packages(environment: &Path) -> impl Iterator<Item = PathBuf> + use<> {

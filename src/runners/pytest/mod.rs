@@ -4,12 +4,17 @@ mod bytecode;
 mod command;
 mod environment;
 mod imports;
+mod layout;
 mod mutants;
+mod other_tools;
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use command::PytestLauncher;
+pub use command::PythonLauncher;
 pub use environment::poetry_environment;
+pub use other_tools::pattern_of;
 
 use super::is_written_for;
 use super::mutants::baseline::Prepare;
@@ -17,18 +22,8 @@ use super::report::TestReport;
 use super::tool::TestTool;
 use super::{Query, RunnerRequest, Runners, Selection, ToolError, follow};
 use crate::base::RepoPath;
-use crate::source::{Tree, is_test_file};
-
-const MANIFESTS: [&str; 8] = [
-    "pyproject.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    "setup.cfg",
-    "setup.py",
-    "tox.ini",
-    "requirements.txt",
-];
+use crate::settings::RunnerKind;
+use crate::source::Tree;
 
 pub struct Pytest;
 
@@ -57,14 +52,31 @@ impl TestTool for Pytest {
         ToolError::quoting(cause, &output)
     }
 
-    fn is_set_up_by(&self, _: &Runners, file: &RepoPath) -> bool {
-        let is_for_tests = || is_test_file(&file.parent().unwrap_or_default().join("x.py"));
-        MANIFESTS.contains(&file.file_name()) && !(file.file_name() == "requirements.txt" && is_for_tests())
+    fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {
+        let mut command = PythonLauncher::new(request, Some("pytest"))?.plain_command(command::usual)?;
+        command.arg("--version");
+        Ok(Some(command))
+    }
+
+    /// A `manage.py` beneath a project is a site of its own, unless the project's tests start it.
+    fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
+        let is_site = |dir: RepoPath| {
+            let is_django = |dir: &RepoPath| self.gives_way_to(project, dir) == Some(RunnerKind::Django);
+            is_django(&dir) && !std::iter::successors(dir.parent(), RepoPath::parent).any(|outer| is_django(&outer))
+        };
+        layout::marks_a_project(project, file) || file.file_name() == "manage.py" && file.parent().is_some_and(is_site)
+    }
+
+    fn gives_way_to(&self, project: &Runners, dir: &RepoPath) -> Option<RunnerKind> {
+        other_tools::kind_in(project, dir)
+    }
+
+    fn is_installed_in(&self, project: &Runners, dir: &RepoPath) -> bool {
+        layout::is_installed_in(project, dir, self.package_name(project.tree, &dir.join("pyproject.toml")).as_deref())
     }
 
     fn finds_without_a_manifest(&self, file: &RepoPath) -> bool {
-        let name = file.file_name();
-        name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
+        layout::is_named_as_a_test(file)
     }
 
     fn package_name(&self, tree: Tree, file: &RepoPath) -> Option<String> {
@@ -92,6 +104,17 @@ impl TestTool for Pytest {
 
     fn unit_of<'a>(&self, file: &'a RepoPath) -> Option<&'a str> {
         file.file_name().strip_suffix(".py")
+    }
+
+    /// The path has at least a package and a module. It may start at any folder, since any may be on Python's path.
+    fn after_module<'a>(&self, file: &RepoPath, name: &'a str) -> Option<&'a str> {
+        let path = file.as_str().strip_suffix(".py").filter(|_| name.contains('.'))?.replace('/', ".");
+        let tails = path.match_indices('.').map(|(at, _)| &path[at + 1..]);
+        let mut modules = [path.as_str()].into_iter().chain(tails).filter(|module| module.contains('.'));
+        modules.find_map(|module| match name.strip_prefix(module)? {
+            "" => Some(""),
+            rest => rest.strip_prefix('.').filter(|rest| !rest.is_empty()),
+        })
     }
 }
 
@@ -122,22 +145,11 @@ fn list(request: &RunnerRequest) -> Result<Files, ToolError> {
 
 fn run_listed<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: TestReport<'a>) -> Result<(), ToolError> {
     let tool = PytestLauncher::new(request)?;
-    loop {
-        let mut folder = command::plugin_folder(request.env, &files.paths)?;
-        let command = tool.command(folder.path(), if files.is_complete { &files.paths } else { &[] })?;
-        let run = follow::follow(request, command, &mut folder, &mut report, &|_| true)?;
-        let running: Vec<_> = run.activity.open().flat_map(|(_, group)| &group.running).collect();
-        let was_in_a_test = running.iter().any(|test| report.result(test).is_none());
-        for test in running {
-            report.record(test.clone(), run.result_of_unfinished_test(request));
-        }
-        if !was_in_a_test && !run.is_complete {
-            report.mark_broken(request.runner.dir.clone(), run.error(request));
-        }
-        if !was_in_a_test || report.pending().is_empty() {
-            tool.imports.check_origins()?;
-            report.finish();
-            return Ok(());
-        }
-    }
+    follow::until_all_have_run(request, &mut report, &|| {
+        let folder = command::plugin_folder(request.env, &files.paths)?;
+        Ok((tool.command(folder.path(), if files.is_complete { &files.paths } else { &[] })?, folder))
+    })?;
+    tool.python.imports.check_origins()?;
+    report.finish();
+    Ok(())
 }

@@ -1,12 +1,16 @@
 //! Runs the gate on small projects with the real tools.
 
 mod cargo;
+mod detection;
 mod go;
 mod junit;
+mod mocha;
 mod naming;
 mod node;
+mod node_test;
 mod pytest;
 mod suite;
+mod unittest;
 
 use std::collections::HashMap;
 use std::fs;

@@ -27,7 +27,7 @@ describe('set up', () => {
 
 const HANGS: &str = "test('before', () => {}); test('spins', () => { for (;;); }); test('after', () => {});";
 
-fn modules() -> std::ffi::OsString {
+pub(super) fn modules() -> std::ffi::OsString {
     std::env::var_os("SPECDECK_TEST_NODE_MODULES").expect("SPECDECK_TEST_NODE_MODULES is not set")
 }
 

@@ -149,3 +149,14 @@ fn a_file_outside_the_rootdir_is_found() {
     ]);
     project.expect(&[("tests/test_a.py::test_a", Pass)]);
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn settings_in_the_folder_of_tests_apply() {
+    let project = Project::new(&[
+        ("pyproject.toml", ""),
+        ("tests/pytest.ini", "[pytest]\npython_functions = check_*"),
+        ("tests/test_a.py", "def check_a(): pass"),
+    ]);
+    super::suite::assert_shows(&project.whole_suite(), &["tests/test_a.py::check_a pass"]);
+}

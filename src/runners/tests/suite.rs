@@ -21,7 +21,7 @@ impl Project {
         self.with_env(|env| suite::run(env, &selection, &|_, _| {}).unwrap())
     }
 
-    fn whole_suite(&self) -> SuiteRun {
+    pub(super) fn whole_suite(&self) -> SuiteRun {
         self.suite(SuiteSelection::All)
     }
 
@@ -42,7 +42,7 @@ impl Project {
 
 /// Each row is a test's id and its verdict, or an error's key.
 #[track_caller]
-fn assert_shows(run: &SuiteRun, rows: &[&str]) {
+pub(super) fn assert_shows(run: &SuiteRun, rows: &[&str]) {
     let tests = run
         .tests
         .iter()

@@ -13,10 +13,14 @@ use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
 use crate::runners::mutants::mutant::SourceFile;
 use crate::runners::mutants::reach::NO_SWITCH;
 use crate::runners::mutants::workers::{Loading, Pool, Report, WarmRunner};
+use crate::settings::RunnerKind;
 
 const UNPARSABLE: &str = "the tests' Python cannot compile this file";
 
 pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
+    if setup.request.runner.kind != RunnerKind::Pytest && !setup.request.runner.command.is_empty() {
+        return Err(ToolError::new("a proof needs pytest, which this runner's `command` does not start"));
+    }
     let runtime = plugin_folder(setup.request.env, &[])?;
     let tool = Arc::new(PytestLauncher::new(setup.request)?);
     let (shared, folder) = (Arc::clone(&tool), runtime.path().to_owned());
@@ -24,7 +28,7 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let (pool, mut baseline) = (Pool::new(setup.request, Box::new(command)), Baseline::default());
     let start = start_once_files_compile(setup, &pool, runtime.path(), &mut baseline)?;
     let runner = WarmRunner::new(pool, Loading::OnceForAllOrders, &start, runtime, setup.files, &mut baseline)?;
-    tool.imports.check_origins()?;
+    tool.python.imports.check_origins()?;
     Ok((baseline, Box::new(runner)))
 }
 

@@ -1,5 +1,6 @@
 """Python imports this at start-up, which brings specdeck's import check into every process that a test starts."""
 
+import os
 import sys
 from importlib.machinery import PathFinder
 
@@ -12,3 +13,7 @@ if hidden and hidden.loader and "specdeck_origins" not in specdeck_origins.read(
     module.__file__, module.__spec__ = hidden.origin, hidden
     sys.modules[__name__] = module
     hidden.loader.exec_module(module)
+
+# unittest has no plug-ins, so ours comes in here.
+if "SPECDECK_UNITTEST" in os.environ and PathFinder.find_spec("specdeck_unittest"):
+    __import__("specdeck_unittest")
