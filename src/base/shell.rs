@@ -9,6 +9,8 @@ pub struct SimpleCommand {
     pub text: String,
     /// Whether it stands in a substitution or a subshell.
     pub is_nested: bool,
+    /// The character that ends it, if any. `&&` is given as `None` too, since the script stops if the command fails.
+    pub ended_by: Option<char>,
 }
 
 impl SimpleCommand {
@@ -35,10 +37,10 @@ struct ShellLevel {
 /// In the order in which they would run.
 pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
     let (mut commands, mut outer, mut level) = (Vec::new(), Vec::new(), ShellLevel::default());
-    let mut finish = |level: &mut ShellLevel| {
+    let mut finish = |level: &mut ShellLevel, ended_by: Option<char>| {
         let text = std::mem::take(&mut level.command);
         if !text.trim().is_empty() {
-            commands.push(SimpleCommand { text, is_nested: level.closer.is_some() });
+            commands.push(SimpleCommand { text, is_nested: level.closer.is_some(), ended_by });
         }
     };
     let mut characters = script.char_indices().peekable();
@@ -60,7 +62,7 @@ pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
                 Some((_, escaped)) => level.command.extend([character, escaped]),
             },
             (None, _) if level.closer == Some(character) => {
-                finish(&mut level);
+                finish(&mut level, Some(character));
                 let inner = std::mem::replace(&mut level, outer.pop().unwrap_or_default());
                 if let Some(start) = inner.substitution {
                     let word = shlex::try_quote(&script[start..=at]).unwrap_or_default();
@@ -71,14 +73,15 @@ pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
             (_, '$') if characters.next_if(|(_, next)| *next == '(').is_some() => open(')', Some(at), &mut level),
             (Some(_), _) => level.command.push(character),
             (None, '(') => {
-                finish(&mut level);
+                finish(&mut level, Some(character));
                 open(')', None, &mut level);
             }
             (None, '#') if level.command.chars().next_back().is_none_or(char::is_whitespace) => {
                 while characters.next_if(|(_, next)| *next != '\n').is_some() {}
             }
             (None, '&') if level.command.ends_with(['<', '>']) => level.command.push(character),
-            (None, ';' | '|' | '&' | ')' | '\n') => finish(&mut level),
+            (None, '&') if characters.next_if(|(_, next)| *next == '&').is_some() => finish(&mut level, None),
+            (None, ';' | '|' | '&' | ')' | '\n') => finish(&mut level, Some(character)),
             (None, _) => {
                 level.quote = Some(character).filter(|quote| ['\'', '"'].contains(quote));
                 level.command.push(character);
@@ -86,7 +89,7 @@ pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
         }
     }
     for mut unclosed in outer.into_iter().chain([level]) {
-        finish(&mut unclosed);
+        finish(&mut unclosed, None);
     }
     commands
 }

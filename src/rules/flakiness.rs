@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::suite::failures;
+use super::suite::{Flakiness, failures};
 use crate::base::Result;
 use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, Verdict};
@@ -12,15 +12,6 @@ use crate::verdict::{TestId, Verdict};
 pub enum Rerun<'a> {
     Alone(&'a BTreeSet<TestId>),
     AsAtFirst,
-}
-
-#[derive(Debug, Default)]
-pub struct Flakiness {
-    /// They failed, and then passed both alone and among the others.
-    pub flaky: BTreeSet<TestId>,
-    /// Some test fails only when the others run too.
-    pub depends_on_others: bool,
-    pub reruns: Vec<SuiteRun>,
 }
 
 pub fn sort_out(first: &SuiteRun, mut rerun: impl FnMut(Rerun) -> Result<SuiteRun>) -> Result<Flakiness> {

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::flakiness::Flakiness;
 use crate::base::text::{self, count, listed};
 use crate::verdict::suite::{RunnerError, SuiteRun, TestState};
 use crate::verdict::{Check, CheckKind, Evidence, Excuse, TestId, TestResult, Verdict};
@@ -69,6 +68,15 @@ impl<'a> SuiteFailure<'a> {
 fn failed_line(test: &TestResult) -> Option<&str> {
     let (at, source) = (test.failed_at.as_ref()?, test.source.as_ref()?);
     source.text.lines().nth(at.line.checked_sub(source.at.line)?).filter(|_| at.path == source.at.path)
+}
+
+#[derive(Debug, Default)]
+pub struct Flakiness {
+    /// They failed, and then passed both alone and among the others.
+    pub flaky: BTreeSet<TestId>,
+    /// Some test fails only when the others run too.
+    pub depends_on_others: bool,
+    pub reruns: Vec<SuiteRun>,
 }
 
 pub struct SuiteFacts<'a> {

@@ -10,14 +10,14 @@ use regex::Regex;
 
 use super::layout::folded;
 use super::plan::{CopyPlan, Entry};
-use super::{outside, python};
+use super::python;
 use crate::base::Result;
 use crate::base::secrets::is_secret_file;
 use crate::base::text::regex;
 use crate::vcs::Repo;
 
 /// The names of ignored files and folders that are not built from the project's code.
-static NOT_BUILT: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static NOT_BUILT: LazyLock<Regex> = LazyLock::new(|| {
     let settings = r"\.env(\..*)?|.*\.env|\.npmrc|\.python-version|\.cargo|local_settings\.py|go\.work(\.sum)?";
     let lock_files = r"(Cargo|uv|poetry|yarn)\.lock|package-lock\.json|pnpm-lock\.yaml";
     let installed = r"vendor|\.yarn|\.pnp\..*|_version\.py";
@@ -66,19 +66,6 @@ pub(super) fn add(plan: &mut CopyPlan, repo: &Repo, included: &[PathBuf]) -> Res
         plan.add_copy(&original, &plan.layout.mirrored(&original), &|path| path == root || dir.starts_with(path))?;
     }
     Ok(())
-}
-
-/// The ignored paths that a copy lacks and a test may read. Caches and other checkouts are none of them.
-pub fn ignored_data(repo: &Repo) -> Result<Vec<PathBuf>> {
-    let is_data = |path: &PathBuf| {
-        let (on_disk, name) = (repo.root.join(path), path.file_name().unwrap_or_default().to_string_lossy());
-        !NOT_BUILT.is_match(&name)
-            && !["node_modules", "__pycache__", ".jj", ".specdeck"].contains(&&*name)
-            && !python::is_environment(&on_disk)
-            && ["CACHEDIR.TAG", ".git"].iter().all(|mark| !on_disk.join(mark).exists())
-            && !outside::is_too_large(&on_disk, |_| false)
-    };
-    Ok(repo.ignored()?.iter().map(|path| path.as_ref().to_owned()).filter(is_data).collect())
 }
 
 /// Installed packages keep theirs, which are published, and may be certificates that they need.

@@ -6,6 +6,7 @@ mod checkpoint;
 mod credentials;
 mod go_cache;
 mod home;
+mod ignored_data;
 mod layout;
 mod outside;
 mod plan;
@@ -19,9 +20,9 @@ mod update;
 mod variables;
 mod watch;
 
-pub use borrowed::ignored_data;
 pub use checkout::Checkout;
 pub use checkpoint::Checkpoint;
+pub use ignored_data::ignored_data;
 pub use python::python_stand_in;
 pub use sandbox::{WorktreeSandbox, describe_sandbox, sandbox_for_copy};
 pub use slots::{Freed, Trust, remove_unused};

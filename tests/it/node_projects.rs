@@ -36,6 +36,22 @@ fn the_suite_has_the_scripts_filters_its_coverage_and_each_start_of_the_tool() {
 
 #[test]
 #[ignore = "needs vitest"]
+fn the_suite_has_the_scripts_other_commands_but_none_that_rewrites_files() {
+    let repo = project("sh lint.sh && sh format.sh --write && vitest run")
+        .with("lint.sh", "! grep -n var shop.js")
+        .with("format.sh", "echo >> shop.js")
+        .with("shop.js", "var old;\n")
+        .git()
+        .with("shop.js", "var old;\nvar fee;\n");
+    repo.green(&[]);
+    repo.refused(&APPROVE, "sh lint.sh");
+    repo.write("shop.js", "var old;\nlet fee;\n");
+    assert_holds(&repo.ok(&APPROVE), "sh lint.sh also fails at base");
+    assert_eq!(repo.read("shop.js"), "var old;\nlet fee;\n");
+}
+
+#[test]
+#[ignore = "needs vitest"]
 fn a_package_that_is_imported_through_its_build_is_built_when_it_has_changed() {
     let build = r#""scripts": {"build": "mkdir -p dist && cp src/index.js dist/ && echo >> $SANDBOX/built"}"#;
     let repo = project("vitest run")

@@ -34,7 +34,7 @@ fn the_copy_has_local_settings_and_no_build_output() {
     let repo = repo.with("dist/answer", "").with("a.gen", "").with(".env", "A=1").with("data/rows", "rows");
     assert_eq!(
         in_copy(&repo.at(".").with(".env.untracked", ""), "ls -A"),
-        ".env\n.git\n.gitignore\ncheck.sh\nspecdeck.toml\nspecs\nsrc"
+        ".env\n.env.untracked\n.git\n.gitignore\ncheck.sh\nspecdeck.toml\nspecs\nsrc"
     );
     repo.write("specdeck.toml", &format!("scratch_include = [\"data\"]\n{SETTINGS}"));
     assert_eq!(in_copy(&repo, "cat data/rows; echo new > data/rows; echo B=2 > .env"), "rows");

@@ -3,7 +3,7 @@
 use crate::sandbox::*;
 
 const APPROVE: [&str; 3] = ["approve", SPEC, "--yes"];
-const OLD_TEST: &str = "#[test]\nfn old_works() {\n    assert_eq!(demo::old(), 1);\n}\n";
+const OLD_TEST: &str = "#[test]\nfn old_works() {\n    assert!(demo::old() == 1, \"it is no longer one\");\n}\n";
 
 /// Each file in `t/` is a test, and what it prints is its message.
 const SCRIPTS: &str = r#"

@@ -97,7 +97,7 @@ fn execute_once(
     pipeline::judge(Stage::Execute, &cx, &mut drafts)?;
 
     let (after, mut moved) = changes_during_the_run(state)?;
-    let only_lock_files = !moved.is_empty() && moved.iter().all(pipeline::is_lock_file);
+    let only_lock_files = !moved.is_empty() && moved.iter().all(rewrites::is_written_by_builds);
     let with_lock_files = after.filter(|_| only_lock_files);
     let with_lock_files =
         with_lock_files.map(|after| load::of_snapshot(project, after, None, state.options.clone())).transpose()?;

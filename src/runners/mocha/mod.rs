@@ -24,7 +24,7 @@ fn is_mocha(word: &str) -> bool {
 }
 
 fn starts_mocha(step: &Step) -> bool {
-    let may_start_it = ["node", "tsx", "dotenv", "dotenvx", "env-cmd", "pnpm", "yarn"].contains(&step.program());
+    let may_start_it = ["node", "tsx", "pnpm", "yarn"].contains(&step.program());
     is_mocha(step.program()) || may_start_it && step.words.iter().any(|word| is_mocha(word))
 }
 
@@ -37,16 +37,14 @@ impl TestTool for Mocha {
         if request.runner.command.is_empty() {
             steps::installed_program(request, "mocha")?;
         }
-        let (launcher, mut report) =
-            (StepLauncher::prepare(request, starts_mocha, &["mocha"])?, TestReport::new(request));
-        for step in &launcher.steps {
-            follow::until_all_have_run(request, &mut report, &|| {
+        let (launcher, mut report) = (StepLauncher::new(request)?, TestReport::new(request));
+        launcher.run_script(&starts_mocha, &["mocha"], &mut report, &|step, report| {
+            follow::until_all_have_run(request, report, &|| {
                 let folder = EventFolder::new(request.env, &[REPORTER, steps::EVENTS])?;
                 let step = with_own_flags(step, request, &folder);
                 Ok((launcher.command(&step, None), folder))
-            })?;
-        }
-        launcher.packages.check_origins()?;
+            })
+        })?;
         report.finish();
         Ok(())
     }

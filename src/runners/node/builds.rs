@@ -6,10 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use serde_json::Value;
 
 use super::manifest;
-use super::packages::is_imported;
 use crate::base::RepoPath;
 use crate::base::process::{self, Job};
-use crate::runners::{RunnerRequest, ToolError, origins, printed};
+use crate::runners::{RunnerRequest, ToolError, is_written_for, origins, printed};
 use crate::source::{is_test_file, may_hold_tests};
 
 struct Package<'a> {
@@ -112,6 +111,16 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// Whether a test, or code outside the package in `dir`, names that package in a string.
+pub fn is_imported(request: &RunnerRequest, name: &str, dir: &RepoPath) -> bool {
+    let tree = request.env.tree;
+    let pattern = format!(r#"\b(?:from|import|require\w*)\s*\(?\s*["']{}["'/]"#, regex::escape(name));
+    let scripts = tree.files.iter().filter(|file| is_written_for(request.runner.kind, file));
+    let mut texts =
+        scripts.filter(|file| is_test_file(file) || !file.is_within(dir)).filter_map(|file| tree.text(file));
+    regex::Regex::new(&pattern).map_or(true, |pattern| texts.any(|text| pattern.is_match(&text)))
+}
+
 /// The entry points that are in no snapshot. If no checkout has one, the project's tests do without a build.
 fn outputs(request: &RunnerRequest, package: &Package) -> Vec<RepoPath> {
     let (tree, mut entries) = (request.env.tree, Vec::new());
@@ -133,8 +142,16 @@ fn outputs(request: &RunnerRequest, package: &Package) -> Vec<RepoPath> {
 fn add_strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
     match value {
         Value::String(text) => found.push(text),
-        Value::Array(items) => items.iter().for_each(|item| add_strings(item, found)),
-        Value::Object(table) => table.values().for_each(|item| add_strings(item, found)),
+        Value::Array(items) => {
+            for item in items {
+                add_strings(item, found);
+            }
+        }
+        Value::Object(table) => {
+            for item in table.values() {
+                add_strings(item, found);
+            }
+        }
         _ => {}
     }
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use super::manifest;
 use super::packages::Packages;
 use super::script::TestScript;
+use super::steps;
 use crate::base::{RepoPath, process};
+use crate::runners::scripts::Step;
 use crate::runners::{RunnerRequest, ToolError, origins};
 use crate::settings::RunnerKind;
 
@@ -49,15 +50,10 @@ pub struct NodeLauncher<'a> {
 }
 
 impl<'a> NodeLauncher<'a> {
-    /// One for each time that the `test` script starts the tool, and at least one.
-    pub fn all(request: &'a RunnerRequest<'a>) -> Result<Vec<Self>, ToolError> {
-        let RunnerRequest { env, runner, .. } = request;
-        let manifest = manifest::read(env.tree, &runner.dir.join("package.json")).filter(|_| runner.command.is_empty());
-        let inherited = |name: &str| std::env::var(name).ok();
-        let mut scripts = TestScript::parse(&manifest.unwrap_or_default(), runner.kind.word(), &inherited);
-        scripts.resize_with(scripts.len().max(1), TestScript::default);
-        let packages = Arc::new(Packages::new(request)?);
-        Ok(scripts.into_iter().map(|script| Self { request, packages: Arc::clone(&packages), script }).collect())
+    /// Without a step that starts the tool, it starts with no flags of the project's.
+    pub fn new(request: &'a RunnerRequest<'a>, packages: Arc<Packages<'a>>, step: Option<&Step>) -> Self {
+        let script = step.filter(|_| request.runner.command.is_empty()).and_then(|step| settings_of(step, request));
+        Self { request, packages, script: script.unwrap_or_default() }
     }
 
     /// `reporters` is the folder with our reporters.
@@ -70,7 +66,7 @@ impl<'a> NodeLauncher<'a> {
         let options = self.packages.node_options(origins::variable(&command, "NODE_OPTIONS"));
         command.envs(options.map(|options| ("NODE_OPTIONS", options)));
         // Packages' programs are on the PATH of a script too.
-        origins::put_in_front(&mut command, "PATH", self.program_folders());
+        origins::put_in_front(&mut command, "PATH", steps::program_folders(&request.dir()));
         // A threshold is set for all of the project's tests together.
         let keeps_coverage = matches!(load, Load::Suite) && request.inner_runner_dirs().next().is_none();
         if request.runner.kind == RunnerKind::Vitest {
@@ -129,19 +125,9 @@ impl<'a> NodeLauncher<'a> {
         Ok(command)
     }
 
-    fn program_folders(&self) -> Vec<PathBuf> {
-        let dir = self.request.dir();
-        dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|folder| folder.is_dir()).collect()
-    }
-
     fn usual_command(&self, load: Load) -> Result<Command, ToolError> {
         let (name, script) = (self.request.runner.kind.word(), &self.script);
-        let tool = self.program_folders().into_iter().map(|folder| folder.join(name)).find(|tool| tool.is_file());
-        let tool = tool.ok_or_else(|| {
-            crate::runners::set_up::fault(&format!(
-                "{name} is not in the project's node_modules; install the project's packages"
-            ))
-        })?;
+        let tool = steps::installed_program(self.request, name)?;
         let mut words: Vec<PathBuf> = script.wrapper.iter().map(PathBuf::from).collect();
         if script.node_flags.is_empty() {
             words.push(tool);
@@ -163,6 +149,11 @@ impl<'a> NodeLauncher<'a> {
         command.args(&words[1..]).args(for_suite.flatten().map(|word| with_key(word, name))).args(&script.flags);
         Ok(command)
     }
+}
+
+/// `None` if the step does not start the runner's tool.
+pub fn settings_of(step: &Step, request: &RunnerRequest) -> Option<TestScript> {
+    TestScript::of(step, request.runner.kind.word(), &|name| std::env::var(name).ok())
 }
 
 fn is_coverage(flag: &str) -> bool {

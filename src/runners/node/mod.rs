@@ -12,6 +12,7 @@ mod titles;
 
 use std::collections::BTreeSet;
 use std::process::Command;
+use std::sync::Arc;
 
 use command::{Load, NodeLauncher};
 
@@ -20,6 +21,7 @@ use super::follow::{self, ToolRun};
 use super::is_written_for;
 use super::mutants::baseline::Prepare;
 use super::report::{TestKey, TestReport};
+use super::scripts::Step;
 use super::tool::TestTool;
 use super::{Query, RunnerRequest, Runners, Selection, ToolError, excerpt};
 use crate::base::RepoPath;
@@ -117,10 +119,12 @@ fn run_listed<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: Test
         }
         _ => String::new(),
     };
-    for tool in NodeLauncher::all(request)? {
-        run_files(&tool, files.clone(), &wanted, &mut report)?;
-        tool.packages.check_origins()?;
-    }
+    let launcher = steps::StepLauncher::new(request)?;
+    let starts_tool = |step: &Step| command::settings_of(step, request).is_some();
+    launcher.run_script(&starts_tool, &[request.runner.kind.word()], &mut report, &|step, report| {
+        let tool = NodeLauncher::new(request, Arc::clone(&launcher.packages), Some(step));
+        run_files(&tool, files.clone(), &wanted, report)
+    })?;
     report.finish();
     Ok(())
 }

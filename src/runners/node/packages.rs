@@ -6,12 +6,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::builds;
+use super::builds::{self, is_imported};
 use crate::base::RepoPath;
-use crate::runners::is_written_for;
 use crate::runners::origins::{self, OriginCheck};
 use crate::runners::{RunnerRequest, ToolError};
-use crate::source::is_test_file;
 
 const SCRIPT: (&str, &str) = ("origins.cjs", include_str!("plugin/origins.cjs"));
 const MODULES: &str = "node_modules";
@@ -101,16 +99,6 @@ fn installed_in(modules: &Path) -> Vec<(String, PathBuf)> {
         false => vec![(name, path)],
     });
     with_scoped.collect()
-}
-
-/// Whether a test, or code outside the package in `dir`, names that package in a string.
-pub fn is_imported(request: &RunnerRequest, name: &str, dir: &RepoPath) -> bool {
-    let tree = request.env.tree;
-    let pattern = format!(r#"\b(?:from|import|require\w*)\s*\(?\s*["']{}["'/]"#, regex::escape(name));
-    let scripts = tree.files.iter().filter(|file| is_written_for(request.runner.kind, file));
-    let mut texts =
-        scripts.filter(|file| is_test_file(file) || !file.is_within(dir)).filter_map(|file| tree.text(file));
-    regex::Regex::new(&pattern).map_or(true, |pattern| texts.any(|text| pattern.is_match(&text)))
 }
 
 /// Adds the link that an install in this worktree would make, wherever Node would find another checkout's package.

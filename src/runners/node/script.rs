@@ -1,38 +1,15 @@
-//! Reads what the `test` script of a `package.json` sets for vitest or jest.
-//!
-//! The script itself is not run, since it may also lint, build or watch.
+//! Reads what a step of the `test` script sets for vitest or jest, and which of its flags are passed on.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value;
 
-use crate::base::shell::simple_commands;
 use crate::base::text::regex;
+use crate::runners::scripts::Step;
 
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^([A-Za-z_]\w*)=(.*)$"));
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})"));
 
-/// These words only lead to the next one.
-const LAUNCHERS: [&str; 14] = [
-    "cross-env",
-    "cross-env-shell",
-    "env",
-    "export",
-    "exec",
-    "npx",
-    "npm",
-    "pnpm",
-    "yarn",
-    "bunx",
-    "run",
-    "run-script",
-    "c8",
-    "nyc",
-];
-/// These load a file of variables and then start the tool.
-const ENV_LOADERS: [&str; 3] = ["dotenv", "dotenvx", "env-cmd"];
 /// specdeck sets these itself, or they would make the tool wait, write snapshots or leave tests out. Each takes a value.
 const REPLACED_FLAGS: [&str; 8] =
     ["--reporter", "--reporters", "--outputFile", "--bail", "-b", "--shard", "--changed", "--changedSince"];
@@ -63,8 +40,6 @@ const REPLACED_SWITCHES: [&str; 20] = [
 const SUITE_FLAGS: [&str; 4] = ["-t", "--testNamePattern", "--testPathPattern", "--testPathPatterns"];
 const SUITE_SWITCHES: [&str; 4] = ["--coverage", "--no-coverage", "--collectCoverage", "--typecheck"];
 const VITEST_COMMANDS: [&str; 3] = ["run", "watch", "dev"];
-/// Scripts may call each other in a circle.
-const DEEPEST_CALL: usize = 8;
 
 /// How the script starts the tool.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
@@ -83,81 +58,32 @@ pub struct TestScript {
 type Inherited<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl TestScript {
-    /// One for each time that the script starts the tool in a way that is understood.
-    pub fn parse(manifest: &Value, tool: &str, inherited: Inherited) -> Vec<Self> {
-        let scripts = &manifest["scripts"];
-        let text = scripts["test"].as_str().unwrap_or_default();
-        ScriptReader { scripts, tool, inherited }.script(text, Self::default(), &[], DEEPEST_CALL)
-    }
-}
-
-struct ScriptReader<'a> {
-    scripts: &'a Value,
-    tool: &'a str,
-    inherited: Inherited<'a>,
-}
-
-impl ScriptReader<'_> {
-    fn script(&self, text: &str, mut outer: TestScript, arguments: &[String], depth: usize) -> Vec<TestScript> {
-        let mut found = Vec::new();
-        for command in simple_commands(text).iter().filter(|command| !command.is_nested) {
-            let Some(words) = command.words() else { continue };
-            let mut own = outer.clone();
-            found.extend(self.command(&[&words, arguments].concat(), &mut own, depth).into_iter().flatten());
-            match words.first().map(String::as_str) {
-                Some("export") => outer = own,
-                // What follows is meant for another folder.
-                Some("cd") => break,
-                _ => {}
+    /// `None` if the step does not start the tool in this folder, or starts it in a way that is not understood.
+    pub fn of(step: &Step, tool: &str, inherited: Inherited) -> Option<Self> {
+        let mut script = Self { wrapper: shlex::split(&step.wrapper.join(" "))?, ..Self::default() };
+        for line in &step.prelude {
+            for word in shlex::split(line.strip_prefix("export ")?)? {
+                if let Some((name, value)) = word.split_once('=') {
+                    script.variables.insert(name.into(), script.expanded(value, inherited));
+                }
             }
         }
-        found
-    }
-
-    fn command(&self, words: &[String], script: &mut TestScript, depth: usize) -> Option<Vec<TestScript>> {
-        let mut after_package_manager = false;
-        for (at, word) in words.iter().enumerate() {
-            let rest = &words[at + 1..];
-            let called = self.scripts[word].as_str().filter(|_| after_package_manager && depth > 0);
-            if let Some(found) = ASSIGNMENT.captures(word) {
-                let value = self.expanded(&found[2], script);
-                script.variables.insert(found[1].into(), value);
-            } else if let Some(text) = called {
-                return Some(self.script(text, script.clone(), rest, depth - 1));
-            } else if self.is_tool(word) {
-                let rest: Vec<_> = rest.iter().map(|word| self.expanded(word, script)).collect();
-                return Some(vec![self.with_arguments(script.clone(), &rest)]);
-            } else if word == "node" {
-                let tool = rest.iter().position(|word| self.is_tool(word))?;
-                script.node_flags = rest[..tool].to_vec();
-                return self.command(&rest[tool..], script, depth);
-            } else if ENV_LOADERS.contains(&word.as_str()) {
-                let is_next = |word: &String| {
-                    self.is_tool(word) || word == "node" || word != "run" && LAUNCHERS.contains(&&**word)
-                };
-                let end = rest.iter().position(is_next)?;
-                script.wrapper.extend_from_slice(&words[at..=at + end]);
-                return self.command(&rest[end..], script, depth);
-            } else if LAUNCHERS.contains(&word.as_str()) || word.starts_with('-') {
-                after_package_manager = ["pnpm", "yarn", "run", "run-script"].contains(&word.as_str())
-                    || after_package_manager && word.starts_with('-');
-            } else {
-                return None;
-            }
+        let words = shlex::split(&step.words.join(" "))?;
+        let (before, after) = words.split_at(words.iter().position(|word| is_tool(word, tool))?);
+        match before {
+            [node, flags @ ..] if node == "node" => script.node_flags = flags.to_vec(),
+            _ if before.iter().all(|word| ["pnpm", "yarn", "run"].contains(&word.as_str())) => {}
+            _ => return None,
         }
-        None
+        let arguments: Vec<_> = after[1..].iter().map(|word| script.expanded(word, inherited)).collect();
+        script.add_arguments(tool, &arguments);
+        Some(script)
     }
 
-    /// The tool's name, or a path to it such as `node_modules/jest/bin/jest.js` or `$(yarn bin jest)`.
-    fn is_tool(&self, word: &str) -> bool {
-        let name = word.rsplit(['/', ' ']).next().unwrap_or(word);
-        [".js", ".mjs", ")", ""].iter().any(|ending| name.strip_suffix(ending) == Some(self.tool))
-    }
-
-    fn expanded(&self, text: &str, script: &TestScript) -> String {
+    fn expanded(&self, text: &str, inherited: Inherited) -> String {
         let value = |found: &Captures| {
             let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
-            let value = script.variables.get(name).cloned().or_else(|| (self.inherited)(name));
+            let value = self.variables.get(name).cloned().or_else(|| inherited(name));
             value
                 .filter(|value| !value.is_empty())
                 .or(found.get(3).map(|usual| usual.as_str().into()))
@@ -166,8 +92,8 @@ impl ScriptReader<'_> {
         VARIABLE.replace_all(text, value).into_owned()
     }
 
-    fn with_arguments(&self, mut script: TestScript, words: &[String]) -> TestScript {
-        let is_vitest = self.tool == "vitest";
+    fn add_arguments(&mut self, tool: &str, words: &[String]) {
+        let is_vitest = tool == "vitest";
         let words = match words {
             [command, rest @ ..] if is_vitest && VITEST_COMMANDS.contains(&command.as_str()) => rest,
             _ => words,
@@ -187,17 +113,22 @@ impl ScriptReader<'_> {
             };
             if let Some(count) = own_values {
                 // A filter goes first, where no flag can take it for a value.
-                script.suite_words.splice(..0, values[count..].iter().cloned());
+                self.suite_words.splice(..0, values[count..].iter().cloned());
             } else if !first.starts_with('-') {
-                script.suite_words.splice(..0, group.iter().cloned());
+                self.suite_words.splice(..0, group.iter().cloned());
             } else if SUITE_FLAGS.contains(&name) || SUITE_SWITCHES.contains(&name) {
-                script.suite_words.extend_from_slice(group);
+                self.suite_words.extend_from_slice(group);
             } else {
-                script.flags.extend_from_slice(group);
+                self.flags.extend_from_slice(group);
             }
         }
-        script
     }
+}
+
+/// The tool's name, or a path to it such as `node_modules/jest/bin/jest.js` or `$(yarn bin jest)`.
+fn is_tool(word: &str, tool: &str) -> bool {
+    let name = word.rsplit(['/', ' ']).next().unwrap_or(word);
+    [".js", ".mjs", ")", ""].iter().any(|ending| name.strip_suffix(ending) == Some(tool))
 }
 
 #[cfg(test)]
@@ -213,8 +144,10 @@ mod tests {
             let suite = script.suite_words.iter().map(|word| format!("[{word}]")).collect();
             [variables, script.wrapper, script.node_flags, vec![tool.into()], script.flags, suite].concat().join(" ")
         };
-        let found = TestScript::parse(&scripts, tool, &|name| (name == "OLD").then(|| "old".into()));
-        found.into_iter().map(line).collect::<Vec<_>>().join("; ")
+        let steps = crate::runners::scripts::npm::steps(&scripts, "test");
+        let found =
+            steps.iter().filter_map(|step| TestScript::of(step, tool, &|name| (name == "OLD").then(|| "old".into())));
+        found.map(line).collect::<Vec<_>>().join("; ")
     }
 
     #[test]
@@ -232,6 +165,7 @@ mod tests {
             ("vitest", "vitest run --typecheck --outputFile.json=x --reporter=dot lib", "vitest [lib] [--typecheck]"),
             ("vitest", "dotenv -e .env.test -- vitest --mode ci", "dotenv -e .env.test -- vitest --mode ci"),
             ("jest", "(cd lib && tsc) && node --inspect $(yarn bin jest) -i", "--inspect jest -i"),
+            ("vitest", "env-cmd -f a.env npm run unit > log", "B=2 env-cmd -f a.env vitest -c u.js"),
             ("vitest", "pnpm unit", "B=2 vitest -c u.js"),
             ("vitest", "TZ=UTC pnpm exec vitest", "TZ=UTC vitest"),
         ] {

@@ -1,22 +1,33 @@
-//! Runs the steps of a `test` script that start mocha or `node --test`, and the builds that come before them.
+//! Goes through the steps of a `test` script: the builds, each start of the test tool, and the other commands.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::packages::Packages;
 use crate::base::RepoPath;
-use crate::base::process::Job;
+use crate::base::process::{Ending, Finished, Job};
+use crate::runners::report::{ReportedResult, TestKey, TestReport};
+use crate::runners::request::timed_out_after;
 use crate::runners::scripts::{Step, npm, program_name};
 use crate::runners::{RunnerRequest, ToolError, origins, printed, set_up};
 use crate::source::Tree;
+use crate::verdict::Verdict;
 
 pub const EVENTS: (&str, &str) = ("events.cjs", include_str!("plugin/events.cjs"));
 const COMPILERS: [&str; 9] = ["tsc", "babel", "swc", "rollup", "esbuild", "tsup", "tshy", "webpack", "coffee"];
 const BUILD_SCRIPTS: [&str; 5] = ["build", "compile", "bundle", "transpile", "generate"];
 /// A few tests need not cover the whole project, so these are left out.
 const COVERAGE_TOOLS: [&str; 3] = ["c8", "nyc", "istanbul"];
+/// These run the scripts of other packages, which have runners of their own.
+const WORKSPACE_TOOLS: [&str; 8] = ["npm", "pnpm", "yarn", "bun", "turbo", "nx", "lerna", "wireit"];
+/// A command with one of these would change the code that is judged, or never end.
+const UNSAFE_FLAGS: [&str; 6] = ["--fix", "--write", "-w", "--watch", "--apply", "-u"];
+
+/// Runs the tests of one step that starts the tool.
+type RunTool<'a, 'r> = &'r dyn Fn(&Step, &mut TestReport<'a>) -> Result<(), ToolError>;
 
 /// What `npm test` starts, for the `package.json` at this path.
 pub fn of_test_script(tree: Tree, file: &RepoPath) -> Vec<Step> {
@@ -24,7 +35,8 @@ pub fn of_test_script(tree: Tree, file: &RepoPath) -> Vec<Step> {
     let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
     let mut steps = npm::steps(&manifest, "test");
     for step in steps.iter_mut().filter(|step| COVERAGE_TOOLS.contains(&step.program())) {
-        let starts_tests = |word: &String| ["node", "tsx", "mocha", "_mocha"].contains(&program_name(word));
+        let starts_tests =
+            |word: &String| ["node", "tsx", "mocha", "_mocha", "jest", "vitest"].contains(&program_name(word));
         if let Some(at) = step.words.iter().position(starts_tests) {
             step.words.drain(..at);
         }
@@ -32,7 +44,7 @@ pub fn of_test_script(tree: Tree, file: &RepoPath) -> Vec<Step> {
     steps
 }
 
-fn program_folders(dir: &Path) -> Vec<PathBuf> {
+pub fn program_folders(dir: &Path) -> Vec<PathBuf> {
     dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|folder| folder.is_dir()).collect()
 }
 
@@ -46,40 +58,62 @@ pub fn installed_program(request: &RunnerRequest, name: &str) -> Result<PathBuf,
 
 pub struct StepLauncher<'a> {
     request: &'a RunnerRequest<'a>,
-    pub packages: Packages<'a>,
-    /// The runner's `command`, or else the steps of the script that start the tool.
-    pub steps: Vec<Step>,
+    pub packages: Arc<Packages<'a>>,
 }
 
 impl<'a> StepLauncher<'a> {
-    /// Runs the script's builds, without which the tests would load an old one. `usual` is for a project without a script.
-    pub fn prepare(
-        request: &'a RunnerRequest<'a>,
-        starts_tool: fn(&Step) -> bool,
+    pub fn new(request: &'a RunnerRequest<'a>) -> Result<Self, ToolError> {
+        Ok(Self { request, packages: Arc::new(Packages::new(request)?) })
+    }
+
+    /// Without its builds, the tests would load an old one. The suite also has the script's other commands, each as a test.
+    /// `usual` starts the tool in a project whose script does not.
+    pub fn run_script(
+        &self,
+        starts_tool: &dyn Fn(&Step) -> bool,
         usual: &[&str],
-    ) -> Result<Self, ToolError> {
-        let configured: Vec<_> = request.runner.command.iter().map(String::as_str).collect();
-        let mut launcher = Self { request, packages: Packages::new(request)?, steps: Vec::new() };
-        let script = of_test_script(request.env.tree, &request.runner.dir.join("package.json"));
+        report: &mut TestReport<'a>,
+        run_tool: RunTool<'a, '_>,
+    ) -> Result<(), ToolError> {
+        let configured: Vec<_> = self.request.runner.command.iter().map(String::as_str).collect();
+        let manifest = self.request.runner.dir.join("package.json");
+        let script = of_test_script(self.request.env.tree, &manifest);
         let Some(last) = script.iter().rposition(starts_tool).filter(|_| configured.is_empty()) else {
-            launcher.steps.push(Step::of(if configured.is_empty() { usual } else { &configured }));
-            return Ok(launcher);
+            run_tool(&Step::of(if configured.is_empty() { usual } else { &configured }), report)?;
+            return self.packages.check_origins();
         };
-        for step in &script[..=last] {
+        for (at, step) in script.iter().enumerate() {
             if starts_tool(step) {
-                launcher.steps.push(step.clone());
-            } else if is_build(step) {
-                launcher.build(step)?;
+                run_tool(step, report)?;
+            } else if at < last && is_build(step) {
+                self.build(step)?;
+            } else if self.request.selects(Some(&manifest)) && can_run_alone(step) {
+                let test = TestKey { file: Some(manifest.clone()), parts: vec![step.words.join(" ")] };
+                report.record(test, self.run_as_test(step)?);
             }
         }
-        Ok(launcher)
+        self.packages.check_origins()
+    }
+
+    /// The message is short, so that a failure is compared with base by all that it prints.
+    fn run_as_test(&self, step: &Step) -> Result<ReportedResult, ToolError> {
+        let finished = self.run(step)?;
+        let result = match finished.ending {
+            _ if finished.succeeded() => ReportedResult::new(Verdict::Pass, ""),
+            Ending::TimedOut => ReportedResult::new(Verdict::Fail, timed_out_after(self.request.suite_timeout())),
+            _ => ReportedResult::new(Verdict::Fail, "the command fails"),
+        };
+        Ok(ReportedResult { output: printed(&finished), ..result })
+    }
+
+    fn run(&self, step: &Step) -> Result<Finished, ToolError> {
+        self.request.announce(&format!("running {}", step.words.join(" ")));
+        let job = Job { limit: Some(self.request.suite_timeout()), ..Job::new(self.in_project(step)) };
+        self.request.start(job, &mut ())
     }
 
     fn build(&self, step: &Step) -> Result<(), ToolError> {
-        let shown = step.words.join(" ");
-        self.request.announce(&format!("running {shown}"));
-        let job = Job { limit: Some(self.request.suite_timeout()), ..Job::new(self.in_project(step)) };
-        let finished = self.request.start(job, &mut ())?;
+        let (shown, finished) = (step.words.join(" "), self.run(step)?);
         if finished.succeeded() {
             return Ok(());
         }
@@ -107,6 +141,13 @@ impl<'a> StepLauncher<'a> {
         command.env("SPECDECK_NODE_OPTIONS", options);
         command
     }
+}
+
+fn can_run_alone(step: &Step) -> bool {
+    !step.is_entangled
+        && !step.changes_folder()
+        && !WORKSPACE_TOOLS.contains(&step.program())
+        && !UNSAFE_FLAGS.iter().any(|flag| step.has(flag))
 }
 
 fn is_build(step: &Step) -> bool {

@@ -34,13 +34,14 @@ impl TestTool for NodeTest {
     fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
         let mut report = TestReport::new(request);
         let files = node::list(request, &mut report)?;
-        if files.as_ref().is_none_or(|files| !files.is_empty()) {
-            let launcher = StepLauncher::prepare(request, starts_node_test, &["node", "--test"])?;
-            for mut step in launcher.steps.iter().cloned() {
+        let has_files = files.as_ref().is_none_or(|files| !files.is_empty());
+        if has_files || !request.is_by_name() {
+            let launcher = StepLauncher::new(request)?;
+            launcher.run_script(&starts_node_test, &["node", "--test"], &mut report, &|step, report| {
+                let mut step = step.clone();
                 step.remove_flags(&REPLACED_SWITCHES, &REPLACED_FLAGS);
-                run_step(request, &launcher, &step, files.as_ref(), &mut report)?;
-            }
-            launcher.packages.check_origins()?;
+                if has_files { run_step(request, &launcher, &step, files.as_ref(), report) } else { Ok(()) }
+            })?;
         }
         report.finish();
         Ok(())

@@ -19,10 +19,15 @@ use crate::base::text::regex;
 const DEEPEST_CALL: usize = 8;
 static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?s)(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"#));
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"^[A-Za-z_]\w*="));
+static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| regex(r"^\d*[<>]+&?(.*)"));
+/// These load a file of variables and then start the program that follows their flags.
+const ENV_LOADERS: [&str; 3] = ["dotenv", "dotenvx", "env-cmd"];
+const LOADER_FLAGS_WITH_A_VALUE: [&str; 7] = ["-e", "-f", "-c", "-v", "--file", "--env-file", "--environments"];
 /// These only find the next program, or set its variables.
-const LAUNCHERS: [&[&str]; 12] = [
+const LAUNCHERS: [&[&str]; 13] = [
     &["env"],
     &["cross-env"],
+    &["cross-env-shell"],
     &["exec"],
     &["npx"],
     &["bunx"],
@@ -40,18 +45,32 @@ const LAUNCHERS: [&[&str]; 12] = [
 pub struct Step {
     /// The `export` and `cd` commands that apply to it.
     pub prelude: Vec<String>,
+    /// The words that load its variables and then start it, such as `dotenv -e .env.test --`.
+    pub wrapper: Vec<String>,
     /// The program and its arguments as they are written, so that a shell expands the same globs and variables.
     pub words: Vec<String>,
     /// The scripts or targets that lead to it, outermost first.
     pub callers: Vec<String>,
+    /// Its script is more than commands joined by `&&`, or sends output elsewhere. So it may not mean the same alone.
+    pub is_entangled: bool,
 }
 
 impl Step {
     /// The steps of a line of shell, which inherit the prelude and the callers of this one.
     pub fn read(&self, script: &str) -> Vec<Self> {
         let (mut steps, mut outer) = (Vec::new(), self.clone());
-        for command in simple_commands(script).iter().filter(|command| !command.is_nested) {
-            let words: Vec<_> = WORD.find_iter(&command.text).map(|word| word.as_str().to_owned()).collect();
+        let commands = simple_commands(script);
+        outer.is_entangled |= commands.iter().any(|command| command.ended_by.is_some());
+        for command in commands.iter().filter(|command| !command.is_nested) {
+            let (mut written, mut words) = (WORD.find_iter(&command.text), Vec::new());
+            while let Some(word) = written.next() {
+                match REDIRECTION.captures(word.as_str()) {
+                    Some(found) if found[1].is_empty() => _ = written.next(),
+                    Some(_) => {}
+                    None => words.push(word.as_str().to_owned()),
+                }
+            }
+            outer.is_entangled |= words.len() < WORD.find_iter(&command.text).count();
             if words.first().is_some_and(|word| word == "export" || word == "cd") {
                 outer.prelude.push(words.join(" "));
                 continue;
@@ -72,6 +91,15 @@ impl Step {
                 self.words.drain(..launcher.len() + flags);
             } else if self.words.first().is_some_and(|word| ASSIGNMENT.is_match(word)) {
                 self.prelude.push(format!("export {}", self.words.remove(0)));
+            } else if ENV_LOADERS.contains(&self.program()) {
+                let is_loaders = |pair: &[String]| {
+                    pair[0] != "--"
+                        && (pair[1].starts_with('-')
+                            || pair[1] == "run"
+                            || LOADER_FLAGS_WITH_A_VALUE.contains(&&*pair[0]))
+                };
+                let length = 1 + self.words.windows(2).take_while(|pair| is_loaders(pair)).count();
+                self.wrapper.extend(self.words.drain(..length));
             } else {
                 return self;
             }
@@ -81,7 +109,7 @@ impl Step {
     fn called(&self, name: &str) -> Option<Self> {
         let callers = [&self.callers[..], &[name.to_owned()]].concat();
         let is_new = self.callers.len() < DEEPEST_CALL && self.callers.iter().all(|caller| caller != name);
-        is_new.then(|| Self { prelude: self.prelude.clone(), words: Vec::new(), callers })
+        is_new.then(|| Self { words: Vec::new(), callers, ..self.clone() })
     }
 
     pub fn of(words: &[&str]) -> Self {
@@ -105,7 +133,11 @@ impl Step {
         let needs_shell = |word: &String| {
             word.contains(['$', '`']) || !word.contains(['\'', '"']) && word.contains(['*', '?', '<', '>', '{'])
         };
-        if self.words.iter().any(needs_shell) { None } else { shlex::split(&self.words.join(" ")) }
+        if !self.wrapper.is_empty() || self.words.iter().any(needs_shell) {
+            None
+        } else {
+            shlex::split(&self.words.join(" "))
+        }
     }
 
     /// Removes each of these switches, and each of these flags with its value.
@@ -123,7 +155,7 @@ impl Step {
 
     pub fn command(&self) -> Command {
         let mut command = process::command("sh");
-        let last = format!("exec {}", self.words.join(" "));
+        let last = format!("exec {}", [&self.wrapper[..], &self.words].concat().join(" "));
         command.arg("-c").arg([&self.prelude[..], &[last]].concat().join(" && "));
         command
     }

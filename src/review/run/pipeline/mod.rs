@@ -12,7 +12,6 @@ mod seal;
 mod suite;
 
 pub use boundaries::partners;
-pub use required::is_lock_file;
 
 use super::Purpose;
 use super::draft::{Draft, RunContext};

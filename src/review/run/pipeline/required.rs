@@ -6,17 +6,13 @@ use super::{Draft, Gate, RunContext, follows_bound_tests};
 use crate::base::{RepoPath, Result};
 use crate::gates::checks::{self, CheckEnv};
 use crate::ledger::{Run, Time};
+use crate::review::run::rewrites::is_written_by_builds;
 use crate::review::run::{Purpose, rewrites};
 use crate::review::state::RepoState;
 use crate::rules::policy::{CheckSource, RequiredCheck};
 use crate::rules::{TrackedContract, policy};
 use crate::vcs::{LeftOut, ObjectId, Vcs};
 use crate::verdict::{Check, CheckKind, Layer, Verdict};
-
-/// A build writes these before anything runs, so the tests and checks did see them.
-pub fn is_lock_file(path: &RepoPath) -> bool {
-    ["Cargo.lock", "go.sum", "go.work.sum"].contains(&path.file_name())
-}
 
 pub struct RequiredChecksGate;
 
@@ -111,7 +107,8 @@ fn results<'a>(
         let changed = state.sorted_paths_between(&before, &tree_now(state)?)?;
         let is_steady = changed.is_empty() && rewrites::since(state, started).is_empty();
         for (check, run) in to_run.into_iter().zip(runs) {
-            let is_rewritten = |path: &&RepoPath| !is_lock_file(path) && run.may_have_written(&state.dir.join(path));
+            let is_rewritten =
+                |path: &&RepoPath| !is_written_by_builds(path) && run.may_have_written(&state.dir.join(path));
             let rewritten: Vec<_> = changed.iter().filter(is_rewritten).collect();
             let result = policy::count_rewritten_files(run.check, &rewritten);
             if let Some(key) = key(check).filter(|_| result.found == Verdict::Pass && is_steady) {
