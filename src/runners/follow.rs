@@ -53,7 +53,11 @@ impl ToolRun {
     pub fn error(&self, request: &RunnerRequest) -> ToolError {
         let how =
             if self.process.ending == Ending::TimedOut { "hung outside any test" } else { "ended without a report" };
-        ToolError::quoting(&format!("{} {how}", request.runner.kind.word()), &printed(&self.process))
+        let output = printed(&self.process);
+        // JavaScript's stack would push the error itself out of the quotation.
+        let said: Vec<_> = output.lines().filter(|line| !line.starts_with("    at ")).collect();
+        let cause = ToolError::quoting(&format!("{} {how}", request.runner.kind.word()), &said.join("\n")).cause;
+        ToolError { cause, output }
     }
 }
 

@@ -292,7 +292,7 @@ runner ["web","vitest","web",[],null]"#;
             ("timeout = 0", ":1: `timeout` is a number"),
             ("timeout = 3\njobs = -1", ":2: `jobs` is at least 1"),
             ("spec_dirs = [\n'../x']", ":2: \"../x\" is not a folder inside"),
-            ("[runners.a]\nkind = 'mocha'", ":2: unknown variant `mocha`"),
+            ("[runners.a]\nkind = 'karma'", ":2: unknown variant `karma`"),
             ("[runners.a]\ndir = 'a'", ":1: missing field `kind`"),
             ("[runners.a]\nkind = 'junit'", ":2: a junit runner needs"),
             ("[runners.a]\nkind = 'junit'\ncommand = 'make test'", ":3: `command` is a list"),

@@ -132,7 +132,7 @@ fn a_waiver_covers_no_line_that_the_check_prints_later() {
 fn a_worktree_borrows_the_tool_and_has_it_judge_its_own_code() {
     let settings = format!("{SETTINGS}[checks.tidy]\ncommand = ['.venv/bin/python', '-Bc', 'import shop']\n");
     let main = Sandbox::new().with("specdeck.toml", &settings).with("py/shop.py", "").git();
-    main.sh("echo .venv >> .git/info/exclude && python3 -m venv --without-pip .venv && git worktree add -q ../beside");
+    main.sh("mkdir -p .git/info && echo .venv >> .git/info/exclude && python3 -m venv --without-pip .venv && git worktree add -q ../beside");
     main.sh("echo $(pwd -P)/py > $(echo .venv/lib/*/site-packages)/shop.pth");
     let beside = main.at("../beside").with("src/a.rs", "");
     beside.green(&[]);

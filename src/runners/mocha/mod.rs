@@ -60,7 +60,7 @@ impl TestTool for Mocha {
     /// A script that names `node --test` counts more than a dependency that is left over.
     fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
         let Some(manifest) = super::node::manifest::read(project.tree, file) else { return false };
-        let script = steps::of_test_script(project.tree, file);
+        let script = super::node::manifest::test_steps(project.tree, file);
         let is_needed = ["devDependencies", "dependencies"].iter().any(|key| manifest[key].get("mocha").is_some());
         script.iter().any(starts_mocha) || is_needed && !script.iter().any(super::node_test::starts_node_test)
     }

@@ -4,18 +4,22 @@ use serde_json::Value;
 
 use crate::base::RepoPath;
 use crate::source::Tree;
+use crate::runners::scripts::{Step, npm, program_name};
+
+/// A few tests need not cover the whole project, so these are left out.
+const COVERAGE_TOOLS: [&str; 3] = ["c8", "nyc", "istanbul"];
 
 /// `None` for any other file.
 pub fn read(tree: Tree, file: &RepoPath) -> Option<Value> {
     let text = tree.text(Some(file).filter(|file| file.file_name() == "package.json")?)?;
-    Some(serde_json::from_str(&text).unwrap_or_default())
+    Some(serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default())
 }
 
 /// The `test` script counts most, then a file of settings, and then a dependency.
 pub fn tool_named_by(tree: Tree, file: &RepoPath) -> Option<&'static str> {
     let json = read(tree, file)?;
     let script = json["scripts"]["test"].as_str().unwrap_or_default();
-    let steps = super::steps::of_test_script(tree, file);
+    let steps = test_steps(tree, file);
     let words: Vec<_> = steps.iter().flat_map(|step| &step.words).map(String::as_str).chain([script]).collect();
     let is_run = |tool: &str| words.iter().flat_map(|it| it.split(|c: char| !c.is_alphanumeric())).any(|it| it == tool);
     if !is_run("vitest") && !is_run("jest") && (is_run("mocha") || words.contains(&"--test")) {
@@ -53,4 +57,18 @@ fn is_member(tree: Tree, root: &RepoPath, dir: &RepoPath) -> bool {
         glob.is_ok_and(|glob| glob.compile_matcher().is_match(dir))
     };
     patterns.iter().any(|it| names_it(it)) && !patterns.iter().filter_map(|it| it.strip_prefix('!')).any(names_it)
+}
+
+/// What `npm test` starts, for the `package.json` at this path.
+pub fn test_steps(tree: Tree, file: &RepoPath) -> Vec<Step> {
+    let manifest = read(tree, file).unwrap_or_default();
+    let mut steps = npm::steps(&manifest, "test");
+    for step in steps.iter_mut().filter(|step| COVERAGE_TOOLS.contains(&step.program())) {
+        let starts_tests =
+            |word: &String| ["node", "tsx", "mocha", "_mocha", "jest", "vitest"].contains(&program_name(word));
+        if let Some(at) = step.words.iter().position(starts_tests) {
+            step.words.drain(..at);
+        }
+    }
+    steps
 }

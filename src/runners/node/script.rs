@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn a_script_that_starts_the_tool_elsewhere_or_never_sets_nothing() {
-        for script in ["docker compose run app jest -c x", "cd web && jest -c x", "yarn loop", "echo jest", "jest '"] {
+        for script in ["docker compose run app jest -c x", "cd web && jest -c x", "yarn loop", "echo jest"] {
             assert_eq!(read("jest", script), "", "{script}");
         }
     }

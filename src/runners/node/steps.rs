@@ -4,23 +4,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use serde_json::Value;
 
 use super::packages::Packages;
-use crate::base::RepoPath;
 use crate::base::process::{Ending, Finished, Job};
 use crate::runners::report::{ReportedResult, TestKey, TestReport};
 use crate::runners::request::timed_out_after;
-use crate::runners::scripts::{Step, npm, program_name};
+use crate::runners::scripts::Step;
 use crate::runners::{RunnerRequest, ToolError, origins, printed, set_up};
-use crate::source::Tree;
 use crate::verdict::Verdict;
 
 pub const EVENTS: (&str, &str) = ("events.cjs", include_str!("plugin/events.cjs"));
 const COMPILERS: [&str; 9] = ["tsc", "babel", "swc", "rollup", "esbuild", "tsup", "tshy", "webpack", "coffee"];
 const BUILD_SCRIPTS: [&str; 5] = ["build", "compile", "bundle", "transpile", "generate"];
-/// A few tests need not cover the whole project, so these are left out.
-const COVERAGE_TOOLS: [&str; 3] = ["c8", "nyc", "istanbul"];
 /// These run the scripts of other packages, which have runners of their own.
 const WORKSPACE_TOOLS: [&str; 8] = ["npm", "pnpm", "yarn", "bun", "turbo", "nx", "lerna", "wireit"];
 /// A command with one of these would change the code that is judged, or never end.
@@ -29,20 +24,6 @@ const UNSAFE_FLAGS: [&str; 6] = ["--fix", "--write", "-w", "--watch", "--apply",
 /// Runs the tests of one step that starts the tool.
 type RunTool<'a, 'r> = &'r dyn Fn(&Step, &mut TestReport<'a>) -> Result<(), ToolError>;
 
-/// What `npm test` starts, for the `package.json` at this path.
-pub fn of_test_script(tree: Tree, file: &RepoPath) -> Vec<Step> {
-    let text = tree.text(file).unwrap_or_default();
-    let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let mut steps = npm::steps(&manifest, "test");
-    for step in steps.iter_mut().filter(|step| COVERAGE_TOOLS.contains(&step.program())) {
-        let starts_tests =
-            |word: &String| ["node", "tsx", "mocha", "_mocha", "jest", "vitest"].contains(&program_name(word));
-        if let Some(at) = step.words.iter().position(starts_tests) {
-            step.words.drain(..at);
-        }
-    }
-    steps
-}
 
 pub fn program_folders(dir: &Path) -> Vec<PathBuf> {
     dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|folder| folder.is_dir()).collect()
@@ -77,7 +58,7 @@ impl<'a> StepLauncher<'a> {
     ) -> Result<(), ToolError> {
         let configured: Vec<_> = self.request.runner.command.iter().map(String::as_str).collect();
         let manifest = self.request.runner.dir.join("package.json");
-        let script = of_test_script(self.request.env.tree, &manifest);
+        let script = super::manifest::test_steps(self.request.env.tree, &manifest);
         let Some(last) = script.iter().rposition(starts_tool).filter(|_| configured.is_empty()) else {
             run_tool(&Step::of(if configured.is_empty() { usual } else { &configured }), report)?;
             return self.packages.check_origins();

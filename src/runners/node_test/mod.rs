@@ -75,7 +75,7 @@ impl TestTool for NodeTest {
         if file.file_name() != "package.json" {
             return false;
         }
-        let script = steps::of_test_script(project.tree, file);
+        let script = node::manifest::test_steps(project.tree, file);
         // Another script may well load the tests in a way that bare `node --test` does not.
         let has_no_script = script.iter().all(|step| ["echo", "exit"].contains(&step.program()));
         let has_outer = project.all.iter().any(|it| it.kind == RunnerKind::Node && dir.is_within(&it.dir));

@@ -11,6 +11,9 @@ pub fn steps(manifest: &Value, name: &str) -> Vec<Step> {
 
 fn script(scripts: &Value, name: &str, caller: &Step, arguments: &[String]) -> Vec<Step> {
     let mut steps = Vec::new();
+    if caller.called(name).is_none() {
+        return steps;
+    }
     for (name, arguments) in [(format!("pre{name}"), &[][..]), (name.into(), arguments), (format!("post{name}"), &[])] {
         let Some((text, inner)) = scripts[&name].as_str().zip(caller.called(&name)) else { continue };
         for step in inner.read(&format!("{text} {}", arguments.join(" "))) {

@@ -66,7 +66,7 @@ fn node_tests_are_judged_by_their_events() {
 #[ignore = "needs node"]
 fn the_suite_is_each_start_of_node_with_its_flags() {
     let project = project(
-        "eslint . && node --expose-gc --test --test-reporter=dot a/*.js && NODE_OPTIONS=--no-warnings node --test b/*.js",
+        "false && node --expose-gc --test --test-reporter=dot a/*.js && NODE_OPTIONS=--no-warnings node --test b/*.js",
         &[
             ("a/x.test.js", "test('collects', () => gc()); require('../shared')(test);"),
             ("shared.js", "module.exports = () => test('is shared', () => {});"),
@@ -79,6 +79,7 @@ fn the_suite_is_each_start_of_node_with_its_flags() {
         "a/x.test.js::collects pass",
         "a/x.test.js::is shared pass",
         "b/x.test.js::collects fail",
+        "package.json::false fail",
         "b/y.test.js::(node error)",
     ];
     assert_shows(&project.whole_suite(), &rows);

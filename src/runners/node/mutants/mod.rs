@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::command::{Load, NodeLauncher, PLUGIN, settings_of};
 use super::packages::Packages;
-use super::steps::of_test_script;
+use super::manifest::test_steps;
 use crate::runners::ToolError;
 use crate::runners::events::EventFolder;
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
@@ -19,7 +19,7 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let (request, runtime, mut baseline) =
         (setup.request, EventFolder::new(setup.request.env, &PLUGIN)?, Baseline::default());
     let folder = runtime.path().canonicalize()?;
-    let script = of_test_script(request.env.tree, &request.runner.dir.join("package.json"));
+    let script = test_steps(request.env.tree, &request.runner.dir.join("package.json"));
     let step = script.iter().find(|step| settings_of(step, request).is_some());
     let tool = NodeLauncher::new(request, Arc::new(Packages::new(request)?), step);
     let (tool, mut left_out) = (Arc::new(tool), BTreeSet::new());
