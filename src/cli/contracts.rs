@@ -76,7 +76,7 @@ pub fn show(file: &Path, format: Format) -> Result<()> {
     let contract = load(file)?;
     let (policy, notes, escapes) = beside_the_contract(file)
         .inspect_err(|error| {
-            note(&format!("warning: the required checks and the reviewer's notes are left out: {error}"))
+            note(&format!("warning: the required checks and the reviewer's notes are left out: {error}"));
         })
         .unwrap_or_default();
     if format != Format::Json {
@@ -161,7 +161,7 @@ pub fn lint(args: &LintArgs) -> Result<()> {
         }?;
         complaints.extend(report.refusal(args.min_score).map(|why| format!("{}: {why}", contract.path)));
     }
-    for complaint in complaints.iter() {
+    for complaint in &complaints {
         note(complaint);
     }
     if complaints.is_empty() {

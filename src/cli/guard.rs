@@ -43,7 +43,7 @@ pub fn guard(args: &GuardArgs, host: &Host) -> Result<()> {
         ChangeSetScope::Nothing | ChangeSetScope::Paths(_) => "as given".into(),
     };
     note(&format!("specdeck guard: {} {scope}", text::count(report.paths.len(), "changed file")));
-    for line in who_answers(&report).iter() {
+    for line in &who_answers(&report) {
         note(line);
     }
     for warning in &report.warnings {

@@ -74,7 +74,7 @@ impl std::ops::Deref for OpenProject {
 impl Drop for OpenProject {
     fn drop(&mut self) {
         output::progress("");
-        for warning in self.0.warnings().iter() {
+        for warning in &self.0.warnings() {
             output::note(&format!("warning: {warning}"));
         }
     }

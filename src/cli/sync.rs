@@ -14,7 +14,7 @@ pub fn sync(args: &SyncArgs) -> Result<()> {
     let direction = if args.fetch_only { SyncDirection::FetchOnly } else { SyncDirection::Both };
     let synced = sync::sync(&project, args.remote.as_deref(), direction, Prompts::Allowed)?;
     let Synced { remote, received, sent, unsent, warnings } = &synced;
-    for warning in warnings.iter() {
+    for warning in warnings {
         note(&format!("warning: {warning}"));
     }
     if args.format.format == Format::Json {

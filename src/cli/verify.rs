@@ -65,7 +65,7 @@ pub fn lifecycle(args: &LifecycleArgs, host: &Host) -> Result<()> {
         report["optimization_candidates"] = to_optimise.into();
     }
     if args.gates.ai_mode == AiMode::Caller && leave_requests(&session, &args.target, &run)? {
-        let file = format!("{}/{PENDING_REQUESTS}", RUN_LOG_FOLDER);
+        let file = format!("{RUN_LOG_FOLDER}/{PENDING_REQUESTS}");
         report = json::merged(report, json!({"ai_pending": true, "ai_requests_file": file}));
     }
     if let Some(dir) = &args.run_log_dir {

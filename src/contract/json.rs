@@ -64,7 +64,7 @@ fn members(document: &Document) -> Members<'_> {
         match block {
             Block::Rule(rule) => line = rule.line,
             Block::Scenario(scenario) if scenario.rule.is_some() => {
-                members.entry(line).or_default().push(&scenario.name)
+                members.entry(line).or_default().push(&scenario.name);
             }
             _ => {}
         }

@@ -47,7 +47,7 @@ pub fn template(
     };
     let name = one_line(name).replace('"', "\\\"");
     let inherits = parent.map(|parent| format!("inherits: {}\n", one_line(parent))).unwrap_or_default();
-    format!("spec: {}\nname: \"{name}\"\n{inherits}lang: {lang}\ntags: []\n---\n\n{body}", level)
+    format!("spec: {level}\nname: \"{name}\"\n{inherits}lang: {lang}\ntags: []\n---\n\n{body}")
 }
 
 /// The two versions of a template match line for line. Each English line gets the Chinese one's words after it.

@@ -231,14 +231,14 @@ impl Plan {
             return Ok(self.feature(root)?.1);
         }
         let (mut plan, documents) = (Requirements::default(), self.texts(root, self.requirement_files(root)?)?);
-        for text in documents.iter() {
+        for text in &documents {
             plan.add_document(text, self.format);
         }
         if let Some(first) = documents.first().filter(|_| plan.intent.is_empty()) {
             plan.add_first_words(first);
         }
         let designs = self.texts(root, ["design.md", "plan.md"].map(|name| self.path.join(name)))?;
-        for text in designs.iter() {
+        for text in &designs {
             plan.add_design(text);
         }
         Ok(plan)

@@ -73,7 +73,9 @@ pub fn judge(
         let ((), ran_out) = budget.share(own.len(), waiting).spend(request.cancel, |cancel| {
             if let Err(reason) = pass.run(&mut own, &mut judged, cancel) {
                 let reason = if cancel.is_cancelled() { OUT_OF_TIME.into() } else { pass.with_advice(&reason) };
-                own.iter_mut().for_each(|entry| entry.evidence.unknown = Some(reason.clone()));
+                for entry in own.iter_mut() {
+                    entry.evidence.unknown = Some(reason.clone());
+                }
             }
         });
         judged.ran_out |= ran_out;

@@ -30,6 +30,7 @@ use crate::source::{TestModules, Tree};
 use crate::vcs::{ObjectId, Repo};
 use crate::verdict::TestResult;
 use crate::verdict::proof::{Proof, ProofLine};
+use std::collections::BTreeSet;
 
 pub struct ProofRequest<'a> {
     pub repo: &'a Repo,
@@ -96,7 +97,8 @@ pub fn prove(request: &ProofRequest) -> Result<Proof> {
 pub fn try_at_base(request: &ProofRequest, scenario: &str) -> Result<Vec<TestAtBase>> {
     let paths = &request.repo.files_in(request.tree)?;
     let test_modules = &TestModules::find(Tree { root: &request.check_out(request.tree)?.checkout.dir, files: paths });
-    let trial = BaseTrial { request, paths, test_modules, passed_in_copy: &Default::default(), cancel: request.cancel };
+    let trial =
+        BaseTrial { request, paths, test_modules, passed_in_copy: &BTreeSet::default(), cancel: request.cancel };
     let tests = request.scenarios.iter().filter(|bound| bound.scenario.name == scenario).flat_map(|bound| &bound.tests);
     Ok(trial.try_tests(tests.copied())?.0.into_values().collect())
 }

@@ -36,7 +36,7 @@ pub fn suggestions<'a>(queries: &[&Query], tests: impl Iterator<Item = TestName<
         });
         SelectorResult { candidates: partial.map(|&at| names[at].clone()).collect(), nearest, ..Default::default() }
     };
-    queries.iter().map(|query| if deserves_help(query) { suggest(query) } else { Default::default() }).collect()
+    queries.iter().map(|query| if deserves_help(query) { suggest(query) } else { SelectorResult::default() }).collect()
 }
 
 /// For each piece, the positions of the names that contain it.

@@ -162,9 +162,10 @@ impl<'a> TestReport<'a> {
 
     /// Whether the request asks for the test to run.
     pub fn is_selected(&self, test: &TestKey) -> bool {
-        match self.request.is_by_name() {
-            true => !self.selectors_of(test).is_empty(),
-            false => self.request.selects(test.file.as_ref()),
+        if self.request.is_by_name() {
+            !self.selectors_of(test).is_empty()
+        } else {
+            self.request.selects(test.file.as_ref())
         }
     }
 
@@ -221,7 +222,9 @@ impl<'a> TestReport<'a> {
     /// Sends the final results for the selectors at these positions.
     pub fn answer(&self, positions: &[usize]) {
         let (missing, found): (Vec<usize>, Vec<usize>) = positions.iter().partition(|&&at| self.named[at].is_empty());
-        found.into_iter().for_each(|at| self.request.answer(at, self.selector_result(at)));
+        for at in found {
+            self.request.answer(at, self.selector_result(at));
+        }
         let queries: Vec<_> = missing.iter().map(|&at| self.request.queries()[at]).collect();
         let names = self.tests.keys().map(|test| test.test_name(self.request.runner.kind));
         for (at, suggestion) in missing.into_iter().zip(missing::suggestions(&queries, names)) {

@@ -44,10 +44,10 @@ fn add_dependencies(plan: &mut CopyPlan, manifest: &Path, text: &str) -> Result<
     let (Some(folder), Some(name)) = (manifest.ancestors().nth(levels), manifest.file_name()) else { return Ok(()) };
     for written in UPWARD_PATH.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2))) {
         let (dependency, root) = (folded(&folder.join(written.as_str())), &plan.layout.root);
-        let is_needed = match root.starts_with(&dependency) {
-            // The folder around the repository is often the user's whole home.
-            true => dependency != *root && dependency.join(name).is_file(),
-            false => !dependency.starts_with(root) && dependency.exists(),
+        let is_needed = if root.starts_with(&dependency) {
+            dependency != *root && dependency.join(name).is_file()
+        } else {
+            !dependency.starts_with(root) && dependency.exists()
         };
         if is_needed {
             // A crate may inherit its version and dependencies from a workspace above it.

@@ -200,7 +200,7 @@ pub fn string_literal(value: &str) -> String {
         match (character, &value.as_bytes()[at + character.len_utf8()..]) {
             // These escapes were left as they are written.
             ('\\', [b'0'..=b'7', ..] | [b'x' | b'u', b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F' | b'{', ..]) => {
-                literal.push('\\')
+                literal.push('\\');
             }
             ('\\' | '"' | '\n' | '\r' | '\t', _) => literal.extend(character.escape_default()),
             _ => literal.push(character),

@@ -13,6 +13,7 @@ use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::CheckSettings;
 use crate::source::Tree;
 use crate::verdict::SET_UP_FAULT;
+use crate::settings::SandboxSettings;
 
 const LIMIT: Duration = Duration::from_secs(60);
 /// These run whatever script they are given, so their own version says nothing of the check.
@@ -37,7 +38,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn new(state: &'a RepoState) -> Result<Self> {
         let copy = Checkout::new(&state.repo, &state.snapshot.tree, Trust::Confined)?;
-        Ok(Self { state, sandbox: sandbox_for_copy(&copy, &Default::default())?, copy, cancel: Cancel::new() })
+        Ok(Self { state, sandbox: sandbox_for_copy(&copy, &SandboxSettings::default())?, copy, cancel: Cancel::new() })
     }
 
     fn tree(&self) -> Tree<'_> {

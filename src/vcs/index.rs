@@ -93,9 +93,12 @@ impl Repo {
     /// The tree that a commit made now would have.
     pub fn staged_tree(&self) -> Result<ObjectId> {
         let index = ScratchIndex::copy_of(&self.staging_index())?;
-        self.tree_of_index(&index).map_err(|error| match error.cause.contains("unmerged") {
-            true => Error::input("the index has conflicts").hint("resolve them, or pass --change-scope worktree"),
-            false => error,
+        self.tree_of_index(&index).map_err(|error| {
+            if error.cause.contains("unmerged") {
+                Error::input("the index has conflicts").hint("resolve them, or pass --change-scope worktree")
+            } else {
+                error
+            }
         })
     }
 }

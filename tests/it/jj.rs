@@ -174,7 +174,9 @@ fn a_run_stays_current_however_jj_and_git_convert_line_endings() {
             "jj config set --user working-copy.eol-conversion {in_jj}; git config core.autocrlf {in_git}"
         ));
         let files = [("crlf.txt", "a\r\nb\r\n"), ("mixed", "a\r\nb\n"), ("lone", "a\rb\r\n"), ("binary", "\0\r\n")];
-        files.iter().for_each(|(path, text)| repo.write(path, text));
+        for (path, text) in files.iter() {
+            repo.write(path, text);
+        }
         repo.green(&[]);
         assert!(!repo.is_stale(), "{in_jj}");
         repo.write("crlf.txt", "a\nb\n");

@@ -34,7 +34,8 @@ fn read_imports(dir: &Path, module: &[String], imports: &mut BTreeMap<Name, Vec<
         let own = if stem == "mod" { module.to_vec() } else { [module, &[stem.to_owned()]].concat() };
         if ["tests", "lib", "main"].contains(&stem) {
             continue;
-        } else if file.is_dir() {
+        }
+        if file.is_dir() {
             read_imports(&file, &own, imports);
         } else if file.extension().is_some_and(|extension| extension == "rs") {
             let text = fs::read_to_string(&file).unwrap();

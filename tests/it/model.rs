@@ -79,7 +79,7 @@ impl Model {
             ToggleFlake => self.is_flaking ^= true,
             Run => drop(repo.lifecycle(&[])),
             Seal if succeeds(&["seal", SPEC, "--yes"]) => {
-                self.approved.retain(|version| version.contract == now.contract)
+                self.approved.retain(|version| version.contract == now.contract);
             }
             RulePass => drop(rule("--pass")),
             RuleFail if rule("--fail") => drop(self.approved.remove(&now)),
@@ -90,7 +90,10 @@ impl Model {
             Reject if succeeds(&["reject", SPEC, "--note", "Again"]) => self.approved.clear(),
             Stamp => self.stamp(repo)?,
             Undo => {
-                self.before_stamps.pop().into_iter().for_each(|commit| drop(repo.sh(&format!("git reset -q {commit}"))))
+                self.before_stamps
+                    .pop()
+                    .into_iter()
+                    .for_each(|commit| drop(repo.sh(&format!("git reset -q {commit}"))));
             }
             Gc => drop(repo.ok(&["gc", "--keep", "0"])),
             Seal | RuleFail | Approve | Reject => {}

@@ -82,7 +82,7 @@ fn only_a_test_that_fails_on_the_stamped_code_answers_an_escape() {
     let repo = shipped(Sandbox::new().cargo().git());
     let id = escaped(&repo, LINE);
     let test = |name: &str, body: &str| {
-        repo.write(&format!("tests/{name}.rs"), &format!("#[test]\nfn {name}() {{ {body} }}\n"))
+        repo.write(&format!("tests/{name}.rs"), &format!("#[test]\nfn {name}() {{ {body} }}\n"));
     };
     test("even", "assert_eq!(demo::half(4), 2);");
     test("odd", "assert_eq!(demo::half(3), 2);");

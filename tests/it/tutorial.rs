@@ -7,8 +7,9 @@ fn the_tutorial_leads_from_a_repository_to_a_stamp() {
     let repo = Sandbox::empty()
         .with(".gitignore", "target/\n")
         .with("Cargo.toml", "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n")
-        .with(LIB, "//! A shop.\n")
-        .git();
+        .with(LIB, "//! A shop.\n");
+    repo.sh("cargo generate-lockfile --offline");
+    let repo = repo.git();
     let pieces: Vec<_> = include_str!("../../docs/tutorial.md").split("```").collect();
     for [prose, block] in pieces.as_chunks().0 {
         let (language, body) = block.split_once('\n').unwrap();

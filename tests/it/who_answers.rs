@@ -45,7 +45,9 @@ pub fn work(repo: &Sandbox, name: &str) {
 }
 
 fn seal_both(repo: &Sandbox) {
-    [ONE, TWO].iter().for_each(|spec| drop(repo.ok(&["seal", spec, "--yes"])));
+    for spec in [ONE, TWO].iter() {
+        drop(repo.ok(&["seal", spec, "--yes"]));
+    }
 }
 
 pub fn answers(repo: &Sandbox) -> Value {

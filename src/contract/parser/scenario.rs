@@ -479,7 +479,7 @@ impl<'a> ScenarioReader<'a, '_> {
         let text = item.unwrap_or(line.text.trim());
         match field {
             Field::Test | Field::Filter if item.is_some() || text.starts_with('`') || !self.is_in_title() => {
-                self.bind(text, line)
+                self.bind(text, line);
             }
             Field::Test | Field::Filter => join(&mut self.selector().filter, text),
             Field::Tags => self.scenario.tags.extend(list(text)),

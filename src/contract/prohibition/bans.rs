@@ -33,7 +33,7 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         previous = found.last().cloned();
         // "Tests use the fake; no `network`"
         if is_about_tests && sentence.first() == Some(&RuleWord::No) {
-            for ban in found.iter_mut() {
+            for ban in &mut found {
                 ban.scope.tests = TestCode::Only;
             }
         }
@@ -58,7 +58,7 @@ pub fn code_rule(clause: &Clause) -> Option<CodeRule> {
         }
     }
     if clause.text.to_lowercase().starts_with("no new ") {
-        for ban in bans.iter_mut() {
+        for ban in &mut bans {
             ban.is_for_new_code = true;
         }
     }
@@ -366,7 +366,7 @@ impl ScopeReader {
                 phrase @ [In | Except | Condition | Preposition, ..] => self.read(&[&[In], phrase].concat())?,
                 [RuleWord::Code(_), ..] if start == 0 => return None,
                 [subject @ (RuleWord::Path(_) | RuleWord::Tests), ..] if start == 0 => {
-                    self.read(&[In, subject.clone()])?
+                    self.read(&[In, subject.clone()])?;
                 }
                 _ => {}
             }

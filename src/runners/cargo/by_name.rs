@@ -58,7 +58,9 @@ impl<'a> Matches<'a> {
         for test in tests {
             let candidates = self.index.candidates(test.test_name()).into_iter();
             let naming: Vec<_> = candidates.filter(|&at| names(self.queries[at], &test, request)).collect();
-            naming.iter().for_each(|&at| self.tests_by_query[at].push(self.tests.len()));
+            for &at in naming.iter() {
+                self.tests_by_query[at].push(self.tests.len());
+            }
             self.queries_by_test.push(naming);
             self.tests.push(test);
         }

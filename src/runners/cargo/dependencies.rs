@@ -107,7 +107,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
             // A build script may leave a link to its sources, or one that leads nowhere.
             match fs::read_link(entry.path()) {
                 Ok(target) if !entry.path().is_file() => {
-                    std::os::unix::fs::symlink(target, to.join(entry.file_name()))?
+                    std::os::unix::fs::symlink(target, to.join(entry.file_name()))?;
                 }
                 _ => copy(&entry.path(), &to.join(entry.file_name()))?,
             }

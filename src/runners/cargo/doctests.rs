@@ -38,7 +38,9 @@ pub fn run(
     request.announce("running the doctests");
     let (results, finished) = start(request, command(request, package, libraries)?, jobs, &mut |_| {})?;
     let ending = check_ending(request, &results, &finished);
-    results.into_iter().for_each(|result| request.send(RunnerEvent::Test { result, is_flaky: false }));
+    for result in results {
+        request.send(RunnerEvent::Test { result, is_flaky: false });
+    }
     ending
 }
 

@@ -43,7 +43,7 @@ impl StandaloneTest {
             let program = Arc::new(program);
             match names {
                 Some(Ok(names)) => {
-                    tests.extend(names.iter().map(|name| Self::new(request, &program, name, Form::Named)))
+                    tests.extend(names.iter().map(|name| Self::new(request, &program, name, Form::Named)));
                 }
                 _ => tests.push(Self::new(request, &program, &program.target, Form::Program)),
             }

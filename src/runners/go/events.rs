@@ -78,9 +78,9 @@ impl Watcher for EventReader<'_, '_> {
         } else if let Some(dir) = self.module.folder_of(&event.package) {
             self.read_late_failure(&dir, &event);
             if event.test.is_empty() {
-                self.read_package_event(&dir, &event)
+                self.read_package_event(&dir, &event);
             } else {
-                self.read_test_event(&dir, &event)
+                self.read_test_event(&dir, &event);
             }
         }
     }
@@ -151,7 +151,9 @@ impl<'a, 'r> EventReader<'a, 'r> {
                 };
                 let functions: BTreeSet<_> = running.iter().map(|test| &test.parts[0]).collect();
                 if functions.len() == 1 && !package.has_failed_test {
-                    running.iter().for_each(|test| self.end(dir, test, Verdict::Fail, Some("the process died"), 0));
+                    for test in running.iter() {
+                        self.end(dir, test, Verdict::Fail, Some("the process died"), 0);
+                    }
                 }
             }
             _ => {}
@@ -254,7 +256,9 @@ impl<'a, 'r> EventReader<'a, 'r> {
             self.activity.stalled().map(|(dir, group)| (RepoPath::from(dir), group.running.clone())).collect();
         let (why, took) = (self.request.timed_out(), millis(self.request.env.timeout));
         for (dir, running) in stalled {
-            running.iter().for_each(|test| self.end(&dir, test, Verdict::Fail, Some(&why), took));
+            for test in running.iter() {
+                self.end(&dir, test, Verdict::Fail, Some(&why), took);
+            }
             if let Some(package) = self.packages.get_mut(&dir).filter(|_| running.is_empty()) {
                 package.output.push(b"it hung outside any test");
                 package.state = PackageState::Broken;

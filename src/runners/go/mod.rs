@@ -113,7 +113,9 @@ fn run_listed<'a>(request: &'a RunnerRequest<'a>, module: Module, mut report: Te
         let is_stuck = mode == Mode::TargetsOneByOne && left.len() == asked.len();
         if is_stuck {
             let folders: BTreeSet<_> = asked.iter().map(folder).collect();
-            folders.iter().for_each(|dir| events.mark_broken(dir, "ended before it reported on the test"));
+            for dir in folders.iter() {
+                events.mark_broken(dir, "ended before it reported on the test");
+            }
         }
         pending.retain(|target| !asked.contains(target) || left.contains(target) && !is_stuck);
         mode = if left.is_empty() { Mode::Targets } else { Mode::TargetsOneByOne };
@@ -128,7 +130,9 @@ fn run_listed<'a>(request: &'a RunnerRequest<'a>, module: Module, mut report: Te
     if request.is_by_name() {
         // The other tests are listed for suggestions. A selected one that did not run is behind a build tag.
         let others: Vec<_> = module.tests.iter().filter(|test| !report.is_selected(test)).collect();
-        others.into_iter().for_each(|test| report.list(test.clone()));
+        for test in others {
+            report.list(test.clone());
+        }
     } else {
         // A crash among parallel tests may not happen again when they run one by one.
         report.failures().for_each(|test| _ = failed_packages.remove(&folder(test)));

@@ -59,9 +59,12 @@ enum CommandEnding {
 /// A test's id cannot be turned into a selector that every tool takes, so the command always runs all its tests.
 fn run_everything(request: &RunnerRequest, mut report: TestReport) -> Result<(), ToolError> {
     let limit = request.suite_timeout();
-    let with_hint = |error: ToolError| match takes_selectors(request) && request.runner.suite_command.is_empty() {
-        true => ToolError { cause: format!("{}\n{SUITE_COMMAND_HINT}", error.cause), ..error },
-        false => error,
+    let with_hint = |error: ToolError| {
+        if takes_selectors(request) && request.runner.suite_command.is_empty() {
+            ToolError { cause: format!("{}\n{SUITE_COMMAND_HINT}", error.cause), ..error }
+        } else {
+            error
+        }
     };
     if let CommandEnding::TimedOut { output } = run_command(request, None, limit, &mut report).map_err(with_hint)? {
         return Err(ToolError::quoting(&timed_out_after(limit), &output));
@@ -102,7 +105,9 @@ fn answer(request: &RunnerRequest, asked: &[usize], mut report: TestReport) -> R
     let limit = request.env.timeout.saturating_mul(u32::try_from(asked.len()).unwrap_or(u32::MAX));
     match run_command(request, Some(&filters), limit, &mut report)? {
         CommandEnding::TimedOut { output } => {
-            asked.iter().for_each(|&at| request.answer(at, timed_out(request, request.queries()[at], &output)));
+            for &at in asked.iter() {
+                request.answer(at, timed_out(request, request.queries()[at], &output));
+            }
         }
         // A tool that stops at the first failure leaves the rest of a group out of its report.
         CommandEnding::Failed if takes_selectors(request) => {

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::base::RepoPath;
-use crate::source::Tree;
 use crate::runners::scripts::{Step, npm, program_name};
+use crate::source::Tree;
 
 /// A few tests need not cover the whole project, so these are left out.
 const COVERAGE_TOOLS: [&str; 3] = ["c8", "nyc", "istanbul"];

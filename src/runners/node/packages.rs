@@ -94,9 +94,12 @@ fn installed_in(modules: &Path) -> Vec<(String, PathBuf)> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
     };
-    let with_scoped = entries(modules).flat_map(|(name, path)| match name.starts_with('@') {
-        true => entries(&path).map(|(inner, path)| (format!("{name}/{inner}"), path)).collect(),
-        false => vec![(name, path)],
+    let with_scoped = entries(modules).flat_map(|(name, path)| {
+        if name.starts_with('@') {
+            entries(&path).map(|(inner, path)| (format!("{name}/{inner}"), path)).collect()
+        } else {
+            vec![(name, path)]
+        }
     });
     with_scoped.collect()
 }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-
 use super::packages::Packages;
 use crate::base::process::{Ending, Finished, Job};
 use crate::runners::report::{ReportedResult, TestKey, TestReport};
@@ -23,7 +22,6 @@ const UNSAFE_FLAGS: [&str; 6] = ["--fix", "--write", "-w", "--watch", "--apply",
 
 /// Runs the tests of one step that starts the tool.
 type RunTool<'a, 'r> = &'r dyn Fn(&Step, &mut TestReport<'a>) -> Result<(), ToolError>;
-
 
 pub fn program_folders(dir: &Path) -> Vec<PathBuf> {
     dir.ancestors().map(|dir| dir.join("node_modules/.bin")).filter(|folder| folder.is_dir()).collect()

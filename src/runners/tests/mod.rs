@@ -36,7 +36,9 @@ impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let dir = tempfile::Builder::new().prefix("project").tempdir().unwrap();
         let mut project = Self { dir, files: vec![], timeout: Duration::from_secs(60) };
-        files.iter().for_each(|(path, text)| project.write(path, text));
+        for (path, text) in files.iter() {
+            project.write(path, text);
+        }
         project
     }
 

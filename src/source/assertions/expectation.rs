@@ -242,7 +242,7 @@ fn predicate(condition: &[Token], is_negated: bool) -> Expectation {
             "isempty" | "isnone" => Relation::Equals,
             "issome" => Relation::Differs,
             "isok" | "iserr" => {
-                let variant = if (call.name == "is_ok") != is_negated { &ok } else { &error };
+                let variant = if (call.name == "is_ok") == is_negated { &error } else { &ok };
                 return Some(Expectation::new(call.receiver, Relation::IsA, variant));
             }
             "equal" | "deepequal" | "equals" | "eq" => Relation::Equals,

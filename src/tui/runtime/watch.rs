@@ -189,7 +189,7 @@ impl WatchThread<'_> {
                 self.report(Changed::Files);
             }
             WatchMsg::Event(Event { kind, paths, .. }) => {
-                for path in paths.iter() {
+                for path in &paths {
                     self.path_changed(kind, path);
                 }
             }

@@ -75,7 +75,7 @@ impl ContractList {
         let mut found: Vec<_> = wanted.filter_map(|(index, row)| Some((index, row, score(row)?))).collect();
         match self.sorting {
             Sorting::Attention => {
-                found.sort_by_key(|(_, row, _)| (row.at_rest, !row.stalled, !uncontracted::is_stand_in(&row.path)))
+                found.sort_by_key(|(_, row, _)| (row.at_rest, !row.stalled, !uncontracted::is_stand_in(&row.path)));
             }
             Sorting::Name => found.sort_by_cached_key(|(_, row, _)| row.name.to_lowercase()),
             Sorting::LatestRun => found.sort_by_key(|(_, row, _)| Reverse(row.run)),

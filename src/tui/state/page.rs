@@ -144,7 +144,7 @@ impl Page {
 
     pub fn select(&mut self, at: usize) {
         if at != self.list.at {
-            self.reader = Default::default();
+            self.reader = Cursor::default();
             self.shift = 0;
         }
         self.list.at = at;
@@ -198,7 +198,7 @@ impl Page {
             self.chosen.as_ref().and_then(|chosen| self.entries.iter().position(|entry| entry.identity() == *chosen));
         self.list.at = chosen.unwrap_or_else(|| entries::first_to_read(&self.entries));
         if self.entry().map(Entry::identity) != before {
-            self.reader = Default::default();
+            self.reader = Cursor::default();
             self.shift = 0;
         }
     }

@@ -11,6 +11,7 @@ use crate::review::reading::tests::judged;
 use crate::tui::message::{Decision, Effect, Msg};
 use crate::verdict::Location;
 use crate::verdict::proof::{LineState, Proof, ProofLine, Survivor};
+use crate::ledger::Annotations;
 
 const FEES: &str = "\
 pub fn fee(total: u32) -> u32 {
@@ -38,7 +39,7 @@ fn world(files: &[(&'static str, &str, &str)]) -> World {
     let mut world = World { files, ..World::new() };
     let runs = world.runs.iter_mut().filter(|run| run.head.subject.contract.as_str() == PASSING);
     for run in runs {
-        run.annotations = Default::default();
+        run.annotations = Annotations::default();
     }
     world
 }

@@ -20,6 +20,7 @@ use super::message::{Answer, ContractPlace, Effect, FrameInfo, Msg, Overview, Pa
 use super::setup::{Action, StyleName};
 use super::state::{Overlay, Page, Pin, State};
 use crate::base::{ErrorKind, Result};
+use crate::tui::contract_index::ContractIndex;
 
 /// The error is a sentence for the user.
 type ActionResult<T = ()> = Result<T, String>;
@@ -221,7 +222,7 @@ fn arrange_contracts(state: &mut State) {
     let overview = state.overview.as_ref().and_then(|overview| overview.as_ref().ok());
     match overview {
         Some(overview) => state.contracts.arrange(&overview.rows, &overview.index, &state.options),
-        None => state.contracts.arrange(&[], &Default::default(), &state.options),
+        None => state.contracts.arrange(&[], &ContractIndex::default(), &state.options),
     }
 }
 

@@ -76,7 +76,7 @@ pub fn write_listing(
         let highlight = highlighted.as_ref().and_then(|highlighted| highlighted.0.get(index));
         let mut body = spans(text_layout.theme, line, indent..LONGEST_LINE, highlight, StyleName::Plain);
         if is_marked {
-            for span in body.iter_mut() {
+            for span in &mut body {
                 span.style = span.style.patch(text_layout.theme[StyleName::Removed]);
             }
         }

@@ -192,7 +192,7 @@ fn write_facts(text_layout: &mut TextLayout, check: &Check) {
                 text_layout.item("  ".into(), &one.reasoning, StyleName::Plain);
             }
             Evidence::Remark { text } => {
-                text_layout.item(text_layout.span("• ", StyleName::Muted), text, StyleName::Plain)
+                text_layout.item(text_layout.span("• ", StyleName::Muted), text, StyleName::Plain);
             }
             Evidence::Excused { test, excuse } => {
                 text_layout.item(
@@ -215,7 +215,7 @@ fn write_tests(cx: &mut RenderContext, text_layout: &mut TextLayout, check: &Che
     tests.extend(check.excused_tests().map(|(test, _)| test));
     let (in_full, others) = tests.split_at(tests.len().min(TESTS_IN_FULL));
     let write_sources = |cx: &mut RenderContext, text_layout: &mut TextLayout| {
-        for test in in_full.iter() {
+        for test in in_full {
             write_source(cx, text_layout, test);
         }
     };

@@ -68,7 +68,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
     let mut about = cx.text_layout(grid);
     match history.items.get(history.list.at) {
         Some(TimelineItem::Mark(index)) => {
-            about.text(format!("{}: {}", timeline.marks[*index].at, timeline.marks[*index].text), StyleName::Accepted)
+            about.text(format!("{}: {}", timeline.marks[*index].at, timeline.marks[*index].text), StyleName::Accepted);
         }
         _ => {
             if let Some(run) = history.selected() {

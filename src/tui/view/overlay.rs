@@ -38,7 +38,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
             Popup { title: "Stamp", text_layout, top: 0, field: None, keys: close }
         }
         Some(Overlay::Journal { commands, top }) => {
-            for command in commands.iter() {
+            for command in commands {
                 text_layout.item(text_layout.span("$ ", StyleName::Muted), command, StyleName::Plain);
             }
             Popup {

@@ -92,7 +92,7 @@ pub fn write_picker(cx: &RenderContext, text_layout: &mut TextLayout, picker: &P
     match (&choices, matches.get(at)) {
         (Err(why), _) => lines.push(vec![cx.span(why, StyleName::Muted)]),
         (Ok(all), None) if all.is_empty() => {
-            lines.push(vec![cx.span("No test was found in the source files.", StyleName::Muted)])
+            lines.push(vec![cx.span("No test was found in the source files.", StyleName::Muted)]);
         }
         (_, None) => lines.push(vec![cx.span("Nothing matches.", StyleName::Muted)]),
         (_, Some(&index)) if is_of_plans => {

@@ -24,7 +24,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
     let mut page = cx.text_layout(inside);
     write_summary(&mut page, record);
     if page.width < TWO_COLUMNS {
-        for write in [write_escapes, write_accepted, write_rules].iter() {
+        for write in &[write_escapes, write_accepted, write_rules] {
             write(&mut page, record);
         }
     } else {

@@ -28,7 +28,9 @@ pub fn command(repo: &Sandbox, words: &[&str], variables: &[(&str, &str)]) -> Co
     command.env_clear();
     command.cwd(&repo.root);
     repo.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-    variables.iter().for_each(|(name, value)| command.env(name, value));
+    for (name, value) in variables.iter() {
+        command.env(name, value);
+    }
     command
 }
 

@@ -14,9 +14,13 @@ use crate::sandbox::{SPEC, Sandbox, items, task, until};
 /// A repository with these files, whose contract is bound to `test`. The change is `work`.
 fn project(test: &str, base: &[(&str, &str)], work: &[(&str, &str)]) -> Sandbox {
     let repo = Sandbox::empty().spec(task().only("It works", test)).with(".gitignore", "node_modules\n__pycache__/\n");
-    base.iter().for_each(|(path, text)| repo.write(path, text));
+    for (path, text) in base.iter() {
+        repo.write(path, text);
+    }
     let repo = repo.git();
-    work.iter().for_each(|(path, text)| repo.write(path, text));
+    for (path, text) in work.iter() {
+        repo.write(path, text);
+    }
     repo
 }
 

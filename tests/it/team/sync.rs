@@ -92,10 +92,14 @@ fn clones_that_sync_at_once_lose_nothing() {
     let lead = Sandbox::new().git().published();
     let clones = ["a", "b", "c", "d"].map(|name| lead.clone_for(name));
     for round in 1..=2 {
-        clones.iter().for_each(|clone| drop(clone.ok(&["seal", SPEC, "--yes"])));
+        for clone in clones.iter() {
+            drop(clone.ok(&["seal", SPEC, "--yes"]));
+        }
         let twice = clones.iter().chain(&clones[..1]);
         let syncs: Vec<_> = twice.map(|clone| clone.spawn(&["sync"])).collect();
-        syncs.into_iter().for_each(|mut sync| assert!(sync.wait().unwrap().success()));
+        for mut sync in syncs {
+            assert!(sync.wait().unwrap().success());
+        }
         assert_eq!(lead.shared_records().lines().count(), 4 * round);
     }
     lead.sync();

@@ -108,9 +108,10 @@ impl<'a> TestProcesses<'a> {
     }
 
     fn run_once(&self, test: &Test, arm: Option<Arm>, limit: Duration) -> Result<TestRun, ToolError> {
-        let _machine = match test.must_run_alone() {
-            true => (Some(self.machine.write().unwrap_or_else(PoisonError::into_inner)), None),
-            false => (None, Some(self.machine.read().unwrap_or_else(PoisonError::into_inner))),
+        let _machine = if test.must_run_alone() {
+            (Some(self.machine.write().unwrap_or_else(PoisonError::into_inner)), None)
+        } else {
+            (None, Some(self.machine.read().unwrap_or_else(PoisonError::into_inner)))
         };
         let (finished, reached) = self.start(test.built.command(), arm, limit)?;
         let timed_out = finished.ending == Ending::TimedOut;

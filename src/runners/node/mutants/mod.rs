@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::command::{Load, NodeLauncher, PLUGIN, settings_of};
-use super::packages::Packages;
 use super::manifest::test_steps;
+use super::packages::Packages;
 use crate::runners::ToolError;
 use crate::runners::events::EventFolder;
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};

@@ -43,9 +43,10 @@ fn switch(text: &str, site: Site) -> String {
     let before = line_before(text, range.start);
     let indent = &before[..before.len() - before.trim_start().len()];
     // After `if ready:` on the same line, the statement moves to a block of its own.
-    let (opening, indent) = match before.trim_end().ends_with(':') {
-        true => (format!("\n{indent} "), format!("{indent} ")),
-        false => (String::new(), indent.to_owned()),
+    let (opening, indent) = if before.trim_end().ends_with(':') {
+        (format!("\n{indent} "), format!("{indent} "))
+    } else {
+        (String::new(), indent.to_owned())
     };
     let each = |write: &dyn Fn(MutantId, String) -> String| -> String {
         mutants.iter().map(|mutant| write(mutant.id, mutant.code(text))).collect()

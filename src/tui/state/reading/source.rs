@@ -75,7 +75,7 @@ pub fn since_first_look(answer: &Answer) -> Option<Vec<Change>> {
     let mut files = detail.second_look.as_ref().filter(|look| !look.files.is_empty())?.files.clone();
     let mut noted: HashSet<_> =
         detail.sent_notes.iter().filter_map(|note: &Note| Some(&note.at.as_ref()?.path)).collect();
-    for change in files.iter() {
+    for change in &files {
         noted.remove(&change.path);
     }
     let unchanged = detail.changes.iter().filter(|change| change.after.is_some() && noted.contains(&change.path));

@@ -24,7 +24,7 @@ impl ReadingScreen<'_> {
             _ if comes_from_tree => {}
             (_, None) => set_open(reading, spot, !reading.outline.is_hunk_open(spot)),
             (_, Some(row)) => {
-                reading.explained = Some((part.file, row)).filter(|here| Some(*here) != reading.explained)
+                reading.explained = Some((part.file, row)).filter(|here| Some(*here) != reading.explained);
             }
         }
         reading.lay_out(self.options);
@@ -85,7 +85,7 @@ impl ReadingScreen<'_> {
         let is_viewed = !spot.hunk.map_or(part.is_viewed, |hunk| listed.hunks[hunk].is_viewed);
         let effect = mark(list, self.options, part.file, &hunks, is_viewed);
         let refolded: Vec<_> = hunks.iter().map(|hunk| listed.hunks[*hunk].hunk.mark).chain([file.mark]).collect();
-        for mark in refolded.iter() {
+        for mark in &refolded {
             reading.folds.is_open.remove(mark);
         }
         reading.apply_marks(self.options);

@@ -201,7 +201,7 @@ fn write_remark(text_layout: &mut TextLayout, remark: &Remark) {
     }
     match (remark.kind, &remark.quote) {
         (RemarkKind::Sent(NotedLineState::Present), Some(_)) => {
-            text_layout.item("  ".into(), "This has not changed since.", StyleName::Warning)
+            text_layout.item("  ".into(), "This has not changed since.", StyleName::Warning);
         }
         (RemarkKind::Sent(NotedLineState::ChangedSince), Some(code)) => {
             text_layout.item("  ".into(), format!("Changed since. It read: {code}"), StyleName::Muted);
