@@ -3,7 +3,7 @@ description: Checks a pull request against its contracts, seals and stamps, and 
 
 inputs:
   require:
-    description: Fail while a commit is under no stamp and is no chore.
+    description: Fail while a commit is under no approval and is no chore.
     default: "false"
   exact:
     description: Fail a stamp that a rebase or a squash has carried to another base.
@@ -56,7 +56,7 @@ runs:
     - name: Check the branch
       shell: bash
       env:
-        TARGET: ${{ github.base_ref || github.event.repository.default_branch }}
+        TARGET: ${{ github.base_ref || github.event.merge_group.base_ref || github.event.repository.default_branch }}
         NUMBER: ${{ inputs.comment == 'true' && github.event.pull_request.number || '' }}
         REQUIRE: ${{ inputs.require == 'true' && '--require' || '' }}
         EXACT: ${{ inputs.exact == 'true' && '--exact' || '' }}

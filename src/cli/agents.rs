@@ -27,7 +27,7 @@ const LONGEST_OBJECTION: usize = 9_000;
 const BLOCK: u8 = 2;
 
 pub fn halt(spec: &Path, reason: &str) -> Result<()> {
-    let session = ContractSession::at(spec, None, None)?;
+    let session = ContractSession::at(Some(spec), None, None)?.0;
     session.review(How::Command)?.halt(reason)?;
     print(&format!("halted {}; stop working on it until a person edits or seals the contract", session.path))
 }

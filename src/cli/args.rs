@@ -18,6 +18,9 @@ pub struct Cli {
     /// Open the cockpit on this commit instead of the working copy
     #[arg(long, value_name = "REV")]
     pub at: Option<String>,
+    /// Open the cockpit on the change since this commit
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -119,8 +122,9 @@ pub enum Command {
     },
     /// Accept a contract before the work; a later edit fails until it is sealed again
     Seal {
-        #[command(flatten)]
-        spec: SpecArgs,
+        /// Contract files
+        #[arg(required = true, value_name = "SPEC")]
+        specs: Vec<PathBuf>,
         #[command(flatten)]
         revision: RevisionArgs,
         /// The commit where the work begins [default: that of the first seal, or HEAD]
@@ -154,8 +158,8 @@ pub enum Command {
     },
     /// Send the work back, with the comments drafted in the cockpit
     Reject {
-        #[command(flatten)]
-        spec: SpecArgs,
+        /// A contract file [default: those that answer for the change, if any]
+        spec: Option<PathBuf>,
         #[command(flatten)]
         revision: RevisionArgs,
         /// What the agent should change
@@ -369,8 +373,8 @@ pub struct CodeArgs {
 
 #[derive(Args)]
 pub struct TargetArgs {
-    #[command(flatten)]
-    pub spec: SpecArgs,
+    /// A contract file [default: those that answer for the change, if any]
+    pub spec: Option<PathBuf>,
     #[command(flatten)]
     pub code: CodeArgs,
     #[command(flatten)]
@@ -623,7 +627,7 @@ pub struct CiArgs {
     /// Fetch this branch of origin, and make it the clone's trunk
     #[arg(long, value_name = "BRANCH")]
     pub target: Option<String>,
-    /// Fail while a commit is under no stamp and is no chore
+    /// Fail while a commit is under no approval and is no chore
     #[arg(long)]
     pub require: bool,
     /// Fail a stamp that was carried to another base

@@ -15,10 +15,13 @@ use crate::verdict::Unchecked;
 use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState};
 
 pub fn challenge(args: &ChallengeArgs, host: &Host) -> Result<()> {
-    let session = ContractSession::open(&args.target)?;
+    ContractSession::each(ContractSession::with_answering(&args.target)?, |session| challenge_one(session, args, host))
+}
+
+fn challenge_one(session: &ContractSession, args: &ChallengeArgs, host: &Host) -> Result<()> {
     challenges::models(&session.state)?;
     let mut run = session.fresh_run(&args.target, host)?;
-    let challenge = of(&session, &mut run, &args.target, host, if args.again { Reuse::Never } else { Reuse::Allowed })?;
+    let challenge = of(session, &mut run, &args.target, host, if args.again { Reuse::Never } else { Reuse::Allowed })?;
     let (all, summary) = (challenge.claims.iter(), claims::summary(&challenge));
     match args.format.format {
         Format::Json => print_json(&json!({

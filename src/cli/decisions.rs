@@ -15,6 +15,7 @@ use crate::review::stamps::stamp;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::terms;
 use crate::review::team::sync;
+use crate::rules::is_stand_in;
 use crate::rules::{seals, stamps, verdicts, waivers};
 use crate::settings;
 use crate::vcs::{Access, Placement};
@@ -55,7 +56,7 @@ pub fn confirm(how: How, shown: &str, question: &str) -> Result<()> {
 }
 
 pub fn seal(spec: &Path, revision: Option<&str>, base: Option<String>, consent: &ConsentArgs) -> Result<()> {
-    let (how, session) = (consent.how("seal")?, ContractSession::at(spec, revision, base)?);
+    let (how, session) = (consent.how("seal")?, ContractSession::at(Some(spec), revision, base)?.0);
     let (state, tracked) = (&session.state, session.tracked()?);
     seals::check_sealable(&tracked.contract)?;
     let mut shown = format!("{}\n{}\n", tracked.contract.to_markdown(), tracked.contract.lint().to_text());
@@ -162,8 +163,24 @@ pub fn dismiss(args: &DismissArgs, host: &Host) -> Result<()> {
 }
 
 pub fn approve(target: &TargetArgs, remark: Option<&str>, consent: &ConsentArgs, host: &Host) -> Result<()> {
-    let (how, session) = (consent.how("approve")?, ContractSession::open(target)?);
+    let how = consent.how("approve")?;
+    ContractSession::each(ContractSession::with_answering(target)?, |session| {
+        approve_one(session, target, remark, how, host)
+    })
+}
+
+fn approve_one(
+    session: &ContractSession,
+    target: &TargetArgs,
+    remark: Option<&str>,
+    how: How,
+    host: &Host,
+) -> Result<()> {
     let review = session.review(how)?;
+    review.check_open_to_approval()?;
+    if is_stand_in(&session.path) && remark.is_none_or(|remark| remark.trim().is_empty()) {
+        return Err(Error::input(decide::INTENT_NEEDED).hint("pass --note TEXT"));
+    }
     let run = review.complete_run(&host.request(&target.code.limits))?;
     output::progress("");
     if let Err(refusal) = review.check_approvable(&run) {
@@ -180,20 +197,24 @@ pub fn approve(target: &TargetArgs, remark: Option<&str>, consent: &ConsentArgs,
         _ => String::new(),
     };
     let snapshot = run.head.facts.version.snapshot.short();
-    print(&format!("{unseen}approved run {} of {} (snapshot {snapshot})", run.head.id, session.path))
+    print(&format!("{unseen}approved run {} of {} (snapshot {snapshot})", run.head.id, session.title()))
 }
 
-pub fn reject(spec: &Path, revision: Option<&str>, remark: &str) -> Result<()> {
-    let session = ContractSession::at(spec, revision, None)?;
+pub fn reject(spec: Option<&Path>, revision: Option<&str>, remark: &str) -> Result<()> {
+    ContractSession::each(ContractSession::at(spec, revision, None)?, |session| reject_one(session, remark))
+}
+
+fn reject_one(session: &ContractSession, remark: &str) -> Result<()> {
     let sent = send_back::send(session.review(How::Command)?, remark)?;
     if sync::unshared(&session.project)? > 0 {
         note("An agent in another clone gets the notes only after `specdeck sync`, here and there.");
     }
-    print(&format!("sent {} back {sent}", session.path))
+    print(&format!("sent {} back {sent}", session.title()))
 }
 
 pub fn stamp(args: &StampArgs, host: &Host) -> Result<()> {
-    let session = ContractSession::open(&args.target)?;
+    // One stamp takes in the approvals of the others whose work it holds.
+    let (session, _) = ContractSession::with_answering(&args.target)?;
     let (project, state, tracked) = (&session.project, &session.state, session.tracked()?);
     if args.dry_run {
         let mut stamp = match stamp::standing_approval(&project.ledger, state, tracked)? {

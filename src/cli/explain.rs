@@ -26,7 +26,18 @@ const CLAUSES: [(&str, &[(ClauseKind, &str)]); 3] = [
 ];
 
 pub fn explain(target: &TargetArgs, format: Format, with_history: bool, host: &Host) -> Result<()> {
-    let session = ContractSession::open(target)?;
+    ContractSession::each(ContractSession::with_answering(target)?, |session| {
+        explain_one(session, target, format, with_history, host)
+    })
+}
+
+fn explain_one(
+    session: &ContractSession,
+    target: &TargetArgs,
+    format: Format,
+    with_history: bool,
+    host: &Host,
+) -> Result<()> {
     let (project, contract, run) = (&session.project, &session.tracked()?.contract, session.fresh_run(target, host)?);
     let facts = &run.head.facts;
     let files = match project.repo.vcs {

@@ -10,7 +10,8 @@ use super::session::OpenProject;
 use super::{json, start};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, Origin, RunHead, RunId, RunState};
-use crate::review::agents::lanes::{self, LandedRuns};
+use crate::review::inbox;
+use crate::review::inbox::rows::ListedChange;
 use crate::review::queries::compare::{self, Comparison};
 use crate::review::queries::standing::{self, StandingRow};
 use crate::review::queries::timeline::{self, Mark, Timeline};
@@ -19,6 +20,7 @@ use crate::review::run::attempts::AttemptHistory;
 use crate::review::run::{gc, run_logs};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::rules::RunResult;
+use crate::rules::is_stand_in;
 use crate::rules::standings::{Caveat, Standing};
 use crate::start::plans;
 use crate::vcs::{Access, ChangeKind};
@@ -37,26 +39,31 @@ fn look() -> Result<(OpenProject, RepoState)> {
 
 pub fn status(format: Format) -> Result<()> {
     let (project, state) = look()?;
-    let mut rows = standing::rows(&project.ledger, &state);
-    if rows.iter().any(|row| row.at_rest == Standing::New) {
-        let lanes = lanes::read(&project.ledger, &state, &mut LandedRuns::default());
-        lanes::mark_rows(&mut rows, &lanes.inspect_err(|error| project.warn(error)).unwrap_or_default(), &state);
-    }
+    let rows = standing::rows(&project.ledger, &state);
+    let changes = inbox::scan(&project, &state).and_then(|open| inbox::rows::listed(&project.ledger, &state, &open));
+    let changes = changes.inspect_err(|error| project.warn(error)).unwrap_or_default();
+    let at_work_in = |row: &StandingRow| -> Vec<String> {
+        let others = changes
+            .iter()
+            .filter(|it| row.at_rest == Standing::New && !it.summary.is_here && it.summary.revision.is_none());
+        let others = others.filter(|change| change.rows.iter().any(|own| own.path == row.path));
+        others.map(|change| change.summary.folder.file_name().unwrap_or_default().display().to_string()).collect()
+    };
     let plans = plans::rows(&state).inspect_err(|error| project.warn(error)).unwrap_or_default();
     if format == Format::Json {
         let row = |row: &StandingRow| {
             json!({
                 "path": row.path, "name": row.name, "standing": row.standing.word(), "stale": row.stale, "sealed": row.sealed,
-                "findings": row.findings, "at_work_in": row.at_work_in,
+                "findings": row.findings, "at_work_in": at_work_in(row),
                 "stalled": row.stalled, "caveat": row.caveat.map(Caveat::word), "summary": row.summary, "problem": row.problem.as_ref().map(ToString::to_string),
             })
         };
         let contracts: Vec<_> = rows.iter().map(row).collect();
         return print_json(
-            &json!({"contracts": contracts, "plans": plans.iter().map(start::plan_json).collect::<Vec<_>>()}),
+            &json!({"contracts": contracts, "changes": changes.iter().map(change_as_json).collect::<Vec<_>>(), "plans": plans.iter().map(start::plan_json).collect::<Vec<_>>()}),
         );
     }
-    if rows.is_empty() && plans.is_empty() {
+    if rows.is_empty() && plans.is_empty() && changes.is_empty() {
         note("There is no contract here. Write the first with: specdeck new NAME");
         return Ok(());
     }
@@ -71,8 +78,8 @@ pub fn status(format: Format) -> Result<()> {
         if row.findings > 0 {
             flags.push(text::count(row.findings, "finding"));
         }
-        if !row.at_work_in.is_empty() {
-            flags.push(format!("at work in {}", text::listed(&row.at_work_in)));
+        if !at_work_in(row).is_empty() {
+            flags.push(format!("at work in {}", text::listed(at_work_in(row))));
         }
         let summary = row.summary.map(|summary| summary.to_string()).unwrap_or_default();
         vec![
@@ -95,10 +102,40 @@ pub fn status(format: Format) -> Result<()> {
             out += &format!("\n{}\n{}", row.path, output::indented(&stop_report.join("\n"), 2));
         }
     }
+    // The rows above tell all of this worktree's own contracts.
+    let changes: Vec<_> =
+        changes.iter().filter(|it| !it.summary.is_here || contracts_of(it).is_empty()).map(change_cells).collect();
+    if !changes.is_empty() {
+        out += &format!(
+            "{}Changes, with whose turn it is:\n{}",
+            if out.is_empty() { "" } else { "\n" },
+            output::indented(&output::table(&changes), 2)
+        );
+    }
     if !plans.is_empty() {
         out += &format!("{}{}", if rows.is_empty() { "" } else { "\n" }, start::plans_text(&plans));
     }
     print(&out)
+}
+
+fn contracts_of(change: &ListedChange) -> Vec<&RepoPath> {
+    change.rows.iter().map(|row| &row.path).filter(|path| !is_stand_in(path)).collect()
+}
+
+fn change_as_json(change: &ListedChange) -> serde_json::Value {
+    let own = &change.summary;
+    json!({
+        "name": own.name, "author": own.author, "contracts": contracts_of(change), "parent": own.parent,
+        "turn": <&str>::from(own.turn), "edited": own.at.seconds(),
+    })
+}
+
+fn change_cells(change: &ListedChange) -> Vec<String> {
+    let own = &change.summary;
+    let names = change.rows.iter().map(|row| format!("{} {}", row.standing.symbol(), text::shortened(&row.name, 40)));
+    let parent = own.parent.as_ref().map(|parent| format!("on top of {parent}")).unwrap_or_default();
+    let cells = [<&str>::from(own.turn), &own.name, &own.author, &own.at.to_string(), &text::listed(names), &parent];
+    cells.map(text::one_line).into()
 }
 
 pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
@@ -123,8 +160,9 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
         let decisions: Vec<_> = decisions.iter().map(|(event, mark)| decision_as_json(event, mark)).collect();
         return print_json(&json!({"runs": runs.iter().map(run_as_json).collect::<Vec<_>>(), "decisions": decisions}));
     }
-    let removed_worktree = |run: &RunHead| match &run.subject.worktree {
+    let other_worktree = |run: &RunHead| match &run.subject.worktree {
         worktree if *worktree == project.repo.worktree || worktree.is_revision() => String::new(),
+        _ if run.facts.folder.is_dir() => format!("in {}", run.facts.folder.display()),
         worktree => format!("in {}, since removed", worktree.as_str()),
     };
     let cells = |run: &RunHead| {
@@ -138,7 +176,7 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
                 run.subject.contract.to_string(),
                 summary,
                 timeline::caveat(run),
-                removed_worktree(run),
+                other_worktree(run),
             ],
         )
     };

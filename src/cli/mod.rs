@@ -83,9 +83,9 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
         std::env::set_current_dir(dir).cannot(format_args!("enter {}", dir.display()))?;
     }
     let done = match cli.command {
-        None => tui::run(Path::new("."), cli.at.as_deref(), None),
-        Some(_) if cli.at.is_some() => {
-            Err(Error::input("--at before a command is for the cockpit").hint("put it after the command"))
+        None => tui::run(Path::new("."), cli.at.as_deref(), cli.base.as_deref(), None),
+        Some(_) if cli.at.is_some() || cli.base.is_some() => {
+            Err(Error::input("--at and --base before a command are for the cockpit").hint("put them after the command"))
         }
         Some(Command::Demo { dir }) => run_demo(dir.as_deref(), host),
         Some(Command::Setup(consent)) => start::setup(&consent, host),
@@ -113,8 +113,8 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
         Some(Command::History { spec, format }) => history::history(spec.as_deref(), format.format),
         Some(Command::Diff { older, newer }) => history::diff(&older, newer),
         Some(Command::Gc { keep, days }) => history::gc(keep, days),
-        Some(Command::Seal { spec, revision, base, consent }) => {
-            decisions::seal(&spec.spec, revision.at.as_deref(), base, &consent)
+        Some(Command::Seal { specs, revision, base, consent }) => {
+            specs.iter().try_for_each(|spec| decisions::seal(spec, revision.at.as_deref(), base.clone(), &consent))
         }
         Some(Command::Unseal { spec, consent }) => decisions::unseal(&spec.spec, &consent),
         Some(Command::Rule(rule)) => decisions::rule(&rule, host),
@@ -124,7 +124,7 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
             decisions::approve(&target, note.as_deref(), &consent, host)
         }
         Some(Command::Reject { spec, revision, note, .. }) => {
-            decisions::reject(&spec.spec, revision.at.as_deref(), &note.unwrap_or_default())
+            decisions::reject(spec.as_deref(), revision.at.as_deref(), &note.unwrap_or_default())
         }
         Some(Command::Stamp(stamp)) => decisions::stamp(&stamp, host),
         Some(Command::VerifyStamps(args)) => verify_stamps::verify_stamps(&args),
@@ -179,7 +179,7 @@ fn run_demo(dir: Option<&Path>, host: &Host) -> Result<()> {
     let dir = demo::create(dir)?;
     let ended = if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
         let watch = || {
-            let closed = tui::run(&dir, None, Some(demo::BANNER));
+            let closed = tui::run(&dir, None, None, Some(demo::BANNER));
             host.cancel.cancel();
             closed
         };

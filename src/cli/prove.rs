@@ -18,7 +18,10 @@ use crate::verdict::proof::{AtBase, LineState, Proof, ProofLine, ProofTotals, Sc
 const MOST_PLACES: usize = 60;
 
 pub fn prove(args: &ProveArgs, host: &Host) -> Result<()> {
-    let session = ContractSession::open(&args.target)?;
+    ContractSession::each(ContractSession::with_answering(&args.target)?, |session| prove_one(session, args, host))
+}
+
+fn prove_one(session: &ContractSession, args: &ProveArgs, host: &Host) -> Result<()> {
     let (request, tracked) = (host.request(&args.target.code.limits), session.tracked()?);
     let prover = Prover { project: &session.project, state: &session.state, tracked, request: &request };
     let (run, proof) = run::prove(&prover, if args.again { Reuse::Never } else { Reuse::Allowed })?;

@@ -8,11 +8,14 @@ use super::args::{AiMode, ChangeScope, ChangesArgs, CodeArgs, GatesArgs, LimitsA
 use super::{output, signals};
 use crate::base::process::Cancel;
 use crate::base::{Error, RepoPath, Result};
+use crate::base::{ErrorKind, text};
 use crate::gates::ai::AiVerifier;
 use crate::ledger::{How, Run};
 use crate::review::decide::Review;
 use crate::review::run::{self, Model, RunRequest, opinions};
 use crate::review::state::{ChangeSetScope, Project, RepoState, load};
+use crate::review::state::{LoadOptions, Roles};
+use crate::rules::is_stand_in;
 use crate::rules::{Selection, TrackedContract};
 use crate::vcs::{Access, Vcs};
 
@@ -89,20 +92,67 @@ pub struct ContractSession {
 }
 
 impl ContractSession {
+    /// For a command that acts on one contract.
     pub fn open(target: &TargetArgs) -> Result<Self> {
-        let (project, code_dir) = OpenProject::at_revision(&target.code, target.revision.at.as_deref())?;
-        Self::of(project, &target.spec.spec, target.code.base.clone(), code_dir)
+        let (session, paths) = Self::with_answering(target)?;
+        if paths.len() > 1 {
+            return Err(Error::input(format!("several contracts answer for this change: {}", text::listed(paths)))
+                .hint("name one"));
+        }
+        Ok(session)
     }
 
-    pub fn at(spec: &Path, revision: Option<&str>, base: Option<String>) -> Result<Self> {
+    /// Also gives the contracts that the command is for. The session is about the first.
+    pub fn with_answering(target: &TargetArgs) -> Result<(Self, Vec<RepoPath>)> {
+        let (project, code_dir) = OpenProject::at_revision(&target.code, target.revision.at.as_deref())?;
+        Self::of(project, target.spec.as_deref(), target.code.base.clone(), code_dir)
+    }
+
+    pub fn at(spec: Option<&Path>, revision: Option<&str>, base: Option<String>) -> Result<(Self, Vec<RepoPath>)> {
         let project = OpenProject(Project::open_at(Path::new("."), Access::Record, revision)?);
         Self::of(project, spec, base, RepoPath::default())
     }
 
-    fn of(project: OpenProject, spec: &Path, base: Option<String>, code_dir: RepoPath) -> Result<Self> {
-        let path = project.repo.path_of(spec)?;
-        let state = load::around(&project, &path, base)?;
-        Ok(Self { project, state, path, code_dir })
+    fn of(
+        project: OpenProject,
+        spec: Option<&Path>,
+        base: Option<String>,
+        code_dir: RepoPath,
+    ) -> Result<(Self, Vec<RepoPath>)> {
+        let named = spec.map(|spec| project.repo.path_of(spec)).transpose()?;
+        let state = load::current(
+            &project,
+            LoadOptions { named: Vec::from_iter(named.clone()), base, ..LoadOptions::default() },
+        )?;
+        let paths = match named.filter(|path| !is_stand_in(path)) {
+            Some(path) => vec![path],
+            None => Roles::find(&state)?.to_review()?.into_iter().map(|tracked| tracked.path().clone()).collect(),
+        };
+        let path = paths.first().cloned().unwrap_or_default();
+        Ok((Self { project, state, path, code_dir }, paths))
+    }
+
+    /// Acts on each of the contracts in turn. An error does not keep the later ones from their turn.
+    pub fn each((mut session, paths): (Self, Vec<RepoPath>), act: impl Fn(&Self) -> Result<()>) -> Result<()> {
+        let mut outcome = act(&session);
+        for path in paths.into_iter().skip(1) {
+            if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Interrupted) {
+                break;
+            }
+            session.state = load::current(&session.project, session.state.options.clone())?;
+            session.path = path;
+            if let Err(error) = act(&session)
+                && let Err(earlier) = std::mem::replace(&mut outcome, Err(error))
+            {
+                output::report(&earlier);
+            }
+        }
+        outcome
+    }
+
+    /// How a person would name it.
+    pub fn title(&self) -> String {
+        if is_stand_in(&self.path) { "the change".into() } else { self.path.to_string() }
     }
 
     pub fn tracked(&self) -> Result<&TrackedContract> {

@@ -16,13 +16,17 @@ use crate::gates::ai::AiDecision;
 use crate::ledger::{How, Run};
 use crate::review::agents::briefing::{self, LoopStatus};
 use crate::review::run::{Purpose, opinions, run_logs};
+use crate::rules::is_stand_in;
 use crate::vcs::RUN_LOG_FOLDER;
 use crate::verdict::{CheckKind, Layer, Summary, Verdict};
 
 const PENDING_REQUESTS: &str = "pending-ai-requests.json";
 
 pub fn lifecycle(args: &LifecycleArgs, host: &Host) -> Result<()> {
-    let session = ContractSession::open(&args.target)?;
+    ContractSession::each(ContractSession::with_answering(&args.target)?, |session| lifecycle_one(session, args, host))
+}
+
+fn lifecycle_one(session: &ContractSession, args: &LifecycleArgs, host: &Host) -> Result<()> {
     let mut request = session.request(&args.target, host);
     request.min_score = args.min_score;
     if args.resume == Some(Resume::Incremental) {
@@ -32,13 +36,14 @@ pub fn lifecycle(args: &LifecycleArgs, host: &Host) -> Result<()> {
         request.layers = args.layers.iter().map(layer).collect();
     }
     let contract = &session.tracked()?.contract;
-    let (lint, layers) = (request.has(Layer::Lint).then(|| contract.lint()), request.layers.clone());
+    let (lint, layers) =
+        ((request.has(Layer::Lint) && !is_stand_in(&contract.path)).then(|| contract.lint()), request.layers.clone());
     let mut run = session.new_run(&args.gates, host, request)?;
     if let Some((lint, message)) = lint.as_ref().and_then(|lint| Some((lint, lint.refusal(args.min_score)?))) {
         return stop_at_lint(lint, &message, args.format);
     }
     let challenged =
-        if args.adversarial { challenge::after_the_gates(&session, &mut run, &args.target, host) } else { Ok(()) };
+        if args.adversarial { challenge::after_the_gates(session, &mut run, &args.target, host) } else { Ok(()) };
 
     let passed = if args.review_mode == ReviewMode::Strict {
         run.head.is_passing()
@@ -64,7 +69,7 @@ pub fn lifecycle(args: &LifecycleArgs, host: &Host) -> Result<()> {
     if !to_optimise.is_empty() {
         report["optimization_candidates"] = to_optimise.into();
     }
-    if args.gates.ai_mode == AiMode::Caller && leave_requests(&session, &args.target, &run)? {
+    if args.gates.ai_mode == AiMode::Caller && leave_requests(session, &args.target, &run)? {
         let file = format!("{RUN_LOG_FOLDER}/{PENDING_REQUESTS}");
         report = json::merged(report, json!({"ai_pending": true, "ai_requests_file": file}));
     }

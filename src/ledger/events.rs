@@ -176,6 +176,9 @@ pub enum EventKind {
         /// The code that was sent back.
         #[serde(default)]
         snapshot: Option<ObjectId>,
+        /// Its change, by which it is known after a rebase.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        patches: Vec<Patch>,
     },
     Waiver {
         digest: Digest,

@@ -73,7 +73,7 @@ pub fn judge(
         let ((), ran_out) = budget.share(own.len(), waiting).spend(request.cancel, |cancel| {
             if let Err(reason) = pass.run(&mut own, &mut judged, cancel) {
                 let reason = if cancel.is_cancelled() { OUT_OF_TIME.into() } else { pass.with_advice(&reason) };
-                for entry in own.iter_mut() {
+                for entry in &mut own {
                     entry.evidence.unknown = Some(reason.clone());
                 }
             }

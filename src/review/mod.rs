@@ -6,6 +6,7 @@
 pub mod agents;
 pub mod decide;
 mod findings;
+pub mod inbox;
 pub mod queries;
 pub mod reading;
 pub mod run;

@@ -18,6 +18,8 @@ pub enum PathAnswer {
     Stamped(RepoPath),
     /// A test of this finished contract was renamed, and its selector with it.
     RenamedTest(RepoPath),
+    /// A person approved it without a contract.
+    Approved,
     /// It is a contract itself.
     Contract,
     Chore,
@@ -35,7 +37,13 @@ impl PathAnswer {
     pub fn contract(&self) -> Option<&RepoPath> {
         match self {
             Self::InPlay(path) | Self::Passing(path) | Self::Stamped(path) | Self::RenamedTest(path) => Some(path),
-            Self::Contract | Self::Chore | Self::SetUp | Self::Trunk | Self::Unchecked(_) | Self::Nobody(_) => None,
+            Self::Approved
+            | Self::Contract
+            | Self::Chore
+            | Self::SetUp
+            | Self::Trunk
+            | Self::Unchecked(_)
+            | Self::Nobody(_) => None,
         }
     }
 }
@@ -48,6 +56,7 @@ impl std::fmt::Display for PathAnswer {
             Self::Stamped(contract) => write!(f, "{contract}, which is stamped"),
             Self::RenamedTest(contract) => write!(f, "{contract}, which is finished; one of its tests was renamed"),
             Self::Contract => f.write_str("itself, as a contract"),
+            Self::Approved => f.write_str("a person, who approved it without a contract"),
             Self::Chore => f.write_str("a chore"),
             Self::SetUp => f.write_str("specdeck, which wrote it"),
             Self::Trunk => f.write_str("the local trunk, which has it already"),
@@ -96,6 +105,8 @@ pub fn answer(path: &RepoPath, is_chore: bool, facts: &AnswerFacts) -> PathAnswe
         _ if waiting.is_empty() => PathAnswer::Unchecked("no task is open"),
         (_, Uncontracted::Warn) => PathAnswer::Unchecked("`uncontracted` is \"warn\""),
         (Some((tracked, Some(fault))), _) => PathAnswer::Nobody(format!("{} permits it, but {fault}", tracked.path())),
-        (None, Uncontracted::Fail) => PathAnswer::Nobody("no open contract permits it".into()),
+        (None, Uncontracted::Fail) => {
+            PathAnswer::Nobody("no open contract permits it, and nobody has approved it".into())
+        }
     }
 }

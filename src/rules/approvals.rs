@@ -1,5 +1,6 @@
 //! Whether a run may be approved, and whether an approval still stands.
 
+use super::changes::{bears_an_approval, is_stand_in};
 use super::decision_log::{Approval, DecisionLog, Seal};
 use super::results::RunResult;
 use crate::base::{Error, Result, text};
@@ -84,9 +85,10 @@ fn check_what_has_run(run: &Run, halt: Option<&str>) -> Result<()> {
             let hint = if is_rulable { "fix the cause, or give a ruling" } else { "fix the cause, or waive the check" };
             refused(&format!("{} undecided ({})", text::count(count, "check"), named(&undecided)), hint)
         }
-        _ if run.checks.iter().all(|check| {
-            matches!(check.kind, CheckKind::SentBack | CheckKind::Suite | CheckKind::Required | CheckKind::Proof)
-        }) =>
+        _ if !is_stand_in(&run.head.subject.contract)
+            && run.checks.iter().all(|check| {
+                matches!(check.kind, CheckKind::SentBack | CheckKind::Suite | CheckKind::Required | CheckKind::Proof)
+            }) =>
         {
             refused("nothing was checked", "add a scenario")
         }
@@ -137,8 +139,9 @@ pub fn standing(facts: &ApprovalFacts) -> Result<Approval, NoApproval> {
     if let Some(reason) = decisions.halt(&subject.contract, &now.digest) {
         return Err(NoApproval::Halted(reason.into()));
     }
-    let mut given =
-        decisions.approvals(subject).filter(|given| RunResult::of(given.result.summary) == RunResult::Passed);
+    let mut given = decisions
+        .approvals(subject)
+        .filter(|given| bears_an_approval(RunResult::of(given.result.summary), &subject.contract));
     let latest = given.next().ok_or(NoApproval::NotGiven)?;
     let approved_code = latest.version.snapshot.clone();
     let is_of_this_change = |version: &Version| decisions.is_same_change(&subject.contract, version, now);
@@ -174,7 +177,7 @@ pub fn standing(facts: &ApprovalFacts) -> Result<Approval, NoApproval> {
 /// The review holds on the new base, but only a run there can show that the tests do. The approval then rests on that run.
 fn carried(approval: Approval, run: &RunHead) -> Result<Approval, NoApproval> {
     let facts = &run.facts;
-    if !run.is_passing() {
+    if !bears_an_approval(run.result(), &run.subject.contract) {
         return Err(NoApproval::LaterRunDidNotPass(run.id));
     }
     let is_whole = facts.completeness == Completeness::Complete && !facts.skipped_boundaries && facts.moved.is_empty();
@@ -193,7 +196,9 @@ fn withdraws(PastRun { head, checks }: &PastRun, approval: &Approval) -> bool {
     let has_failed_test =
         checks.iter().any(|check| check.kind == CheckKind::Scenario && check.verdict == Verdict::Fail);
     let is_later = approval.received.map_or(head.id > approval.run, |at| head.started > at || has_failed_test);
-    is_later && !head.is_passing() && (head.facts.base.tree == approval.base.tree || fails_from_any_base)
+    is_later
+        && !bears_an_approval(head.result(), &head.subject.contract)
+        && (head.facts.base.tree == approval.base.tree || fails_from_any_base)
 }
 
 /// It is unknown which code a run tested if files changed while it ran.

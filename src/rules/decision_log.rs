@@ -7,6 +7,7 @@ use crate::ledger::{
     ApprovedResult, Base, Digest, Event, EventId, EventKind, Note, RunId, Signer, Subject, Time, Version,
 };
 use crate::vcs::ObjectId;
+use crate::vcs::Patch;
 use crate::verdict::{Opinion, Ruling};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -18,6 +19,8 @@ pub struct Seal {
     pub base_settings: String,
     pub at: Time,
     pub signer: Signer,
+    /// It was made in another clone.
+    pub is_received: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -56,6 +59,8 @@ pub struct DecisionLog {
     by_contract: BTreeMap<RepoPath, Vec<Event>>,
     /// An approved version, and the present one, which is the same change on another base.
     carried: BTreeMap<RepoPath, [Version; 2]>,
+    /// The send-backs that hold for this snapshot, which is their change on another base.
+    held: Vec<(EventId, ObjectId)>,
     /// Why the events could not be read. It is then unknown what is sealed, and nothing counts as approved.
     pub read_error: Option<Error>,
     pub latest_sealing: Option<EventId>,
@@ -89,9 +94,20 @@ impl DecisionLog {
         self.carried.insert(contract, [from, to]);
     }
 
+    pub fn hold(&mut self, send_back: EventId, snapshot: ObjectId) {
+        self.held.push((send_back, snapshot));
+    }
+
+    /// For an event that turns out not to count.
+    pub fn discard(&mut self, contract: &RepoPath, id: &EventId) {
+        if let Some(events) = self.by_contract.get_mut(contract) {
+            events.retain(|event| event.id != *id);
+        }
+    }
+
     /// Takes over what an earlier look found to be carried.
     pub fn carrying_as(self, earlier: &Self) -> Self {
-        Self { carried: earlier.carried.clone(), ..self }
+        Self { carried: earlier.carried.clone(), held: earlier.held.clone(), ..self }
     }
 
     pub fn carried_from(&self, contract: &RepoPath, now: &Version) -> Option<&Version> {
@@ -134,9 +150,9 @@ impl DecisionLog {
     pub fn latest_seal(&self, contract: &RepoPath) -> Option<Seal> {
         let event =
             self.events(contract).find(|event| matches!(event.kind, EventKind::Seal { .. } | EventKind::Unseal));
-        let Event { id, at, signer, kind, .. } = event?.clone();
+        let Event { id, at, signer, kind, received, .. } = event?.clone();
         let EventKind::Seal { digest, began_at, base_settings } = kind else { return None };
-        Some(Seal { id, digest, began_at, base_settings, at, signer })
+        Some(Seal { id, digest, began_at, base_settings, at, signer, is_received: received.is_some() })
     }
 
     /// The contracts whose seal is open, or was closed by a stamp that may since have been undone.
@@ -189,8 +205,8 @@ impl DecisionLog {
     pub fn rejections<'a>(&'a self, subject: &'a Subject) -> impl Iterator<Item = Rejection<'a>> {
         let open = self.events_of(subject).take_while(|event| !matches!(event.kind, EventKind::Approval { .. }));
         open.filter_map(|event| match &event.kind {
-            EventKind::Rejection { notes, snapshot } => {
-                Some(Rejection { notes, snapshot: snapshot.as_ref(), signer: &event.signer })
+            EventKind::Rejection { notes, snapshot, patches } => {
+                Some(Rejection { id: &event.id, notes, patches, snapshot: snapshot.as_ref(), signer: &event.signer })
             }
             _ => None,
         })
@@ -198,7 +214,9 @@ impl DecisionLog {
 
     /// The latest time that this very code was sent back, unless an approval followed.
     pub fn rejection_of<'a>(&'a self, subject: &'a Subject, code: &ObjectId) -> Option<Rejection<'a>> {
-        self.rejections(subject).find(|rejection| rejection.snapshot == Some(code))
+        self.rejections(subject).find(|rejection| {
+            rejection.snapshot == Some(code) || self.held.iter().any(|(id, now)| id == rejection.id && now == code)
+        })
     }
 
     pub fn is_dismissed(&self, contract: &RepoPath, finding_cause: &str) -> bool {
@@ -209,6 +227,8 @@ impl DecisionLog {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rejection<'a> {
+    id: &'a EventId,
+    pub patches: &'a [Patch],
     pub notes: &'a [Note],
     pub snapshot: Option<&'a ObjectId>,
     pub signer: &'a Signer,

@@ -18,6 +18,7 @@
 //! | May it be approved, and does the approval still stand? | [`approvals`] |
 //! | What does a stamp say, and does it hold? | [`stamps`] |
 //! | What does the list show? | [`standings::standing`] |
+//! | Whose turn is it, and does a send-back hold? | [`changes`] |
 //! | May an agent write this file, or run this command? | [`writes::objection`], [`commands::objection`] |
 //! | Is an escape open, and may this close it? | [`escapes`] |
 //! | What may `gc` drop? | [`retention::plan`] |
@@ -25,6 +26,7 @@
 pub mod answers;
 pub mod approvals;
 pub mod boundaries;
+pub mod changes;
 pub mod claims;
 pub mod commands;
 mod decision_log;
@@ -51,6 +53,7 @@ pub mod verdicts;
 pub mod waivers;
 pub mod writes;
 
+pub use changes::is_stand_in;
 pub use decision_log::{Approval, DecisionLog, Seal};
 pub use results::{RunResult, only_a_person_can_settle};
 pub use roles::Selection;

@@ -51,7 +51,8 @@ impl InPlayReason {
 /// What is known of one task that is not finished.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct OpenTask {
-    pub is_sealed: bool,
+    /// A seal that nobody took up counts only in the clone that made it, and only for its working copies.
+    pub is_sealed_here: bool,
     pub is_named_here: bool,
     pub is_named_elsewhere: bool,
     pub changes_file: bool,
@@ -68,7 +69,7 @@ pub fn in_play(tasks: &[OpenTask], needs_contract: bool) -> Vec<Option<InPlayRea
     };
     let left_over = |task: &OpenTask| match task {
         OpenTask { is_named_elsewhere: true, .. } => None,
-        OpenTask { is_sealed: true, .. } => Some(InPlayReason::Sealed),
+        OpenTask { is_sealed_here: true, .. } => Some(InPlayReason::Sealed),
         _ => (tasks.len() == 1 && needs_contract).then_some(InPlayReason::OnlyOpen),
     };
     if tasks.iter().any(|task| taken_up(task).is_some()) {
@@ -126,7 +127,7 @@ mod tests {
     fn task(facts: &str) -> OpenTask {
         let has = |word| facts.contains(word);
         OpenTask {
-            is_sealed: has("sealed"),
+            is_sealed_here: has("sealed"),
             is_named_here: facts.split(' ').any(|word| word == "here"),
             is_named_elsewhere: has("elsewhere"),
             changes_file: has("edited"),

@@ -120,11 +120,18 @@ pub fn state(decisions: &DecisionLog, contract: &RepoPath, commits: &[StampedCom
     seal.map_or(SealState::Unsealed, SealState::Open)
 }
 
+/// `verb` is the decision that a template's text rules out.
+pub fn check_written(contract: &Contract, verb: &str) -> Result<()> {
+    let Some(line) = contract.template_text() else { return Ok(()) };
+    Err(Error::refused(format!("cannot {verb}: {}:{line} is still the template's text", contract.path))
+        .hint("write your own intent and scenarios in its place"))
+}
+
 pub fn check_sealable(contract: &Contract) -> Result<()> {
-    if let Some(line) = contract.template_text() {
-        return Err(Error::refused(format!("cannot seal: {}:{line} is still the template's text", contract.path))
-            .hint("write your own intent and scenarios in its place"));
+    if super::is_stand_in(&contract.path) {
+        return Err(Error::refused("cannot seal: this change has no contract").hint("write one, or just approve it"));
     }
+    check_written(contract, "seal")?;
     match contract.lint().diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
         Some(error) => {
             Err(Error::refused(format!("cannot seal: {}:{}: {}", contract.path, error.line(), error.message))

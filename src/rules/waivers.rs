@@ -7,6 +7,7 @@ use super::printed;
 use super::seals::{Stamped, TrackedContract};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{Event, EventKind, Run};
+use crate::vcs::trailers::Stamp;
 use crate::vcs::{ObjectId, Worktree};
 use crate::verdict::{Check, CheckId, CheckKind, Evidence, Failure, FailureKey, Verdict, Waiver};
 
@@ -47,7 +48,12 @@ impl Grant {
 /// The waivers that were given in this worktree for the contract's present text, and that no stamp in reach carries yet.
 pub fn recorded(decisions: &DecisionLog, tracked: &TrackedContract, worktree: &Worktree) -> Vec<Grant> {
     let stamped_at = tracked.stamp.as_ref().and_then(|stamp| stamp.recorded);
-    let is_the_stamp = |event: &Event| matches!(event.kind, EventKind::Stamp { .. }) && Some(event.at) == stamped_at;
+    let is_the_stamp = |event: &Event| match event.kind {
+        // The next change of a branch has the same stand-in. An approval lists the waivers that it rests on.
+        EventKind::Approval { .. } => super::is_stand_in(tracked.path()),
+        EventKind::Stamp { .. } => Some(event.at) == stamped_at,
+        _ => false,
+    };
     let since_stamp = decisions.events(tracked.path()).take_while(|event| !is_the_stamp(event));
     let own = since_stamp.filter(|event| event.holds_in(worktree));
     let grants = own.filter_map(|event| match &event.kind {
@@ -74,16 +80,20 @@ pub fn trailers_of(check: &Check) -> impl Iterator<Item = String> {
 
 /// The waivers that a stamp carries, which hold in any clone.
 pub fn stamped(stamp: &Stamped) -> Vec<Grant> {
+    listed_in(&stamp.trailers)
+}
+
+pub fn listed_in(stamp: &Stamp) -> Vec<Grant> {
     let grant = |trailer: &String| {
         let (said, keys) = trailer.strip_suffix(']')?.rsplit_once(" [")?;
         Some(Grant {
             keys: keys.split(' ').map(|key| FailureKey(key.into())).collect(),
             note: said.split_once(" -- ").map_or(said, |(_, note)| note).into(),
-            by: stamp.trailers.approved_by.clone()?,
+            by: stamp.approved_by.clone()?,
             changed_since: None,
         })
     };
-    stamp.trailers.waived.iter().filter_map(grant).collect()
+    stamp.waived.iter().filter_map(grant).collect()
 }
 
 fn key(parts: &[&str]) -> FailureKey {

@@ -97,6 +97,7 @@ struct HooksTable {
 #[serde(default, deny_unknown_fields, expecting = "the table [team]")]
 struct TeamTable {
     signers: Option<Spanned<String>>,
+    approvers: Option<Spanned<Vec<String>>>,
 }
 
 #[derive(Deserialize, Default)]
@@ -115,6 +116,12 @@ impl SettingsFile {
             Ok(count @ 1..) => Ok(count),
             _ => mistake(jobs.span(), "`jobs` is at least 1"),
         });
+        if let (Some(approvers), None) = (&self.team.approvers, &self.team.signers) {
+            return mistake(
+                approvers.span(),
+                "`approvers` needs `signers`, or anyone could decide under an approver's name",
+            );
+        }
         Ok(Settings {
             spec_dirs: self.spec_dirs.iter().map(folder).collect::<Result<_, _>>()?,
             timeout: self.timeout.as_ref().map(timeout).transpose()?,
@@ -129,6 +136,7 @@ impl SettingsFile {
             sandbox: self.sandbox,
             ai_command: self.ai.command.as_ref().map(command).transpose()?,
             require_seal: self.hooks.require_seal,
+            approvers: self.team.approvers.map(Spanned::into_inner),
             signers: self.team.signers.as_ref().map(file).transpose()?,
             runners: self.runners.into_iter().map(|(name, runner)| runner.checked(name)).collect::<Result<_, _>>()?,
         })

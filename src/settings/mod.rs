@@ -36,6 +36,8 @@ pub struct Settings {
     pub require_seal: bool,
     /// The list of the keys whose decisions count, in OpenSSH's format.
     pub signers: Option<RepoPath>,
+    /// The addresses of the signers who may seal, rule, waive and approve. With `None`, all may.
+    pub approvers: Option<Vec<String>>,
     /// Paths that git does not hold and that a scratch copy needs, seen from the root.
     pub scratch_include: Vec<PathBuf>,
     /// Sorted by name.

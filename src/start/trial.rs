@@ -11,9 +11,9 @@ use crate::runners::scripts::{npm, program_name};
 use crate::runners::{RunnerConfig, RunnerRequest, Runners, Selection, TestEnv, TestSourceIndex};
 use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::settings::CheckSettings;
+use crate::settings::SandboxSettings;
 use crate::source::Tree;
 use crate::verdict::SET_UP_FAULT;
-use crate::settings::SandboxSettings;
 
 const LIMIT: Duration = Duration::from_secs(60);
 /// These run whatever script they are given, so their own version says nothing of the check.

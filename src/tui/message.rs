@@ -92,16 +92,21 @@ pub enum StartJob {
     Bind { place: ContractPlace, scenario: String, test: String },
 }
 
-/// One contract in the worktree at `folder`.
+/// One contract in the worktree at `folder`, or in a revision that is seen from there.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ContractPlace {
     pub folder: PathBuf,
+    pub revision: Option<String>,
     pub contract: RepoPath,
 }
 
 impl ContractPlace {
     pub fn of(run: &RunHead) -> Self {
-        Self { folder: run.facts.folder.clone(), contract: run.subject.contract.clone() }
+        Self {
+            folder: run.facts.folder.clone(),
+            revision: run.subject.worktree.revision().map(String::from),
+            contract: run.subject.contract.clone(),
+        }
     }
 }
 
@@ -120,6 +125,21 @@ pub struct Overview {
     pub plans: Vec<PlanRow>,
     pub index: Arc<ContractIndex>,
     pub warnings: Vec<String>,
+}
+
+impl Overview {
+    pub fn here(&self, contract: RepoPath) -> ContractPlace {
+        ContractPlace { folder: self.root.clone(), revision: self.revision.clone(), contract }
+    }
+
+    pub fn place_of(&self, row: &StandingRow) -> ContractPlace {
+        match row.change.as_deref() {
+            Some(it) => {
+                ContractPlace { folder: it.folder.clone(), revision: it.revision.clone(), contract: row.path.clone() }
+            }
+            None => self.here(row.path.clone()),
+        }
+    }
 }
 
 /// Something that the screen asks the reader thread for.
@@ -197,6 +217,8 @@ pub enum RunJob {
     All,
     /// The contracts in play whose runs a change has outdated.
     Outdated,
+    /// The approved changes, merged into trunk.
+    Together,
     Sync,
 }
 

@@ -5,15 +5,14 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::git::{fields, unreadable};
-use super::patch::{DIFF, Edit, path_key};
+use super::git::unreadable;
 use super::{Access, Commit, ObjectId, Patch, Repo, Vcs, history, jj};
-use crate::base::{RepoPath, Result};
+use crate::base::Result;
 
 /// A rebased change is recognised if it has at most this many commits. It is also the most that GitHub will rebase.
-const MOST_COMMITS: usize = 100;
+pub(super) const MOST_COMMITS: usize = 100;
 /// A change without trailers is looked for among this many commits of trunk after its base.
-const MOST_SEARCHED: usize = 1000;
+pub(super) const MOST_SEARCHED: usize = 1000;
 /// This file in the state folder is only a cache, and may be deleted.
 const LANDINGS: &str = "landings.json";
 
@@ -30,16 +29,13 @@ struct LandingSearch {
     found: Option<Landing>,
 }
 
-/// Each edit with its path, and the key of that path.
-type KeyedEdits = Vec<(RepoPath, u32, Edit)>;
-
 fn lines<'a>(prefix: &str, ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
     ids.into_iter().map(|id| format!("{prefix}{}\n", id.as_str())).collect()
 }
 
 impl Repo {
     /// Commits with their parents, newest first. Of `without`, those that this clone lacks are passed over.
-    fn walk(
+    pub(super) fn walk(
         &self,
         flags: &[&str],
         from: &[&ObjectId],
@@ -73,6 +69,16 @@ impl Repo {
         }
         let call = commits.iter().fold(self.git(&["merge-base", "--independent"]), |call, id| call.arg(id.as_str()));
         Ok(call.text()?.lines().filter_map(ObjectId::parse).collect())
+    }
+
+    /// The newest commit that all of these descend from, or are.
+    pub fn common_ancestor(&self, commits: &[&ObjectId]) -> Result<Option<ObjectId>> {
+        let distinct: HashSet<_> = commits.iter().collect();
+        if distinct.len() < 2 {
+            return Ok(commits.first().copied().cloned());
+        }
+        let call = distinct.iter().fold(self.git(&["merge-base", "--octopus"]), |call, id| call.arg(id.as_str()));
+        Ok(call.answer()?.as_deref().and_then(ObjectId::parse))
     }
 
     /// The commits at which a change that ends in `end`, and was first made from `base`, may start. The nearest is first.
@@ -142,46 +148,13 @@ impl Repo {
         let newest = format!("--max-count={MOST_SEARCHED}");
         let flags = if self.has_commit(&patch.base)? { &["--first-parent"][..] } else { &["--first-parent", &newest] };
         let line = self.walk(flags, &[tip], &[&patch.base])?;
-        let steps = line.iter().rev().take(MOST_SEARCHED).filter_map(|(id, parents)| Some((parents.first()?, id)));
-        let steps: Vec<_> = steps.collect();
-        let edits = self.edits_of_each(&steps)?;
-        for (first, (start, _)) in steps.iter().enumerate() {
-            let (mut net, mut key) = (HashMap::<&RepoPath, Edit>::new(), 0_u32);
-            for (_, end) in steps.iter().skip(first).take(MOST_COMMITS) {
-                for (path, own_key, edit) in edits.get(*end).into_iter().flatten() {
-                    let earlier = net.remove(path);
-                    if earlier.is_some() {
-                        key = key.wrapping_sub(*own_key);
-                    }
-                    let before = earlier.map_or_else(|| edit.before.clone(), |earlier| earlier.before);
-                    if before != edit.after {
-                        net.insert(path, Edit { before, after: edit.after.clone() });
-                        key = key.wrapping_add(*own_key);
-                    }
-                }
-                if Some(key) == patch.paths_key() && self.holds_patch(patch, start, end)? {
-                    return Ok(Some(Landing { start: (*start).clone(), end: self.commit(end)? }));
-                }
+        let line = self.line_of(line.into_iter().rev().take(MOST_SEARCHED))?;
+        for span in line.spans_with_paths_of(patch) {
+            let (start, end) = line.ends_of(span);
+            if self.holds_patch(patch, start, end)? {
+                return Ok(Some(Landing { start: start.clone(), end: self.commit(end)? }));
             }
         }
         Ok(None)
-    }
-
-    /// What each commit changes from the parent before it.
-    fn edits_of_each(&self, steps: &[(&ObjectId, &ObjectId)]) -> Result<HashMap<ObjectId, KeyedEdits>> {
-        let input: String = steps.iter().map(|(parent, id)| format!("{} {}\n", id.as_str(), parent.as_str())).collect();
-        let output = self.git(&DIFF).arg("--stdin").input(input).bytes()?;
-        let (mut fields, mut all) = (fields(&output), Vec::<(ObjectId, Vec<_>)>::new());
-        while let Some(field) = fields.next() {
-            if let Some(commit) = ObjectId::parse(&String::from_utf8_lossy(field)) {
-                all.push((commit, Vec::new()));
-                continue;
-            }
-            let (path, (_, own)) =
-                fields.next().zip(all.last_mut()).ok_or_else(|| unreadable("git diff-tree", field))?;
-            let path = RepoPath::from_bytes(path);
-            own.push((path.clone(), path_key(&path), Edit::parse(field)?));
-        }
-        Ok(all.into_iter().collect())
     }
 }

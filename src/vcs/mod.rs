@@ -5,6 +5,7 @@
 
 mod ancestry;
 mod blame;
+mod branches;
 mod changes;
 mod commit;
 mod export;
@@ -15,6 +16,8 @@ mod ignored;
 mod index;
 mod jj;
 mod landed;
+mod line;
+mod merge;
 mod patch;
 mod prompts;
 mod rebase;
@@ -34,7 +37,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+pub use ancestry::Landing;
 pub use blame::LineOrigin;
+pub use branches::{AuthoredCommit, Branch, BranchGraph, RESTING_SECONDS};
 pub use changes::{Change, ChangeKind, Renames};
 pub use commit::{Placement, StampTarget};
 pub use export::{EntryKind, IndexEntry, TreeExport};
@@ -42,6 +47,7 @@ pub use git::HooksFolder;
 pub use history::{Commit, Head};
 pub use identity::pass_on_author;
 pub use jj::JjPosition;
+pub use line::{CommitLine, Difference};
 pub use patch::Patch;
 pub use prompts::Prompts;
 pub use remote::{Remote, SharedFile};
@@ -112,8 +118,13 @@ impl Worktree {
     }
 
     /// Stands for a revision that is judged with `--at`, so that its runs set no standing in the working copy.
-    fn of_revision(revision: &str) -> Self {
+    pub fn of_revision(revision: &str) -> Self {
         Self(format!("{REVISION_KEY}{revision}"))
+    }
+
+    /// What `--at` named.
+    pub fn revision(&self) -> Option<&str> {
+        self.0.strip_prefix(REVISION_KEY)
     }
 
     pub fn is_revision(&self) -> bool {
@@ -150,6 +161,8 @@ pub struct Repo {
     pub access: Access,
     /// What `--at` named. It stands in for the working copy.
     pub revision: Option<String>,
+    /// What the cockpit's `--base` named. It is the base of full runs too.
+    pub base: Option<String>,
     /// It ends a git that hangs.
     pub cancel: Cancel,
     git_dir: PathBuf,
@@ -205,6 +218,7 @@ impl Repo {
             state_dir,
             access,
             revision: None,
+            base: None,
             cancel: Cancel::at_exit(),
             git_dir,
             common_dir,

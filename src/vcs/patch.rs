@@ -35,7 +35,7 @@ impl Patch {
     }
 
     /// The hash starts with the sum of [`path_key`] over the changed paths, so that a search can pass over other changes.
-    pub(super) fn paths_key(&self) -> Option<u32> {
+    pub fn paths_key(&self) -> Option<u32> {
         u32::from_str_radix(self.hash.get(..8)?, 16).ok()
     }
 }
@@ -53,7 +53,7 @@ impl std::fmt::Display for Patch {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct PatchedFile {
     mode: String,
-    id: ObjectId,
+    pub id: ObjectId,
 }
 
 /// `None` stands for no file.
@@ -76,7 +76,7 @@ impl Edit {
     }
 }
 
-type Edits = BTreeMap<RepoPath, Edit>;
+pub(super) type Edits = BTreeMap<RepoPath, Edit>;
 
 pub(super) fn path_key(path: &RepoPath) -> u32 {
     let [a, b, c, d, ..] = *blake3::hash(path.as_bytes()).as_bytes();
@@ -84,7 +84,7 @@ pub(super) fn path_key(path: &RepoPath) -> u32 {
 }
 
 /// Stamps carry this value, so the recipe is fixed.
-fn hash(edits: &Edits) -> String {
+pub(super) fn hash(edits: &Edits) -> String {
     let mut in_order: Vec<_> = edits.iter().collect();
     in_order.sort_by_key(|(path, _)| path.as_bytes());
     let mut hasher = blake3::Hasher::new();
@@ -136,7 +136,7 @@ impl Repo {
         Ok(edited)
     }
 
-    fn edits(&self, from: &ObjectId, to: &ObjectId) -> Result<Edits> {
+    pub(super) fn edits(&self, from: &ObjectId, to: &ObjectId) -> Result<Edits> {
         let output = self.git(&DIFF).arg(from.as_str()).arg(to.as_str()).bytes()?;
         let (mut fields, mut edits) = (fields(&output), Edits::new());
         while let (Some(raw), Some(path)) = (fields.next(), fields.next()) {

@@ -48,8 +48,9 @@ impl Repo {
         Ok(Remote { repo: self, name, prompts })
     }
 
-    /// For CI, whose checkout may be one commit: fetches `branch` of `origin` with all history, and makes it the trunk.
-    pub fn fetch_as_trunk(&self, branch: &str) -> Result<()> {
+    /// For CI, whose checkout may be one commit: fetches `branch` of `remote` with all history, and makes it the trunk.
+    pub fn fetch_as_trunk(&self, remote: &str, branch: &str) -> Result<()> {
+        let branch = branch.strip_prefix("refs/heads/").unwrap_or(branch);
         let (theirs, ours) = (format!("refs/heads/{branch}"), format!("refs/remotes/origin/{branch}"));
         if self.git(&["check-ref-format", &theirs]).answer()?.is_none() {
             return Err(Error::input(format!("\"{branch}\" is no branch's name")).hint("give one such as `main`"));
@@ -58,8 +59,8 @@ impl Repo {
         if self.is_shallow() {
             flags.push("--unshallow");
         }
-        let fetched = self.remote(Some("origin"), Prompts::Allowed)?.connect(&flags, &format!("+{theirs}:{ours}"));
-        fetched.map_err(|error| error.hint("check that origin has that branch, and that this job may read it"))?;
+        let fetched = self.remote(Some(remote), Prompts::Allowed)?.connect(&flags, &format!("+{theirs}:{ours}"));
+        fetched.map_err(|error| error.hint("check that the remote has that branch, and that this job may read it"))?;
         self.git(&["symbolic-ref", "refs/remotes/origin/HEAD", &ours]).bytes().map(drop)
     }
 
@@ -113,6 +114,12 @@ impl Remote<'_> {
         let call: Call = self.repo.git(args).arg("--").arg(&self.name).arg(refspec);
         // Git refuses a refspec for a mirror, and this must never push more than its own ref.
         self.prompts.run(call.config(&format!("remote.{}.mirror", self.name), "false"))
+    }
+
+    /// As `git fetch` does, so that colleagues' branches are as they pushed them.
+    pub fn fetch_branches(&self) -> Result<()> {
+        let call = self.repo.git(&["fetch", "--quiet", "--recurse-submodules=no", "--"]).arg(&self.name);
+        self.prompts.run(call)
     }
 
     /// The commit that the remote's ref is at, or `None` if nobody has shared anything there.

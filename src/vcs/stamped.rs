@@ -1,4 +1,4 @@
-//! Finds the commits whose messages may hold stamps, without reading a long history again and again.
+//! Finds the commits whose messages may hold stamps or tell of a revert, without reading a long history again and again.
 
 use std::fs;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::{Access, Commit, ObjectId, Repo};
 use crate::base::{Result, locked};
 
 /// This file in the state folder is only a cache, and may be deleted.
-const FILE: &str = "stamped-commits.json";
+const FILE: &str = "stamps-and-reverts.json";
 
 /// The stamped commits up to `tip`. A commit never changes, so this never goes out of date.
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +47,14 @@ impl Repo {
     }
 
     fn stamped_among(&self, range: &str) -> Result<Vec<Commit>> {
-        self.log(&["--basic-regexp", "--grep=^[[:blank:]]*Spec-Name:"], &[range])
+        self.log(
+            &[
+                "--basic-regexp",
+                "--grep=^[[:blank:]]*Spec-Name:",
+                "--grep=^[* ]*[Rr]evert",
+                "--grep=This reverts commit",
+            ],
+            &[range],
+        )
     }
 }

@@ -174,7 +174,7 @@ fn a_run_stays_current_however_jj_and_git_convert_line_endings() {
             "jj config set --user working-copy.eol-conversion {in_jj}; git config core.autocrlf {in_git}"
         ));
         let files = [("crlf.txt", "a\r\nb\r\n"), ("mixed", "a\r\nb\n"), ("lone", "a\rb\r\n"), ("binary", "\0\r\n")];
-        for (path, text) in files.iter() {
+        for (path, text) in &files {
             repo.write(path, text);
         }
         repo.green(&[]);

@@ -45,7 +45,7 @@ pub fn work(repo: &Sandbox, name: &str) {
 }
 
 fn seal_both(repo: &Sandbox) {
-    for spec in [ONE, TWO].iter() {
+    for spec in &[ONE, TWO] {
         drop(repo.ok(&["seal", spec, "--yes"]));
     }
 }

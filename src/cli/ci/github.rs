@@ -80,7 +80,13 @@ fn comment(number: u64, markdown: &str) -> Result<()> {
 
 fn gh(args: &[&str], last: Option<OsString>) -> Result<Vec<u8>> {
     let mut command = process::command("gh");
-    command.args(args).args(last).envs(std::env::var_os(process::FORGE_TOKEN).map(|token| ("GH_TOKEN", token)));
+    let server = std::env::var("GITHUB_SERVER_URL").unwrap_or_default();
+    let host = server.split_once("://").map_or("github.com", |(_, host)| host.trim_end_matches('/'));
+    // Without a host, `gh api` asks github.com. It sends each variable only to hosts of that kind.
+    let is_cloud = host == "github.com" || host.ends_with(".ghe.com");
+    let token = std::env::var_os(process::FORGE_TOKEN)
+        .map(|it| (if is_cloud { "GH_TOKEN" } else { "GH_ENTERPRISE_TOKEN" }, it));
+    command.args(args).args(last).env("GH_HOST", host).envs(token);
     let output = Job::new(command).output(&Cancel::at_exit()).cannot("run gh")?;
     if output.status.success() {
         return Ok(output.stdout);

@@ -26,9 +26,19 @@ fn masked(text: &str) -> String {
     Mask::of_environment().apply(text)
 }
 
+/// GitLab runs a fork's pipeline in the fork, whose owner decides what trunk, seals and signers are there.
+fn gitlab_target(variable: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    let (own, target) = (variable("CI_PROJECT_PATH")?, variable("CI_MERGE_REQUEST_PROJECT_PATH")?);
+    // This address has the job's token.
+    let beside =
+        || Some(format!("{}{target}.git", variable("CI_REPOSITORY_URL")?.strip_suffix(&format!("{own}.git"))?));
+    (own != target).then(|| beside().or_else(|| variable("CI_MERGE_REQUEST_PROJECT_URL")))?
+}
+
 fn check_and_report(args: &CiArgs, host: &Host) -> Result<()> {
     let stamps = VerifyOptions { range: None, exact: args.exact, require: args.require };
-    let demands = Demands { target: args.target.as_deref(), stamps, proof: args.prove };
+    let remote = gitlab_target(&|name| std::env::var(name).ok());
+    let demands = Demands { target: args.target.as_deref(), remote: remote.as_deref(), stamps, proof: args.prove };
     let checked = Project::open(Path::new("."), Access::Record)
         .and_then(|project| pull_request::check(&project, &demands, host.request(&args.limits)));
     output::progress("");

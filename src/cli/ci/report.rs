@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use crate::base::markdown::{code, fenced, plain};
 use crate::base::{Error, text};
 use crate::cli::output;
+use crate::ledger::EventKind;
 use crate::review::agents::briefing;
 use crate::review::stamps::verify_stamps::{Unstamped, Verified};
 use crate::review::team::pull_request::{ContractReport, PullRequest};
 use crate::rules::answers::PathAnswer;
 use crate::rules::proofs;
+use crate::rules::{Approval, is_stand_in};
+use crate::vcs::ObjectId;
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, Verdict};
 
@@ -29,6 +32,10 @@ pub fn as_markdown(checked: Result<&PullRequest, &Error>) -> String {
         }
     };
     let mut blocks = vec![headline(checked)];
+    let merged =
+        |target: &ObjectId| format!("This is the result of merging the branch with its target, at {}.", target.short());
+    blocks.extend(checked.merged_with.as_ref().map(merged));
+    blocks.extend(without_a_contract(checked));
     blocks.extend(checked.contracts.iter().flat_map(|report| contract(report, checked)));
     blocks.extend(section("What fails", failures(checked)));
     blocks.extend(section("Warnings", bullets(checked.warnings.iter().map(|warning| line(warning)))));
@@ -83,8 +90,12 @@ fn headline(checked: &PullRequest) -> String {
     } else if is_unchecked {
         "✓ specdeck: passes, but no contract answers for some of the change"
     } else if checked.not_yet_stamped.is_empty() && !checked.stamps.stamps.is_empty() {
-        "✓ specdeck: passes, and is stamped"
-    } else if is_approved {
+        if checked.stamps.stamps.iter().any(|found| found.stands_in) {
+            "✓ specdeck: passes, and is approved"
+        } else {
+            "✓ specdeck: passes, and is stamped"
+        }
+    } else if is_approved || checked.approval.is_some() {
         "✓ specdeck: passes, and is approved"
     } else if checked.not_yet_stamped.is_empty() {
         "✓ specdeck: passes, and needs no approval"
@@ -94,13 +105,24 @@ fn headline(checked: &PullRequest) -> String {
     format!("## {verdict}")
 }
 
+fn without_a_contract(checked: &PullRequest) -> Vec<String> {
+    let of_changes = checked.stamps.stamps.iter().filter(|found| found.stamp.path.as_ref().is_some_and(is_stand_in));
+    let section = |found: &Verified| {
+        [
+            format!("### {} (no contract)", line(&found.stamp.name)),
+            format!("**Approval:** {}", approval(None, Some(found), checked)),
+        ]
+    };
+    of_changes.flat_map(section).collect()
+}
+
 fn contract(report: &ContractReport, checked: &PullRequest) -> Vec<String> {
     let (run, findings) = (&report.run, &report.run.annotations.findings);
     let stamp = checked.stamps.stamps.iter().find(|found| found.stamp.path.as_ref() == Some(&report.contract.path));
     let found = if findings.is_empty() { "none".into() } else { findings.len().to_string() };
     let mut blocks = vec![
         format!("### {} ({})", line(&report.contract.name), code(report.contract.path.as_str())),
-        format!("**Approval:** {}", approval(report, stamp, checked)),
+        format!("**Approval:** {}", approval(report.approval.as_ref(), stamp, checked)),
         format!("**Findings:** {found}"),
     ];
     blocks.extend(bullets(findings.iter().map(|finding| format!("**{}**: {}", finding.kind, line(&finding.message)))));
@@ -120,17 +142,23 @@ fn contract(report: &ContractReport, checked: &PullRequest) -> Vec<String> {
     blocks
 }
 
-fn approval(report: &ContractReport, stamp: Option<&Verified>, checked: &PullRequest) -> String {
+fn approval(approval: Option<&Approval>, stamp: Option<&Verified>, checked: &PullRequest) -> String {
     let by = |who: &str| match &checked.signers {
         Some(list) => format!("{}, with a signature that {} lists", line(who), code(list.as_str())),
         None => format!("{} (not signed, so anyone who can push could have written this)", line(who)),
     };
     let later = [&checked.not_yet_stamped, &checked.stamps.unstamped].map(Vec::len).into_iter().sum();
-    match (stamp.filter(|found| found.state.holds()), &report.approval) {
-        (Some(Verified { commit, stamp, state, .. }), _) => {
+    match (stamp.filter(|found| found.state.holds()), approval) {
+        (Some(Verified { commit, stamp, state, stands_in, .. }), _) => {
             let who = by(stamp.approved_by.as_deref().unwrap_or_default());
-            let later =
-                (later > 0).then(|| format!(" **No stamp covers {} of this branch.**", text::count(later, "commit")));
+            let later = (later > 0)
+                .then(|| format!(" **No approval covers {} of this branch.**", text::count(later, "commit")));
+            if *stands_in {
+                return format!(
+                    "by {who}. It was synced, which is enough: no stamp is needed.{}",
+                    later.unwrap_or_default()
+                );
+            }
             format!(
                 "by {who}. The stamp on {} is {}.{}",
                 commit.short(),
@@ -138,7 +166,9 @@ fn approval(report: &ContractReport, stamp: Option<&Verified>, checked: &PullReq
                 later.unwrap_or_default()
             )
         }
-        (None, Some(approval)) => format!("by {}. It is not stamped yet.", by(&approval.signer.who)),
+        (None, Some(approval)) => {
+            format!("by {}. It counts here once it is stamped, since this clone gave it.", by(&approval.signer.who))
+        }
         (None, None) if stamp.is_some() => "none, because its stamp does not hold.".into(),
         (None, None) => "none for this code.".into(),
     }
@@ -186,10 +216,24 @@ fn failures(checked: &PullRequest) -> Vec<String> {
         format!("The stamp on {} does not pass: {}", found.commit.short(), line(&found.state.to_string()))
     };
     let unstamped = |Unstamped { commit, paths }: &Unstamped| {
-        format!("No stamp covers {}, which changes {}", commit.id.short(), line(&text::listed(paths)))
+        format!(
+            "No approval covers {}, which changes {}. Approve it, and then sync or stamp",
+            commit.id.short(),
+            line(&text::listed(paths))
+        )
     };
     let stamps = stamps.failing().map(stamp).chain(stamps.unstamped.iter().map(unstamped));
-    [checks, bullets(broken.chain(stray)), bullets(stamps)].concat()
+    let sent_back = checked.sent_back.iter().map(|event| {
+        let notes =
+            if let EventKind::Rejection { notes, .. } = &event.kind { text::listed(notes) } else { String::new() };
+        let what = if is_stand_in(&event.subject.contract) {
+            "This change".into()
+        } else {
+            format!("The work on {}", code(event.subject.contract.as_str()))
+        };
+        format!("{what} was sent back by {}, and is still here unchanged: {}", line(&event.signer.who), line(&notes))
+    });
+    [checks, bullets(sent_back.chain(broken).chain(stray)), bullets(stamps)].concat()
 }
 
 fn answers(checked: &PullRequest) -> Vec<String> {

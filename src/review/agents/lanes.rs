@@ -5,10 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use crate::base::{RepoPath, Result};
 use crate::ledger::{AgentLog, CheckSummary, Ledger, Origin, Role, RunHead, RunId, RunState, Subject, Time};
-use crate::review::queries::standing::StandingRow;
 use crate::review::run::attempts::AttemptHistory;
 use crate::review::state::{RepoState, approval};
-use crate::rules::standings::Standing;
 use crate::rules::{TrackedContract, only_a_person_can_settle};
 use crate::vcs::{ObjectId, Renames, Repo};
 use crate::verdict::proof::ProofTotals;
@@ -209,13 +207,4 @@ fn is_stamped(state: &RepoState, run: &RunHead) -> bool {
     };
     state.decisions.stamps(path).any(|(event, stamped)| stamped == version || event.at > run.started)
         || came_with_trunk()
-}
-
-/// Tells the rows of contracts that are new here in which other worktrees they are at work.
-pub fn mark_rows(rows: &mut [StandingRow], lanes: &[Lane], state: &RepoState) {
-    for row in rows.iter_mut().filter(|row| row.at_rest == Standing::New) {
-        let is_elsewhere =
-            |lane: &&Lane| lane.subject().contract == row.path && lane.subject().worktree != state.repo.worktree;
-        row.at_work_in = lanes.iter().filter(is_elsewhere).map(Lane::worktree_name).collect();
-    }
 }

@@ -10,8 +10,13 @@ use super::state::{Project, RepoState, carry};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::gates::ai::AiDecision;
 use crate::ledger::{ApprovedResult, Completeness, EventKind, Finding, How, Note, Run, RunId, Signer};
+use crate::review::state::HeldSendBack;
+use crate::review::state::signers::address;
 use crate::rules::{Selection, TrackedContract, approvals, seals, seen, stamps, verdicts, waivers};
+use crate::rules::{changes, is_stand_in};
 use crate::verdict::{Check, Verdict};
+
+pub const INTENT_NEEDED: &str = "a change without a contract needs a note that says what it is for";
 
 pub fn signer(project: &Project, how: How) -> Signer {
     Signer { who: project.repo.user(), how }
@@ -124,7 +129,28 @@ impl Review<'_> {
         Ok(run)
     }
 
+    /// What stands in the way of an approval whatever a run says.
+    pub fn check_open_to_approval(self) -> Result<()> {
+        let Self { project, state, tracked, .. } = self;
+        seals::check_written(&tracked.contract, "approve")?;
+        if is_stand_in(tracked.path()) && state.base_diff(None)?.changes.is_empty() {
+            return Err(
+                Error::refused("cannot approve: nothing has changed since base").hint("name a branch with --at")
+            );
+        }
+        let own = state.parts.sent_back.iter().filter(|held| held.event.subject.contract == *tracked.path());
+        for HeldSendBack { event, authors, .. } in own {
+            if !changes::may_lift(address(&project.repo.user()), address(&event.signer.who), authors) {
+                let cause =
+                    format!("cannot approve: {} sent this back, and you are one of its authors", event.signer.who);
+                return Err(Error::refused(cause).hint("act on the notes, or ask them to approve it"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn check_approvable(self, run: &Run) -> Result<()> {
+        self.check_open_to_approval()?;
         approvals::check_approvable(run, self.state.decisions.halt(self.tracked.path(), &run.head.facts.version.digest))
     }
 
@@ -140,7 +166,9 @@ impl Review<'_> {
         let facts = &run.head.facts;
         let (partners, patches) = (run::partners(self.state, self.tracked)?, carry::patches(self.state, self.tracked)?);
         let (version, base, result) = (facts.version.clone(), facts.base.clone(), stamps::result_of(&run, partners));
-        let result = Box::new(ApprovedResult { patches, ..result });
+        let name =
+            if is_stand_in(self.tracked.path()) { text::one_line(&needed(note, INTENT_NEEDED)?) } else { result.name };
+        let result = Box::new(ApprovedResult { name, patches, ..result });
         self.record(EventKind::Approval { run: run.head.id, version, base, note: note.into(), result })?;
         Ok(run)
     }
@@ -192,7 +220,11 @@ impl Review<'_> {
         let (count, snapshot) = (notes.len(), &state.snapshot.tree);
         let reviewed = run::reusable(project, state, tracked, Selection::ByName)?;
         project.repo.keep(&[snapshot])?;
-        self.record(EventKind::Rejection { notes, snapshot: Some(snapshot.clone()) })?;
+        self.record(EventKind::Rejection {
+            notes,
+            snapshot: Some(snapshot.clone()),
+            patches: carry::patches(state, tracked)?,
+        })?;
         project.ledger.set_drafts(&subject, &[])?;
         if let Some(run) = reviewed {
             self.count_again(run)?;

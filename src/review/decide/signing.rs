@@ -59,6 +59,10 @@ impl OwnKey {
 pub fn record(project: &Project, subject: &Subject, signer: &Signer, kind: &EventKind) -> Result<()> {
     let own_key = if needs_signature(kind) { OwnKey::if_needed(&project.repo, signer.how)? } else { None };
     let Some(own_key) = own_key else { return project.ledger.record(subject, signer, kind) };
+    if own_key.signers.as_ref().is_some_and(|signers| !signers.permits(&signer.who, kind)) {
+        let cause = format!("{} is not among the approvers in {} on trunk", address(&signer.who), settings::FILE);
+        return Err(Error::refused(cause).hint("ask an approver; you can still comment and send work back"));
+    }
     let mut kind = kind.clone();
     if let EventKind::Approval { version, result, .. } = &mut kind {
         let stamp = stamps::approved_by(&signer.who, &subject.contract, version, (**result).clone());

@@ -8,13 +8,15 @@ use super::standing::{self, StandingRow};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{Contract, Diagnostic};
 use crate::ledger::{Base, Digest, Ledger, Note, Origin, Run, RunId, Version};
+use crate::ledger::{EventKind, Time};
 use crate::review::run::attempts::AttemptHistory;
-use crate::review::run::uncontracted;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::{RepoState, after_stamp, freshness, terms};
+use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
 use crate::rules::{Seal, approvals};
 use crate::settings;
+use crate::vcs::AuthoredCommit;
 use crate::vcs::{Change, ObjectId, Renames, Vcs};
 use crate::verdict::proof::Proof;
 
@@ -43,7 +45,11 @@ pub struct ContractDetail {
     /// How `specdeck.toml` differs from base.
     pub settings_changes: Vec<String>,
     pub second_look: Option<SecondLook>,
+    /// From base to the tip, newest first.
+    pub commits: Vec<AuthoredCommit>,
     pub halt: Option<String>,
+    /// Who halted, and when.
+    pub halted_by: Option<(String, Time)>,
     /// Why the loop has stopped, if it has.
     pub stop_report: Vec<String>,
     pub sent_notes: Vec<Note>,
@@ -61,14 +67,15 @@ impl ContractDetail {
         run: Option<RunId>,
         reviewer: String,
     ) -> Result<Self> {
+        let tracked = state.tracked(path);
+        let path = tracked.as_ref().map_or(path, |tracked| tracked.path());
         let (repo, subject) = (&state.repo, state.subject(path));
-        let tracked = uncontracted::tracked(state, path);
         let row = match (&tracked, state.broken.iter().find(|(broken, _)| broken == path)) {
             (Ok(tracked), _) => standing::row(ledger, state, tracked, &ledger.running()?)?,
             (_, Some((_, problem))) => standing::broken(path, problem),
             (Err(error), None) => return Err(error.clone()),
         };
-        let tracked = tracked.as_ref().ok();
+        let tracked = tracked.ok();
         let run = run.or(row.run).map(|id| ledger.existing_run(id)).transpose()?;
         let facts = run.as_ref().map(|run| &run.head.facts).filter(|facts| facts.origin != Origin::Imported);
         let base = state.base_diff(tracked)?.base.clone();
@@ -91,8 +98,8 @@ impl ContractDetail {
         let earlier = facts.filter(|facts| facts.version.digest != version.digest);
         let halt = state.decisions.halt(path, &version.digest);
         let changes_since = |digest: &Digest| match tracked {
-            Some(tracked) => terms::changes_since(ledger, digest, &state.terms(tracked)),
-            None => Ok(Vec::new()),
+            Some(tracked) if *digest != tracked.digest => terms::changes_since(ledger, digest, &state.terms(tracked)),
+            _ => Ok(Vec::new()),
         };
         let is_stale = match (tracked, &run) {
             (_, Some(run)) if Some(run.head.id) == row.run && run.head.has_ended() => row.stale,
@@ -103,11 +110,15 @@ impl ContractDetail {
         let seal = tracked.and_then(|tracked| tracked.seal.clone());
         let then = earlier.map(|facts| terms::contract_at(ledger, &facts.version.digest)).transpose()?.flatten();
         let before_amendment = tracked.map(|tracked| after_stamp::before_amendment(state, tracked)).transpose()?;
+        let halting = state.decisions.events(path).find(|event| matches!(event.kind, EventKind::Halt { .. }));
+        let range = state.snapshot.tip().zip(base.commit.as_ref());
+        let mut commits = range.map(|(tip, base)| repo.authored(&[tip], &[base])).transpose()?.unwrap_or_default();
+        commits.retain(|commit| !commit.message.is_empty());
         Ok(Self {
             contract_of_run: then.map(Arc::new).or(contract.clone()),
             diagnostics: contract
                 .as_ref()
-                .filter(|_| !uncontracted::is_stand_in(path))
+                .filter(|_| !is_stand_in(path))
                 .map(|contract| contract.lint().diagnostics)
                 .unwrap_or_default(),
             changes_since_seal: seal.as_ref().map(|seal| changes_since(&seal.digest)).transpose()?.unwrap_or_default(),
@@ -123,6 +134,8 @@ impl ContractDetail {
                 Vec::new()
             },
             halt: halt.map(String::from),
+            halted_by: halting.filter(|_| halt.is_some()).map(|event| (event.signer.who.clone(), event.at)),
+            commits,
             sent_notes: notes::open(repo, &state.decisions, &subject, &state.snapshot.tree)?,
             drafts: ledger.drafts(&subject)?,
             proof: proof.map(Arc::new),

@@ -1,16 +1,20 @@
 //! Gathers the facts behind each row of the list of contracts, and asks the rules for its standing.
 
 use crate::base::{Error, RepoPath, Result};
-use crate::contract::{Problem, is_contract_file};
-use crate::ledger::{Ledger, Role, RunHead, RunId};
-use crate::review::run::{attempts, uncontracted};
-use crate::review::state::{ChangeSetScope, RepoState, Roles, approval, change_set, freshness};
+use crate::contract::Problem;
+use crate::ledger::Time;
+use crate::ledger::{Ledger, RunHead, RunId};
+use crate::review::run::attempts;
+use crate::review::state::{RepoState, approval, freshness};
 use crate::rules::TrackedContract;
 use crate::rules::approvals::{self, ApprovalFacts, PastRun};
+use crate::rules::changes::Turn;
 use crate::rules::standings::{self, Caveat, Standing, StandingFacts};
 use crate::verdict::Summary;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-const TREND_LENGTH: u32 = 8;
+pub const TREND_LENGTH: u32 = 8;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct StandingRow {
@@ -26,13 +30,43 @@ pub struct StandingRow {
     pub summary: Option<Summary>,
     /// Of a run that waits for a person, how many findings it has.
     pub findings: usize,
-    /// For a contract that is new here, the worktrees in which it is at work. `lanes::mark_rows` fills this in.
-    pub at_work_in: Vec<String>,
+    /// The open change that the row is about, if any.
+    pub change: Option<Arc<ChangeSummary>>,
     /// The run that is going, or else the one behind the standing.
     pub run: Option<RunId>,
     /// `(passed, total)` of the latest runs, oldest first.
     pub trend: Vec<(u32, u32)>,
     pub problem: Option<Box<Problem>>,
+}
+
+/// Where an open change is, and whose.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ChangeSummary {
+    /// Its branch, or else its worktree's folder.
+    pub name: String,
+    pub folder: PathBuf,
+    /// For a branch that no worktree has checked out.
+    pub revision: Option<String>,
+    /// It is the change of the worktree from which the list was made.
+    pub is_here: bool,
+    pub author: String,
+    /// When it was last edited.
+    pub at: Time,
+    /// The change that it is stacked on.
+    pub parent: Option<String>,
+    pub turn: Turn,
+    /// Its place among all open changes.
+    pub position: usize,
+}
+
+impl StandingRow {
+    pub fn is_here(&self) -> bool {
+        self.change.as_ref().is_none_or(|change| change.is_here)
+    }
+
+    pub fn awaits_the_reviewer(&self) -> bool {
+        self.change.as_ref().is_some_and(|change| change.turn == Turn::Reviewer)
+    }
 }
 
 /// Every contract, by path. One whose facts cannot be read is listed as broken, with the cause.
@@ -69,7 +103,7 @@ pub fn broken(path: &RepoPath, problem: &Problem) -> StandingRow {
         caveat: None,
         summary: None,
         findings: 0,
-        at_work_in: Vec::new(),
+        change: None,
         run: None,
         trend: Vec::new(),
         problem: Some(Box::new(problem.clone())),
@@ -125,20 +159,9 @@ pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, runnin
         caveat,
         summary: behind.as_ref().map(|run| run.facts.summary),
         findings: findings.map(|run| ledger.finding_count(run.id)).transpose()?.unwrap_or(0),
-        at_work_in: Vec::new(),
+        change: None,
         run: going.or(behind.as_ref()).map(|run| run.id),
         trend,
         problem: None,
     })
-}
-
-/// The row of a change that has no contract. `None` while a contract is in play, or nothing but contracts and stamped work has changed.
-pub fn uncontracted_row(ledger: &Ledger, state: &RepoState) -> Result<Option<StandingRow>> {
-    if state.base_diff(None)?.changes.is_empty()
-        || !Roles::find(state)?.tasks(Role::InPlay)?.is_empty()
-        || change_set::of(state, None, &ChangeSetScope::WorkingCopy)?.paths.iter().all(is_contract_file)
-    {
-        return Ok(None);
-    }
-    row(ledger, state, &uncontracted::stand_in(state)?, &ledger.running()?).map(Some)
 }

@@ -38,15 +38,9 @@ impl Timeline {
     }
 }
 
-/// The worktrees whose history shows in `own`: itself, those that were removed, and the revisions that `--at` judged.
+/// All worktrees and revisions that have a history, `own` first.
 pub fn worktrees(ledger: &Ledger, own: &Worktree) -> Result<Vec<Worktree>> {
-    let mut shown = vec![own.clone()];
-    for other in ledger.worktrees()?.into_iter().filter(|other| other != own && !own.is_revision()) {
-        if !other.exists()? {
-            shown.push(other);
-        }
-    }
-    Ok(shown)
+    Ok([own.clone()].into_iter().chain(ledger.worktrees()?.into_iter().filter(|other| other != own)).collect())
 }
 
 /// The latest `limit` runs, oldest first.

@@ -8,6 +8,7 @@ use crate::ledger::{
     Activity, Annotations, Completeness, LiveFile, Narrowing, Role, Run, RunFacts, RunHead, RunId, RunState, Time,
 };
 use crate::review::state::{ChangeSetScope, Project, RepoState, Roles, approval, change_set};
+use crate::rules::is_stand_in;
 use crate::rules::{Selection, TrackedContract};
 use crate::verdict::{Layer, Unchecked};
 
@@ -123,7 +124,9 @@ pub fn start<'a>(
         let previous = approval::latest_full(&cx.project.ledger, &run.head.subject);
         // An approval is carried to a new base only by a run that leaves nothing out.
         let carries_approval = state.decisions.carried_from(tracked.path(), &run.head.facts.version).is_some();
-        run.head.facts.must_complete = carries_approval && !is_regression_check
+        // Without a contract, no bound tests go before the suite.
+        run.head.facts.must_complete = is_stand_in(tracked.path())
+            || (carries_approval || state.options.is_landing) && !is_regression_check
             || previous.as_ref().map_or(true, |run| run.as_ref().is_some_and(|run| run.facts.must_complete));
         let previous = previous.inspect_err(|error| cx.report_unread_history(&mut run, error)).unwrap_or_default();
         drafts.push(Draft { tracked, run, previous, is_regression_check, is_stopped: false, read: [0; 3] });

@@ -67,7 +67,7 @@ pub fn guard(
     project: &Project,
     options: LoadOptions,
     scope: Option<ChangeSetScope>,
-    mut request: RunRequest,
+    request: RunRequest,
 ) -> Result<GuardReport> {
     let repo = &project.repo;
     let scope = match scope {
@@ -75,16 +75,31 @@ pub fn guard(
         None if repo.vcs == Vcs::Git && options.base.is_none() && repo.has_staged_changes()? => ChangeSetScope::Staged,
         None => ChangeSetScope::WorkingCopy,
     };
-    let told = options.named.clone();
-    let state = look(project, options, &scope)?;
-    let (changed, set) = (change_set::all_changed(&state, None, &scope)?, change_set::of(&state, None, &scope)?);
+    let take = |options| match scope {
+        ChangeSetScope::Staged if repo.root.join(".git").exists() => {
+            load::of_tree(project, repo.staged_tree()?, options)
+        }
+        _ => load::current(project, options),
+    };
+    let state = with_hidden_contracts(take(options)?, &scope, take)?;
+    judge(project, &state, scope, request)
+}
+
+pub fn judge(
+    project: &Project,
+    state: &RepoState,
+    scope: ChangeSetScope,
+    mut request: RunRequest,
+) -> Result<GuardReport> {
+    let (repo, told) = (&project.repo, &state.options.named);
+    let (changed, set) = (change_set::all_changed(state, None, &scope)?, change_set::of(state, None, &scope)?);
     let is_draft = told.is_empty() && !changed.is_empty() && changed.iter().all(|path| state.is_contract(path));
-    let mut roles = Roles { state: &state, in_play: InPlay::new() };
-    for path in &told {
+    let mut roles = Roles { state, in_play: InPlay::new() };
+    for path in told {
         roles.in_play.insert(state.tracked(path)?.path().clone(), InPlayReason::Told);
     }
     if told.is_empty() && !is_draft {
-        let found = Roles::find(&state)?;
+        let found = Roles::find(state)?;
         if changed.is_empty() || concerns_those_in_play(&found, &set)? {
             roles = found;
         }
@@ -117,7 +132,7 @@ pub fn guard(
     }));
     // The other worktrees cannot see this one's files, so they learn it from the ledger.
     for (path, _) in roles.in_play.iter().filter(|(_, reason)| **reason == InPlayReason::AddsTest) {
-        take_up(project, &state, state.tracked(path)?)?;
+        take_up(project, state, state.tracked(path)?)?;
     }
     let is_claimed = is_draft || runs.iter().any(|run| run.head.facts.role == Role::InPlay);
     Ok(GuardReport {
@@ -134,15 +149,13 @@ pub fn guard(
     })
 }
 
-fn look(project: &Project, mut options: LoadOptions, scope: &ChangeSetScope) -> Result<RepoState> {
-    let repo = &project.repo;
-    let take = |options| match scope {
-        ChangeSetScope::Staged if repo.root.join(".git").exists() => {
-            load::of_tree(project, repo.staged_tree()?, options)
-        }
-        _ => load::current(project, options),
-    };
-    let state = take(options.clone())?;
+/// `take` looks again, with other options.
+pub fn with_hidden_contracts(
+    state: RepoState,
+    scope: &ChangeSetScope,
+    take: impl FnOnce(LoadOptions) -> Result<RepoState>,
+) -> Result<RepoState> {
+    let mut options = state.options.clone();
     let head = &state.snapshot.head;
     if *scope == ChangeSetScope::WorkingCopy && head.is_detached && head.trunk.is_none() && options.base.is_none() {
         return Err(Error::input("HEAD is detached and there is no trunk, so it is unknown where the work began")

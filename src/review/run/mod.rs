@@ -13,7 +13,6 @@ mod request;
 mod rewrites;
 pub mod run_logs;
 mod surroundings;
-pub mod uncontracted;
 
 use std::collections::HashSet;
 

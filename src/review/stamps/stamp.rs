@@ -5,6 +5,7 @@ use crate::ledger::{EventKind, How, Ledger};
 use crate::review::decide::{self, signing};
 use crate::review::state::{Project, RepoState, approval, carry};
 use crate::rules::approvals::NoApproval;
+use crate::rules::changes::{as_argument, is_stand_in};
 use crate::rules::{Approval, TrackedContract, stamps};
 use crate::vcs::trailers::{self, Stamp};
 use crate::vcs::{Change, Commit, Placement, Renames, Snapshot, StampTarget, Vcs};
@@ -61,9 +62,13 @@ pub fn standing_approval(ledger: &Ledger, state: &RepoState, tracked: &TrackedCo
         }
         Err(NoApproval::AwaitsRun) => {
             let cause = "cannot stamp: the approved change now lies on another base, where its tests have not run";
-            let hint = format!("run `specdeck lifecycle {}`; if that passes, the approval is carried", tracked.path());
+            let hint = format!(
+                "run `specdeck lifecycle{}`; if that passes, the approval is carried",
+                as_argument(tracked.path())
+            );
             return Ok(Err(Error::refused(cause).hint(hint)));
         }
+        Err(NoApproval::NotGiven) if is_stand_in(tracked.path()) => "this change has no approval".into(),
         Err(NoApproval::NotGiven) => format!("\"{}\" has no approval", tracked.contract.name),
         Err(NoApproval::Halted(reason)) => format!("the agent halted ({reason})"),
         Err(NoApproval::ContractChanged) => "the contract has changed since the approval".into(),
@@ -80,7 +85,8 @@ pub fn standing_approval(ledger: &Ledger, state: &RepoState, tracked: &TrackedCo
             )
         }
     };
-    Ok(Err(Error::refused(format!("cannot stamp: {why}")).hint(format!("approve {} first", tracked.path()))))
+    Ok(Err(Error::refused(format!("cannot stamp: {why}"))
+        .hint(format!("approve {} first", if is_stand_in(tracked.path()) { "it" } else { tracked.path().as_str() }))))
 }
 
 pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, placement: Placement) -> Result<StampPlan> {
@@ -108,6 +114,9 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
     let (repo, snapshot) = (&state.repo, state.snapshot.clone());
     let target = repo.stamp_target(&snapshot, placement)?;
     let (mut uncommitted, mut message) = (Vec::new(), text::one_line(&tracked.contract.name));
+    if let Some(stamp) = stamps.first().filter(|_| is_stand_in(tracked.path())) {
+        message.clone_from(&stamp.name);
+    }
     match &target {
         StampTarget::Reword { commit, change } => {
             for stamp in &mut stamps {
@@ -124,7 +133,12 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
             }
         }
     }
-    let absent = tracked.contract.sources.iter().find(|source| snapshot.files.binary_search(&source.path).is_err());
+    let absent = tracked
+        .contract
+        .sources
+        .iter()
+        .filter(|source| !is_stand_in(&source.path))
+        .find(|source| snapshot.files.binary_search(&source.path).is_err());
     let warning =
         absent.map(|source| format!("{} is not in the commit, so nobody else can verify the stamp", source.path));
     let is_empty = target == StampTarget::Create && uncommitted.is_empty();

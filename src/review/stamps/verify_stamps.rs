@@ -8,9 +8,12 @@ use crate::ledger::Digest;
 use crate::review::state::Project;
 use crate::review::state::carry::Starts;
 use crate::review::state::signers::Signers;
+use crate::review::state::stand_in;
 use crate::review::state::terms::{self, FilesAt};
+use crate::rules::is_stand_in;
 use crate::rules::roles::Exemptions;
 use crate::rules::stamps::{self, StampFacts, StampState};
+use crate::vcs::Landing;
 use crate::vcs::trailers::{self, Stamp};
 use crate::vcs::{Commit, ObjectId, Renames, Repo, Vcs};
 
@@ -72,13 +75,24 @@ pub fn verify(project: &Project, options: &VerifyOptions) -> Result<StampReport>
     if repo.vcs == Vcs::None {
         return Err(Error::input("there is no repository here, and so no stamp").hint("run it in a git or jj checkout"));
     }
-    let range = Range::of(repo, repo.commits_in(options.range)?)?;
+    let mut range = Range::of(repo, repo.commits_in(options.range)?)?;
     let mut stamps = range.trailers()?;
-    if let Some(tip) = range.commits.first() {
-        let holding: Vec<_> = stamps.iter().filter(|it| it.state.holds()).map(|it| (&it.commit, &it.stamp)).collect();
+    // In a merge queue, each part starts where another approved one ends.
+    let mut approved = Vec::<Verified>::new();
+    while let Some(tip) = range.commits.first() {
+        let holding = stamps.iter().chain(&approved).filter(|it| it.state.holds());
+        let holding: Vec<_> = holding.map(|it| (&it.commit, &it.stamp)).collect();
         let found = stand_ins(project, &range.starts, &tip.id, &holding, |commit| range.parents.contains_key(commit))?;
-        stamps.extend(found);
+        if found.is_empty() {
+            break;
+        }
+        for verified in &found {
+            range.starts.allow(verified.commit.clone());
+        }
+        approved.extend(found);
+        stamps = range.trailers()?;
     }
+    stamps.extend(approved);
     let positions: HashMap<_, _> = range.commits.iter().enumerate().map(|(at, commit)| (&commit.id, at)).collect();
     stamps.sort_by_key(|verified| positions.get(&verified.commit).copied());
     let unstamped = if options.require { range.unstamped(&stamps)? } else { Vec::new() };
@@ -104,6 +118,8 @@ pub fn stand_ins(
     is_in_range: impl Fn(&ObjectId) -> bool,
 ) -> Result<Vec<Verified>> {
     let (repo, decisions, mut found) = (&*project.repo, project.decisions(), Vec::<Verified>::new());
+    let fork = repo.trunk_commit()?.map(|trunk| repo.merge_base(&trunk, tip)).transpose()?.flatten();
+    let whole = &fork.map(|fork| repo.patch(&fork, tip)).transpose()?.flatten().zip(Some(repo.commit(tip)?));
     for path in decisions.contracts() {
         for approval in stamps::stand_ins(&decisions, path) {
             let stamp = stamps::of_approval(path, &approval);
@@ -121,6 +137,15 @@ pub fn stand_ins(
                     break;
                 }
             }
+            // A branch into which trunk was merged has no stretch of commits that holds just its change.
+            if landed.is_none()
+                && let Some((start, end)) = whole
+            {
+                let patches: Vec<_> = stamp.patches.iter().collect();
+                if !repo.which_patches(&patches, start, &end.id)?.is_empty() {
+                    landed = Some(Landing { start: start.base.clone(), end: end.clone() });
+                }
+            }
             let Some(landing) = landed else { continue };
             let is_shipped = || -> Result<bool> {
                 repo.remote_trunk()?.map_or(Ok(false), |trunk| repo.is_ancestor(&landing.end.id, &trunk))
@@ -131,7 +156,7 @@ pub fn stand_ins(
             if has_trailers || stamps::awaits_its_stamp(&decisions, path, &approval) && !is_shipped()? {
                 continue;
             }
-            let digest = digest_at(repo, &landing.end.tree, path).map_err(|error| error.to_string());
+            let digest = digest_at(repo, &landing.end, &stamp).map_err(|error| error.to_string());
             let state = stamps::state(&StampFacts {
                 stamp: &stamp,
                 tree: &landing.end.tree,
@@ -188,7 +213,7 @@ impl<'a> Range<'a> {
             for stamp in trailers::stamps_in(&commit.message) {
                 let signers = signers.as_ref().map_err(Clone::clone)?.as_ref();
                 let signature_fault = signers.map(|signers| signers.stamp_fault(&stamp)).transpose()?.flatten();
-                let digest = digest_at(repo, &commit.tree, &stamp.path.clone().unwrap_or_default());
+                let digest = digest_at(repo, commit, &stamp);
                 let start = starts.find(&stamp.patches, &commit.id, &commit.tree)?;
                 found.push((stamp, start, digest.map_err(|error| error.to_string()), signature_fault));
             }
@@ -232,8 +257,12 @@ impl<'a> Range<'a> {
         let settings = settings.and_then(Result::ok).unwrap_or_default();
         let (exemptions, mut reviewed) = (Exemptions::new(&settings, &settings), BTreeSet::new());
         for verified in stamps.iter().filter(|verified| verified.state.holds()) {
-            let loaded =
-                verified.stamp.path.as_ref().map(|path| contract::load(path, &FilesAt(repo, &verified.commit)));
+            let loaded = verified
+                .stamp
+                .path
+                .as_ref()
+                .filter(|path| !is_stand_in(path))
+                .map(|path| contract::load(path, &FilesAt(repo, &verified.commit)));
             reviewed.extend(loaded.transpose()?.into_iter().flat_map(|own| own.sources).map(|source| source.path));
         }
         let mut unstamped = Vec::new();
@@ -267,7 +296,19 @@ impl<'a> Range<'a> {
     }
 }
 
-fn digest_at(repo: &Repo, tree: &ObjectId, path: &RepoPath) -> Result<Digest> {
-    let settings = terms::settings_at(repo, tree)??;
-    Ok(Digest::of(&contract::load(path, &FilesAt(repo, tree))?.sources, &settings.fingerprint()))
+/// The digest of the stamp's contract in the commit. Trunk may have edited the settings or an ancestor since the
+/// approval, and the digest from before that then counts.
+fn digest_at(repo: &Repo, commit: &Commit, stamp: &Stamp) -> Result<Digest> {
+    let path = stamp.path.clone().unwrap_or_default();
+    if is_stand_in(&path) {
+        return Ok(stand_in::digest());
+    }
+    let settings = terms::settings_at(repo, &commit.tree)??;
+    let contract = contract::load(&path, &FilesAt(repo, &commit.tree))?;
+    let now = Digest::of(&contract.sources, &settings.fingerprint());
+    let is_stamped = |digest: &Digest| stamp.digest.as_deref() == Some(digest.as_str());
+    if is_stamped(&now) {
+        return Ok(now);
+    }
+    Ok(terms::earlier_digests(repo, &contract, &commit.id)?.into_iter().find(is_stamped).unwrap_or(now))
 }

@@ -7,6 +7,7 @@ use super::terms;
 use crate::base::{RepoPath, Result};
 use crate::gates::test_runs;
 use crate::ledger::Base;
+use crate::ledger::Time;
 use crate::rules::TrackedContract;
 use crate::settings::{self, Settings};
 use crate::source::{self, TestItem};
@@ -114,7 +115,7 @@ fn tests_in<'a>(repo: &Repo, tree: &ObjectId, changes: impl Iterator<Item = &'a 
 
 /// `given` is the revision that `--base` names.
 pub fn find_base(repo: &Repo, head: &Head, given: Option<&str>, anchor: &Anchor) -> Result<Base> {
-    let (commit, why) = match given {
+    let (commit, why) = match given.or(repo.base.as_deref()) {
         Some(revision) => (Some(repo.resolve(revision)?), format!("--base {revision}")),
         None => base_commit(repo, head, anchor)?,
     };
@@ -126,6 +127,10 @@ fn base_commit(repo: &Repo, head: &Head, anchor: &Anchor) -> Result<(Option<Obje
     let Some(tip) = &head.commit else {
         return Ok((None, if repo.vcs == Vcs::None { "no version control" } else { "no commit yet" }.into()));
     };
+    let beneath = repo.revision.as_ref().map(|revision| beneath_revision(repo, head, revision)).transpose()?.flatten();
+    if let Some((commit, why)) = beneath {
+        return Ok((Some(commit), why));
+    }
     let fork = match &head.trunk {
         Some((name, trunk)) => Some((fork_from(repo, trunk, tip, head.merging.as_ref())?, format!("fork from {name}"))),
         None => None,
@@ -153,6 +158,18 @@ fn base_commit(repo: &Repo, head: &Head, anchor: &Anchor) -> Result<(Option<Obje
         (Some((Some(fork), why)), Some(at)) if fork != *at && repo.is_ancestor(at, &fork)? => (Some(fork), why),
         _ => (sealed, "sealed here".into()),
     })
+}
+
+/// A commit of trunk is read against its parent, and so is a branch that is stacked on another.
+fn beneath_revision(repo: &Repo, head: &Head, revision: &str) -> Result<Option<(ObjectId, String)>> {
+    let tip = repo.resolve(revision)?;
+    let trunk = head.trunk.as_ref().map_or_else(|| repo.local_trunk(), |(_, trunk)| Ok(Some(trunk.clone())))?;
+    if trunk.map(|trunk| repo.is_ancestor(&tip, &trunk)).transpose()? == Some(true) {
+        return Ok(repo.first_parent(&tip)?.map(|parent| (parent, "its parent, as it is on trunk".into())));
+    }
+    let graph = repo.branch_graph(&[&tip], &settings::FILE.into(), Time::now().seconds())?;
+    let parent = graph.parent_of(repo.own_name(revision)?, &tip);
+    Ok(parent.map(|parent| (parent.tip.clone(), format!("on top of {}", parent.name))))
 }
 
 /// Where the branch left the local trunk, if that is later than `fork`. On trunk itself, its commits may be the work.

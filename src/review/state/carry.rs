@@ -25,6 +25,11 @@ impl<'a> Starts<'a> {
         Self { repo, trunks: OnceCell::new(), given }
     }
 
+    /// Takes the history of a commit as reviewed, because an approved change ends in it.
+    pub fn allow(&mut self, commit: ObjectId) {
+        self.given.push(commit);
+    }
+
     /// The commit from which one of `patches` leads to `tree`, which is that of the commit `end`.
     pub fn find(&self, patches: &[Patch], end: &ObjectId, tree: &ObjectId) -> Result<Option<ObjectId>> {
         for patch in patches {
@@ -94,7 +99,7 @@ pub fn note_carried_approvals(state: &mut RepoState) -> Result<()> {
         return Ok(());
     }
     let mut carried = Vec::new();
-    for tracked in &state.contracts {
+    for tracked in state.contracts.iter().chain([&state.stand_in]) {
         if let Some(from) = carried_from(state, tracked)? {
             carried.push((tracked.path().clone(), from, state.version(tracked)));
         }

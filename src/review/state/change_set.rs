@@ -56,6 +56,15 @@ pub fn accounted_for(
     paths: &[RepoPath],
 ) -> Result<BTreeMap<RepoPath, PathAnswer>> {
     let mut found = finished_work(state, tracked, to, paths)?;
+    // Anyone can write trailers, so a sealed contract yields only to what the ledger has.
+    let parts = &state.parts;
+    let approved =
+        if tracked.is_some_and(|it| it.seal.is_some()) { &parts.approved_paths } else { &parts.stamped_paths };
+    if *to == state.snapshot.tree && tracked.is_none_or(|it| parts.stand_in.as_ref() != Some(it.path())) {
+        for path in paths.iter().filter(|path| approved.contains(path)) {
+            found.entry(path.clone()).or_insert(PathAnswer::Approved);
+        }
+    }
     for path in own_files::among(&state.repo, [from, to], paths)? {
         found.entry(path).or_insert(PathAnswer::SetUp);
     }

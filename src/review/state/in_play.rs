@@ -5,9 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use super::{ChangeSetScope, Project, RepoState, change_set};
 use crate::base::{RepoPath, Result};
 use crate::contract::Level;
+use crate::contract::Selector;
 use crate::ledger::{Ledger, Role, TakenUp};
+use crate::rules::boundaries;
 use crate::rules::roles::{self, InPlayReason, OpenTask};
 use crate::rules::{Selection, TrackedContract};
+use crate::runners::{PackageScope, Query, TestSourceIndex};
+use crate::settings::RunnerKind;
 use crate::settings::Uncontracted;
 use crate::vcs::{Access, Vcs};
 
@@ -38,15 +42,13 @@ impl<'a> Roles<'a> {
                 here.insert(&taken.contract);
             }
         }
+        let is_own_work = state.repo.revision.is_none() && !state.options.is_landing;
         let (mut paths, mut tasks) = (Vec::new(), Vec::new());
-        for tracked in state.contracts.iter().filter(|tracked| tracked.contract.level == Level::Task) {
-            if state.is_finished(tracked)? {
-                continue;
-            }
+        for tracked in open_tasks(state)? {
             let path = tracked.path();
             paths.push(path.clone());
             tasks.push(OpenTask {
-                is_sealed: tracked.seal.is_some(),
+                is_sealed_here: tracked.seal.as_ref().is_some_and(|seal| !seal.is_received) && is_own_work,
                 is_named_here: here.contains(path),
                 is_named_elsewhere: elsewhere.contains(path),
                 changes_file: state.file_change(tracked)?.is_some(),
@@ -76,6 +78,40 @@ impl<'a> Roles<'a> {
         Ok(found)
     }
 
+    /// As [`Self::answering`], but an error if a contract that cannot be read might answer too.
+    pub fn to_review(&self) -> Result<Vec<&'a TrackedContract>> {
+        let state = self.state;
+        for (path, problem) in &state.broken {
+            if state.open_seals.contains_key(path) || state.base_diff(None)?.change(path).is_some() {
+                return Err(problem.clone().into());
+            }
+        }
+        state.decisions.check_readable()?;
+        self.answering()
+    }
+
+    /// What a person reviews the change under: the contracts that answer for it, or else the stand-in.
+    pub fn answering(&self) -> Result<Vec<&'a TrackedContract>> {
+        let state = self.state;
+        let taken_up = self.in_play.iter().filter(|(_, reason)| reason.is_taken_up());
+        let mut found = taken_up.map(|(path, _)| state.tracked(path)).collect::<Result<Vec<_>>>()?;
+        if found.is_empty() {
+            // A task that this very change finishes still answers for it.
+            let base_diff = state.base_diff(None)?;
+            let stamped = base_diff.stamped_contracts.iter().map(|&at| &state.contracts[at]);
+            found.extend(stamped.filter(|it| it.stamp.as_ref().is_some_and(|stamp| stamp.tree == state.snapshot.tree)));
+        }
+        if found.is_empty() {
+            let paths = change_set::of(state, None, &ChangeSetScope::WorkingCopy)?.paths;
+            let work = state.work_among(&paths)?;
+            if !work.is_empty() {
+                found = started_tasks(state)?;
+                found.retain(|tracked| work.iter().any(|path| boundaries::permits(&tracked.contract, path)));
+            }
+        }
+        Ok(if found.is_empty() { vec![&state.stand_in] } else { found })
+    }
+
     /// A hash of the others in play. It is empty if there is none.
     pub fn others_in_play(&self, tracked: &TrackedContract) -> String {
         let mut hasher = blake3::Hasher::new();
@@ -84,6 +120,37 @@ impl<'a> Roles<'a> {
         }
         if hasher.count() == 0 { String::new() } else { hasher.finalize().to_hex()[..16].into() }
     }
+}
+
+/// The tasks that are not finished.
+pub fn open_tasks(state: &RepoState) -> Result<Vec<&TrackedContract>> {
+    let mut open = Vec::new();
+    for tracked in state.contracts.iter().filter(|tracked| tracked.contract.level == Level::Task) {
+        if !state.is_finished(tracked)? {
+            open.push(tracked);
+        }
+    }
+    Ok(open)
+}
+
+/// The open tasks that answer for work on their paths even if it adds none of their tests: one that is sealed, or the
+/// only one, once a test of it exists.
+pub fn started_tasks(state: &RepoState) -> Result<Vec<&TrackedContract>> {
+    let mut tasks = open_tasks(state)?;
+    if tasks.len() > 1 {
+        tasks.retain(|tracked| tracked.seal.is_some());
+    }
+    let selectors = |tracked: &TrackedContract| {
+        tracked.contract.scenarios().iter().flat_map(|scenario| scenario.selectors.clone()).collect::<Vec<_>>()
+    };
+    if !tasks.is_empty() {
+        let index = TestSourceIndex::new(state.tree(), &tasks.iter().flat_map(|it| selectors(it)).collect::<Vec<_>>());
+        // The tests of a JUnit command cannot be seen in the source.
+        let is_unknown = state.settings.runners.iter().any(|runner| runner.kind == RunnerKind::Junit);
+        let exists = |selector: &Selector| index.named_by(&Query::new(selector, PackageScope::All)).next().is_some();
+        tasks.retain(|it| !state.reverted.contains(it.path()) && (is_unknown || selectors(it).iter().any(exists)));
+    }
+    Ok(tasks)
 }
 
 /// Notes in the ledger that this worktree, on its present branch, answers for the contract from now on.

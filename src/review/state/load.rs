@@ -6,14 +6,18 @@ use std::path::Path;
 
 use super::base_diff::Anchor;
 use super::contract_loader::{ContractLoader, Contracts};
+use super::repo_state::DecidedParts;
 use super::repo_state::{LoadOptions, RepoState, StateCache};
 use super::stamp_index::StampIndex;
 use super::{Project, carry, renamed_tests};
+use super::{parts, reverts, stand_in, terms};
 use crate::base::{Context, Error, RepoPath, Result, join};
 use crate::contract::{self, Disk, Problem};
+use crate::rules::is_stand_in;
 use crate::rules::seals::SealState;
 use crate::scratch::{Checkout, Trust};
 use crate::vcs::{Access, ObjectId, Snapshot, Vcs};
+use crate::vcs::{Commit, Head};
 
 /// The working copy, or the revision that stands in for it.
 pub fn current(project: &Project, options: LoadOptions) -> Result<RepoState> {
@@ -93,7 +97,12 @@ fn read(
     // No setting and no `.gitignore` hides a sealed contract.
     let sealed = decisions.ever_sealed().filter(|path| dir.join(path).exists());
     let (contracts, stamped) = join(
-        || loader.take(&snapshot.files, sealed.chain(&options.named).chain(&options.hidden)),
+        || {
+            loader.take(
+                &snapshot.files,
+                sealed.chain(options.named.iter().filter(|path| !is_stand_in(path))).chain(&options.hidden),
+            )
+        },
         || snapshot.tip().map(|tip| repo.stamped_commits(tip)).transpose(),
     );
     let (Contracts { mut contracts, broken }, stamped) = (contracts?, stamped?);
@@ -114,6 +123,10 @@ fn read(
             tracked.stamp = Some(stamp);
         }
     }
+    let mut stand_in = stand_in::new(stand_in::path_by_branch(repo, &snapshot)?, &contracts)?;
+    if let SealState::Stamped(stamp) = stamps.seal_state(&decisions, stand_in.path(), "")? {
+        stand_in.stamp = Some(stamp).filter(|stamp| stamp.tree == snapshot.tree);
+    }
     drop(stamps);
     let old_selectors = renamed_tests::reopen_amended(repo, &mut contracts)?;
     // A damaged ledger must cost no verdict. The files and the tests of the change then say what was taken up.
@@ -132,12 +145,83 @@ fn read(
         options,
         taken_up,
         old_selectors,
+        reverted: Vec::new(),
+        parts: DecidedParts::default(),
+        stand_in,
         cache: StateCache::default(),
     };
     renamed_tests::reopen_rebound(&mut state)?;
+    // Where base cannot be known, whatever needs it says so.
+    if (state.decisions.contracts().next().is_some() || stamped.as_ref().is_some_and(|all| !all.is_empty()))
+        && state.base_diff(None).is_ok()
+    {
+        reverts::reopen(&mut state, stamped.as_deref().unwrap_or_default())?;
+        keep_digests_over_edits_on_trunk(&mut state)?;
+        note_decided_parts(&mut state, stamped.as_deref().unwrap_or_default())?;
+    }
     carry::note_carried_approvals(&mut state)?;
     find_deleted_seals(&mut state)?;
     Ok(state)
+}
+
+fn note_decided_parts(state: &mut RepoState, stamped: &[Commit]) -> Result<()> {
+    state.parts = parts::find(state, stamped)?;
+    if let Some(path) = state.parts.stand_in.clone().filter(|path| path != state.stand_in.path()) {
+        state.stand_in = stand_in::new(path, &state.contracts)?;
+    }
+    for held in &state.parts.sent_back {
+        for approval in &held.void_approvals {
+            state.decisions.discard(&held.event.subject.contract, approval);
+        }
+        if !held.is_beneath {
+            state.decisions.hold(held.event.id.clone(), state.snapshot.tree.clone());
+        }
+    }
+    Ok(())
+}
+
+/// An edit of the settings or of an ancestor on trunk is not this change's doing, so it breaks no seal and no approval.
+/// The contract then keeps the digest under which it was decided on.
+fn keep_digests_over_edits_on_trunk(state: &mut RepoState) -> Result<()> {
+    for at in 0..state.contracts.len() {
+        let tracked = &state.contracts[at];
+        let subject = state.subject(tracked.path());
+        let approved = || Some(state.decisions.approvals(&subject).next()?.version.digest);
+        let decided = tracked.seal.as_ref().map(|seal| seal.digest.clone()).or_else(approved);
+        let Some(decided) = decided.filter(|digest| *digest != tracked.digest && tracked.stamp.is_none()) else {
+            continue;
+        };
+        let base_diff = state.base_diff(Some(tracked))?;
+        let edits_terms =
+            base_diff.settings.as_ref().is_some_and(|it| it.fingerprint() != state.settings.fingerprint())
+                || tracked.contract.sources.iter().skip(1).any(|ancestor| base_diff.change(&ancestor.path).is_some());
+        if let Some(base) = base_diff.base.commit.as_ref().filter(|_| !edits_terms)
+            && terms::earlier_digests(&state.repo, &tracked.contract, base)?.contains(&decided)
+        {
+            state.contracts[at].digest = decided;
+        }
+    }
+    Ok(())
+}
+
+/// Of the merge of the working copy with trunk, as it would land. The inner error has the paths that conflict.
+pub fn of_merge(project: &Project, options: LoadOptions) -> Result<Result<RepoState, Vec<RepoPath>>> {
+    let (repo, own) = (&project.repo, snapshot(project)?);
+    let Some((tip, (_, trunk))) = own.tip().zip(own.head.trunk.as_ref()) else {
+        return current(project, options).map(Ok);
+    };
+    if repo.is_ancestor(trunk, tip)? || repo.is_ancestor(tip, trunk)? {
+        return current(project, options).map(Ok);
+    }
+    let tip = if repo.tree_of(tip)? == own.tree { tip.clone() } else { repo.loose_commit(&own.tree, &[tip])? };
+    let merge = match repo.merge(&tip, trunk)? {
+        Ok(merge) => merge,
+        Err(conflicts) => return Ok(Err(conflicts)),
+    };
+    let (tree, checkout) = (repo.tree_of(&merge)?, Checkout::new(repo, &merge, Trust::Unconfined)?);
+    let head = Head { commit: Some(merge), merging: None, ..own.head };
+    let merged = Snapshot { files: repo.files_in(&tree)?, tree, head, jj: None, ..own };
+    of_snapshot(project, merged, Some(checkout), options).map(Ok)
 }
 
 fn find_deleted_seals(state: &mut RepoState) -> Result<()> {

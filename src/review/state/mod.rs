@@ -13,14 +13,17 @@ pub mod memo;
 mod nested;
 mod outbox;
 pub mod own_files;
+pub mod parts;
 mod project;
 mod renamed_tests;
 mod repo_state;
+mod reverts;
 pub mod signers;
 mod stamp_index;
+pub mod stand_in;
 pub mod terms;
 
 pub use change_set::ChangeSetScope;
 pub use in_play::{Roles, take_up};
 pub use project::Project;
-pub use repo_state::{LoadOptions, RepoState};
+pub use repo_state::{HeldSendBack, LoadOptions, RepoState};

@@ -111,7 +111,7 @@ impl Project {
         if events.iter().any(|event| event.received.is_some())
             && let Some(signers) = Signers::in_force(&self.repo, base)?
         {
-            signers::take_unlisted(&self.ledger, &signers, &mut events, &|error| self.warn(error))?;
+            signers::take_unlisted(&self.repo, &self.ledger, &signers, &mut events, &|error| self.warn(error))?;
         }
         Ok(events)
     }

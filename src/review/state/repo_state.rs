@@ -8,7 +8,9 @@ use super::base_diff::{Anchor, BaseDiff, find_base};
 use super::memo::Memo;
 use crate::base::{Error, RepoPath, Result};
 use crate::contract::{self, Problem, Selector};
+use crate::ledger::{Event, EventId};
 use crate::ledger::{Subject, TakenUp, Terms, Version};
+use crate::rules::is_stand_in;
 use crate::rules::policy::{self, Policy};
 use crate::rules::roles::{self, Exemptions};
 use crate::rules::waivers::{self, Grant};
@@ -16,7 +18,9 @@ use crate::rules::{DecisionLog, Seal, TrackedContract};
 use crate::scratch::Checkout;
 use crate::settings::Settings;
 use crate::source;
+use crate::vcs::trailers::Stamp;
 use crate::vcs::{ChangeKind, ObjectId, Renames, Repo, Snapshot, Vcs};
+use std::collections::BTreeSet;
 
 #[derive(Debug, Clone, Default)]
 pub struct LoadOptions {
@@ -27,6 +31,34 @@ pub struct LoadOptions {
     /// In place of the `spec_dirs` setting.
     pub spec_dirs: Vec<RepoPath>,
     pub base: Option<String>,
+    /// The change is judged as it would land, and not as work in this clone.
+    pub is_landing: bool,
+}
+
+/// What people have decided about parts of the change.
+#[derive(Debug, Default)]
+pub struct DecidedParts {
+    /// The paths that the ledger has as approved without a contract.
+    pub approved_paths: BTreeSet<RepoPath>,
+    /// Those, and the ones of which only a stamp says so.
+    pub stamped_paths: BTreeSet<RepoPath>,
+    /// What the stamps of those parts say, or would say.
+    pub stamps: Vec<Stamp>,
+    /// The stand-in under which the whole change was last decided on.
+    pub stand_in: Option<RepoPath>,
+    pub sent_back: Vec<HeldSendBack>,
+}
+
+/// Code that was sent back, and has been neither edited nor approved since.
+#[derive(Debug, Clone)]
+pub struct HeldSendBack {
+    pub event: Event,
+    /// The addresses of those who cannot lift it, unless they sent it back themselves.
+    pub authors: Vec<String>,
+    /// Other work lies on top of it.
+    pub is_beneath: bool,
+    /// Those that its authors gave.
+    pub void_approvals: Vec<EventId>,
 }
 
 /// It keeps its meaning for as long as it lives. To see a later edit or decision, [`super::load`] another.
@@ -50,6 +82,11 @@ pub struct RepoState {
     /// The contracts that the ledger has as taken up, in any worktree.
     pub taken_up: Vec<TakenUp>,
     pub old_selectors: OldSelectors,
+    /// The tasks that were finished, and whose change has been undone.
+    pub reverted: Vec<RepoPath>,
+    pub parts: DecidedParts,
+    /// For a change that no contract answers for.
+    pub stand_in: TrackedContract,
     pub(super) cache: StateCache,
 }
 
@@ -94,6 +131,9 @@ impl RepoState {
     }
 
     pub fn tracked(&self, path: &RepoPath) -> Result<&TrackedContract> {
+        if is_stand_in(path) {
+            return Ok(&self.stand_in);
+        }
         if let Ok(index) = self.contracts.binary_search_by(|tracked| tracked.path().cmp(path)) {
             return Ok(&self.contracts[index]);
         }
@@ -172,7 +212,9 @@ impl RepoState {
     /// The waivers of all contracts. A hit or a test is the same failure whichever contract's run finds it.
     pub fn grants(&self) -> Result<&[Grant]> {
         let of_all = || {
-            let each = self.contracts.iter().map(|tracked| self.grants_of(tracked));
+            let of_parts = self.parts.stamps.iter().map(|stamp| Ok(waivers::listed_in(stamp)));
+            let each =
+                self.contracts.iter().chain([&self.stand_in]).map(|tracked| self.grants_of(tracked)).chain(of_parts);
             Ok(each.collect::<Result<Vec<_>>>()?.concat())
         };
         self.cache.grants.get_or_init(of_all).as_deref().map_err(Clone::clone)

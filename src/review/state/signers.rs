@@ -13,6 +13,9 @@ use crate::vcs::{ObjectId, Repo, Signed};
 pub struct Signers {
     pub path: RepoPath,
     list: String,
+    approvers: Option<Vec<String>>,
+    /// The commit that it was read from.
+    commit: ObjectId,
 }
 
 impl Signers {
@@ -26,7 +29,7 @@ impl Signers {
         let Some(path) = settings.signers else { return Ok(None) };
         let list =
             repo.text_at(commit, &path)?.ok_or_else(|| unknown(format!("the signers' file {path} is missing")))?;
-        Ok(Some(Self { path, list: text::normalised(&list) }))
+        Ok(Some(Self { path, list: text::normalised(&list), approvers: settings.approvers, commit: commit.clone() }))
     }
 
     /// Trunk's tip has the say, so that a branch cannot bring back a key by starting from an old commit. Without a
@@ -44,6 +47,24 @@ impl Signers {
         signed.is_by(address(who), &self.list)
     }
 
+    pub fn is_approver(&self, who: &str) -> bool {
+        self.approvers.as_ref().is_none_or(|all| all.iter().any(|it| it.eq_ignore_ascii_case(address(who))))
+    }
+
+    /// Whether the decision is one that this person may make.
+    pub fn permits(&self, who: &str, kind: &EventKind) -> bool {
+        use EventKind::{Approval, Ruling, Seal, Unseal, Waiver};
+        !matches!(kind, Seal { .. } | Unseal | Ruling { .. } | Waiver { .. } | Approval { .. }) || self.is_approver(who)
+    }
+
+    /// The earlier lists and approvers, each with the time at which it was replaced.
+    fn earlier(&self, repo: &Repo) -> Result<Vec<(Self, i64)>> {
+        const MOST_EDITS: usize = 50;
+        let edits = repo.before_edits_of(&[&self.path, &crate::settings::FILE.into()], &self.commit, MOST_EDITS)?;
+        // A list that could not be read let nobody decide.
+        Ok(edits.into_iter().filter_map(|(commit, until)| Some((Self::at(repo, &commit).ok()??, until))).collect())
+    }
+
     /// Why the stamp does not count, if it does not.
     pub fn stamp_fault(&self, stamp: &Stamp) -> Result<Option<String>> {
         let (path, who) = (&self.path, stamp.approved_by.as_deref().unwrap_or_default());
@@ -52,7 +73,7 @@ impl Signers {
         };
         let signed = Signed { text: &signed_part(stamp), signature };
         if self.lists(who, signed)? {
-            Ok(None)
+            Ok((!self.is_approver(who)).then(|| format!("{} is not among the approvers", address(who))))
         } else if signed.key()?.is_none() {
             Ok(Some("its trailers are not the ones that were signed".into()))
         } else {
@@ -80,6 +101,7 @@ pub fn needs_signature(kind: &EventKind) -> bool {
 
 /// Takes out of `events`, and gives, the decisions of other clones that no listed key has signed.
 pub fn take_unlisted(
+    repo: &Repo,
     ledger: &Ledger,
     signers: &Signers,
     events: &mut Vec<Event>,
@@ -118,5 +140,30 @@ pub fn take_unlisted(
             listed.insert(pair);
         }
     }
-    Ok(events.extract_if(.., |event| is_in_question(event) && !listed.contains(&person_and_key(event))).collect())
+    let counts =
+        |event: &Event| listed.contains(&person_and_key(event)) && signers.permits(&event.signer.who, &event.kind);
+    let mut uncounted = Vec::new();
+    let earlier = std::cell::LazyCell::new(|| signers.earlier(repo));
+    for event in events.extract_if(.., |event| is_in_question(event) && !counts(event)).collect::<Vec<_>>() {
+        // Keys come and go. A seal must not fall away with its key, and what has landed stays approved.
+        let outlasts_its_key = match &event.kind {
+            _ if person_and_key(&event).1.is_empty() => false,
+            EventKind::Seal { .. } => true,
+            EventKind::Approval { result, .. } => {
+                repo.landings(&result.patches.iter().collect::<Vec<_>>(), &signers.commit)?.iter().any(Option::is_some)
+            }
+            _ => false,
+        };
+        let (who, mut counted) = (&event.signer.who, false);
+        if outlasts_its_key {
+            for (then, until) in earlier.as_ref().map_err(Clone::clone)? {
+                counted = counted
+                    || event.at.seconds() <= *until
+                        && then.is_approver(who)
+                        && with_signature(&event, &|signed| Ok(then.lists(who, signed)?.then(String::new)))?.is_some();
+            }
+        }
+        if counted { events.push(event) } else { uncounted.push(event) }
+    }
+    Ok(uncounted)
 }

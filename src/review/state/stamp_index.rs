@@ -7,6 +7,7 @@ use super::carry::Starts;
 use super::{Project, approval};
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Event, EventId, EventKind, How, Signer, Subject, Time};
+use crate::rules::is_stand_in;
 use crate::rules::seals::{self, CommitPlace, SealState, StampedCommit};
 use crate::rules::{DecisionLog, stamps};
 use crate::vcs::trailers::{self, Stamp};
@@ -59,7 +60,7 @@ impl<'a> StampIndex<'a> {
     /// Looks on the remote trunk for each contract's latest approved change that no stamp in reach names.
     pub fn find_stand_ins(&mut self, decisions: &DecisionLog) -> Result<()> {
         let mut wanted = Vec::new();
-        for path in decisions.contracts() {
+        for path in decisions.contracts().filter(|path| !is_stand_in(path)) {
             let Some(approval) = stamps::stand_ins(decisions, path).next() else { continue };
             let has_stamp =
                 |commit: &StampedCommit| commit.trailers.digest.as_deref() == Some(approval.version.digest.as_str());
@@ -167,7 +168,7 @@ impl<'a> StampIndex<'a> {
     /// clone. Only a commit whose very change has a standing approval counts.
     pub fn recover(&self, project: &Project, decisions: &mut DecisionLog) -> Result<()> {
         let mut lost = Vec::new();
-        for path in decisions.contracts() {
+        for path in decisions.contracts().filter(|path| !is_stand_in(path)) {
             let subject = project.subject(path);
             let Some(approval) = decisions.approvals(&subject).next() else { continue };
             let is_recorded = decisions.stamps(path).any(|(_, version)| *version == approval.version);

@@ -2,7 +2,9 @@
 
 use std::io;
 
+use crate::base::text;
 use crate::base::{RepoPath, Result};
+use crate::contract::SourceFile;
 use crate::contract::{self, Contract};
 use crate::ledger::{Digest, Ledger, Terms};
 use crate::settings::{self, Settings};
@@ -33,4 +35,26 @@ pub fn changes_since(ledger: &Ledger, earlier: &Digest, now: &Terms) -> Result<V
     let mut changes = contract::restore(&now.sources)?.changes_since(&contract::restore(&then.sources)?);
     changes.extend(settings::changes(&then.runner_settings, &now.runner_settings));
     Ok(changes)
+}
+
+/// The digests that the contract's present text had under the earlier settings and ancestors in the history of `tip`.
+pub fn earlier_digests(repo: &Repo, contract: &Contract, tip: &ObjectId) -> Result<Vec<Digest>> {
+    const MOST_EDITS: usize = 100;
+    let (settings, Some((own, ancestors))) = (settings::FILE.into(), contract.sources.split_first()) else {
+        return Ok(Vec::new());
+    };
+    let paths: Vec<_> = [&settings].into_iter().chain(ancestors.iter().map(|source| &source.path)).collect();
+    let commits = repo.before_edits_of(&paths, tip, MOST_EDITS)?;
+    let wanted: Vec<_> = commits.iter().flat_map(|(commit, _)| paths.iter().map(move |path| (commit, *path))).collect();
+    let text =
+        |bytes: &Option<Vec<u8>>| text::normalised(&String::from_utf8_lossy(bytes.as_deref().unwrap_or_default()));
+    let digest = |files: &[Option<Vec<u8>>]| {
+        let then = ancestors
+            .iter()
+            .zip(&files[1..])
+            .map(|(now, bytes)| SourceFile { path: now.path.clone(), text: text(bytes) });
+        let sources: Vec<_> = [own.clone()].into_iter().chain(then).collect();
+        Some(Digest::of(&sources, &Settings::parse(&text(&files[0])).ok()?.fingerprint()))
+    };
+    Ok(repo.files_at(&wanted)?.chunks(paths.len()).filter_map(digest).collect())
 }

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::base::{Error, ErrorKind, Result, text};
+use crate::ledger::Time;
 use crate::ledger::{EventId, EventKind, LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
 use crate::review::state::Project;
 use crate::review::state::signers::{self, Signers};
@@ -53,6 +54,7 @@ struct Difference {
 pub fn sync(project: &Project, remote: Option<&str>, direction: SyncDirection, prompts: Prompts) -> Result<Synced> {
     let remote = project.repo.remote(remote, prompts)?;
     let (_turn, name) = (project.ledger.lock_for_sync()?, remote.label());
+    let started = Time::now();
     let known = project.ledger.sync_point(&name)?;
     let hint = match prompts {
         Prompts::Allowed => "nothing was changed; check the remote, and sync again",
@@ -90,7 +92,7 @@ pub fn sync(project: &Project, remote: Option<&str>, direction: SyncDirection, p
         let reached = (unsent == 0).then_some(SyncPoint { tip, position });
         let received = project.ledger.receive(&incoming, &name, reached.as_ref())?;
         if received > 0 {
-            warnings.extend(unlisted_warning(project).unwrap_or_else(|error| Some(error.to_string())));
+            warnings.extend(unlisted_warning(project, started).unwrap_or_else(|error| Some(error.to_string())));
         }
         return Ok(Synced { remote: name, received, sent, unsent, warnings });
     }
@@ -189,18 +191,24 @@ fn batches<T>(items: &[T], limit: usize, size: impl Fn(&T) -> usize) -> impl Ite
     })
 }
 
-/// A sentence on the decisions that do not count, if there are any.
-pub fn unlisted_warning(project: &Project) -> Result<Option<String>> {
+/// A sentence on the decisions that have come since that time and do not count, if there are any.
+pub fn unlisted_warning(project: &Project, since: Time) -> Result<Option<String>> {
     let Some(signers) = Signers::in_force(&project.repo, None)? else { return Ok(None) };
     let mut unlisted =
-        signers::take_unlisted(&project.ledger, &signers, &mut project.ledger.events()?, &|error| project.warn(error))?;
+        signers::take_unlisted(&project.repo, &project.ledger, &signers, &mut project.ledger.events()?, &|error| {
+            project.warn(error);
+        })?;
     // The record of a stamp is no loss, since the approval and the commit say the same.
-    unlisted.retain(|event| !matches!(event.kind, EventKind::Stamp { .. }));
+    unlisted.retain(|event| !matches!(event.kind, EventKind::Stamp { .. }) && event.received >= Some(since));
     let people: BTreeSet<_> =
         unlisted.iter().map(|event| text::shortened(&text::one_line(&event.signer.who), 80)).collect();
     Ok((!unlisted.is_empty()).then(|| {
         let count = text::count(unlisted.len(), "decision");
-        format!("not counted, for lack of a signature that {} lists: {count} by {}", signers.path, text::listed(people))
+        format!(
+            "not counted, for lack of a signature that {} lists, or of an approver's: {count} by {}",
+            signers.path,
+            text::listed(people)
+        )
     }))
 }
 

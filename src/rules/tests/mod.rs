@@ -67,7 +67,7 @@ fn approval(version: Version) -> EventKind {
 }
 
 fn rejection(code: char) -> EventKind {
-    EventKind::Rejection { notes: Vec::new(), snapshot: Some(tree(code)) }
+    EventKind::Rejection { notes: Vec::new(), snapshot: Some(tree(code)), patches: Vec::new() }
 }
 
 fn stamp() -> EventKind {

@@ -58,7 +58,7 @@ impl<'a> Matches<'a> {
         for test in tests {
             let candidates = self.index.candidates(test.test_name()).into_iter();
             let naming: Vec<_> = candidates.filter(|&at| names(self.queries[at], &test, request)).collect();
-            for &at in naming.iter() {
+            for &at in &naming {
                 self.tests_by_query[at].push(self.tests.len());
             }
             self.queries_by_test.push(naming);

@@ -151,7 +151,7 @@ impl<'a, 'r> EventReader<'a, 'r> {
                 };
                 let functions: BTreeSet<_> = running.iter().map(|test| &test.parts[0]).collect();
                 if functions.len() == 1 && !package.has_failed_test {
-                    for test in running.iter() {
+                    for test in &running {
                         self.end(dir, test, Verdict::Fail, Some("the process died"), 0);
                     }
                 }
@@ -256,7 +256,7 @@ impl<'a, 'r> EventReader<'a, 'r> {
             self.activity.stalled().map(|(dir, group)| (RepoPath::from(dir), group.running.clone())).collect();
         let (why, took) = (self.request.timed_out(), millis(self.request.env.timeout));
         for (dir, running) in stalled {
-            for test in running.iter() {
+            for test in &running {
                 self.end(&dir, test, Verdict::Fail, Some(&why), took);
             }
             if let Some(package) = self.packages.get_mut(&dir).filter(|_| running.is_empty()) {

@@ -113,7 +113,7 @@ fn run_listed<'a>(request: &'a RunnerRequest<'a>, module: Module, mut report: Te
         let is_stuck = mode == Mode::TargetsOneByOne && left.len() == asked.len();
         if is_stuck {
             let folders: BTreeSet<_> = asked.iter().map(folder).collect();
-            for dir in folders.iter() {
+            for dir in &folders {
                 events.mark_broken(dir, "ended before it reported on the test");
             }
         }

@@ -105,7 +105,7 @@ fn answer(request: &RunnerRequest, asked: &[usize], mut report: TestReport) -> R
     let limit = request.env.timeout.saturating_mul(u32::try_from(asked.len()).unwrap_or(u32::MAX));
     match run_command(request, Some(&filters), limit, &mut report)? {
         CommandEnding::TimedOut { output } => {
-            for &at in asked.iter() {
+            for &at in asked {
                 request.answer(at, timed_out(request, request.queries()[at], &output));
             }
         }

@@ -36,7 +36,7 @@ impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let dir = tempfile::Builder::new().prefix("project").tempdir().unwrap();
         let mut project = Self { dir, files: vec![], timeout: Duration::from_secs(60) };
-        for (path, text) in files.iter() {
+        for (path, text) in files {
             project.write(path, text);
         }
         project

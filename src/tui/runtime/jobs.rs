@@ -10,10 +10,11 @@ use crate::base::process::{self, Cancel, Job, Mode};
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
 use crate::review::decide::{self, Judgment, Review, allow, send_back};
+use crate::review::inbox::together;
 use crate::review::queries::reruns;
 use crate::review::run::challenges::{self, Challenger};
 use crate::review::run::proofs::Prover;
-use crate::review::run::{self, Reuse, RunRequest, uncontracted};
+use crate::review::run::{self, Reuse, RunRequest};
 use crate::review::stamps::stamp::{self, StampPlan};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::review::team::sync::{self, SyncDirection};
@@ -30,15 +31,18 @@ const DEBOUNCE: Duration = Duration::from_millis(250);
 pub struct Home<'a> {
     pub root: &'a Path,
     pub revision: Option<&'a str>,
+    /// What `--base` named.
+    pub base: Option<&'a str>,
     /// It ends a git that hangs.
     pub cancel: &'a Cancel,
 }
 
 impl Home<'_> {
-    fn open(self, folder: &Path) -> Result<Project> {
-        let mut repo = Repo::open(folder, Access::Record)?;
+    pub fn open(self, folder: &Path, revision: Option<&str>, access: Access) -> Result<Project> {
+        let mut repo = Repo::open(folder, access)?;
+        repo.base = self.base.filter(|_| folder == self.root && revision == self.revision).map(String::from);
         repo.cancel = self.cancel.clone();
-        Project::of(Arc::new(repo.at(self.revision.filter(|_| folder == self.root))?))
+        Project::of(Arc::new(repo.at(revision)?))
     }
 }
 
@@ -49,13 +53,7 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
         if matches!(job, RunJob::Challenge(_)) {
             challenges::models(&state)?;
         }
-        let tracked = uncontracted::tracked(&state, &place.contract)?;
-        if uncontracted::is_stand_in(&place.contract)
-            && run::reusable(&project, &state, &tracked, Selection::Forced)?.is_none()
-        {
-            uncontracted::run(&project, &state, &request)?;
-        }
-        let (project, state, tracked, request) = (&project, &state, &tracked, &request);
+        let (project, state, tracked, request) = (&project, &state, state.tracked(&place.contract)?, &request);
         let said = if let RunJob::Prove(_, reuse) = job {
             format!("Proof: {}.", ProofTotals::of(&run::prove(&Prover { project, state, tracked, request }, *reuse)?.1))
         } else {
@@ -65,18 +63,11 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
         };
         return Ok([vec![said], project.warnings()].concat().join("\n"));
     }
-    if let RunJob::One(place, _) | RunJob::Complete(place) = job
-        && uncontracted::is_stand_in(&place.contract)
-    {
-        let (project, state) = open_worktree(home, place)?;
-        uncontracted::run(&project, &state, &request)?;
-        return Ok(project.warnings().join("\n"));
-    }
     if let RunJob::Complete(place) = job {
         let (project, state) = open_worktree(home, place)?;
         let review =
             Review { project: &project, state: &state, tracked: state.tracked(&place.contract)?, how: How::Cockpit };
-        review.run_with(&request, |_| false)?;
+        review.complete_run(&request)?;
         return Ok(project.warnings().join("\n"));
     }
     if let RunJob::One(place, selection) = job {
@@ -84,10 +75,12 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
         run::execute_one(&project, &state, state.tracked(&place.contract)?, *selection, &request)?;
         return Ok(project.warnings().join("\n"));
     }
-    let project = home.open(home.root)?;
+    let project = home.open(home.root, home.revision, Access::Record)?;
     if *job == RunJob::Sync {
         (request.progress)("syncing");
-        let synced = sync::sync(&project, None, SyncDirection::Both, Prompts::Never(&request.cancel))?;
+        let prompts = Prompts::Never(&request.cancel);
+        let synced = sync::sync(&project, None, SyncDirection::Both, prompts)?;
+        project.repo.remote(None, prompts)?.fetch_branches()?;
         let warnings = synced.warnings.join("; ");
         return if warnings.is_empty() {
             Ok(synced.to_string())
@@ -96,6 +89,9 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
         };
     }
     let mut state = load::current(&project, LoadOptions::default())?;
+    if *job == RunJob::Together {
+        return together::try_approved(&project, &state, &request);
+    }
     while *job == RunJob::Outdated && !request.cancel.is_cancelled() {
         std::thread::sleep(DEBOUNCE);
         let earlier = std::mem::replace(&mut state, load::current(&project, LoadOptions::default())?);
@@ -116,10 +112,8 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
 }
 
 fn open_worktree(home: Home, place: &ContractPlace) -> Result<(Project, RepoState)> {
-    let project = home.open(&place.folder)?;
-    let named = Some(place.contract.clone()).filter(|path| !uncontracted::is_stand_in(path));
-    let options = LoadOptions { named: named.into_iter().collect(), ..LoadOptions::default() };
-    load::current(&project, options).map(|state| (project, state))
+    let project = home.open(&place.folder, place.revision.as_deref(), Access::Record)?;
+    load::around(&project, &place.contract, None).map(|state| (project, state))
 }
 
 /// Gives a sentence for the user. A warning, such as that others will not count the decision, comes first.
@@ -141,7 +135,8 @@ fn record(
     cancel: &Cancel,
 ) -> Result<String> {
     if let Decision::Comment(note) = decision {
-        return decide::comment(project, &place.contract, note).map(|()| String::new());
+        return decide::comment(project, state.tracked(&place.contract).map_or(&place.contract, |it| it.path()), note)
+            .map(|()| String::new());
     }
     let review = Review { project, state, tracked: state.tracked(&place.contract)?, how: How::Cockpit };
     let run_as_seen = |id| review.run_as_seen(id, &RunRequest::new(cancel));

@@ -34,7 +34,6 @@ use crate::base::process::Cancel;
 use crate::base::{Context, Error, Result, journal};
 use crate::ledger::{RunHead, Time};
 use crate::review;
-use crate::review::state::Project;
 use crate::vcs::Access;
 use crate::verdict::proof::ProofLine;
 
@@ -49,7 +48,7 @@ impl MsgSender {
 }
 
 /// Opens the cockpit on the repository that holds `dir`, until the user quits.
-pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<()> {
+pub fn run(dir: &Path, revision: Option<&str>, base: Option<&str>, banner: Option<&str>) -> Result<()> {
     if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
         return Err(Error::input("the cockpit needs a terminal")
             .hint("`specdeck status` lists the contracts, and `specdeck --help` the commands"));
@@ -59,20 +58,21 @@ pub fn run(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<(
             .hint("name a file, as in SPECDECK_LOG=/tmp/specdeck.log"));
     }
     // The caller may have threads of its own to stop.
-    match catch_unwind(AssertUnwindSafe(|| open(dir, revision, banner))) {
+    match catch_unwind(AssertUnwindSafe(|| open(dir, revision, base, banner))) {
         Ok(closed) if !diagnostics::has_panicked() => closed,
         _ => Err(diagnostics::crashed()),
     }
 }
 
-fn open(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<()> {
+fn open(dir: &Path, revision: Option<&str>, base: Option<&str>, banner: Option<&str>) -> Result<()> {
     let CockpitSetup { theme, keys, rings_bell, uses_mouse } = CockpitSetup::of_user()?;
     let (sender, inbox) = mpsc::channel();
     let to_loop = MsgSender(sender);
     // Signals are caught before the terminal is taken over, so that none leaves it in raw mode.
     let signals = Signals::listen(to_loop.clone()).cannot("listen for signals")?;
-    let project = Project::open_at(dir, Access::Look, revision)?;
-    let (root, at_exit) = (project.repo.root.clone(), Cancel::at_exit());
+    let (root, at_exit) = (crate::vcs::root_of(dir)?, Cancel::at_exit());
+    let home = Home { root: &root, revision, base, cancel: &at_exit };
+    let project = home.open(&root, revision, Access::Look)?;
     let (requests, reader_inbox) = mpsc::channel();
     let (snippets, highlighter_inbox) = mpsc::channel();
     thread::scope(|scope| {
@@ -82,15 +82,8 @@ fn open(dir: &Path, revision: Option<&str>, banner: Option<&str>) -> Result<()> 
         scope.spawn(move || reader.serve(&reader_inbox));
         let highlighter_sender = to_loop.clone();
         scope.spawn(move || highlight(&highlighter_inbox, &highlighter_sender));
-        let workers = Workers {
-            scope,
-            home: Home { root: &root, revision, cancel: &at_exit },
-            to_loop,
-            requests,
-            snippets,
-            closing: at_exit.clone(),
-            run: Cancel::new(),
-        };
+        let workers =
+            Workers { scope, home, to_loop, requests, snippets, closing: at_exit.clone(), run: Cancel::new() };
         let theme = terminal::adapt_theme(theme)?;
         let terminal = Terminal::enter(uses_mouse, signals, workers.to_loop.clone())?;
         keyboard::quit_on_hang_up(workers.to_loop.clone());

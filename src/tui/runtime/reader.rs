@@ -47,6 +47,8 @@ pub struct ReaderThread {
     home: WorktreeCache,
     /// The other worktrees whose lanes were looked at.
     others: HashMap<PathBuf, WorktreeCache>,
+    /// The branch that was looked at last. Each has a scratch copy, so only one is kept.
+    branch: Option<WorktreeCache>,
     to_loop: MsgSender,
     watch: Watch,
     queries: Vec<Query>,
@@ -65,6 +67,7 @@ impl ReaderThread {
         Self {
             home: WorktreeCache::new(project),
             others: HashMap::new(),
+            branch: None,
             to_loop,
             watch,
             queries: Vec::new(),
@@ -139,7 +142,7 @@ impl ReaderThread {
     }
 
     fn invalidate(&mut self, changed: Changed) {
-        for worktree in self.others.values_mut().chain([&mut self.home]) {
+        for worktree in self.others.values_mut().chain(&mut self.branch).chain([&mut self.home]) {
             worktree.invalidate(changed);
         }
     }
@@ -149,7 +152,7 @@ impl ReaderThread {
             lanes::read(&project.ledger, state, &mut self.landed).inspect_err(|error| project.warn(error))
         });
         self.lanes = lanes.and_then(Result::ok).unwrap_or_default();
-        let mut overview = self.home.overview(&self.lanes);
+        let mut overview = self.home.overview();
         if let Ok(overview) = &mut overview {
             overview.warnings.extend(self.watch.trouble());
         }
@@ -170,6 +173,16 @@ impl ReaderThread {
         }
     }
 
+    fn place(&mut self, place: &ContractPlace) -> Result<&mut WorktreeCache> {
+        let is_it =
+            |it: &WorktreeCache| (&it.project.repo.root, &it.project.repo.revision) == (&place.folder, &place.revision);
+        if is_it(&self.home) || place.revision.is_none() && place.folder != self.home.project.repo.root {
+            return self.worktree(&place.folder);
+        }
+        let known = self.branch.take().filter(is_it);
+        Ok(self.branch.insert(known.map_or_else(|| WorktreeCache::open(&place.folder, place.revision.as_deref()), Ok)?))
+    }
+
     fn worktree(&mut self, folder: &Path) -> Result<&mut WorktreeCache> {
         if folder == self.home.project.repo.root {
             return Ok(&mut self.home);
@@ -180,7 +193,7 @@ impl ReaderThread {
         Ok(match self.others.entry(folder.into()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let worktree = unknown.insert(WorktreeCache::open(folder)?);
+                let worktree = unknown.insert(WorktreeCache::open(folder, None)?);
                 self.watch.cover(folder, worktree.watch_list());
                 worktree
             }
@@ -192,7 +205,7 @@ impl ReaderThread {
         Ok(match query {
             Query::ContractDetail(place, run) => {
                 let reviewer = self.reviewer.get_or_insert_with(|| home.repo.user()).clone();
-                let (project, state) = self.worktree(&place.folder)?.state()?;
+                let (project, state) = self.place(place)?.state()?;
                 let mut detail = ContractDetail::read(&project.ledger, state, &place.contract, *run, reviewer)?;
                 let is_shown = |proved: &RunHead| {
                     detail.run.as_ref().is_some_and(|Run { head, .. }| {
@@ -206,7 +219,7 @@ impl ReaderThread {
                 Answer::ContractDetail(Box::new(detail))
             }
             Query::Timeline(place) => {
-                let (project, state) = self.worktree(&place.folder)?.state()?;
+                let (project, state) = self.place(place)?.state()?;
                 Answer::Timeline(Timeline::read(
                     &project.ledger,
                     &state.decisions,
@@ -245,7 +258,7 @@ impl ReaderThread {
                 Answer::Tests(tests.map(|test| (test.selector, test.item.source.at.path)).collect())
             }
             Query::StampPlan(place) => {
-                let worktree = self.worktree(&place.folder)?;
+                let worktree = self.place(place)?;
                 worktree.invalidate(Changed::Files);
                 let (project, state) = worktree.state()?;
                 let plan = |placement| {

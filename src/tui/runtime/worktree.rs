@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::base::{RepoPath, Result, join};
+use crate::base::{RepoPath, Result};
+use crate::ledger::RunId;
 use crate::ledger::live_folder;
-use crate::review::agents::lanes::{self, Lane};
+use crate::review::inbox::{self, OpenChange};
 use crate::review::queries::standing;
 use crate::review::run::run_logs;
 use crate::review::state::load;
@@ -39,15 +40,17 @@ pub struct WorktreeCache {
     state: Option<Result<RepoState>>,
     /// The roots of the other worktrees. Only the worktree in which the cockpit was opened follows their outboxes.
     other_roots: Option<Vec<PathBuf>>,
+    /// The open changes, with the ledger's newest run when they were found. A run may have seen an edit in another worktree.
+    changes: Option<(Option<RunId>, Vec<OpenChange>)>,
 }
 
 impl WorktreeCache {
     pub fn new(project: Project) -> Self {
-        Self { project, state: None, other_roots: Some(Vec::new()) }
+        Self { project, state: None, other_roots: Some(Vec::new()), changes: None }
     }
 
-    pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { other_roots: None, ..Self::new(Project::open(folder, Access::Look)?) })
+    pub fn open(folder: &Path, revision: Option<&str>) -> Result<Self> {
+        Ok(Self { other_roots: None, ..Self::new(Project::open_at(folder, Access::Look, revision)?) })
     }
 
     /// Forgets what may be out of date.
@@ -59,8 +62,16 @@ impl WorktreeCache {
         let reopened = self.project.reopen_with_outboxes(self.other_roots.as_deref().unwrap_or_default());
         self.project.tolerate(listed);
         let knows_all_decisions = |state: &RepoState| self.project.ledger.event_count().ok() == state.event_count;
-        let is_current = changed == Changed::Ledger
-            && self.state.as_ref().is_some_and(|state| state.as_ref().is_ok_and(knows_all_decisions));
+        // Looking at a revision takes a scratch copy, and no edit of a file changes it.
+        let repo = &self.project.repo;
+        let has_not_moved = |state: &RepoState| {
+            let is_tip = |revision: &String| repo.resolve(revision).ok().as_ref() == state.snapshot.tip();
+            self.other_roots.is_none() && repo.revision.as_ref().is_some_and(is_tip)
+        };
+        let state = self.state.as_ref().and_then(|state| state.as_ref().ok());
+        let is_current =
+            state.is_some_and(|it| knows_all_decisions(it) && (changed == Changed::Ledger || has_not_moved(it)));
+        self.changes.take_if(|_| !is_current);
         match reopened {
             Err(error) => self.state = Some(Err(error)),
             Ok(()) if is_current => {}
@@ -78,16 +89,18 @@ impl WorktreeCache {
         Ok((&self.project, state.as_ref().map_err(Clone::clone)?))
     }
 
-    pub fn overview(&mut self, lanes: &[Lane]) -> Result<Overview> {
+    pub fn overview(&mut self) -> Result<Overview> {
+        let newest = self.project.ledger.recent(1).ok().and_then(|runs| Some(runs.first()?.id));
+        let known = self.changes.take().filter(|(then, _)| *then == newest).map(|(_, changes)| changes);
         let (project, state) = self.state()?;
-        let (mut rows, base_diff) = join(|| standing::rows(&project.ledger, state), || state.base_diff(None));
-        lanes::mark_rows(&mut rows, lanes, state);
-        rows.extend(
-            standing::uncontracted_row(&project.ledger, state).inspect_err(|error| project.warn(error)).ok().flatten(),
-        );
+        let scan = || inbox::scan(project, state).inspect_err(|error| project.warn(error)).unwrap_or_default();
+        let changes = known.unwrap_or_else(scan);
+        let (rows, base_diff) = (standing::rows(&project.ledger, state), state.base_diff(None));
+        let listed = inbox::rows::listed(&project.ledger, state, &changes).inspect_err(|error| project.warn(error));
+        let rows = inbox::rows::merged(rows, listed.unwrap_or_default());
         let contracts = state.contracts.iter().map(|tracked| (tracked.path().clone(), tracked.contract.clone()));
         let index = ContractIndex { contracts: contracts.collect(), files: state.snapshot.files.clone() };
-        Ok(Overview {
+        let overview = Overview {
             root: project.repo.root.clone(),
             vcs: project.repo.vcs,
             base: base_diff.map_or_else(
@@ -104,7 +117,9 @@ impl WorktreeCache {
             plans: plans::rows(state).inspect_err(|error| project.warn(error)).unwrap_or_default(),
             index: Arc::new(index),
             warnings: project.warnings(),
-        })
+        };
+        self.changes = Some((newest, changes));
+        Ok(overview)
     }
 
     pub fn watch_list(&self) -> WatchList {

@@ -45,7 +45,7 @@ key_table! {
         Back          "esc"             "back"       "Go back, or clear the filter"
         NextPane      "tab"             "pane"       "Go to the next pane"
         PreviousPane  "backtab"         "pane"       "Go to the previous pane"
-        Contracts     "1"               "Contracts"  "Show every contract with its standing"
+        Contracts     "1"               "Contracts"  "Show every contract and every open change"
         Live          "2"               "Live"       "Show the agents at work"
         History       "3"               "History"    "Show the selected contract's runs"
         Record        "4"               "Record"     "Show what was accepted, what escaped, and what each rule caught"
@@ -67,6 +67,8 @@ key_table! {
     "Run" {
         Rerun         "r"               "rerun"      "Run this contract"
         RerunAll      "R"               "all"        "Run all contracts"
+        RunWaiting    "ctrl-r"          "run inbox"  "Run every change that awaits you, with the suite"
+        Together      "M"               "try merge"  "Try the approved changes together, merged into trunk"
         Prove         "P"               "prove"      "Find out which changed lines the tests hold"
         Challenge     "C"               "challenge"  "Have the models of specdeck.toml argue about the change"
         Watch         "w"               "watch"      "Start or stop rerunning the contracts in play on each change"
@@ -85,7 +87,7 @@ key_table! {
         Comment       "c"               "comment"    "Comment on a scenario, or on lines of a diff"
         SendBack      "x"               "send back"  "Send the work back with your comments"
         SendWeakLines "X"               "ask for tests" "Send the work back with the selected claim, or else with each loose and unrun line"
-        Sync          "Y"               "sync"       "Exchange decisions with the other clones, through the git remote"
+        Sync          "Y"               "sync"       "Fetch the branches, and exchange decisions with the other clones"
     }
     "Compare" {
         Diff          "d"               "diff"       "Show the reading list; in History and Live, compare two runs"

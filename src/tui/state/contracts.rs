@@ -8,9 +8,9 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use super::{Cursor, ViewOptions};
 use crate::base::RepoPath;
 use crate::review::queries::standing::StandingRow;
-use crate::review::run::uncontracted;
+use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
-use crate::tui::contract_index::ContractIndex;
+use crate::tui::message::{ContractPlace, Overview};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Sorting {
@@ -49,7 +49,7 @@ pub enum ListItem {
 pub struct ContractList {
     pub shown: Vec<ListItem>,
     pub cursor: Cursor,
-    pub selected: Option<RepoPath>,
+    pub selected: Option<ContractPlace>,
     /// Until the user presses a key, the selection stays on whatever is first.
     pub is_chosen: bool,
     pub filter: String,
@@ -58,13 +58,21 @@ pub struct ContractList {
 }
 
 impl ContractList {
-    pub fn arrange(&mut self, rows: &[StandingRow], index: &ContractIndex, options: &ViewOptions) {
+    pub fn arrange(&mut self, overview: Option<&Overview>, options: &ViewOptions) {
+        let Some(overview @ Overview { rows, index, .. }) = overview else {
+            self.shown.clear();
+            return self.select(None, 0);
+        };
         let (matcher, filter) = (SkimMatcherV2::default().ignore_case(), self.filter.to_lowercase());
         let words: Vec<_> = filter.split_whitespace().map(|word| (word, index.search(word))).collect();
         let score = |row: &StandingRow| -> Option<i64> {
             // Paths share so many letters that a fuzzy match would keep them all.
             let holds = |word: &str| {
-                [row.path.as_str(), row.standing.word()].iter().any(|text| text.to_lowercase().contains(word))
+                let of_change = row.change.iter().flat_map(|it| [it.name.as_str(), &it.author, it.turn.into()]);
+                [row.path.as_str(), row.standing.word()]
+                    .into_iter()
+                    .chain(of_change)
+                    .any(|text| text.to_lowercase().contains(word))
             };
             let scores = words.iter().map(|(word, is_part_of)| {
                 matcher.fuzzy_match(&row.name, word).or_else(|| (holds(word) || is_part_of(&row.path)).then_some(0))
@@ -75,12 +83,19 @@ impl ContractList {
         let mut found: Vec<_> = wanted.filter_map(|(index, row)| Some((index, row, score(row)?))).collect();
         match self.sorting {
             Sorting::Attention => {
-                found.sort_by_key(|(_, row, _)| (row.at_rest, !row.stalled, !uncontracted::is_stand_in(&row.path)));
+                let position = |row: &StandingRow| row.change.as_ref().map_or(usize::MAX, |change| change.position);
+                found.sort_by_key(|(_, row, _)| {
+                    // What `--at` named comes first, and then what awaits the reviewer, with each stack in its order.
+                    let is_named = overview.revision.is_some() && row.is_here() && row.change.is_some();
+                    let is_waiting = row.awaits_the_reviewer() && row.at_rest != Standing::Halted;
+                    let rank = if is_waiting { Standing::Halted } else { row.at_rest };
+                    (!is_named, rank, is_waiting, !row.stalled, position(row))
+                });
             }
             Sorting::Name => found.sort_by_cached_key(|(_, row, _)| row.name.to_lowercase()),
             Sorting::LatestRun => found.sort_by_key(|(_, row, _)| Reverse(row.run)),
         }
-        let folder = |row: &StandingRow| row.path.parent().filter(|_| self.is_grouped);
+        let folder = |row: &StandingRow| row.path.parent().filter(|_| self.is_grouped && !is_stand_in(&row.path));
         found.sort_by_cached_key(|(_, row, score)| (folder(row), Reverse(*score)));
         let groups = found.chunk_by(|a, b| folder(a.1) == folder(b.1)).flat_map(|group| {
             let heading = group.first().and_then(|(_, row, _)| folder(row)).map(ListItem::Folder);
@@ -88,13 +103,14 @@ impl ContractList {
         });
         self.shown = groups.collect();
 
-        let is_selected = |at: &usize| {
-            self.row_at(rows, *at).is_some_and(|row| !self.is_chosen || Some(&row.path) == self.selected.as_ref())
+        let chosen = self.selected.as_ref().filter(|_| self.is_chosen);
+        // A contract stays selected when its work moves to another place.
+        let distance = |row: &StandingRow| match chosen.filter(|place| place.contract == row.path) {
+            Some(place) => usize::from(*place != overview.place_of(row)),
+            None => 2,
         };
-        let places = 0..self.shown.len();
-        let at =
-            places.clone().find(is_selected).or_else(|| places.into_iter().find(|at| self.row_at(rows, *at).is_some()));
-        self.select(rows, at.unwrap_or(0));
+        let nearest = (0..self.shown.len()).filter_map(|at| Some((distance(self.row_at(rows, at)?), at))).min();
+        self.select(Some(overview), nearest.map_or(0, |(_, at)| at));
     }
 
     pub fn row_at<'a>(&self, rows: &'a [StandingRow], at: usize) -> Option<&'a StandingRow> {
@@ -104,15 +120,15 @@ impl ContractList {
         }
     }
 
-    pub fn select(&mut self, rows: &[StandingRow], at: usize) {
+    pub fn select(&mut self, overview: Option<&Overview>, at: usize) {
         self.cursor.at = at;
-        self.selected = self.row_at(rows, at).map(|row| row.path.clone());
+        self.selected = overview.and_then(|it| Some(it.place_of(self.row_at(&it.rows, at)?)));
     }
 }
 
 fn needs_attention(row: &StandingRow) -> bool {
     match row.at_rest {
-        _ if uncontracted::is_stand_in(&row.path) => true,
+        _ if row.awaits_the_reviewer() || is_stand_in(&row.path) && row.is_here() => true,
         Standing::New | Standing::Stamped => false,
         // Sealed work that passes waits for an approval.
         Standing::Passing => row.sealed,

@@ -7,15 +7,17 @@ use super::reading::folder_of;
 use super::{PageKind, ViewOptions, verdict_style};
 use crate::base::{RepoPath, text};
 use crate::contract::{Diagnostic, Severity};
+use crate::ledger::Time;
 use crate::ledger::{Exhibit, Finding, Origin, Run};
 use crate::review::queries::compare::{Comparison, VerdictChange};
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::second_look::SecondLook;
 use crate::review::reading::ReadingList;
 use crate::review::reading::diff::FileDiff;
-use crate::review::run::uncontracted;
+use crate::rules::is_stand_in;
 use crate::tui::message::Answer;
 use crate::tui::setup::StyleName;
+use crate::vcs::AuthoredCommit;
 use crate::vcs::{Change, ChangeKind};
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{Check, CheckKind, Evidence, Location, PathFinding, TestSource, Unchecked, Verdict};
@@ -141,6 +143,8 @@ fn remark(
     (!lines.is_empty()).then(|| Entry::Remark(RemarkEntry { symbol, style, title: title.into(), lines }))
 }
 
+const MOST_COMMITS: usize = 50;
+
 fn section(title: &str, entries: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
     let mut entries = entries.into_iter().peekable();
     entries.peek().map(|_| Entry::Heading(title.into())).into_iter().chain(entries).collect()
@@ -178,7 +182,7 @@ fn of_detail(detail: &ContractDetail, kind: PageKind, options: &ViewOptions) -> 
         let dismissed = run.iter().flat_map(|run| &run.annotations.dismissed).map(|finding| &finding.message);
         entries.extend(section("Dismissed", remark("–", StyleName::Muted, "Findings that were dismissed", dismissed)));
     } else {
-        let is_uncontracted = uncontracted::is_stand_in(&detail.row.path);
+        let is_uncontracted = is_stand_in(&detail.row.path);
         let contract = detail.contract.as_ref().filter(|_| !is_uncontracted).map(|_| Entry::Contract);
         if run.is_none() {
             entries.extend(contract.into_iter().chain(lint));
@@ -192,6 +196,11 @@ fn of_detail(detail: &ContractDetail, kind: PageKind, options: &ViewOptions) -> 
         entries.extend(section("Notes", notes));
         entries.extend(section("Changed files", if is_uncontracted { files(detail) } else { Vec::new() }));
     }
+    let commit = |it: &AuthoredCommit| {
+        let about = format!("{} <{}>, {}, {}", it.author, it.address, Time(it.at.saturating_mul(1000)), it.id.short());
+        remark("•", StyleName::Muted, &format!("{} ({})", it.subject(), it.author), [&about, &it.message])
+    };
+    entries.extend(section("Commits", detail.commits.iter().take(MOST_COMMITS).rev().filter_map(commit)));
     entries
 }
 
@@ -216,16 +225,13 @@ fn blockers(detail: &ContractDetail) -> Vec<Entry> {
         .map(|run| format!("{}\nIts log has no evidence, so an approval needs a new run.", run.head.facts.summary));
     let amendments =
         detail.contract.as_ref().zip(detail.before_amendment.as_ref()).map(|(now, then)| now.changes_since(then));
-    let without_contract = uncontracted::is_stand_in(&detail.row.path).then_some(
-        "You can read this change, run the suite and the required checks on it, and prove it. To approve it, write a contract:\n\
-         specdeck new NAME --from-diff",
-    );
+    let halted = detail.halted_by.iter().map(|(who, at)| format!("By {who}, {at}"));
+    let stop_report = detail.stop_report.iter().cloned().chain(halted);
     [
         remark("!", StyleName::Fail, "The contract cannot be read", problem),
-        remark("■", StyleName::Fail, stopped, &detail.stop_report),
+        remark("■", StyleName::Fail, stopped, stop_report),
         remark("§", StyleName::Fail, "Changed since the seal", &detail.changes_since_seal),
         remark("+", StyleName::Accent, "Amended since its stamp", amendments.into_iter().flatten()),
-        remark("·", StyleName::Muted, "No contract answers for this change", without_contract),
         remark("≈", StyleName::Warning, "Only a summary from agent-spec", imported),
     ]
     .into_iter()

@@ -91,6 +91,8 @@ pub struct Jobs {
     pub watches: bool,
     /// An approval that waits for the suite to end.
     pub after_run: Option<(ContractPlace, Decision)>,
+    /// The stamp of this change is offered as soon as its approval is recorded.
+    pub stamps_next: Option<ContractPlace>,
     /// How many confirmed decisions are still being recorded.
     pub pending_decisions: usize,
 }
@@ -185,7 +187,7 @@ impl State {
     }
 
     pub fn selected_contract(&self) -> Option<ContractPlace> {
-        Some(ContractPlace { folder: self.overview()?.root.clone(), contract: self.contracts.selected.clone()? })
+        self.contracts.selected.clone()
     }
 
     /// The contract that a key would act on.

@@ -6,12 +6,12 @@ use insta::assert_snapshot;
 
 use super::Rig;
 use super::world::{PASSING, World, tree};
+use crate::ledger::Annotations;
 use crate::ledger::{Note, NotedLineState as NoteState};
 use crate::review::reading::tests::judged;
 use crate::tui::message::{Decision, Effect, Msg};
 use crate::verdict::Location;
 use crate::verdict::proof::{LineState, Proof, ProofLine, Survivor};
-use crate::ledger::Annotations;
 
 const FEES: &str = "\
 pub fn fee(total: u32) -> u32 {

@@ -268,6 +268,8 @@ impl World {
                 from_trunk: 30,
             }),
             halt: None,
+            halted_by: None,
+            commits: Vec::new(),
             stop_report: Vec::new(),
             sent_notes: self.sent_notes.clone(),
             drafts: self.drafts.clone(),

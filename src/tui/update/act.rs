@@ -7,9 +7,12 @@ use super::{
     ActionResult, allowing, arrange_contracts, await_next_run, challenging, comments, complete, dialogs, export, place,
     proving, queue_job, reading, show, starting,
 };
+use crate::base::text;
 use crate::ledger::Exhibit;
-use crate::review::run::uncontracted;
+use crate::review::queries::detail::ContractDetail;
 use crate::rules::Selection;
+use crate::rules::is_stand_in;
+use crate::rules::standings::Standing;
 use crate::tui::message::{ContractPlace, Decision, Effect, Pane, RunJob, RunPair, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, Pin, State};
@@ -17,7 +20,6 @@ use crate::vcs::Vcs;
 use crate::verdict::Verdict;
 
 pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>> {
-    check_has_contract(state, action)?;
     if let Some(result) = reading::perform(state, action) {
         return result;
     }
@@ -92,9 +94,11 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
                 claim.map_or_else(|| proving::send_weak_lines(state), |claim| challenging::send_claim(state, claim))?,
             );
         }
-        Action::Edit | Action::Allow if state.overview().is_some_and(|overview| overview.revision.is_some()) => {
-            return Err("--at shows a commit, whose files are not in your working copy".into());
+        Action::Edit | Action::Allow if state.place().is_some_and(|place| place.revision.is_some()) => {
+            return Err("this is a commit, whose files are not in your working copy".into());
         }
+        Action::RunWaiting => run_waiting(state)?,
+        Action::Together => rerun(state, RunJob::Together),
         Action::Allow => state.overlay = Some(allowing::allow(state)?),
         Action::SetUp | Action::New | Action::Plans | Action::Bind => return starting::perform(state, action),
         Action::Watch => watch(state),
@@ -153,17 +157,6 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
     Ok(None)
 }
 
-/// Every decision is about a contract.
-fn check_has_contract(state: &State, action: Action) -> ActionResult {
-    use Action::*;
-    let is_decision = matches!(action, Seal | Stamp | Pass | Fail | Waive | Allow | Dismiss | SendBack | SendWeakLines)
-        || action == Accept && state.is_accepting();
-    if is_decision && state.place().is_some_and(|place| uncontracted::is_stand_in(&place.contract)) {
-        return Err(format!("no contract answers for this change; write one with {}", state.keys.name(New)));
-    }
-    Ok(())
-}
-
 fn dismiss_lane(state: &mut State) -> ActionResult<Effect> {
     let lane = state.live.selected().ok_or("there is no lane")?;
     if lane.is_busy() {
@@ -175,8 +168,30 @@ fn dismiss_lane(state: &mut State) -> ActionResult<Effect> {
 }
 
 fn start_what_is_missing(state: &mut State) -> ActionResult {
-    if state.detail().is_some_and(|detail| detail.run_to_complete().is_some()) {
-        complete(state, place(state)?);
+    let place = place(state)?;
+    // Nobody else runs a colleague's branch here, or a change without a contract.
+    let is_unattended = place.revision.is_some() || is_stand_in(&place.contract);
+    let lacks_a_run = |detail: &ContractDetail| {
+        is_unattended && detail.row.standing != Standing::Running && (detail.run.is_none() || detail.is_stale)
+    };
+    if state.detail().is_some_and(|detail| detail.run_to_complete().is_some() || lacks_a_run(detail)) {
+        complete(state, place);
+    }
+    Ok(())
+}
+
+fn run_waiting(state: &mut State) -> ActionResult {
+    let overview = state.overview().ok_or("the repository cannot be read")?;
+    let mut waiting: Vec<_> =
+        overview.rows.iter().filter(|row| row.awaits_the_reviewer() && row.at_rest != Standing::Halted).collect();
+    waiting.sort_by_key(|row| row.change.as_ref().map(|change| change.position));
+    let places: Vec<_> = waiting.into_iter().map(|row| overview.place_of(row)).collect();
+    if places.is_empty() {
+        return Err("nothing awaits you".into());
+    }
+    state.say(StyleName::Accent, format!("Running {}, one after another.", text::count(places.len(), "change")));
+    for place in places {
+        complete(state, place);
     }
     Ok(())
 }

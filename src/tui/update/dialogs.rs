@@ -7,6 +7,7 @@ use crate::base::text;
 use crate::contract::{ClauseKind, Scenario, Severity};
 use crate::review::queries::detail::ContractDetail;
 use crate::review::stamps::stamp::StampPlan;
+use crate::rules::is_stand_in;
 use crate::rules::{seals, verdicts, waivers};
 use crate::tui::message::{ContractPlace, Decision, Pane};
 use crate::tui::setup::Action;
@@ -77,11 +78,19 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
     let proof = if state.jobs.proving(&place(state)?).is_some() { annotations.proof } else { proof };
     let weak = proof.map(ProofTotals::weak).filter(|lines| *lines > 0);
     let weak = weak.map(|lines| format!("no test would notice a mistake in {}", text::count(lines, "changed line")));
+    let has_contract = !is_stand_in(&detail.row.path);
     let (viewed, unviewed) = super::reading::viewed_and_left(state);
     let suite = run.checks.iter().filter(|check| check.kind == CheckKind::Suite).map(|check| &check.reason);
     Ok(opened(Dialog {
         facts: vec![
-            ("Contract", format!("{} ({})", detail.row.path, facts.version.digest.short())),
+            (
+                "Contract",
+                if has_contract {
+                    format!("{} ({})", detail.row.path, facts.version.digest.short())
+                } else {
+                    "none".into()
+                },
+            ),
             (
                 "Code",
                 format!(
@@ -109,8 +118,13 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
             .chain(unchecked)
             .chain(unsent)
             .collect(),
-        field: Some(("Note", Input::default())),
-        ..dialog(format!("Approve {}", detail.row.name), "approve", place(state)?, intent)
+        field: Some((if has_contract { "Note" } else { "It is for" }, Input::default())),
+        ..dialog(
+            format!("Approve {}", if has_contract { &detail.row.name } else { "this change" }),
+            "approve",
+            place(state)?,
+            intent,
+        )
     }))
 }
 
@@ -236,7 +250,7 @@ pub fn send_back(state: &State) -> ActionResult<Overlay> {
     let detail = detail(state)?;
     Ok(opened(Dialog {
         facts: vec![
-            ("Contract", detail.row.path.to_string()),
+            ("Contract", if is_stand_in(&detail.row.path) { "none".into() } else { detail.row.path.to_string() }),
             ("Comments", lines(&detail.drafts)),
             ("By", detail.reviewer.clone()),
         ],

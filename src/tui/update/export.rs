@@ -5,7 +5,7 @@ use super::dialogs::detail;
 use super::{ActionResult, place};
 use crate::review::agents::briefing;
 use crate::review::queries::detail::ContractDetail;
-use crate::review::run::uncontracted;
+use crate::rules::is_stand_in;
 use crate::tui::message::{Effect, Pane};
 use crate::tui::setup::StyleName;
 use crate::tui::state::{Entry, Page, State};
@@ -21,7 +21,7 @@ pub fn edit(state: &State) -> ActionResult<Effect> {
     let problem =
         detail.row.problem.as_ref().map(|problem| Location { path: problem.path.clone(), line: problem.line });
     let Location { path, line } = selected.or(problem).unwrap_or(Location { path: place.contract, line: 1 });
-    if uncontracted::is_stand_in(&path) {
+    if is_stand_in(&path) {
         return Err("there is no contract to edit; select a file".into());
     }
     Ok(Effect::Edit { file: place.folder.join(path), line })

@@ -20,7 +20,6 @@ use super::message::{Answer, ContractPlace, Effect, FrameInfo, Msg, Overview, Pa
 use super::setup::{Action, StyleName};
 use super::state::{Overlay, Page, Pin, State};
 use crate::base::{ErrorKind, Result};
-use crate::tui::contract_index::ContractIndex;
 
 /// The error is a sentence for the user.
 type ActionResult<T = ()> = Result<T, String>;
@@ -50,6 +49,7 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             }
         }
         Msg::RunEnded(result) => {
+            state.jobs.stamps_next.take_if(|_| result.is_err());
             if let Some((RunJob::Complete(place) | RunJob::Prove(place, _) | RunJob::Challenge(place), _)) =
                 state.jobs.running.take()
             {
@@ -64,6 +64,9 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             }
         }
         Msg::Decided(result) => {
+            if let Some(place) = state.jobs.stamps_next.take().filter(|_| result.is_ok() && state.overlay.is_none()) {
+                state.overlay = Some(Overlay::Planning(place));
+            }
             state.jobs.pending_decisions = state.jobs.pending_decisions.saturating_sub(1);
             report(state, result);
         }
@@ -127,7 +130,7 @@ fn is_ready_for(state: &State, key: KeyEvent) -> bool {
                 };
                 state.overview.is_some() && state.jobs.pending_decisions == 0 && state.queries().iter().all(is_read)
             }
-            Some(Rerun | SetUp | New | Plans) => state.overview.is_some(),
+            Some(Rerun | RunWaiting | SetUp | New | Plans) => state.overview.is_some(),
             Some(Back | Quit | Help | Suspend) => true,
             _ => !state.page().is_some_and(|page| page.kind.is_reading_list() && page.is_loading()),
         },
@@ -208,7 +211,7 @@ fn show(state: &mut State, screen: Screen) {
     // History shows the current contract, which may belong to another worktree.
     let current = state.place().filter(|_| screen == Screen::History);
     if let Some(place) = &current {
-        state.contracts.selected = Some(place.contract.clone());
+        state.contracts.selected = Some(place.clone());
         state.contracts.is_chosen = true;
         arrange_contracts(state);
     }
@@ -220,10 +223,7 @@ fn show(state: &mut State, screen: Screen) {
 
 fn arrange_contracts(state: &mut State) {
     let overview = state.overview.as_ref().and_then(|overview| overview.as_ref().ok());
-    match overview {
-        Some(overview) => state.contracts.arrange(&overview.rows, &overview.index, &state.options),
-        None => state.contracts.arrange(&[], &ContractIndex::default(), &state.options),
-    }
+    state.contracts.arrange(overview, &state.options);
 }
 
 fn queue_job(state: &mut State, job: RunJob) {

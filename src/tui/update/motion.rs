@@ -77,7 +77,7 @@ pub fn select(state: &mut State, pane: Pane, at: usize) {
         Pane::Side if state.pages.is_empty() => {
             let overview = state.overview.as_ref().and_then(|overview| overview.as_ref().ok());
             state.history.visited = None;
-            state.contracts.select(overview.map_or(&[], |overview| &overview.rows), at);
+            state.contracts.select(overview, at);
         }
         Pane::List if state.page().is_some() => {
             if let Some(page) = state.page_mut() {

@@ -6,7 +6,9 @@ use tui_input::backend::crossterm::EventHandler;
 
 use super::{arrange_contracts, await_next_run, complete, motion, queue_job, starting};
 use crate::base::text;
+use crate::review::decide;
 use crate::rules::Selection;
+use crate::rules::is_stand_in;
 use crate::tui::message::{Decision, Effect, Pane, RunJob, StartJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Dialog, Intent, Overlay, State};
@@ -116,11 +118,14 @@ fn confirm(state: &mut State) -> Option<Effect> {
 
 fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
     let typed = dialog.field.as_ref().map_or("", |(_, input)| input.value()).trim().to_owned();
+    let approves = matches!(dialog.intent, Intent::ApproveOnceComplete(_) | Intent::Decide(Decision::Approve { .. }));
+    let approves_without_a_contract = approves && is_stand_in(&dialog.place.contract);
     let missing_text = match &dialog.intent {
         Intent::Decide(Decision::Rule { .. }) => Some("a ruling needs a note that says what you saw"),
         Intent::Decide(Decision::Waive { .. }) => {
             Some("a waiver needs a note that says why these failures are acceptable")
         }
+        _ if approves_without_a_contract => Some(decide::INTENT_NEEDED),
         Intent::New { .. } => Some("a contract needs a name"),
         _ => None,
     };
@@ -130,6 +135,8 @@ fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
         return None;
     }
     let Dialog { place, intent, .. } = *dialog;
+    // On a colleague's branch, the approval is synced instead.
+    state.jobs.stamps_next = (approves_without_a_contract && place.revision.is_none()).then(|| place.clone());
     let effect = match intent {
         Intent::Stamp(plan, placement) => {
             // The commit's hook may make a run, which the page has to follow to show the stamp.

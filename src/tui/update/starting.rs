@@ -5,14 +5,14 @@ use tui_input::Input;
 use super::dialogs::{detail, dialog, opened, selected_scenario};
 use super::{ActionResult, place, show};
 use crate::base::RepoPath;
-use crate::review::run::uncontracted;
+use crate::rules::is_stand_in;
 use crate::tui::message::{ContractPlace, Effect, Screen, StartJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Dialog, Intent, Overlay, Picker, PickerSubject, State};
 
 pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>> {
     let overview = state.overview().ok_or("the repository cannot be read")?;
-    if overview.revision.is_some() {
+    if overview.revision.is_some() || action == Action::Bind && place(state)?.revision.is_some() {
         return Err("--at shows a commit, whose files are not in your working copy".into());
     }
     let home = ContractPlace { folder: overview.root.clone(), ..ContractPlace::default() };
@@ -31,7 +31,9 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
             Overlay::Picker(Picker::new(PickerSubject::Test { place: place(state)?, scenario }))
         }
         _ => {
-            let from_diff = state.place().is_some_and(|place| uncontracted::is_stand_in(&place.contract));
+            let from_diff = state
+                .place()
+                .is_some_and(|place| is_stand_in(&place.contract) && place == overview.here(place.contract.clone()));
             let holds = if from_diff { "the changed paths and the new tests" } else { "a template to fill in" };
             opened(Dialog {
                 facts: vec![("Writes", format!("NAME.spec.md, with {holds}"))],
@@ -45,7 +47,7 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
 
 pub fn select(state: &mut State, path: &RepoPath) {
     show(state, Screen::Contracts);
-    state.contracts.selected = Some(path.clone());
+    state.contracts.selected = state.overview().map(|overview| overview.here(path.clone()));
     state.contracts.is_chosen = true;
     state.contracts.filter.clear();
     super::arrange_contracts(state);

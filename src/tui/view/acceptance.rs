@@ -7,7 +7,7 @@ use super::text_layout::TextLayout;
 use super::{contract_text, layout, page, proof, reading, text};
 use crate::base::text::{count, listed};
 use crate::review::queries::detail::ContractDetail;
-use crate::review::run::uncontracted;
+use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
 use crate::tui::message::{Pane, RunJob};
 use crate::tui::setup::{Action, StyleName};
@@ -36,14 +36,26 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
     let panes = layout::three(rest, page.focus, usize::from(rest.height) * 2 / 5 + 1);
     let mut text_layout = TextLayout::new(cx.theme, layout::text_width(panes[0]));
     if let Some((detail, contract)) = page.detail().and_then(|detail| Some((detail, detail.contract.as_ref()?))) {
-        contract_text::write_terms(&mut text_layout, detail, contract);
+        if is_stand_in(&contract.path) {
+            text_layout.text("No contract says. The note of your approval will.", StyleName::Muted);
+            for commit in detail.commits.iter().rev() {
+                text_layout.gap();
+                text_layout.text(&commit.message, StyleName::Plain);
+            }
+        } else {
+            contract_text::write_terms(&mut text_layout, detail, contract);
+        }
     }
     let side = page::draw_beside(cx, panes, text_layout.lines.len(), page);
     let is_sealed = page.detail().is_none_or(|detail| {
-        detail.contract.is_none() || detail.seal.is_some() || detail.row.standing == Standing::Stamped
+        detail.contract.is_none()
+            || is_stand_in(&detail.row.path)
+            || detail.seal.is_some()
+            || detail.row.standing == Standing::Stamped
     });
     let aside = (!is_sealed && side.width > 44).then(|| cx.span("not sealed", StyleName::Muted));
-    let inside = cx.pane(side, Pane::Side, "Is the contract right?", aside.into_iter().collect());
+    let question = if is_stand_in(&page.place.contract) { "What is it for?" } else { "Is the contract right?" };
+    let inside = cx.pane(side, Pane::Side, question, aside.into_iter().collect());
     cx.text(inside, Pane::Side, page.side.at, text_layout);
 }
 
@@ -56,8 +68,11 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
         let way_out = cx.state.overlay.is_none().then(|| format!(" {} cancels.", cx.key(Action::Cancel)));
         return (StyleName::Running, format!("▶ {doing}.{then}{}", way_out.unwrap_or_default()));
     }
-    if uncontracted::is_stand_in(&detail.row.path) {
-        return (StyleName::Undecided, format!("? No contract, so nothing to approve; {proof}."));
+    if is_stand_in(&detail.row.path) && detail.run_to_complete().is_some() {
+        return (
+            StyleName::Undecided,
+            format!("? Press {} to approve; the suite runs once more.", cx.key(Action::Accept)),
+        );
     }
     if detail.run_to_complete().is_some() {
         return (
@@ -77,9 +92,18 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
                 format!("● Stamped: commit {commit} carries the approval. {diff} shows what was approved."),
             )
         }
-        (Standing::Approved, _) if is_latest => {
-            (StyleName::Accepted, format!("◆ Approved. Press {} to stamp.", cx.key(Action::Stamp)))
-        }
+        (Standing::Approved, _) if is_latest => (
+            StyleName::Accepted,
+            if page.place.revision.is_some() {
+                format!(
+                    "◆ Approved. Press {} to share that, or {} to stamp.",
+                    cx.key(Action::Sync),
+                    cx.key(Action::Stamp)
+                )
+            } else {
+                format!("◆ Approved. Press {} to stamp.", cx.key(Action::Stamp))
+            },
+        ),
         (_, Ok(run)) => {
             let ruled = run.checks.iter().filter(|check| check.ruling.is_some()).count();
             let waived = run.checks.iter().filter(|check| check.is_waived()).count();

@@ -7,7 +7,7 @@ use tui_input::Input;
 use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
-use crate::review::run::uncontracted;
+use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
 use crate::rules::{verdicts, waivers};
 use crate::tui::message::{Pane, Screen};
@@ -176,8 +176,11 @@ fn useful_actions(state: &State) -> Vec<Action> {
         _ if state.place().is_none() => {
             only(state.screen != Screen::Contracts || !state.contracts.filter.is_empty(), &[Back])
         }
-        (Some(page), ..) if uncontracted::is_stand_in(&page.place.contract) && page.kind != PageKind::Changes => {
-            vec![Open, Diff, Rerun, Prove, New, SetUp, Back, Search]
+        (Some(page), _, Pane::Side) if state.pages.is_empty() && page.place.revision.is_some() => {
+            vec![Open, Diff, Accept, SendBack, Rerun, Prove, RunWaiting, Together, Sync, Search]
+        }
+        (Some(page), _, Pane::Side) if state.pages.is_empty() && is_stand_in(&page.place.contract) => {
+            vec![Open, Diff, Accept, Rerun, Prove, New, SetUp, Search]
         }
         (Some(page), ..) if page.kind.is_reading_list() => super::reading::useful_actions(page),
         (Some(_), _, Pane::Side) if state.pages.is_empty() => {

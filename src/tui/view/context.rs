@@ -227,6 +227,14 @@ impl<'a> RenderContext<'a> {
     /// The contract's name and, if it belongs to another worktree, that worktree's name.
     pub fn title_of(&self, page: &Page) -> String {
         let name = page.detail().map(|detail| detail.row.name.clone()).unwrap_or_default();
+        if let Some(revision) = page
+            .place
+            .revision
+            .as_ref()
+            .filter(|_| self.state.overview().is_some_and(|it| it.revision != page.place.revision))
+        {
+            return format!("{name} on {revision}");
+        }
         match self
             .state
             .overview()

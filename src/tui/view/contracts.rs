@@ -5,12 +5,14 @@ use ratatui::layout::Rect;
 use super::context::RenderContext;
 use super::text::{self, Spans};
 use super::{layout, page, plans};
-use crate::base::text::{count, listed};
+use crate::base::text::count;
 use crate::review::queries::standing::StandingRow;
-use crate::review::run::uncontracted;
+use crate::rules::changes::Turn;
+use crate::rules::is_stand_in;
 use crate::rules::standings::{Caveat, Standing};
 use crate::tui::message::Pane;
 use crate::tui::setup::{Action, StyleName};
+use crate::tui::state::State;
 use crate::tui::state::{ListItem, Sorting, standing_style};
 
 const BARS: [char; 6] = ['▁', '▂', '▃', '▄', '▅', '▆'];
@@ -20,8 +22,8 @@ const COUNTED: [(&str, StyleName); 4] =
 pub fn draw(cx: &mut RenderContext, area: Rect) {
     let state = cx.state;
     let area = if state.focus() == Pane::Side { plans::draw_strip(cx, area, 30) } else { area };
-    let panes = layout::three(area, state.focus(), state.rows().len());
-    let side = page::draw_beside(cx, panes, state.contracts.shown.len(), &state.preview);
+    let panes = layout::three(area, state.focus(), state.rows().len() * row_height(state));
+    let side = page::draw_beside(cx, panes, state.contracts.shown.len() * row_height(state), &state.preview);
     draw_list(cx, side);
 }
 
@@ -46,11 +48,13 @@ impl Columns {
 pub fn draw_list(cx: &mut RenderContext, area: Rect) {
     let state = cx.state;
     let (list, columns) = (&state.contracts, Columns::within(area.width.saturating_sub(4)));
-    let is_contract = |row: &&StandingRow| !uncontracted::is_stand_in(&row.path);
+    let is_contract = |row: &&StandingRow| !is_stand_in(&row.path);
     let shown = (0..list.shown.len()).filter_map(|at| list.row_at(state.rows(), at)).filter(is_contract).count();
     let all = state.rows().iter().filter(is_contract).count();
+    let waiting = state.rows().iter().filter(|row| row.awaits_the_reviewer()).count();
     let title = [
         Some(if shown < all { format!("Contracts {shown}/{all}") } else { format!("Contracts {all}") }),
+        (waiting > 0 && row_height(state) > 1).then(|| format!("{waiting} for you")),
         (!list.filter.is_empty()).then(|| format!("/{}", list.filter)),
         state.options.attention_only.then(|| "attention".into()),
         (list.sorting != Sorting::Attention).then(|| list.sorting.phrase().into()),
@@ -72,7 +76,7 @@ pub fn draw_list(cx: &mut RenderContext, area: Rect) {
         let nothing = if list.filter.is_empty() { "Nothing needs you." } else { "No contract matches." };
         return cx.hint(inside, &format!("{nothing} {} shows them all.", cx.key(way_out)));
     }
-    cx.list(inside, Pane::Side, list.cursor, (list.shown.len(), 1), |cx, at| {
+    cx.list(inside, Pane::Side, list.cursor, (list.shown.len(), row_height(state)), |cx, at| {
         match (&list.shown[at], list.row_at(state.rows(), at)) {
             (ListItem::Folder(folder), _) => {
                 vec![super::text_layout::rule(
@@ -81,9 +85,34 @@ pub fn draw_list(cx: &mut RenderContext, area: Rect) {
                     inside.width.into(),
                 )]
             }
+            (_, Some(row)) if row_height(state) > 1 => {
+                vec![line(cx, row, columns, inside.width.into()), whereabouts(cx, row, inside.width.into())]
+            }
             (_, row) => row.map(|row| line(cx, row, columns, inside.width.into())).into_iter().collect(),
         }
     });
+}
+
+/// Once there is work in other places, each row gets a second line that says where.
+fn row_height(state: &State) -> usize {
+    if state.rows().iter().all(StandingRow::is_here) { 1 } else { 2 }
+}
+
+fn whereabouts(cx: &mut RenderContext, row: &StandingRow, width: usize) -> Spans {
+    let Some(change) = &row.change else { return vec![cx.span(format!("  {}", row.path), StyleName::Muted)] };
+    let place = match (&change.revision, change.is_here) {
+        (None, true) => "here".into(),
+        (None, false) => format!("in {}", change.folder.file_name().unwrap_or_default().display()),
+        (Some(_), _) => change.name.clone(),
+    };
+    let lead = if change.parent.is_some() { "  ↳ " } else { "  " };
+    let about = format!("{lead}{place} · {} · {}", change.author, cx.ago(change.at));
+    let turn = match change.turn {
+        Turn::Reviewer => cx.span("your turn", StyleName::Accent),
+        Turn::Author => cx.span("author's turn", StyleName::Muted),
+        Turn::Merge => cx.span("to merge", StyleName::Accepted),
+    };
+    text::spread(vec![cx.span(about, StyleName::Muted)], vec![turn], width)
 }
 
 fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -> Spans {
@@ -97,11 +126,7 @@ fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -
             style
         }
     };
-    let is_elsewhere = row.standing == Standing::New && !row.at_work_in.is_empty();
-    let (symbol, word, style) = match row.standing {
-        _ if is_elsewhere => ("▷", "elsewhere", StyleName::Running),
-        standing => (standing.symbol(), standing.word(), faded(standing_style(standing))),
-    };
+    let (symbol, word, style) = (row.standing.symbol(), row.standing.word(), faded(standing_style(row.standing)));
     let mut left = vec![cx.span(format!("{symbol} "), style)];
     if columns.has_words {
         left.push(cx.span(format!("{word:<10}"), style));
@@ -110,9 +135,6 @@ fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -
         left.push(cx.span("§ ", StyleName::Accepted));
     }
     left.push(cx.span(&row.name, StyleName::Plain));
-    if is_elsewhere {
-        return text::spread(left, vec![cx.span(format!("in {}", listed(&row.at_work_in)), StyleName::Muted)], width);
-    }
     let mut right = Spans::new();
     if let Some(summary) = row.summary.filter(|_| columns.has_counts) {
         let counts = [summary.passed, summary.failed, summary.skipped, summary.uncertain + summary.pending_review];

@@ -4,7 +4,6 @@ use super::context::RenderContext;
 use super::text::Spans;
 use super::text_layout::TextLayout;
 use crate::base::text::{count, listed};
-use crate::review::run::uncontracted;
 use crate::rules::proofs::{self, LineGroup};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;
@@ -86,7 +85,7 @@ pub fn write(cx: &RenderContext, text_layout: &mut TextLayout, page: &Page) {
         text_layout.text(format!("and {} more", places.len() - MOST_PLACES), StyleName::Muted);
     }
     text_layout.gap();
-    if doing.is_none() && ProofTotals::of(proof).weak() > 0 && !uncontracted::is_stand_in(&page.place.contract) {
+    if doing.is_none() && ProofTotals::of(proof).weak() > 0 {
         let key = cx.key(Action::SendWeakLines);
         text_layout.text(format!("Press {key} to send the loose and unrun lines to the agent."), StyleName::Muted);
     }

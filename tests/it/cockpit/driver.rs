@@ -28,7 +28,7 @@ pub fn command(repo: &Sandbox, words: &[&str], variables: &[(&str, &str)]) -> Co
     command.env_clear();
     command.cwd(&repo.root);
     repo.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-    for (name, value) in variables.iter() {
+    for (name, value) in variables {
         command.env(name, value);
     }
     command

@@ -14,11 +14,11 @@ use crate::sandbox::{SPEC, Sandbox, items, task, until};
 /// A repository with these files, whose contract is bound to `test`. The change is `work`.
 fn project(test: &str, base: &[(&str, &str)], work: &[(&str, &str)]) -> Sandbox {
     let repo = Sandbox::empty().spec(task().only("It works", test)).with(".gitignore", "node_modules\n__pycache__/\n");
-    for (path, text) in base.iter() {
+    for (path, text) in base {
         repo.write(path, text);
     }
     let repo = repo.git();
-    for (path, text) in work.iter() {
+    for (path, text) in work {
         repo.write(path, text);
     }
     repo

@@ -92,7 +92,7 @@ fn clones_that_sync_at_once_lose_nothing() {
     let lead = Sandbox::new().git().published();
     let clones = ["a", "b", "c", "d"].map(|name| lead.clone_for(name));
     for round in 1..=2 {
-        for clone in clones.iter() {
+        for clone in &clones {
             drop(clone.ok(&["seal", SPEC, "--yes"]));
         }
         let twice = clones.iter().chain(&clones[..1]);

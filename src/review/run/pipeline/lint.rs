@@ -5,6 +5,7 @@ use crate::base::Result;
 use crate::contract::Severity;
 use crate::ledger::Narrowing;
 use crate::review::run::DEFAULT_MIN_SCORE;
+use crate::rules::is_stand_in;
 use crate::verdict::{Check, CheckKind, Evidence, Layer, Verdict};
 
 pub struct LintGate;
@@ -16,6 +17,9 @@ impl Gate for LintGate {
 
     fn judge(&self, RunContext { request, .. }: &RunContext, drafts: &mut [&mut Draft]) -> Result<()> {
         for Draft { tracked, run, is_stopped, .. } in drafts.iter_mut().map(|draft| &mut **draft) {
+            if is_stand_in(tracked.path()) {
+                continue;
+            }
             let report = tracked.contract.lint();
             let refusal = report.refusal(request.min_score);
             if refusal.is_some() != report.refusal(DEFAULT_MIN_SCORE).is_some() {

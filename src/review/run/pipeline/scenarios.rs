@@ -119,7 +119,8 @@ fn add(state: &RepoState, draft: &mut Draft, mut results: Vec<JudgedScenario>) -
             && !results.is_empty()
             && results.iter().all(|judged| !judged.any_test_exists);
         for scenario in scenarios {
-            is_unwritten = is_unwritten && !had_a_test_at_base(state, tracked, scenario)?;
+            is_unwritten = is_unwritten
+                && (state.reverted.contains(tracked.path()) || !had_a_test_at_base(state, tracked, scenario)?);
         }
         if is_unwritten {
             results.clear();

@@ -69,7 +69,9 @@ impl Gate for SuiteGate {
 
     fn judge_unclaimed(&self, cx: &RunContext, runs: &[Run]) -> Result<Vec<Check>> {
         with_test_env(cx, |env| {
-            if cx.state.policy(None)?.suite != SuiteMode::Always || !suite::has_runner(env) {
+            let mode = cx.state.policy(None)?.suite;
+            let is_due = mode == SuiteMode::Always || mode == SuiteMode::Approve && cx.state.options.is_landing;
+            if !is_due || !suite::has_runner(env) {
                 return Ok(Vec::new());
             }
             with_trial(cx, env, bound_tests(runs), |trial| Ok(vec![trial.against(&cx.state.base_diff(None)?.base)?]))
