@@ -1,8 +1,8 @@
 //! Whether a run may be approved, and whether an approval still stands.
 
-use super::changes::{bears_an_approval, is_stand_in};
 use super::decision_log::{Approval, DecisionLog, Seal};
 use super::results::RunResult;
+use super::stand_ins::{bears_an_approval, is_stand_in};
 use crate::base::{Error, Result, text};
 use crate::ledger::{
     ApprovedResult, CheckSummary, Completeness, EventKind, Origin, Run, RunHead, RunId, Subject, Time, Version,

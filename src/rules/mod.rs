@@ -45,6 +45,7 @@ pub mod sandbox;
 pub mod seals;
 pub mod seen;
 pub mod stamps;
+pub mod stand_ins;
 pub mod standings;
 pub mod suite;
 #[cfg(test)]
@@ -53,8 +54,8 @@ pub mod verdicts;
 pub mod waivers;
 pub mod writes;
 
-pub use changes::is_stand_in;
 pub use decision_log::{Approval, DecisionLog, Seal};
 pub use results::{RunResult, only_a_person_can_settle};
 pub use roles::Selection;
 pub use seals::TrackedContract;
+pub use stand_ins::is_stand_in;

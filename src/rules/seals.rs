@@ -128,7 +128,7 @@ pub fn check_written(contract: &Contract, verb: &str) -> Result<()> {
 }
 
 pub fn check_sealable(contract: &Contract) -> Result<()> {
-    if super::is_stand_in(&contract.path) {
+    if super::stand_ins::is_stand_in(&contract.path) {
         return Err(Error::refused("cannot seal: this change has no contract").hint("write one, or just approve it"));
     }
     check_written(contract, "seal")?;

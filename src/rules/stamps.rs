@@ -180,7 +180,7 @@ pub fn stand_ins<'a>(decisions: &'a DecisionLog, contract: &'a RepoPath) -> impl
             _ => false,
         });
         !is_withdrawn
-            && super::changes::bears_an_approval(RunResult::of(approval.result.summary), contract)
+            && super::stand_ins::bears_an_approval(RunResult::of(approval.result.summary), contract)
             && !approval.result.patches.is_empty()
     })
 }

@@ -50,7 +50,7 @@ pub fn recorded(decisions: &DecisionLog, tracked: &TrackedContract, worktree: &W
     let stamped_at = tracked.stamp.as_ref().and_then(|stamp| stamp.recorded);
     let is_the_stamp = |event: &Event| match event.kind {
         // The next change of a branch has the same stand-in. An approval lists the waivers that it rests on.
-        EventKind::Approval { .. } => super::is_stand_in(tracked.path()),
+        EventKind::Approval { .. } => super::stand_ins::is_stand_in(tracked.path()),
         EventKind::Stamp { .. } => Some(event.at) == stamped_at,
         _ => false,
     };

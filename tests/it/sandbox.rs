@@ -419,7 +419,8 @@ pub fn assert_holds(text: &str, part: &str) {
 /// Waits for a condition. The deadline only keeps a broken test from hanging.
 #[track_caller]
 pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let seconds = std::env::var("SPECDECK_TEST_PATIENCE").map_or(120, |seconds| seconds.parse().unwrap());
+    let deadline = Instant::now() + Duration::from_secs(seconds);
     while !condition() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));

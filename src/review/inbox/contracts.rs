@@ -13,7 +13,8 @@ use crate::gates::test_runs;
 use crate::ledger::Subject;
 use crate::review::state::in_play::{open_tasks, started_tasks};
 use crate::review::state::{RepoState, Roles};
-use crate::rules::{TrackedContract, boundaries, changes, is_stand_in};
+use crate::rules::stand_ins::stand_in_for;
+use crate::rules::{TrackedContract, boundaries, is_stand_in};
 use crate::source::{self, TestItem};
 use crate::vcs::trailers;
 use crate::vcs::{ObjectId, Patch};
@@ -56,7 +57,7 @@ pub fn of_each(state: &RepoState, candidates: &[Candidate]) -> Result<Vec<Vec<Wo
             let path = match stand_in {
                 _ if !is_elsewhere(candidate) => state.stand_in.path().clone(),
                 Some(path) => path.clone(),
-                None => changes::stand_in_for(&candidate.own_name),
+                None => stand_in_for(&candidate.own_name),
             };
             let name = candidate.commits.last().map_or(&*state.stand_in.contract.name, |first| first.subject());
             found.insert(path, name.into());

@@ -110,7 +110,9 @@ pub fn merged(mut here: Vec<StandingRow>, changes: Vec<ListedChange>) -> Vec<Sta
     for row in of_changes.iter().filter(|row| !is_stand_in(&row.path)) {
         *places.entry(&row.path).or_default() |= row.is_here();
     }
-    here.retain(|row| places.get(&row.path).is_none_or(|is_here| !is_here && row.at_rest != Standing::New));
+    here.retain(|row| {
+        places.get(&row.path).is_none_or(|is_here| !is_here && (row.run.is_some() || row.at_rest == Standing::Stamped))
+    });
     here.extend(of_changes);
     here
 }

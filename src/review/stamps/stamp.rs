@@ -5,7 +5,7 @@ use crate::ledger::{EventKind, How, Ledger};
 use crate::review::decide::{self, signing};
 use crate::review::state::{Project, RepoState, approval, carry};
 use crate::rules::approvals::NoApproval;
-use crate::rules::changes::{as_argument, is_stand_in};
+use crate::rules::stand_ins::{as_argument, is_stand_in};
 use crate::rules::{Approval, TrackedContract, stamps};
 use crate::vcs::trailers::{self, Stamp};
 use crate::vcs::{Change, Commit, Placement, Renames, Snapshot, StampTarget, Vcs};

@@ -33,7 +33,8 @@ impl<'a> Roles<'a> {
     pub fn with_named(state: &'a RepoState, named: &[&RepoPath]) -> Result<Self> {
         let mut here: HashSet<_> = state.options.named.iter().chain(named.iter().copied()).collect();
         let mut elsewhere = HashSet::new();
-        for taken in &state.taken_up {
+        // A job may reuse its clone for many branches.
+        for taken in state.taken_up.iter().filter(|_| !state.options.is_landing) {
             if taken.worktree != state.repo.worktree {
                 if taken.worktree.exists()? {
                     elsewhere.insert(&taken.contract);
@@ -161,7 +162,11 @@ pub fn take_up(project: &Project, state: &RepoState, tracked: &TrackedContract) 
     let repo = &state.repo;
     let taken =
         TakenUp { worktree: repo.worktree.clone(), branch: branch(state).into(), contract: tracked.path().clone() };
-    if state.taken_up.contains(&taken) || repo.worktree.is_revision() || repo.vcs == Vcs::None {
+    if state.taken_up.contains(&taken)
+        || state.options.is_landing
+        || repo.worktree.is_revision()
+        || repo.vcs == Vcs::None
+    {
         return Ok(());
     }
     // A look creates no ledger, but this has to go somewhere.

@@ -47,7 +47,11 @@ impl Signers {
         signed.is_by(address(who), &self.list)
     }
 
-    pub fn is_approver(&self, who: &str) -> bool {
+    pub fn has_approvers(&self) -> bool {
+        self.approvers.is_some()
+    }
+
+    fn is_approver(&self, who: &str) -> bool {
         self.approvers.as_ref().is_none_or(|all| all.iter().any(|it| it.eq_ignore_ascii_case(address(who))))
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::base::{RepoPath, Result};
 use crate::contract::{self, Level, SourceFile};
 use crate::ledger::Digest;
-use crate::rules::{TrackedContract, changes};
+use crate::rules::TrackedContract;
+use crate::rules::stand_ins::stand_in_for;
 use crate::vcs::{Repo, Snapshot};
 
 const TEXT: &str = "spec: project\nname: \"No contract\"\n---\n";
@@ -36,5 +37,5 @@ pub fn path_by_branch(repo: &Repo, snapshot: &Snapshot) -> Result<RepoPath> {
         (None, None, Some(jj)) => &jj.change,
         (None, None, None) => "",
     };
-    Ok(changes::stand_in_for(name))
+    Ok(stand_in_for(name))
 }

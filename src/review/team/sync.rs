@@ -204,8 +204,9 @@ pub fn unlisted_warning(project: &Project, since: Time) -> Result<Option<String>
         unlisted.iter().map(|event| text::shortened(&text::one_line(&event.signer.who), 80)).collect();
     Ok((!unlisted.is_empty()).then(|| {
         let count = text::count(unlisted.len(), "decision");
+        let of_approver = if signers.has_approvers() { " for an approver" } else { "" };
         format!(
-            "not counted, for lack of a signature that {} lists, or of an approver's: {count} by {}",
+            "not counted, for lack of a signature that {} lists{of_approver}: {count} by {}",
             signers.path,
             text::listed(people)
         )

@@ -272,7 +272,7 @@ fn each_changed_path_has_one_answer() {
         ("x", false, it, none, Warn, "nobody: no contract in play permits it"),
         ("src/a", false, nothing, passing, Fail, "a.spec, which is open and passes"),
         ("src/a", false, nothing, failing, Fail, "nobody: a.spec permits it, but it fails"),
-        ("x", false, nothing, passing, Fail, "nobody: no open contract permits it"),
+        ("x", false, nothing, passing, Fail, "nobody: no open contract permits it, and nobody has approved it"),
         ("db/x", true, nothing, passing, Fail, "a chore"),
         ("x", false, nothing, passing, Warn, "unchecked: `uncontracted` is \"warn\""),
         ("x", false, nothing, none, Fail, "unchecked: no task is open"),

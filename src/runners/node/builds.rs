@@ -121,7 +121,8 @@ pub fn is_imported(request: &RunnerRequest, name: &str, dir: &RepoPath) -> bool 
     regex::Regex::new(&pattern).map_or(true, |pattern| texts.any(|text| pattern.is_match(&text)))
 }
 
-/// The entry points that are in no snapshot. If no checkout has one, the project's tests do without a build.
+/// The entry points that are in no snapshot. If no checkout has one, the project's tests do without a build, unless
+/// the workspace's `test` script starts with one.
 fn outputs(request: &RunnerRequest, package: &Package) -> Vec<RepoPath> {
     let (tree, mut entries) = (request.env.tree, Vec::new());
     for key in ["main", "module", "exports", "bin"] {
@@ -134,7 +135,13 @@ fn outputs(request: &RunnerRequest, package: &Package) -> Vec<RepoPath> {
         let others = origins::other_checkouts(request.env);
         let is_built_here = paths.iter().any(|path| tree.root.join(path).is_file());
         let roots = if is_built_here { vec![tree.root.to_owned()] } else { others };
-        paths.retain(|path| roots.iter().any(|root| root.join(path).is_file()));
+        let exists = |path: &RepoPath| roots.iter().any(|root| root.join(path).is_file());
+        let builds_first =
+            |dir: RepoPath| manifest::test_steps(tree, &dir.join("package.json")).iter().any(manifest::is_build);
+        let mut above = std::iter::successors(package.dir.parent(), RepoPath::parent);
+        if paths.iter().any(exists) || !above.any(builds_first) {
+            paths.retain(exists);
+        }
     }
     paths
 }

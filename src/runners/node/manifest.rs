@@ -9,6 +9,9 @@ use crate::source::Tree;
 /// A few tests need not cover the whole project, so these are left out.
 const COVERAGE_TOOLS: [&str; 3] = ["c8", "nyc", "istanbul"];
 
+const COMPILERS: [&str; 9] = ["tsc", "babel", "swc", "rollup", "esbuild", "tsup", "tshy", "webpack", "coffee"];
+const BUILD_SCRIPTS: [&str; 5] = ["build", "compile", "bundle", "transpile", "generate"];
+
 /// `None` for any other file.
 pub fn read(tree: Tree, file: &RepoPath) -> Option<Value> {
     let text = tree.text(Some(file).filter(|file| file.file_name() == "package.json")?)?;
@@ -71,4 +74,12 @@ pub fn test_steps(tree: Tree, file: &RepoPath) -> Vec<Step> {
         }
     }
     steps
+}
+
+pub fn is_build(step: &Step) -> bool {
+    let is_build_script = |name: &String| name.split([':', '-', '_']).any(|word| BUILD_SCRIPTS.contains(&word));
+    let compiles = COMPILERS.contains(&step.program()) || step.words.get(1).is_some_and(|word| word == "build");
+    // Another test tool may stand in a script such as `test:build`.
+    let is_in_build = step.callers.iter().any(|name| is_build_script(name) && !name.starts_with("test"));
+    (compiles || is_in_build) && !step.has("--noEmit")
 }

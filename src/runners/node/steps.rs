@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use super::manifest::is_build;
 use super::packages::Packages;
 use crate::base::process::{Ending, Finished, Job};
 use crate::runners::report::{ReportedResult, TestKey, TestReport};
@@ -13,8 +14,6 @@ use crate::runners::{RunnerRequest, ToolError, origins, printed, set_up};
 use crate::verdict::Verdict;
 
 pub const EVENTS: (&str, &str) = ("events.cjs", include_str!("plugin/events.cjs"));
-const COMPILERS: [&str; 9] = ["tsc", "babel", "swc", "rollup", "esbuild", "tsup", "tshy", "webpack", "coffee"];
-const BUILD_SCRIPTS: [&str; 5] = ["build", "compile", "bundle", "transpile", "generate"];
 /// These run the scripts of other packages, which have runners of their own.
 const WORKSPACE_TOOLS: [&str; 8] = ["npm", "pnpm", "yarn", "bun", "turbo", "nx", "lerna", "wireit"];
 /// A command with one of these would change the code that is judged, or never end.
@@ -127,12 +126,4 @@ fn can_run_alone(step: &Step) -> bool {
         && !step.changes_folder()
         && !WORKSPACE_TOOLS.contains(&step.program())
         && !UNSAFE_FLAGS.iter().any(|flag| step.has(flag))
-}
-
-fn is_build(step: &Step) -> bool {
-    let is_build_script = |name: &String| name.split([':', '-', '_']).any(|word| BUILD_SCRIPTS.contains(&word));
-    let compiles = COMPILERS.contains(&step.program()) || step.words.get(1).is_some_and(|word| word == "build");
-    // Another test tool may stand in a script such as `test:build`.
-    let is_in_build = step.callers.iter().any(|name| is_build_script(name) && !name.starts_with("test"));
-    (compiles || is_in_build) && !step.has("--noEmit")
 }

@@ -190,6 +190,9 @@ mod tests {
         let expected =
             ["tsc", "export TZ=UTC; mocha \"test/**/*.js\" -g 'a b'", "node --test e2e/*.js", "cd x; npm run unit"];
         assert_eq!(shown(&npm::steps(&manifest, "test")), expected);
+        let manifest =
+            serde_json::json!({"scripts": {"test": "pnpm run \"/^test:/\"", "test:a": "tsc", "test:b": "vitest"}});
+        assert_eq!(shown(&npm::steps(&manifest, "test")), ["tsc", "vitest"]);
     }
 
     #[test]

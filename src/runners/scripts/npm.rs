@@ -39,6 +39,11 @@ fn calls<'a>(scripts: &Value, step: &'a Step) -> Option<(Vec<String>, &'a [Strin
     let is_lead = |word: &String| ["run", "run-script", "--run", "-s", "--silent"].contains(&word.as_str());
     let is_manager = ["npm", "pnpm", "yarn", "bun"].contains(&step.program()) || step.has("--run");
     let at = 1 + step.words[1..].iter().take_while(|word| is_lead(word)).count();
+    let pattern =
+        step.words.get(at).and_then(|word| word.trim_matches(['"', '\'']).strip_prefix('/')?.strip_suffix('/'));
+    if let Some(pattern) = pattern.filter(|_| step.program() == "pnpm").and_then(|it| regex::Regex::new(it).ok()) {
+        return Some((names.filter(|name| pattern.is_match(name)).cloned().collect(), &[]));
+    }
     let name = step.words.get(at).filter(|name| is_manager && scripts[name].is_string())?;
     let rest = &step.words[at + 1..];
     match rest.iter().position(|word| word == "--") {

@@ -36,13 +36,13 @@ fn allowing_a_path_does_not_seal_an_edit_that_nobody_has_read() {
 }
 
 #[test]
-fn a_change_without_a_contract_is_read_and_run_but_not_approved() {
+fn a_change_without_a_contract_is_not_approved_while_the_suite_fails() {
     let repo = Sandbox::new();
     repo.remove(SPEC);
     let repo = repo.git().with(LIB, &library(41));
     let cockpit = Cockpit::start(&repo, &[BINARY], &[]);
-    cockpit.shows("No contract answers").press("r").shows("✗ failing").shows("Suite");
-    cockpit.press("aa").shows("write one with").press("d").shows("41");
+    cockpit.shows("No contract").press("r").shows("✗ failing").shows("Suite");
+    cockpit.press("aa").shows("cannot approve").press("d").shows("41");
     assert_eq!(repo.json(&["status"])["contracts"], serde_json::json!([]));
 }
 
@@ -72,7 +72,7 @@ fn a_lane_goes_when_it_is_dismissed_or_its_work_is_merged() {
     let (main, agent) = with_agent();
     assert_holds(&main.ok(&["status"]), "at work in agent");
     let cockpit = Cockpit::open(&main);
-    cockpit.shows("elsewhere").press("2").shows("Lanes 1").press("D").shows("Nobody is at work");
+    cockpit.shows("in agent").press("2").shows("Lanes 1").press("D").shows("Nobody is at work");
     agent.green(&[]);
     cockpit.shows("Lanes 1");
     agent.commit("Work");
@@ -95,7 +95,8 @@ fn a_deleted_or_merely_guarded_contract_has_no_lane() {
 fn a_note_goes_to_the_worktree_that_halted() {
     let (main, agent) = with_agent();
     agent.ok(&["halt", SPEC, "--reason", "Which answer?"]);
-    Cockpit::open(&main).shows("halted").press("xThe usual one").press(ENTER).shows("where the agent halted");
+    Cockpit::open(&main).shows("halted").press("xThe usual one").press(ENTER).shows("Sent back with 1 note");
     until("the agent has the note", || agent.ok(&["contract", SPEC]).contains("The usual one"));
     assert!(!main.ok(&["contract", SPEC]).contains("The usual one"));
+    assert_holds(&main.ok(&["reject", SPEC, "--note", "Again"]), "where the agent halted");
 }

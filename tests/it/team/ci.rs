@@ -126,7 +126,7 @@ fn work_after_the_stamp_is_not_called_approved() {
     developer.sh("git push -q");
     let ci = checkout(&lead);
     let report = ci.run(&["ci", "--target", "main"]).stdout;
-    assert_holds(&report, "No stamp covers 1 commit of this branch");
+    assert_holds(&report, "No approval covers 1 commit of this branch");
     assert!(!report.contains("and is stamped") && !report.contains("and is approved"), "{report}");
     ci.refused(&["ci", "--require"], "src/later.txt");
 }

@@ -1,7 +1,9 @@
 //! Several clones of one bare remote, which lies beside them in the sandbox as `origin`.
 
+mod changes;
 mod ci;
 mod convergence;
+mod model;
 mod revisions;
 mod signers;
 mod sync;

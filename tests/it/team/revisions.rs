@@ -112,7 +112,7 @@ fn a_worktrees_runs_and_decisions_stay_in_the_history_once_it_is_removed() {
     let repo = Sandbox::new().git();
     repo.sh("git worktree add -q -b task ../task");
     repo.at("../task").ok(&["approve", SPEC, "--yes"]);
-    assert!(repo.runs().is_empty());
+    assert_eq!(repo.runs().len(), 1);
     repo.sh("git worktree remove ../task");
     let history = repo.json(&["history", SPEC]);
     assert_eq!(items(&history["runs"]).count(), 1);

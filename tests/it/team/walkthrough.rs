@@ -55,6 +55,7 @@ fn play(settings: &str) -> Sandbox {
     }
     assert_eq!(developer.read(LIB), library(42) + "// It is the answer.\n");
     assert_eq!(lead.status_of("specs/answer.spec.md")["standing"], "stamped");
+    ci.sh("git switch -q --detach origin/answer");
     ci
 }
 

@@ -11,7 +11,8 @@ const Reporter = class {
     return this.hasProjects ? `${file.path}\n${file.context.config.id}` : file.path;
   }
 
-  onTestFileStart(file) {
+  // Old and new releases alike call this and `onTestResult`.
+  onTestStart(file) {
     emit('alive', { group: this.groupOf(file) });
   }
 
@@ -24,7 +25,7 @@ const Reporter = class {
   }
 
   // Results wait for the end of the file, since a later hook may still spoil them.
-  onTestFileResult(file, report) {
+  onTestResult(file, report) {
     const printed = (report.console ?? []).map((entry) => entry.message).join('\n');
     for (const result of report.testResults) {
       const fields = outcome(result);
