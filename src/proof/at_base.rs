@@ -13,7 +13,16 @@ use crate::vcs::{Change, ChangeKind, ObjectId, Renames};
 use crate::verdict::proof::{AtBase, ScenarioProof};
 use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, TestResult, TestSource, Verdict};
+use std::collections::HashSet;
+use std::time::Duration;
+use crate::base::text;
+use crate::runners::TestEnv;
+use crate::runners::mutants::baseline::time_limit;
 
+const PATIENCE: Duration = Duration::from_secs(8);
+const NOT_BUILT: &str = "the tests could not be built on the old code";
+/// The words before the name in a definition.
+const DEFINING: [&str; 9] = ["fn", "def", "func", "function", "class", "struct", "enum", "type", "const"];
 const TEST_FOLDERS: [&str; 8] =
     ["tests", "test", "__tests__", "testdata", "fixtures", "__fixtures__", "snapshots", "__snapshots__"];
 
@@ -21,7 +30,7 @@ const TEST_FOLDERS: [&str; 8] =
 pub enum TestAtBase {
     Passes,
     Fails,
-    /// The test could not be built or loaded.
+    /// The test could not be built or loaded without something that the change adds.
     Broken,
     Unknown(String),
 }
@@ -89,6 +98,7 @@ impl BaseTrial<'_> {
         drop(copy);
         // The tests of a Rust module that base does not have are not compiled at all.
         let adds_module = undone.iter().any(|it| it.kind == ChangeKind::Added && it.path.extension() == "rs");
+        let added = self.words_of_added_code(&undone)?;
         let result_of = |(id, test): (&TestId, &&TestResult)| {
             let is_inline = test.source.as_ref().is_some_and(|source| source.text.contains("fn "));
             let result = match run.state_of(id) {
@@ -96,6 +106,10 @@ impl BaseTrial<'_> {
                     TestAtBase::Unknown("a changed doctest is not tried on the old code".into())
                 }
                 TestState::Absent if adds_module && is_inline => TestAtBase::Broken,
+                TestState::Blocked(error) if !words(&error.cause).chain(words(&error.output)).any(|it| added.contains(it)) => {
+                    let cause = text::shortened(&text::one_line(&error.cause), 200);
+                    TestAtBase::Unknown(format!("{NOT_BUILT}, for a reason that names nothing of the change: {cause}"))
+                }
                 state => TestAtBase::of(state),
             };
             (id.clone(), result)
@@ -104,7 +118,7 @@ impl BaseTrial<'_> {
 
         // An old test is not at fault if a new one beside it does not compile, so it runs on base as it is.
         let is_old = |id: &TestId| status_of(tests[id], test_changes).is_none();
-        let blocked = results.iter().filter(|(id, result)| **result == TestAtBase::Broken && is_old(id));
+        let blocked = results.iter().filter(|(id, result)| result.is_unbuilt() && is_old(id));
         let blocked: Vec<_> = blocked.map(|(id, _)| id.clone()).collect();
         if let Some(run) = self.run_on(self.request.base, &blocked)? {
             let passing = blocked.into_iter().filter(|id| TestAtBase::of(run.state_of(id)) == TestAtBase::Passes);
@@ -123,6 +137,24 @@ impl BaseTrial<'_> {
             }
         }
         Ok(results)
+    }
+
+    /// The names that the product's changed lines have and its old lines lack, with the names of its new files. A
+    /// function whose signature has changed is among them.
+    fn words_of_added_code(&self, changes: &[&Change]) -> Result<HashSet<String>> {
+        let (repo, mut added) = (self.request.repo, HashSet::new());
+        for change in changes {
+            let text = |tree| repo.text_at(tree, &change.path).map(Option::unwrap_or_default);
+            let (before, after) = (text(self.request.base)?, text(self.request.tree)?);
+            let (old_words, old_lines): (HashSet<_>, HashSet<_>) = (words(&before).collect(), before.lines().collect());
+            for line in after.lines().filter(|line| !old_lines.contains(line)) {
+                let defined = words(line).zip(words(line).skip(1)).filter(|(word, _)| DEFINING.contains(word));
+                let new = words(line).filter(|word| !old_words.contains(word));
+                added.extend(new.chain(defined.map(|(_, name)| name)).map(String::from));
+            }
+            added.extend(words(change.path.as_str()).filter(|_| change.before.is_none()).map(String::from));
+        }
+        Ok(added)
     }
 
     /// The tests keep their own files, and the dependencies and settings that they run with.
@@ -161,12 +193,23 @@ impl BaseTrial<'_> {
         paths: &[RepoPath],
         ids: impl Iterator<Item = &'i TestId>,
     ) -> Result<SuiteRun> {
-        let env = self.request.test_env(copy, paths, self.cancel);
+        // A test that never ends on the old code must not spend the budget.
+        let longest = self.request.scenarios.iter().flat_map(|bound| &bound.tests).map(|test| test.duration_ms).max();
+        let timeout = self.request.timeout.min(time_limit(Duration::from_millis(longest.unwrap_or(0))) + PATIENCE);
+        let env = TestEnv { timeout, ..self.request.test_env(copy, paths, self.cancel) };
         suite::run(&env, &SuiteSelection::Only(ids.cloned().collect()), &|_, _| {})
     }
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.starts_with(|c: char| !c.is_numeric()))
+}
+
 impl TestAtBase {
+    fn is_unbuilt(&self) -> bool {
+        matches!(self, Self::Unknown(why) if why.starts_with(NOT_BUILT)) || *self == Self::Broken
+    }
+
     fn of(state: TestState) -> Self {
         match state {
             TestState::Ran(test) => match test.result.verdict {
@@ -202,7 +245,7 @@ fn scenario_proof(
         _ => None,
     });
     let is_new = |test: &TestResult| status_of(test, test_changes) == Some(TestStatus::Added);
-    let passing = bound.tests.iter().filter(|test| is_new(test) && *result_of(test) == TestAtBase::Passes);
+    let passing = bound.tests.iter().filter(|test| !fails && is_new(test) && *result_of(test) == TestAtBase::Passes);
     ScenarioProof {
         name: bound.scenario.name.clone(),
         at_base: match (fails, &why) {

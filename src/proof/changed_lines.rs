@@ -11,6 +11,7 @@ use crate::runners::mutants::mutant::{MutantId, SourceFile};
 use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
 use crate::verdict::proof::ProofLine;
+use crate::verdict::proof::EXCLUDED;
 
 /// A syntax tree takes over a hundred times the memory of its text.
 const LARGEST_FILE: usize = 1 << 20;
@@ -41,14 +42,14 @@ pub fn plan(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> R
         if !old_test_modules.contains(&path) && removes_code(&path, &before, &after, &steps) {
             plan.with_removed_code.push(path.clone());
         }
-        let changed = changed_lines(&steps);
+        let changed = changed_lines(&steps, &before, &after);
         let is_excluded = (request.is_excluded)(&path);
         let is_foreign = source::is_foreign_path(&path) || source::is_foreign_text(&path, &after);
         if after.is_empty() || is_foreign && !is_excluded {
             continue;
         }
         let planned = if is_excluded {
-            Err("the settings leave this file out of the proof".into())
+            Err(EXCLUDED.into())
         } else {
             plan_file(&path, &after, &changed, next_id)
         };
@@ -114,9 +115,18 @@ fn removes_code(path: &RepoPath, before: &str, after: &str, steps: &[DiffOp]) ->
         && (before.len() > LARGEST_FILE || lines_with_code(path, before).iter().any(|line| gone.contains(line)))
 }
 
-fn changed_lines(steps: &[DiffOp]) -> BTreeSet<usize> {
-    let added = steps.iter().filter(|step| step.tag() != DiffTag::Equal).flat_map(|step| step.new_range());
-    added.map(|index| index + 1).collect()
+/// A line that was only indented anew, because a block was put around it or taken away, is left out.
+fn changed_lines(steps: &[DiffOp], before: &str, after: &str) -> BTreeSet<usize> {
+    let [old, new] = [before, after].map(|text| text.lines().map(str::trim).collect::<Vec<_>>());
+    let mut changed = BTreeSet::new();
+    for step in steps.iter().filter(|step| step.tag() != DiffTag::Equal) {
+        let [old, new] = [old.get(step.old_range()), new.get(step.new_range())].map(Option::unwrap_or_default);
+        // Where nothing but the indentation changes, that is the change.
+        let inner = if old == new { Vec::new() } else { diff::of_lines(&(old.join("\n") + "\n"), &(new.join("\n") + "\n")) };
+        let kept: HashSet<_> = inner.iter().filter(|it| it.tag() == DiffTag::Equal).flat_map(DiffOp::new_range).collect();
+        changed.extend(step.new_range().enumerate().filter(|(at, _)| !kept.contains(at)).map(|(_, index)| index + 1));
+    }
+    changed
 }
 
 /// The lines that have a word outside comments and test code, and do not import.

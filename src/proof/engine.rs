@@ -22,6 +22,9 @@ use crate::scratch::Checkpoint;
 use crate::settings::SANDBOX_ADVICE;
 use crate::source::Tree;
 use crate::verdict::proof::ProofLine;
+use super::turns::{self, Turn};
+use crate::base::text;
+use crate::verdict::TestResult;
 
 /// How a failure reads when the test could not reach a server, a file or a device. A mistake here calls a line unrun that
 /// is untried, or the reverse, and never held.
@@ -46,8 +49,8 @@ pub struct Judged {
 struct Entry<'a> {
     file: &'a SourceFile,
     code: &'a CodeLine,
-    /// The positions of the runners whose tests may run it.
-    runners: Vec<usize>,
+    /// The positions of the turns whose tests may run it.
+    turns: Vec<usize>,
     evidence: LineEvidence,
 }
 
@@ -61,57 +64,63 @@ pub fn judge(
 ) -> Result<Judged> {
     let mut runners = Runners::of(Tree { root: &copy.checkout.dir, files: paths }, request.settings);
     request.runner.inspect(|name| runners.add_named(name));
-    let mut entries = in_fair_order(files, &runners);
+        let turns = turns::plan(request, files, &runners)?;
+    let mut entries = in_fair_order(files, &turns);
     let configs = runners.all;
     let (mut judged, mut unused_copy) = (Judged::default(), Some(copy));
-    for (position, config) in configs.iter().enumerate() {
-        let waiting = entries.iter().filter(|entry| entry.runners.last() >= Some(&position)).count();
-        let mut own: Vec<_> = entries.iter_mut().filter(|entry| entry.runners.contains(&position)).collect();
-        let Some(prepare) = tool_of(config.kind).mutants().filter(|_| !own.is_empty()) else { continue };
+    for (position, turn) in turns.iter().enumerate() {
+        let is_open = |entry: &Entry| !entry.evidence.is_settled(entry.code);
+        // The later turns of these same lines get only what this one leaves.
+        let is_waiting = |entry: &&Entry| is_open(entry) && entry.turns.first() > Some(&position);
+        let waiting = entries.iter().filter(is_waiting).count();
+        let mut own: Vec<_> = entries.iter_mut().filter(|entry| entry.turns.contains(&position) && is_open(entry)).collect();
+        let Some(prepare) = tool_of(configs[turn.runner].kind).mutants().filter(|_| !own.is_empty()) else { continue };
         let copy = unused_copy.take().map_or_else(|| request.check_out(request.tree), Ok)?;
-        let pass = Pass { request, copy: &copy, paths, configs: &configs, position, prepare };
-        let ((), ran_out) = budget.share(own.len(), waiting).spend(request.cancel, |cancel| {
-            if let Err(reason) = pass.run(&mut own, &mut judged, cancel) {
-                let reason = if cancel.is_cancelled() { OUT_OF_TIME.into() } else { pass.with_advice(&reason) };
-                for entry in &mut own {
-                    entry.evidence.unknown = Some(reason.clone());
-                }
+        let pass = Pass { request, copy: &copy, paths, configs: &configs, position, turn, prepare };
+        let (ended, ran_out) = budget.share(own.len(), own.len() + waiting).spend(request.cancel, |cancel| pass.run(&mut own, &mut judged, cancel));
+        for Entry { evidence, .. } in own.into_iter().filter(|entry| is_open(entry) || ended.is_err()) {
+            if turn.only.is_some() {
+                // The turn with all tests has these too, and says what there is to say.
+                *evidence = LineEvidence { killed_by: std::mem::take(&mut evidence.killed_by), ..LineEvidence::default() };
+            } else if let Err(reason) = &ended {
+                evidence.unknown = Some(if ran_out { OUT_OF_TIME.into() } else { pass.with_advice(reason) });
+                evidence.survivors.clear();
             }
-        });
+        }
         judged.ran_out |= ran_out;
     }
-    judged.lines = entries.iter().filter_map(|it| it.evidence.state(it.file, it.code, request)).collect();
+judged.lines = entries.iter().filter_map(|it| it.evidence.state(it.file, it.code, request)).collect();
     Ok(judged)
 }
 
 /// Each function's first line comes before any function's second, so that a short budget reaches all of them.
-fn in_fair_order<'a>(files: &'a [PlannedFile], runners: &Runners) -> Vec<Entry<'a>> {
+fn in_fair_order<'a>(files: &'a [PlannedFile], all_turns: &[Turn]) -> Vec<Entry<'a>> {
     let (mut entries, mut turns) = (vec![], HashMap::new());
     for PlannedFile { source: file, lines } in files {
-        let mut owners = runners.owners(&file.path);
-        owners.retain(|at| tool_of(runners.all[*at].kind).mutants().is_some());
-        for code in lines {
+                let owners: Vec<_> = (0..all_turns.len()).filter(|at| all_turns[*at].files.contains(&file.path)).collect();
+for code in lines {
             let has_switch = !code.mutants.is_empty() || code.probe.is_some();
             let unknown = (has_switch && owners.is_empty())
                 .then(|| "no runner that can try mutants has tests for this file".into());
             let turn = turns.entry((&file.path, code.function)).or_insert(0);
             *turn += usize::from(!code.mutants.is_empty());
-            let runners = if has_switch { owners.clone() } else { vec![] };
+            let own_turns = if has_switch { owners.clone() } else { vec![] };
             entries
-                .push((*turn, Entry { file, code, runners, evidence: LineEvidence { unknown, ..Default::default() } }));
+                .push((*turn, Entry { file, code, turns: own_turns, evidence: LineEvidence { unknown, ..Default::default() } }));
         }
     }
     entries.sort_by_key(|(turn, _)| *turn);
     entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
-/// One runner's turn.
+/// One turn as it is taken.
 struct Pass<'a> {
     request: &'a ProofRequest<'a>,
     copy: &'a ConfinedCopy,
     paths: &'a [RepoPath],
     configs: &'a [RunnerConfig],
     position: usize,
+    turn: &'a Turn,
     prepare: Prepare,
 }
 
@@ -128,14 +137,17 @@ impl Pass<'_> {
                 (request.on_progress)(Progress::Doing(status));
             }
         };
-        let runner_request = RunnerRequest {
+        let whole = RunnerRequest {
             env: &env,
-            runner: &self.configs[position],
+            variables: &[],
+            runner: &self.configs[self.turn.runner],
             all_runners: &Runners { tree: env.tree, all: self.configs.to_vec() },
             selection: Selection::All,
             sources: &TestSourceIndex::new(env.tree, []),
             on_event: &on_event,
         };
+        let ids = self.turn.only.as_ref().map(|files| files.iter().map(|file| whole.test_id(Some(file), "")).collect());
+        let runner_request = RunnerRequest { selection: ids.as_ref().map_or(Selection::All, Selection::Only), ..whole };
         (request.on_progress)(Progress::Doing("running the tests with the switches off"));
         let (baseline, runner) =
             (self.prepare)(&MutantSetup { request: &runner_request, files: &files }).map_err(|error| error.cause)?;
@@ -154,7 +166,7 @@ impl Pass<'_> {
         let tasks = entries.iter().zip(&mutants).map(|(entry, mutants)| {
             let next = functions.len();
             let function = *functions.entry((&entry.file.path, entry.code.function)).or_insert(next);
-            Task { mutants, function, stops_at_a_survivor: entry.runners.last() == Some(&position) }
+            Task { mutants, function, has_all_tests: self.turn.only.is_none(), is_last_chance: entry.turns.last() == Some(&position) }
         });
         let tasks: Vec<_> = tasks.collect();
         let updated = Mutex::new(HashMap::new());
@@ -162,7 +174,7 @@ impl Pass<'_> {
             let Entry { file, code, evidence, .. } = &*entries[at];
             let mut evidence = with_results(evidence.clone(), code, results, &baseline, &trials);
             evidence.may_be_run_by_a_failed_test = evidence.may_be_run_by_a_failed_test.or(doubt.clone());
-            let line = evidence.state(file, code, request).filter(|_| tasks[at].stops_at_a_survivor);
+            let line = evidence.state(file, code, request).filter(|_| tasks[at].is_last_chance || evidence.is_settled(code));
             line.inspect(|line| (request.on_progress)(Progress::Judged(line)));
             locked(&updated).insert(at, evidence);
         });
@@ -175,8 +187,15 @@ impl Pass<'_> {
     /// the lines that no other test reaches. If no test passes, no line can be judged.
     fn doubt(&self, baseline: &Baseline) -> Result<Option<Reason>, Reason> {
         let bound = || self.request.scenarios.iter().flat_map(|scenario| &scenario.tests);
-        let reason = |test: &BaselineTest| format!("`{}` fails in the scratch copy with no mutant on", test.name);
+        let reason = |test: &BaselineTest| {
+            let said = text::shortened(&text::one_line(&test.failure), 300);
+            format!("`{}` fails in the scratch copy with no mutant on{}", test.name, if said.is_empty() { said } else { format!(" ({said})") })
+        };
         let mut failed = baseline.tests.iter().filter(|test| !test.passed);
+        let is_this_runners = |test: &TestResult| test.source.as_ref().is_some_and(|it| it.at.path.is_within(&self.configs[self.turn.runner].dir));
+        if baseline.tests.is_empty() && bound().any(|test| is_this_runners(test)) {
+            return Err("no test ran in the scratch copy".into());
+        }
         if baseline.tests.iter().all(|test| !test.passed) {
             return failed.next().map_or(Ok(None), |test| Err(reason(test)));
         }
@@ -199,6 +218,9 @@ fn with_results(
     trials: &Trials,
 ) -> LineEvidence {
     let probe = code.probe.map(Probe::id);
+    // A mutant that these tests notice is no longer in doubt.
+    let earlier_doubt = evidence.unknown.take();
+    evidence.survivors.clear();
     for id in code.mutants.iter().copied().chain(probe).filter(|id| !baseline.dropped.contains(id)) {
         let tests = trials.reached_by(id).iter().map(|test| &baseline.tests[*test]);
         match baseline.unjudged.get(&id) {
@@ -206,6 +228,7 @@ fn with_results(
             None if code.probe == Some(Probe::Earlier(id)) => evidence.may_be_run |= tests.len() > 0,
             None => evidence.run_by.extend(tests.map(name_of)),
         }
+        evidence.may_be_run_by_a_failed_test = evidence.may_be_run_by_a_failed_test.or(baseline.doubted.get(&id).cloned());
         evidence.is_watched = true;
     }
     for (id, result) in results {
@@ -215,6 +238,10 @@ fn with_results(
             MutantResult::Unknown(reason) => evidence.unknown = Some(reason),
             MutantResult::Dropped => {}
         }
+    }
+    if earlier_doubt.is_some() && (!evidence.survivors.is_empty() || evidence.run_by.is_empty()) {
+        evidence.survivors.clear();
+        evidence.unknown = earlier_doubt;
     }
     evidence
 }

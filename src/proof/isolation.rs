@@ -49,6 +49,10 @@ impl<'a> Isolated<'a> {
 }
 
 impl MutantRunner for Isolated<'_> {
+    fn heirs_of(&self, tests: &[usize]) -> Vec<usize> {
+        self.runner.heirs_of(tests)
+    }
+
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration) -> Outcome {
         let run = || self.runner.run(mutant, tests, limit);
         let has_written = tests.first().is_some_and(|test| locked(&self.writers).contains(test));

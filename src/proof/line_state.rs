@@ -36,6 +36,12 @@ pub struct LineEvidence {
 }
 
 impl LineEvidence {
+    /// Whether no further test could change the line's state.
+    pub fn is_settled(&self, code: &CodeLine) -> bool {
+        let needs_a_run = code.mutants.is_empty() && self.run_by.is_empty();
+        self.is_watched && self.survivors.is_empty() && self.unknown.is_none() && !needs_a_run
+    }
+
     /// `None` for a line that needs no state.
     pub fn state(&self, file: &SourceFile, code: &CodeLine, request: &ProofRequest) -> Option<ProofLine> {
         let survivor = self.survivors.iter().find(|id| !self.killed_by.contains_key(id));
@@ -63,7 +69,9 @@ impl LineEvidence {
                     .as_deref()
                     .map_or_else(|| line(LineState::Unrun, BTreeSet::new()), untried),
             ),
-            _ if !self.killed_by.is_empty() => Some(line(LineState::Held, self.killed_by.values().collect())),
+            _ if !self.killed_by.is_empty() => {
+                Some(code.untried_part.map_or_else(|| line(LineState::Held, self.killed_by.values().collect()), untried))
+            }
             _ => code.without_mutants.map(|why| untried(if code.mutants.is_empty() { why } else { NONE_COMPILES })),
         }
     }

@@ -9,6 +9,7 @@ mod line_state;
 mod mutations;
 mod old_code;
 mod trials;
+mod turns;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

@@ -13,13 +13,19 @@ use crate::settings::SANDBOX_ADVICE;
 
 pub const OUT_OF_TIME: &str = "the time budget ran out; raise `budget` under `[proof]` in specdeck.toml";
 
+/// A line that more tests reach is behind no cache.
+const MOST_FILLERS: usize = 5;
+const TIME_FOR_HEIRS: Duration = Duration::from_secs(1);
+
 /// The mutants of one line.
 pub struct Task<'a> {
     pub mutants: &'a [MutantId],
     /// Lines with the same number lie in one function, so the same tests are likely to notice their mutants.
     pub function: usize,
-    /// This is false if another runner's tests may yet notice a survivor.
-    pub stops_at_a_survivor: bool,
+    /// This is false if other tests may yet notice a survivor.
+    pub is_last_chance: bool,
+    /// All of the runner's tests are there, and not only the nearest.
+    pub has_all_tests: bool,
 }
 
 /// Tests are named by their positions in [`Baseline::tests`].
@@ -62,7 +68,7 @@ impl<'a> Trials<'a> {
         tests.sort_by_key(|(_, test)| test.took);
         let mut reached_by: HashMap<_, Vec<_>> = HashMap::new();
         for (position, test) in tests {
-            test.reached.iter().for_each(|id| reached_by.entry(*id).or_default().push(position));
+            for id in &test.reached { reached_by.entry(*id).or_default().push(position); }
         }
         let (distrusted, kills, tried) = Default::default();
         Self { baseline, runner, cancel, reached_by, distrusted, kills, tried }
@@ -114,8 +120,8 @@ impl<'a> Trials<'a> {
             let result = self.try_mutant(id, task, &results)?;
             let has_survived = result == MutantResult::Survived;
             results.push((id, result));
-            if has_survived && task.stops_at_a_survivor {
-                return Some(results);
+            if has_survived {
+                return if task.is_last_chance { Some(results) } else { self.confirm(results) };
             }
         }
         self.confirm(results)
@@ -136,7 +142,7 @@ impl<'a> Trials<'a> {
         let holds = |test: &usize| self.baseline.tests[*test].passed && self.trust(*test) == Trust::Steady;
         let mut tests: Vec<_> = reaching.iter().copied().filter(holds).collect();
         if tests.is_empty() {
-            return Some(reaching.first().map_or(MutantResult::Survived, |test| {
+            return Some(reaching.first().map_or(self.survival(id), |test| {
                 let name = &self.baseline.tests[*test].name;
                 MutantResult::Unknown(format!(
                     "`{name}` runs this line, but can fail with no mutant on; {SANDBOX_ADVICE}"
@@ -149,8 +155,12 @@ impl<'a> Trials<'a> {
             Reverse((killed_on_this_line, kills.get(&(task.function, *test)).copied()))
         });
         drop(kills);
-        let result = match self.run_tests(Some(id), &tests) {
-            Outcome::Passed => MutantResult::Survived,
+        let mut outcome = self.run_tests(Some(id), &tests);
+        if outcome == Outcome::Passed && task.has_all_tests {
+            outcome = self.run_heirs(id, &tests);
+        }
+        let result = match outcome {
+            Outcome::Passed => self.survival(id),
             Outcome::Failed(test) | Outcome::TimedOut(test) => {
                 *locked(&self.kills).entry((task.function, test)).or_default() += 1;
                 MutantResult::Killed(test)
@@ -159,6 +169,26 @@ impl<'a> Trials<'a> {
         };
         locked(&self.tried).insert(id, result.clone());
         Some(result)
+    }
+
+    fn survival(&self, id: MutantId) -> MutantResult {
+        self.baseline.doubted.get(&id).map_or(MutantResult::Survived, |reason| MutantResult::Unknown(reason.clone()))
+    }
+
+    /// Behind a cache, only the first test that asks reaches a line. The later ones may be those that check the result.
+    fn run_heirs(&self, id: MutantId, tests: &[usize]) -> Outcome {
+        let (all, mut took) = (&self.baseline.tests, Duration::ZERO);
+        let heirs = self.runner.heirs_of(tests).into_iter().filter(|it| all[*it].passed && self.trust(*it) == Trust::Steady);
+        let fits = |test: &usize| {
+            let is_early = took < TIME_FOR_HEIRS;
+            took += all[*test].took;
+            is_early
+        };
+        let heirs: Vec<_> = heirs.take_while(fits).collect();
+        if heirs.is_empty() || tests.len() > MOST_FILLERS {
+            return Outcome::Passed;
+        }
+        self.run_tests(Some(id), &[tests, &heirs].concat())
     }
 
     /// Each test has to fail a second time with the mutant that it noticed, and then pass with none.

@@ -9,7 +9,7 @@ use crate::verdict::{Check, CheckKind, Evidence, Location, Unchecked, Verdict};
 /// A proof that a run must pass.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RequiredProof {
-    /// Of the judged lines, this share must be held.
+    /// Of the changed lines, this share must be held. Those that are untried by choice do not count.
     pub share: f64,
     /// The globs that the change itself adds to `exclude`, and that no person has accepted.
     pub new_exclusions: Vec<String>,
@@ -17,7 +17,7 @@ pub struct RequiredProof {
 
 impl std::fmt::Display for RequiredProof {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the tests must hold {}% of the judged lines", (self.share * 1e4).round() / 1e2)
+        write!(f, "the tests must hold {}% of the changed lines", (self.share * 1e4).round() / 1e2)
     }
 }
 
@@ -105,13 +105,21 @@ pub fn cause(line: &ProofLine) -> String {
 
 pub fn judge(proof: &Proof, required: &RequiredProof) -> Check {
     let totals = ProofTotals::of(proof);
-    let is_too_weak = totals.judged() > 0 && (totals.held as f64 / totals.judged() as f64) < required.share;
+    let falls_short_of = |lines: usize| lines > 0 && (totals.held as f64 / lines as f64) < required.share;
+    let is_too_weak = falls_short_of(totals.judged());
+    let untried: Vec<_> =
+        proof.lines.iter().filter(|line| line.state == LineState::Untried && !line.is_untried_by_choice()).collect();
+    let is_too_little_tried = falls_short_of(totals.judged() + untried.len());
     let (verdict, why) = match proof.lines.first() {
         _ if is_too_weak => (Verdict::Fail, required.to_string()),
         _ if !totals.complete => {
             (Verdict::Uncertain, "raise `budget` under [proof], or make the change smaller".into())
         }
         Some(line) if totals.judged() == 0 => (Verdict::Uncertain, format!("no line could be judged: {}", cause(line))),
+        _ if let Some(line) = untried.first().filter(|_| is_too_little_tried) => (
+            Verdict::Uncertain,
+            format!("{required}, and untried ones count, such as {}:{}: {}; `exclude` leaves a file out", line.path, line.line, cause(line)),
+        ),
         Some(_) if !required.new_exclusions.is_empty() => (
             Verdict::Uncertain,
             format!(
@@ -128,7 +136,7 @@ pub fn judge(proof: &Proof, required: &RequiredProof) -> Check {
     };
     let check = Check::new(CheckKind::Proof, "", verdict, format!("{totals}; {why}"));
     // A waiver of the weak lines must not also cover what was never judged.
-    let has_unlisted_failures = is_too_weak && (!totals.complete || !required.new_exclusions.is_empty());
+    let has_unlisted_failures = is_too_weak && (!totals.complete || !untried.is_empty() || !required.new_exclusions.is_empty());
     Check { has_unlisted_failures, ..check.with(weak_lines(proof).filter(|_| is_too_weak).map(message)) }
 }
 

@@ -128,3 +128,30 @@ impl Package {
         same_crate(&self.name, name)
     }
 }
+
+impl Runners<'_> {
+    /// The positions of the other runners whose packages use that of the file, as in a workspace.
+    pub fn dependents(&self, file: &RepoPath) -> Vec<usize> {
+        let (packages, owners) = (self.packages(), self.owners(file));
+        let dir_of = |package: &Package| package.manifest.parent().unwrap_or_default();
+        let around = packages.iter().filter(|package| file.is_within(&dir_of(package)));
+        let mut used = Vec::from_iter(around.max_by_key(|package| dir_of(package)));
+        let uses = |package: &Package, other: &Package| {
+            // A member of a Go workspace need not name the others in its manifest.
+            let is_go = package.manifest.file_name() == "go.mod";
+            let sources = self.tree.files.iter().filter(|it| is_go && it.extension() == "go" && it.is_within(&dir_of(package)));
+            let marks = [format!("\"{}\"", other.name), format!("\"{}/", other.name)];
+            let mut texts = [&package.manifest].into_iter().chain(sources).filter_map(|it| self.tree.text(it));
+            package.manifest.file_name() == other.manifest.file_name() && texts.any(|text| marks.iter().any(|it| text.contains(it)))
+        };
+        let mut next = 0;
+        while let Some(other) = used.get(next).copied() {
+            let is_new = |package: &&Package| used.iter().all(|known| known.manifest != package.manifest);
+            let users: Vec<_> = packages.iter().filter(is_new).filter(|package| uses(package, other)).collect();
+            used.extend(users);
+            next += 1;
+        }
+        let is_user = |runner: &RunnerConfig| is_written_for(runner.kind, file) && used.iter().skip(1).any(|it| dir_of(it) == runner.dir);
+        (0..self.all.len()).filter(|at| !owners.contains(at) && is_user(&self.all[*at])).collect()
+    }
+}

@@ -15,6 +15,7 @@ use crate::base::text::duration;
 use crate::settings::RunnerKind;
 use crate::verdict::{Location, TestResult, Verdict};
 
+pub const MUTANT_VARIABLE: &str = "SPECDECK_MUTANT";
 /// A program that runs an unknown number of tests and reports only at its end gets this many time-outs.
 const TIMEOUTS_FOR_A_SUITE: u32 = 10;
 
@@ -84,6 +85,8 @@ pub struct RunnerRequest<'a> {
     pub all_runners: &'a Runners<'a>,
     pub selection: Selection<'a>,
     pub sources: &'a TestSourceIndex<'a>,
+    /// Set for each program that it starts.
+    pub variables: &'a [(&'static str, String)],
     pub on_event: &'a (dyn Fn(RunnerEvent) + Sync),
 }
 
@@ -95,6 +98,11 @@ impl<'a> RunnerRequest<'a> {
     /// The selectors. There are none if the tests are selected by id.
     pub fn queries(&self) -> &'a [&'a Query] {
         if let Selection::Named(queries) = self.selection { queries } else { &[] }
+    }
+
+    /// Whether an earlier request has built what the tests need.
+    pub fn is_for_a_mutant(&self) -> bool {
+        self.variables.iter().any(|(name, _)| *name == MUTANT_VARIABLE)
     }
 
     pub fn is_by_name(&self) -> bool {
@@ -199,7 +207,7 @@ impl<'a> RunnerRequest<'a> {
     pub fn enter_dir(&self, command: &mut Command) {
         let dir: PathBuf = self.dir().components().collect();
         self.env.scratch.inspect(|checkout| checkout.apply_to(command));
-        command.env("PWD", &dir).current_dir(dir);
+        command.env("PWD", &dir).current_dir(dir).envs(self.variables.iter().cloned());
     }
 
     /// A relative path is meant from the runner's folder. The working copy's file may be built from other code.

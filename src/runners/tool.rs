@@ -24,6 +24,11 @@ pub trait TestTool: Sync {
         None
     }
 
+    /// Whether it needs no build for mutants, so that a proof can start it for a few test files before all.
+    fn starts_quickly(&self) -> bool {
+        false
+    }
+
     /// The command that makes the tool say its version, found as a run would find it. A project's own script has none.
     fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {
         let program = request.runner.command.first().map_or(request.runner.kind.word(), String::as_str);

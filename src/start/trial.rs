@@ -60,6 +60,7 @@ impl<'a> Trial<'a> {
             cancel: &self.cancel,
         };
         let request = RunnerRequest {
+variables: &[],
             env: &env,
             runner,
             all_runners: &Runners { tree, all: all.to_vec() },

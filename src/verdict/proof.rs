@@ -6,6 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{RepoPath, text};
 
+/// The reasons for lines that are untried by choice, and not for lack of a way.
+pub const EXCLUDED: &str = "the settings leave this file out of the proof";
+pub const LOGGING: &str = "logging is not mutated";
+pub const ASSERTION: &str = "assertions are not mutated";
+pub const RESOURCES: &str = "capacities, waits and clean-ups are not mutated";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proof {
     /// This is false if the budget ran out.
@@ -62,6 +68,10 @@ impl ProofLine {
         Self { path: path.clone(), line, state, tests: vec![], scenarios: vec![], survivor: None, why: None }
     }
 
+    pub fn is_untried_by_choice(&self) -> bool {
+        self.why.as_deref().is_some_and(|why| [EXCLUDED, LOGGING, ASSERTION, RESOURCES].contains(&why))
+    }
+
     pub fn untried(path: &RepoPath, line: usize, why: impl Into<String>) -> Self {
         Self { why: Some(why.into()), ..Self::new(path, line, LineState::Untried) }
     }
@@ -82,7 +92,7 @@ pub struct Survivor {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum AtBase {
-    /// One of them fails, or does not compile.
+    /// One of them fails, or cannot be built without something that the change adds.
     Fails,
     Passes,
     Unknown,

@@ -10,10 +10,10 @@ use crate::base::text::regex;
 use crate::source::Construct;
 use crate::source::lang::{Language, NotMutated};
 use crate::source::syntax::{SyntaxNode, parts};
+use crate::verdict::proof::{ASSERTION, LOGGING, RESOURCES};
 
-const LOGGING: &str = "logging is not mutated";
-const ASSERTION: &str = "assertions are not mutated";
-const RESOURCES: &str = "capacities, waits and clean-ups are not mutated";
+
+pub const PATTERN: &str = "the pattern on this line is not mutated";
 
 static LOGS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
@@ -37,7 +37,8 @@ static SHORTENS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)(?:truncate|sh
 pub fn reason(language: &dyn Language, at: SyntaxNode) -> Option<&'static str> {
     match language.left_out(at) {
         _ if at.node.is_error() => Some("this code could not be parsed"),
-        Some(NotMutated::Declaration) => Some("a declaration has nothing to run"),
+        Some(NotMutated::Declaration) => None,
+        Some(NotMutated::Pattern) => Some(PATTERN),
         Some(NotMutated::CompileTime) => Some("this code can run at compile time, where no test sees a change"),
         Some(NotMutated::Macro) => Some("macros are not mutated"),
         None => side_concern(at),

@@ -15,6 +15,7 @@ use crate::runners::mutants::mutant::{Mutant, MutantId, Operator, SiteKind, Sour
 use crate::source::lang::{Language, Replacement};
 use crate::source::syntax::{Next, SyntaxNode, first_line, last_line};
 use crate::source::{Construct, Regions};
+use crate::source::lang::NotMutated;
 
 /// Each mutant repeats its site's code, so a long expression would grow with the square of its length.
 const LONGEST_SITE: usize = 4000;
@@ -30,6 +31,8 @@ pub struct CodeLine {
     /// The boldest mutation comes first, because its survival tells a reviewer most.
     pub mutants: Vec<MutantId>,
     pub probe: Option<Probe>,
+    /// Why it is not held even if all its mutants are noticed.
+    pub untried_part: Option<&'static str>,
     /// Why the line is untried if no mutant can be. `None` if it only opens a body whose own lines speak for it.
     pub without_mutants: Option<&'static str>,
 }
@@ -104,8 +107,11 @@ struct LineFacts {
     mutations: Vec<Mutation>,
     /// It is tried if the line has no other mutation.
     fallback: Option<Mutation>,
+    /// For each value that the line stores. One is tried unless another mutation lies within its value.
+    stored: Vec<Mutation>,
     probe: Option<Mutation>,
     left_out: Option<&'static str>,
+    untried_part: Option<&'static str>,
     /// The lines of the body that this line opens.
     opens: Option<RangeInclusive<usize>>,
 }
@@ -125,6 +131,7 @@ impl Planner<'_> {
         if self.changed.range(first_line(node)..=last_line(node)).next().is_none()
             || at.grammar.is_comment(node)
             || language.is_import(at)
+            || language.left_out(at) == Some(NotMutated::Declaration)
             || !at.ancestors.is_empty() && self.regions.is_test_code(node.start_byte())
         {
             return Next::Skip;
@@ -136,6 +143,15 @@ impl Planner<'_> {
         }
         if left_out::is_fixed(language, at) {
             self.fixed_until = self.fixed_until.max(node.end_byte());
+        }
+        let part = language.without_part(at).filter(|part| node.is_named() && self.changed.contains(&part.line));
+        if let Some(mutation) = part.map(|part| Mutation::new(language, at, Operator::Removal, part)) {
+            let facts = self.lines.entry(mutation.line).or_default();
+            if mutation.site.len() <= LONGEST_SITE {
+                facts.mutations.push(mutation);
+            } else {
+                facts.untried_part = Some(left_out::PATTERN);
+            }
         }
         if node.is_named() && node.start_byte() >= self.fixed_until && !node.has_error() {
             self.add_mutations(at);
@@ -167,6 +183,10 @@ impl Planner<'_> {
         for mutation in all.filter(is_wanted) {
             self.lines.entry(mutation.line).or_default().mutations.push(mutation);
         }
+        let is_stored = at.is_field("right") && at.parent_kind().contains("assignment");
+        if let Some(mutation) = values::fallback(language, at).filter(|it| is_stored && is_wanted(it)) {
+            self.lines.entry(mutation.line).or_default().stored.push(mutation);
+        }
         for mutation in [values::call_left_out(language, at), values::fallback(language, at)]
             .into_iter()
             .flatten()
@@ -185,6 +205,9 @@ impl Planner<'_> {
                 let facts = self.lines.entry(number).or_default();
                 facts.has_code = true;
                 facts.left_out.get_or_insert(reason);
+                if reason == left_out::PATTERN {
+                    facts.untried_part = Some(reason);
+                }
             }
             Next::Descend
         });
@@ -214,6 +237,12 @@ impl Planner<'_> {
             id
         };
         for (number, mut facts) in self.lines {
+            for value in facts.stored {
+                let is_within = |it: &Mutation| value.edit.start <= it.edit.start && it.edit.end <= value.edit.end;
+                if !facts.mutations.iter().any(is_within) {
+                    facts.mutations.push(value);
+                }
+            }
             if facts.mutations.is_empty() {
                 facts.mutations.extend(facts.fallback);
             }
@@ -233,7 +262,8 @@ impl Planner<'_> {
                 function: facts.function,
                 mutants: facts.mutations.into_iter().map(&mut add).collect(),
                 probe,
-                without_mutants: (!has_changed_body).then(|| facts.left_out.unwrap_or(NO_MUTATION)),
+                untried_part: facts.untried_part,
+without_mutants: facts.untried_part.or((!has_changed_body).then(|| facts.left_out.unwrap_or(NO_MUTATION))),
             });
         }
         (mutants, lines)

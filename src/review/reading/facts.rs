@@ -14,8 +14,6 @@ pub struct ReadingFacts<'a> {
     pub judged_paths: Vec<(&'a RepoPath, &'a PathFinding)>,
     /// Sorted by path and line.
     pub proof: &'a [ProofLine],
-    /// While the proof runs, a line without a state may still get one.
-    pub is_proof_finished: bool,
     pub sent_notes: &'a [Note],
     pub drafts: &'a [Note],
 }

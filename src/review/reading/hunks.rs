@@ -19,8 +19,6 @@ pub struct Hunk {
     /// The row that names the enclosing function or type.
     pub definition: Option<usize>,
     pub is_test: bool,
-    /// It removes code that no new line replaces, about which a proof says nothing.
-    pub drops_code: bool,
     pub mark: ViewMark,
 }
 
@@ -56,7 +54,6 @@ pub fn cut(
                 Some(_) => new_lines.all(&is_test_line),
                 None => line_before.is_some_and(|line| is_test_line(line) && is_test_line(line + 1)),
             },
-            drops_code: changed().any(|row| row.kind == RowKind::Removed && row.counterpart.is_none() && is_code(row)),
             mark: ViewMark::of([content.as_bytes(), &copies.to_le_bytes()]),
             definition,
             rows,

@@ -22,14 +22,13 @@ pub enum Attention {
     Code,
     OtherFile,
     Test,
-    Held,
     Generated,
 }
 
 impl Attention {
     /// The rest starts folded, and does not count as left to read.
     pub fn needs_person(self) -> bool {
-        self < Self::Held
+        self != Self::Generated
     }
 }
 
@@ -108,7 +107,6 @@ pub struct ReadingList {
     pub files: Vec<ListedFile>,
     /// The remarks that are about none of these files.
     pub remarks: Vec<Remark>,
-    pub is_proved: bool,
 }
 
 impl ReadingList {
@@ -126,10 +124,10 @@ impl ReadingList {
                 let then = Change { after: file.change.before.clone(), ..whole.clone() };
                 (super::files::mark_of(&then), super::files::mark_of(whole))
             });
-            ListedFile { whole_marks, ..list_file(file, remarks, lines, facts.is_proof_finished) }
+            ListedFile { whole_marks, ..list_file(file, remarks, lines) }
         };
         let files = change.files.iter().zip(of_files).map(listed).collect();
-        Self { change, files, remarks: general, is_proved: facts.is_proof_finished }
+        Self { change, files, remarks: general }
     }
 
     pub fn file(&self, index: usize) -> (&ChangedFile, &ListedFile) {
@@ -145,7 +143,7 @@ pub fn proof_of_file<'a>(proof: &'a [ProofLine], path: &RepoPath) -> &'a [ProofL
     &proof[proof.partition_point(|line| line.path < *path)..proof.partition_point(|line| line.path <= *path)]
 }
 
-fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[ProofLine], is_proof_finished: bool) -> ListedFile {
+fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[ProofLine]) -> ListedFile {
     let by_kind = match file.kind {
         FileKind::Code => Attention::Code,
         FileKind::Other => Attention::OtherFile,
@@ -168,11 +166,8 @@ fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[ProofLine], is_p
         let judged: Vec<_> =
             rows.iter().filter(|row| row.is_changed()).filter_map(|row| listed.proof_of(row.new_line)).collect();
         let proof = ProofCounts::of(judged.iter().copied());
-        let is_held = is_proof_finished && !hunk.drops_code && (1..=proof[LineState::Held]).contains(&proof.total());
         let own = if proof[LineState::Loose] + proof[LineState::Unrun] > 0 {
             Attention::LooseOrUnrun
-        } else if is_held {
-            Attention::Held
         } else if hunk.is_test {
             Attention::Test
         } else {
@@ -186,10 +181,9 @@ fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[ProofLine], is_p
         all_lines.extend(judged);
     }
     let attention = hunks.iter().map(|hunk| hunk.attention).chain(listed.remarks.iter().filter_map(attention_of)).min();
-    // The proof says nothing about a new name or mode.
-    let unproved = (file.diff.body().len() < file.diff.rows.len()).then_some(by_kind);
+    let renamed = (file.diff.body().len() < file.diff.rows.len()).then_some(by_kind);
     listed.proof = ProofCounts::of(all_lines);
-    listed.attention = attention.into_iter().chain(unproved).min().unwrap_or(by_kind);
+    listed.attention = attention.into_iter().chain(renamed).min().unwrap_or(by_kind);
     listed.hunks = hunks;
     listed
 }
@@ -225,5 +219,5 @@ fn with_places_of_remarks(file: &ChangedFile, remarks: &[Remark]) -> Vec<Hunk> {
 
 fn unchanged(diff: &FileDiff, file: ViewMark, rows: Range<usize>) -> Hunk {
     let mark = ViewMark::of([file.as_bytes(), diff.text_of_rows(rows.clone()).as_bytes()]);
-    Hunk { rows, added: 0, removed: 0, definition: None, is_test: false, drops_code: false, mark }
+    Hunk { rows, added: 0, removed: 0, definition: None, is_test: false, mark }
 }

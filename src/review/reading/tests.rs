@@ -136,29 +136,23 @@ fn files_are_ranked_by_findings_then_the_proof_then_their_kind() {
     )];
     let list = list_with(
         &files,
-        ReadingFacts { findings: &findings, proof: &proof, is_proof_finished: true, ..ReadingFacts::default() },
+        ReadingFacts { findings: &findings, proof: &proof, ..ReadingFacts::default() },
     );
     use Attention::*;
     let ranks: Vec<_> = list.files.iter().map(|file| file.attention).collect();
-    assert_eq!(ranks, [Finding, LooseOrUnrun, Code, Code, OtherFile, Test, Held, Generated, Generated]);
-    assert_eq!(list.progress().files_left, 6);
+    assert_eq!(ranks, [Finding, LooseOrUnrun, Code, Code, OtherFile, Test, Code, Generated, Generated]);
+    assert_eq!(list.progress().files_left, 7);
 }
 
 #[test]
-fn a_hunk_is_not_held_if_it_drops_code_or_the_proof_is_of_other_code_or_unfinished() {
-    let proof = [judged("a.rs", 2, LineState::Held)];
-    let facts = || ReadingFacts { proof: &proof, is_proof_finished: true, ..ReadingFacts::default() };
+fn a_proof_of_other_code_marks_no_line() {
+    let proof = [judged("a.rs", 2, LineState::Loose)];
+    let facts = || ReadingFacts { proof: &proof, ..ReadingFacts::default() };
     let replaced = [("a.rs", "fn a() {\n    old();\n}\n", "fn a() {\n    new();\n}\n")];
-    assert_eq!(attentions(&list_with(&replaced, facts())), [Attention::Held]);
-    let dropped = [("a.rs", "fn a() {\n    old();\n    check();\n}\n", replaced[0].2)];
+    assert_eq!(attentions(&list_with(&replaced, facts())), [Attention::LooseOrUnrun]);
     let (other_code, _) = change_of(&[("a.rs", replaced[0].1, "fn a() {\n    other();\n}\n")]);
-    for list in [
-        list_with(&dropped, facts()),
-        list_with(&replaced, ReadingFacts { whole_change: &other_code, ..facts() }),
-        list_with(&replaced, ReadingFacts { is_proof_finished: false, ..facts() }),
-    ] {
-        assert_eq!(attentions(&list), [Attention::Code]);
-    }
+    let list = list_with(&replaced, ReadingFacts { whole_change: &other_code, ..facts() });
+    assert_eq!(attentions(&list), [Attention::Code]);
 }
 
 #[test]

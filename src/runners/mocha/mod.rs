@@ -10,6 +10,7 @@ use super::scripts::{Step, program_name, quoted};
 use super::tool::TestTool;
 use super::{Query, RunnerRequest, Runners, ToolError, follow, origins};
 use crate::base::RepoPath;
+use super::mutants::baseline::Prepare;
 
 const REPORTER: (&str, &str) = ("mocha.cjs", include_str!("plugin/mocha.cjs"));
 /// Only a test that runs in the reporter's own process can be left out, or be seen to hang.
@@ -48,6 +49,14 @@ impl TestTool for Mocha {
         report.finish();
         Ok(())
     }
+
+    fn starts_quickly(&self) -> bool {
+true
+}
+
+    fn mutants(&self) -> Option<Prepare> {
+Some(super::node::mutants::prepare_cold)
+}
 
     fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {
         Node::Jest.version_command(request)

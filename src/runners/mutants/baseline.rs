@@ -38,6 +38,8 @@ pub struct Baseline {
     pub dropped: BTreeSet<MutantId>,
     /// Mutants whose switches are not known to work. Their lines are untried.
     pub unjudged: BTreeMap<MutantId, Reason>,
+    /// Mutants that a test which could not run might notice. Other tests can hold their lines, but none is loose or unrun.
+    pub doubted: BTreeMap<MutantId, Reason>,
 }
 
 #[derive(Debug, Clone)]
@@ -71,6 +73,11 @@ pub trait MutantRunner: Sync {
     /// Runs the tests with that mutant on, or with none, in this order if it can, and stops at the first failure.
     /// Several threads call this at once. `limit` is for the tests themselves; add the time that the tool needs to start.
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration) -> Outcome;
+
+    /// The other tests that could use a result which one of these left in memory, the likeliest first.
+    fn heirs_of(&self, _tests: &[usize]) -> Vec<usize> {
+        Vec::new()
+    }
 
     /// Ends the processes that it keeps running, because the folders in which they stand were made anew.
     fn restart(&self) {}

@@ -60,8 +60,13 @@ fn all_reached(baseline: &Baseline) -> BTreeSet<MutantId> {
 pub fn doubt_unreached_files(files: &[SourceFile], reason: &Reason, baseline: &mut Baseline) {
     let reached = all_reached(baseline);
     let unreached = files.iter().filter(|file| file.mutants.iter().all(|mutant| !reached.contains(&mutant.id)));
-    let doubted: BTreeMap<_, _> = unreached.flat_map(|file| &file.mutants).map(|it| (it.id, reason.clone())).collect();
-    baseline.unjudged.extend(doubted);
+    baseline.doubted.extend(unreached.flat_map(|file| &file.mutants).map(|it| (it.id, reason.clone())));
+}
+
+/// Some tests were cut short after they had reached these switches. They might have noticed any mutant of those files.
+pub fn doubt_files_of(reached: &BTreeSet<MutantId>, files: &[SourceFile], reason: &Reason, baseline: &mut Baseline) {
+    let entered = files.iter().filter(|file| file.mutants.iter().any(|mutant| reached.contains(&mutant.id)));
+    baseline.doubted.extend(entered.flat_map(|file| &file.mutants).map(|it| (it.id, reason.clone())));
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ mod builds;
 mod command;
 mod files;
 pub(super) mod manifest;
-mod mutants;
+pub(super) mod mutants;
 mod packages;
 mod script;
 pub(super) mod steps;
@@ -45,6 +45,10 @@ impl TestTool for Node {
         let mut report = TestReport::new(request);
         run_listed(request, list(request, &mut report)?, report)
     }
+
+    fn starts_quickly(&self) -> bool {
+true
+}
 
     fn mutants(&self) -> Option<Prepare> {
         Some(mutants::prepare)

@@ -64,7 +64,9 @@ impl<'a> StepLauncher<'a> {
             if starts_tool(step) {
                 run_tool(step, report)?;
             } else if at < last && is_build(step) {
-                self.build(step)?;
+                if !self.request.is_for_a_mutant() {
+                    self.build(step)?;
+                }
             } else if self.request.selects(Some(&manifest)) && can_run_alone(step) {
                 let test = TestKey { file: Some(manifest.clone()), parts: vec![step.words.join(" ")] };
                 report.record(test, self.run_as_test(step)?);

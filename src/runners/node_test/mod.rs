@@ -13,6 +13,7 @@ use super::{Query, RunnerRequest, Runners, ToolError, follow, is_written_for, or
 use crate::base::{RepoPath, process};
 use crate::settings::RunnerKind;
 use crate::source::is_test_file;
+use super::mutants::baseline::Prepare;
 
 const PLUGIN: (&str, &str) = ("node-test.cjs", include_str!("plugin/node-test.cjs"));
 /// Coverage is off, since a few tests need not cover the whole project. A test writes no snapshot that it then matches.
@@ -46,6 +47,14 @@ impl TestTool for NodeTest {
         report.finish();
         Ok(())
     }
+
+    fn starts_quickly(&self) -> bool {
+true
+}
+
+    fn mutants(&self) -> Option<Prepare> {
+Some(super::node::mutants::prepare_cold)
+}
 
     fn version_command(&self, _: &RunnerRequest) -> Result<Option<Command>, ToolError> {
         let mut command = process::command("node");

@@ -5,7 +5,7 @@ mod command;
 mod environment;
 mod imports;
 mod layout;
-mod mutants;
+pub(super) mod mutants;
 mod other_tools;
 
 use std::path::PathBuf;
@@ -42,6 +42,10 @@ impl TestTool for Pytest {
     fn run(&self, request: &RunnerRequest) -> Result<(), ToolError> {
         run_listed(request, list(request)?, TestReport::new(request))
     }
+
+    fn starts_quickly(&self) -> bool {
+true
+}
 
     fn mutants(&self) -> Option<Prepare> {
         Some(mutants::prepare)

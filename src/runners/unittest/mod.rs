@@ -54,8 +54,12 @@ impl TestTool for Unittest {
     }
 
     /// pytest runs unittest's tests as they are, so a proof uses it where it is installed.
+    fn starts_quickly(&self) -> bool {
+true
+}
+
     fn mutants(&self) -> Option<Prepare> {
-        Pytest.mutants().filter(|_| *self == Self::Plain)
+        Some(super::pytest::mutants::prepare_for_unittest)
     }
 
     fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {

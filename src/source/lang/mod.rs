@@ -290,6 +290,11 @@ pub trait Language: Sync {
         Some(usual)
     }
 
+    /// For a part of a line that no other mutation would try, such as one alternative of a pattern: a way to drop it.
+    fn without_part(&self, _at: SyntaxNode) -> Option<Replacement> {
+        None
+    }
+
     /// What may stand in for the node, on a line that has no other mutation.
     fn stand_in(&self, at: SyntaxNode) -> Option<StandIn> {
         None
@@ -416,7 +421,10 @@ pub enum Callers {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NotMutated {
+    /// It has nothing to run, so its lines get no state.
     Declaration,
+    /// It decides what runs, and no switch can stand in for it.
+    Pattern,
     CompileTime,
     Macro,
 }

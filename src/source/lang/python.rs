@@ -293,7 +293,8 @@ impl Language for Python {
 
     fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         let is_declaration = match at.kind() {
-            "decorator" | "type_alias_statement" | "global_statement" | "nonlocal_statement" => true,
+            "case_pattern" if at.code() != "_" => return Some(NotMutated::Pattern),
+            "decorator" | "pass_statement" | "type_alias_statement" | "global_statement" | "nonlocal_statement" => true,
             "expression_statement" => at.node.named_child(0).is_some_and(|only| only_declares(only, at.text)),
             _ => false,
         };
@@ -347,6 +348,24 @@ impl Language for Python {
 
     fn is_empty_value(&self, code: &str) -> bool {
         matches!(code, "None" | "self" | "()")
+    }
+
+    fn without_part(&self, at: SyntaxNode) -> Option<Replacement> {
+        let is_first = at.node.prev_named_sibling().is_none();
+        let whole = at.parent().filter(|it| it.kind() == "as_pattern" && is_first).unwrap_or(at);
+        let is_caught = |it: SyntaxNode| {
+            let whole = it.parent().filter(|outer| outer.kind() == "as_pattern").unwrap_or(it);
+            whole.parent_kind() == "except_clause" && it.node.prev_named_sibling().is_none()
+        };
+        let code = match at.kind() {
+            "as_pattern" | "block" | "comment" => return None,
+            _ if whole.parent_kind() == "with_item" => "__import__('contextlib').nullcontext()",
+            // Nothing that is tested raises this.
+            _ if at.parent().is_some_and(|list| list.kind() == "tuple" && is_caught(list)) => "GeneratorExit",
+            _ if at.kind() != "tuple" && is_caught(at) => "GeneratorExit",
+            _ => return None,
+        };
+        Some(Replacement::of(at.node, code))
     }
 
     fn stand_in(&self, at: SyntaxNode) -> Option<StandIn> {

@@ -129,7 +129,7 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
                     (StyleName::Warning, format!("↩ {tally}. You sent it back: check your notes."))
                 }
                 0 if matches!(proof_style, StyleName::Warning | StyleName::Undecided) => {
-                    (StyleName::Warning, format!("▲ {tally}. Press {} to read what is not held.", cx.key(Action::Diff)))
+                    (StyleName::Warning, format!("▲ {tally}. Press {} to read the change.", cx.key(Action::Diff)))
                 }
                 0 => (StyleName::Pass, format!("✓ {tally}. Press {} to approve.", cx.key(Action::Accept))),
                 findings => (StyleName::Warning, format!("▲ {tally}. Read {} first.", count(findings, "finding"))),

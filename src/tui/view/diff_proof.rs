@@ -53,10 +53,14 @@ pub fn new_side(cx: &RenderContext, diff: &FileDiff, at: usize) -> usize {
     beside.map_or(at, |new| new as usize)
 }
 
-/// The survivor of a loose line, as a small diff. Any other line shows nothing until it is asked for.
+/// A loose line has one row for its survivor. Its diff, and all about any other line, show only when asked for.
 pub fn write_beneath(cx: &RenderContext, text_layout: &mut TextLayout, line: &ProofLine, is_asked_for: bool) {
     let lead = cx.span("╰ ", style(cx, line.state));
     if let Some(survivor) = &line.survivor {
+        if !is_asked_for {
+            let row = vec![lead, cx.span(&survivor.description, StyleName::Warning)];
+            return text_layout.line(text::cut(row, text_layout.width));
+        }
         text_layout.item(lead.clone(), &survivor.description, StyleName::Warning);
         let after = if survivor.after.is_empty() { "(nothing)" } else { &survivor.after };
         for (label, code) in [("  - ", survivor.before.as_str()), ("  + ", after)] {

@@ -100,9 +100,8 @@ fn write_totals(text_layout: &mut TextLayout, proof: &Proof) {
     let (all, left) = (count(totals.lines(), "changed line"), totals.lines() - totals.held);
     let sentence = match (totals.lines(), left) {
         (0, _) => "No line of product code has changed, so there is nothing to prove.".into(),
-        (_, 0) => format!("Of {all}, the tests hold every one."),
-        (_, 1) => format!("Of {all}, the tests hold {}. Read this one.", totals.held),
-        _ => format!("Of {all}, the tests hold {}. Read these {left}.", totals.held),
+        (_, 0) => format!("Of {all}, the tests hold every one. Held code can still be wrong."),
+        _ => format!("Of {all}, the tests hold {}. Held code can still be wrong.", totals.held),
     };
     text_layout.text(sentence, StyleName::Title);
     let states = [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried];

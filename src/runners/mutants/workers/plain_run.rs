@@ -12,6 +12,7 @@ use crate::runners::mutants::baseline::{Baseline, BaselineTest};
 use crate::runners::mutants::mutant::{MutantId, SourceFile};
 use crate::runners::mutants::reach::{LOADING, STARTING, doubt_unreached_files, reached_in};
 use crate::verdict::Verdict;
+use crate::runners::mutants::reach::doubt_files_of;
 
 const RUNS_AT_START: &str = "this line runs while the test tool starts, as a plugin or a global set-up does, \
                              and no mutation is tried there";
@@ -39,6 +40,13 @@ impl PlainRun {
             _ => None,
         });
         let (units, loading) = ready.unwrap_or_default();
+        // A unit of JavaScript is one file. pytest was started for the selected files.
+        let is_selected = |unit: &&String| {
+            let file = serde_json::from_str::<serde_json::Value>(unit).unwrap_or_default();
+            let file = file["file"].as_str().map(|file| pool.request.repo_path(&pool.request.dir(), file));
+            file.is_none_or(|file| pool.request.selects(Some(&file)))
+        };
+        let units = &units.iter().filter(is_selected).cloned().collect::<Vec<_>>();
         let run = |unit: &String| {
             pool.with_worker(false, |worker| worker.run(&Order { unit, ..Order::default() }, pool.silence()))
         };
@@ -51,14 +59,16 @@ impl PlainRun {
             let in_tests = plain.add_tests(pool, &events, baseline);
             plain.units.push(Unit { name: unit.clone(), overhead: loading + report.took.saturating_sub(in_tests) });
             // What the tests after a hang or a crash reach is not known.
-            pool.expect_idle(&report, "in the scratch copy with no mutant on")?;
-            expect_no_crash(pool, &events)?;
+            let ended = pool.expect_idle(&report, "in the scratch copy with no mutant on");
+            if let Err(error) = ended.and_then(|()| expect_no_crash(pool, &events)) {
+                doubt_files_of(&reached_in(&events).map(|(id, _)| id).collect(), files, &error.cause, baseline);
+                problem = problem.or(Some(error));
+            }
             problem = problem.or(broken_file(pool, &events));
         }
         match problem {
             Some(problem) if baseline.tests.is_empty() => return Err(problem),
             Some(problem) => doubt_unreached_files(files, &problem.cause, baseline),
-            None if baseline.tests.is_empty() => return Err(ToolError::new("no test ran in the scratch copy")),
             None => {}
         }
         pool.memory.enforce();

@@ -14,21 +14,19 @@ use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
 use crate::runners::mutants::reach::NO_SWITCH;
 use crate::runners::mutants::workers::{Loading, Pool, WarmRunner};
 use crate::settings::RunnerKind;
+use crate::runners::mutants::cold;
+use crate::runners::mutants::mutant::MutantId;
 
 pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-    let (request, runtime, mut baseline) =
-        (setup.request, EventFolder::new(setup.request.env, &PLUGIN)?, Baseline::default());
+        let (request, mut baseline) = (setup.request, Baseline::default());
+    // The switches come first, so that a package that is imported through its build has them too.
+    let (runtime, left_out) = write_switches(setup)?;
     let folder = runtime.path().canonicalize()?;
+    baseline.unjudged.extend(left_out.into_iter().map(|id| (id, NO_SWITCH.into())));
     let script = test_steps(request.env.tree, &request.runner.dir.join("package.json"));
     let step = script.iter().find(|step| settings_of(step, request).is_some());
-    let tool = NodeLauncher::new(request, Arc::new(Packages::new(request)?), step);
-    let (tool, mut left_out) = (Arc::new(tool), BTreeSet::new());
-    for file in setup.files {
-        let text = switches::rewritten(file, &folder.join("switch.cjs"), &mut left_out);
-        request.env.write(&request.env.tree.root.join(&file.path), text)?;
-    }
-    baseline.unjudged.extend(left_out.into_iter().map(|id| (id, NO_SWITCH.into())));
-    let shared = Arc::clone(&tool);
+    let tool = Arc::new(NodeLauncher::new(request, Arc::new(Packages::new(request)?), step));
+let shared = Arc::clone(&tool);
     let command = move || {
         let mut command = shared.command(&folder, Load::Mutants)?;
         if request.runner.kind == RunnerKind::Jest {
@@ -42,4 +40,21 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let runner = WarmRunner::new(pool, loading, &start, runtime, setup.files, &mut baseline)?;
     tool.packages.check_origins()?;
     Ok((baseline, Box::new(runner)))
+}
+
+/// For mocha and `node --test`.
+pub fn prepare_cold<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
+    let (runtime, left_out) = write_switches(setup)?;
+    cold::prepare(setup, runtime, left_out)
+}
+
+/// Gives the folder from which the switches load their code, and the mutants that got none.
+fn write_switches(setup: &MutantSetup) -> Result<(EventFolder, BTreeSet<MutantId>), ToolError> {
+    let (env, mut left_out) = (setup.request.env, BTreeSet::new());
+    let runtime = EventFolder::new(env, &PLUGIN)?;
+    let script = runtime.path().canonicalize()?.join("switch.cjs");
+    for file in setup.files {
+        env.write(&env.tree.root.join(&file.path), switches::rewritten(file, &script, &mut left_out))?;
+    }
+    Ok((runtime, left_out))
 }

@@ -14,17 +14,20 @@ use crate::runners::mutants::mutant::SourceFile;
 use crate::runners::mutants::reach::NO_SWITCH;
 use crate::runners::mutants::workers::{Loading, Pool, Report, WarmRunner};
 use crate::settings::RunnerKind;
+use crate::runners::Selection;
+use crate::runners::mutants::cold;
 
 const UNPARSABLE: &str = "the tests' Python cannot compile this file";
 
 pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-    if setup.request.runner.kind != RunnerKind::Pytest && !setup.request.runner.command.is_empty() {
-        return Err(ToolError::new("a proof needs pytest, which this runner's `command` does not start"));
-    }
     let runtime = plugin_folder(setup.request.env, &[])?;
     let tool = Arc::new(PytestLauncher::new(setup.request)?);
     let (shared, folder) = (Arc::clone(&tool), runtime.path().to_owned());
-    let command = move || shared.command(&folder, &[]);
+    let files: Vec<_> = match setup.request.selection {
+        Selection::Only(ids) => setup.request.files_of(ids).iter().map(|file| setup.request.env.tree.root.join(file)).collect(),
+        _ => Vec::new(),
+    };
+    let command = move || shared.command(&folder, &files);
     let (pool, mut baseline) = (Pool::new(setup.request, Box::new(command)), Baseline::default());
     let start = start_once_files_compile(setup, &pool, runtime.path(), &mut baseline)?;
     let runner = WarmRunner::new(pool, Loading::OnceForAllOrders, &start, runtime, setup.files, &mut baseline)?;
@@ -66,4 +69,22 @@ fn start_once_files_compile(
         }
         left_out.extend(blamed);
     }
+}
+
+/// For unittest and Django. pytest runs unittest's tests far quicker, if it is installed and the project has no command of its own.
+pub fn prepare_for_unittest<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
+    let runner = setup.request.runner;
+    if runner.kind == RunnerKind::Unittest
+        && runner.command.is_empty()
+        && let Ok(prepared) = prepare(setup)
+        && prepared.0.tests.iter().any(|test| test.passed)
+    {
+        return Ok(prepared);
+    }
+    let (runtime, mut left_out) = (plugin_folder(setup.request.env, &[])?, BTreeSet::new());
+    for file in setup.files {
+        let text = switches::rewritten(file, &runtime.path().join(SWITCH_FILE), &mut left_out);
+        setup.request.env.write(&setup.request.env.tree.root.join(&file.path), text)?;
+    }
+    cold::prepare(setup, runtime, left_out)
 }

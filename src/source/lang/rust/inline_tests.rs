@@ -20,7 +20,16 @@ pub fn with_tests_of(code: &str, tests: &str) -> String {
 fn merged((body, code): (Node, &str), (new_body, tests): (Node, &str), depth: usize) -> String {
     let new_items = items(new_body, tests);
     let (mut text, mut at) = (String::new(), body.start_byte());
+    // A macro is known only beneath its definition, so those of the tests go before the first item.
+    let is_macro = |item: &AttributedItem| item.node.kind() == "macro_definition" || tests[item.range()].contains("#[macro_use]");
+    let (macros, others): (Vec<_>, Vec<_>) = new_items.iter().filter(|item| item.is_test_code()).partition(|item| is_macro(item));
+    let mut macros = macros.into_iter();
     for item in items(body, code) {
+        if macros.len() > 0 && !["inner_attribute_item", "line_comment", "block_comment"].contains(&item.node.kind()) {
+            text.push_str(&code[at..item.range().start]);
+            text.extend(macros.by_ref().flat_map(|it| [&tests[it.range()], "\n"]));
+            at = item.range().start;
+        }
         let is_same = |new: &&AttributedItem| field(new.node, "name", tests) == field(item.node, "name", code);
         let new_inner =
             new_items.iter().filter(|new| !new.is_test_code()).filter(is_same).find_map(AttributedItem::body);
@@ -35,7 +44,7 @@ fn merged((body, code): (Node, &str), (new_body, tests): (Node, &str), depth: us
     let rest = &code[at..body.end_byte()];
     let (rest, closing) = rest.strip_suffix('}').filter(|_| depth > 0).map_or((rest, ""), |rest| (rest, "}"));
     text.push_str(rest);
-    for item in new_items.iter().filter(|item| item.is_test_code()) {
+    for item in macros.chain(others) {
         text.extend(["\n", &tests[item.range()], "\n"]);
     }
     text + closing

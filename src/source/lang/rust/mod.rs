@@ -368,6 +368,15 @@ impl Language for Rust {
         Some(Replacement::of(at.node, only_placeholders(at.code(), '{')?).within(call.node))
     }
 
+    fn without_part(&self, at: SyntaxNode) -> Option<Replacement> {
+        let pair = at.parent().filter(|it| it.kind() == "or_pattern" && at.kind() != "or_pattern")?;
+        let other = parts(pair.node).into_iter().find(|other| *other != at.node)?;
+        let (own, other) = (at.node.byte_range(), other.byte_range());
+        let edit = if own.start < other.start { own.start..other.start } else { other.end..own.end };
+        let whole = at.around().find(|it| ["match_expression", "if_expression"].contains(&it.kind()))?;
+        Some(Replacement { edit, ..Replacement::of(at.node, "") }.within(whole.node))
+    }
+
     fn stand_in(&self, at: SyntaxNode) -> Option<StandIn> {
         if at.kind() == "shorthand_field_initializer" {
             let spelled_out = Replacement::of(at.node, format!("{}: {DEFAULT}", at.code()));

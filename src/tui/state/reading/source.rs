@@ -95,7 +95,6 @@ fn facts(answer: &Answer) -> ReadingFacts<'_> {
         findings: run.map_or(&[], |run| &run.annotations.findings),
         judged_paths: run.iter().flat_map(|run| &run.checks).flat_map(|check| check.judged_paths()).collect(),
         proof: proof.map_or(&[], |proof| &proof.lines),
-        is_proof_finished: proof.is_some_and(|proof| proof.complete),
         sent_notes: &detail.sent_notes,
         drafts: &detail.drafts,
     }

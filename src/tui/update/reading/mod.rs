@@ -80,7 +80,7 @@ pub fn viewed_and_left(state: &State) -> (String, Option<String>) {
     let ReadingProgress { files, viewed_files, files_left, lines_left } = whole.progress();
     let mut viewed = format!("{viewed_files} of {}", count(files, "file"));
     if let folded @ 1.. = files - viewed_files - files_left {
-        viewed += &format!("; {folded} more held or generated");
+        viewed += &format!("; {folded} more generated");
     }
     let look = state.detail().and_then(|detail| detail.second_look.as_ref()).filter(|_| reading.is_second_look());
     if let Some((look, since)) = look.zip(reading.list().map(ReadingList::progress)) {

@@ -74,7 +74,6 @@ impl ReadingDocument<'_> {
         let is_scenario = matches!(part.section, OutlineSection::Scenario(_) | OutlineSection::NoScenario);
         let state = match (part.attention, file.kind, &file.change.kind) {
             _ if part.is_viewed => "viewed",
-            (Attention::Held, ..) => "held by the tests",
             (Attention::Generated, FileKind::Lock, _) => "lock file",
             (Attention::Generated, ..) => "generated",
             _ if file.change.before == file.change.after && file.change.kind == ChangeKind::Modified => "unchanged",
@@ -117,12 +116,7 @@ impl ReadingDocument<'_> {
             cx.span(if is_open { "  @@ " } else { "▸ @@ " }, StyleName::Accent),
             cx.span(name, if is_open { StyleName::Accent } else { StyleName::Muted }),
         ];
-        let state = match one.attention {
-            _ if one.is_viewed => "viewed ",
-            Attention::Held => "held ",
-            _ if one.hunk.is_test => "test ",
-            _ => "",
-        };
+        let state = if one.is_viewed { "viewed " } else if one.hunk.is_test { "test " } else { "" };
         let mut right = vec![cx.span(if is_open { state.trim_end() } else { state }, StyleName::Muted)];
         right.extend(sizes(cx, listed, [hunk].into_iter().filter(|_| !is_open)));
         let mut lines = vec![self.ruled(cx, left, "┄", right)];

@@ -137,11 +137,9 @@ fn section_title<'a>(section: &'a OutlineSection, list: &ReadingList) -> &'a str
         OutlineSection::Attention(Attention::Noted) => "Your notes",
         OutlineSection::Attention(Attention::Finding) => "Read first",
         OutlineSection::Attention(Attention::LooseOrUnrun) => "Loose or unrun",
-        OutlineSection::Attention(Attention::Code) if list.is_proved => "Not judged by the proof",
         OutlineSection::Attention(Attention::Code) => "Product code",
         OutlineSection::Attention(Attention::OtherFile) => "Other files",
         OutlineSection::Attention(Attention::Test) => "Tests",
-        OutlineSection::Attention(Attention::Held) => "Held by the tests",
         OutlineSection::Attention(Attention::Generated) => "Lock and generated files",
         OutlineSection::Scenario(name) => name,
         OutlineSection::NoScenario => "Under no scenario",
@@ -174,11 +172,7 @@ fn sizes(cx: &RenderContext, listed: &ListedFile, hunks: impl Iterator<Item = us
 pub fn file_summary(cx: &RenderContext, page: &Page, path: &RepoPath) -> Option<Spans> {
     let list = page.reading.list()?;
     let listed = &list.files[list.index_of(path)?];
-    let word = match listed.attention {
-        _ if listed.is_viewed => "viewed ",
-        Attention::Held => "held ",
-        _ => "",
-    };
+    let word = if listed.is_viewed { "viewed " } else { "" };
     Some([vec![cx.span(word, StyleName::Muted)], sizes(cx, listed, 0..listed.hunks.len())].concat())
 }
 
