@@ -5,9 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::trials::OUT_OF_TIME;
 use super::{BoundScenario, ConfinedCopy, Progress, ProofRequest, is_within_test, put_back};
 use crate::base::process::Cancel;
+use crate::base::text;
 use crate::base::{ErrorKind, RepoPath, Result};
 use crate::gates::runner_files::may_change_how_tests_run;
 use crate::gates::test_runs::suite::{self, SuiteSelection};
+use crate::runners::TestEnv;
+use crate::runners::mutants::baseline::time_limit;
 use crate::source::{self, FileVersions, TestChange, TestModules, TestStatus, Tree};
 use crate::vcs::{Change, ChangeKind, ObjectId, Renames};
 use crate::verdict::proof::{AtBase, ScenarioProof};
@@ -15,9 +18,6 @@ use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, TestResult, TestSource, Verdict};
 use std::collections::HashSet;
 use std::time::Duration;
-use crate::base::text;
-use crate::runners::TestEnv;
-use crate::runners::mutants::baseline::time_limit;
 
 const PATIENCE: Duration = Duration::from_secs(8);
 const NOT_BUILT: &str = "the tests could not be built on the old code";
@@ -106,7 +106,9 @@ impl BaseTrial<'_> {
                     TestAtBase::Unknown("a changed doctest is not tried on the old code".into())
                 }
                 TestState::Absent if adds_module && is_inline => TestAtBase::Broken,
-                TestState::Blocked(error) if !words(&error.cause).chain(words(&error.output)).any(|it| added.contains(it)) => {
+                TestState::Blocked(error)
+                    if !words(&error.cause).chain(words(&error.output)).any(|it| added.contains(it)) =>
+                {
                     let cause = text::shortened(&text::one_line(&error.cause), 200);
                     TestAtBase::Unknown(format!("{NOT_BUILT}, for a reason that names nothing of the change: {cause}"))
                 }

@@ -10,8 +10,8 @@ use crate::base::{RepoPath, Result, diff};
 use crate::runners::mutants::mutant::{MutantId, SourceFile};
 use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
-use crate::verdict::proof::ProofLine;
 use crate::verdict::proof::EXCLUDED;
+use crate::verdict::proof::ProofLine;
 
 /// A syntax tree takes over a hundred times the memory of its text.
 const LARGEST_FILE: usize = 1 << 20;
@@ -48,11 +48,7 @@ pub fn plan(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> R
         if after.is_empty() || is_foreign && !is_excluded {
             continue;
         }
-        let planned = if is_excluded {
-            Err(EXCLUDED.into())
-        } else {
-            plan_file(&path, &after, &changed, next_id)
-        };
+        let planned = if is_excluded { Err(EXCLUDED.into()) } else { plan_file(&path, &after, &changed, next_id) };
         match planned {
             Ok((source, lines)) => {
                 next_id = source.mutants.last().map_or(next_id, |last| last.id + 1);
@@ -89,7 +85,10 @@ fn product_files(request: &ProofRequest, tree: Tree, test_modules: &TestModules)
     let mut changes = request.repo.changes(request.base, request.tree, Renames::Detected)?;
     changes.retain(|change| {
         let path = &change.path;
+        let configures_a_tool =
+            path.file_name().contains(".config.") && tree.root.join(path).with_file_name("package.json").is_file();
         source::is_source_file(path)
+            && !configures_a_tool
             && !source::is_test_file(path)
             && !test_modules.contains(path)
             && (change.after.is_none() || tree.root.join(path).symlink_metadata().is_ok_and(|file| file.is_file()))
@@ -122,8 +121,10 @@ fn changed_lines(steps: &[DiffOp], before: &str, after: &str) -> BTreeSet<usize>
     for step in steps.iter().filter(|step| step.tag() != DiffTag::Equal) {
         let [old, new] = [old.get(step.old_range()), new.get(step.new_range())].map(Option::unwrap_or_default);
         // Where nothing but the indentation changes, that is the change.
-        let inner = if old == new { Vec::new() } else { diff::of_lines(&(old.join("\n") + "\n"), &(new.join("\n") + "\n")) };
-        let kept: HashSet<_> = inner.iter().filter(|it| it.tag() == DiffTag::Equal).flat_map(DiffOp::new_range).collect();
+        let inner =
+            if old == new { Vec::new() } else { diff::of_lines(&(old.join("\n") + "\n"), &(new.join("\n") + "\n")) };
+        let kept: HashSet<_> =
+            inner.iter().filter(|it| it.tag() == DiffTag::Equal).flat_map(DiffOp::new_range).collect();
         changed.extend(step.new_range().enumerate().filter(|(at, _)| !kept.contains(at)).map(|(_, index)| index + 1));
     }
     changed

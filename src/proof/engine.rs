@@ -11,8 +11,10 @@ use super::isolation::Isolated;
 use super::line_state::{LineEvidence, name_of};
 use super::mutations::{CodeLine, Probe};
 use super::trials::{LineResults, MutantResult, OUT_OF_TIME, Task, Trials};
+use super::turns::{self, Turn};
 use super::{ConfinedCopy, Progress, ProofRequest, is_within_test};
 use crate::base::process::Cancel;
+use crate::base::text;
 use crate::base::text::regex;
 use crate::base::{RepoPath, Result, locked};
 use crate::runners::mutants::baseline::{Baseline, BaselineTest, MutantSetup, Prepare, Reason};
@@ -21,10 +23,8 @@ use crate::runners::{RunnerConfig, RunnerEvent, RunnerRequest, Runners, Selectio
 use crate::scratch::Checkpoint;
 use crate::settings::SANDBOX_ADVICE;
 use crate::source::Tree;
-use crate::verdict::proof::ProofLine;
-use super::turns::{self, Turn};
-use crate::base::text;
 use crate::verdict::TestResult;
+use crate::verdict::proof::ProofLine;
 
 /// How a failure reads when the test could not reach a server, a file or a device. A mistake here calls a line unrun that
 /// is untried, or the reverse, and never held.
@@ -64,7 +64,7 @@ pub fn judge(
 ) -> Result<Judged> {
     let mut runners = Runners::of(Tree { root: &copy.checkout.dir, files: paths }, request.settings);
     request.runner.inspect(|name| runners.add_named(name));
-        let turns = turns::plan(request, files, &runners)?;
+    let turns = turns::plan(request, files, &runners)?;
     let mut entries = in_fair_order(files, &turns);
     let configs = runners.all;
     let (mut judged, mut unused_copy) = (Judged::default(), Some(copy));
@@ -73,15 +73,19 @@ pub fn judge(
         // The later turns of these same lines get only what this one leaves.
         let is_waiting = |entry: &&Entry| is_open(entry) && entry.turns.first() > Some(&position);
         let waiting = entries.iter().filter(is_waiting).count();
-        let mut own: Vec<_> = entries.iter_mut().filter(|entry| entry.turns.contains(&position) && is_open(entry)).collect();
+        let mut own: Vec<_> =
+            entries.iter_mut().filter(|entry| entry.turns.contains(&position) && is_open(entry)).collect();
         let Some(prepare) = tool_of(configs[turn.runner].kind).mutants().filter(|_| !own.is_empty()) else { continue };
         let copy = unused_copy.take().map_or_else(|| request.check_out(request.tree), Ok)?;
         let pass = Pass { request, copy: &copy, paths, configs: &configs, position, turn, prepare };
-        let (ended, ran_out) = budget.share(own.len(), own.len() + waiting).spend(request.cancel, |cancel| pass.run(&mut own, &mut judged, cancel));
+        let (ended, ran_out) = budget
+            .share(own.len(), own.len() + waiting)
+            .spend(request.cancel, |cancel| pass.run(&mut own, &mut judged, cancel));
         for Entry { evidence, .. } in own.into_iter().filter(|entry| is_open(entry) || ended.is_err()) {
             if turn.only.is_some() {
                 // The turn with all tests has these too, and says what there is to say.
-                *evidence = LineEvidence { killed_by: std::mem::take(&mut evidence.killed_by), ..LineEvidence::default() };
+                *evidence =
+                    LineEvidence { killed_by: std::mem::take(&mut evidence.killed_by), ..LineEvidence::default() };
             } else if let Err(reason) = &ended {
                 evidence.unknown = Some(if ran_out { OUT_OF_TIME.into() } else { pass.with_advice(reason) });
                 evidence.survivors.clear();
@@ -89,7 +93,7 @@ pub fn judge(
         }
         judged.ran_out |= ran_out;
     }
-judged.lines = entries.iter().filter_map(|it| it.evidence.state(it.file, it.code, request)).collect();
+    judged.lines = entries.iter().filter_map(|it| it.evidence.state(it.file, it.code, request)).collect();
     Ok(judged)
 }
 
@@ -97,16 +101,18 @@ judged.lines = entries.iter().filter_map(|it| it.evidence.state(it.file, it.code
 fn in_fair_order<'a>(files: &'a [PlannedFile], all_turns: &[Turn]) -> Vec<Entry<'a>> {
     let (mut entries, mut turns) = (vec![], HashMap::new());
     for PlannedFile { source: file, lines } in files {
-                let owners: Vec<_> = (0..all_turns.len()).filter(|at| all_turns[*at].files.contains(&file.path)).collect();
-for code in lines {
+        let owners: Vec<_> = (0..all_turns.len()).filter(|at| all_turns[*at].files.contains(&file.path)).collect();
+        for code in lines {
             let has_switch = !code.mutants.is_empty() || code.probe.is_some();
             let unknown = (has_switch && owners.is_empty())
                 .then(|| "no runner that can try mutants has tests for this file".into());
             let turn = turns.entry((&file.path, code.function)).or_insert(0);
             *turn += usize::from(!code.mutants.is_empty());
             let own_turns = if has_switch { owners.clone() } else { vec![] };
-            entries
-                .push((*turn, Entry { file, code, turns: own_turns, evidence: LineEvidence { unknown, ..Default::default() } }));
+            entries.push((
+                *turn,
+                Entry { file, code, turns: own_turns, evidence: LineEvidence { unknown, ..Default::default() } },
+            ));
         }
     }
     entries.sort_by_key(|(turn, _)| *turn);
@@ -166,7 +172,12 @@ impl Pass<'_> {
         let tasks = entries.iter().zip(&mutants).map(|(entry, mutants)| {
             let next = functions.len();
             let function = *functions.entry((&entry.file.path, entry.code.function)).or_insert(next);
-            Task { mutants, function, has_all_tests: self.turn.only.is_none(), is_last_chance: entry.turns.last() == Some(&position) }
+            Task {
+                mutants,
+                function,
+                has_all_tests: self.turn.only.is_none(),
+                is_last_chance: entry.turns.last() == Some(&position),
+            }
         });
         let tasks: Vec<_> = tasks.collect();
         let updated = Mutex::new(HashMap::new());
@@ -174,7 +185,8 @@ impl Pass<'_> {
             let Entry { file, code, evidence, .. } = &*entries[at];
             let mut evidence = with_results(evidence.clone(), code, results, &baseline, &trials);
             evidence.may_be_run_by_a_failed_test = evidence.may_be_run_by_a_failed_test.or(doubt.clone());
-            let line = evidence.state(file, code, request).filter(|_| tasks[at].is_last_chance || evidence.is_settled(code));
+            let line =
+                evidence.state(file, code, request).filter(|_| tasks[at].is_last_chance || evidence.is_settled(code));
             line.inspect(|line| (request.on_progress)(Progress::Judged(line)));
             locked(&updated).insert(at, evidence);
         });
@@ -189,10 +201,16 @@ impl Pass<'_> {
         let bound = || self.request.scenarios.iter().flat_map(|scenario| &scenario.tests);
         let reason = |test: &BaselineTest| {
             let said = text::shortened(&text::one_line(&test.failure), 300);
-            format!("`{}` fails in the scratch copy with no mutant on{}", test.name, if said.is_empty() { said } else { format!(" ({said})") })
+            format!(
+                "`{}` fails in the scratch copy with no mutant on{}",
+                test.name,
+                if said.is_empty() { said } else { format!(" ({said})") }
+            )
         };
         let mut failed = baseline.tests.iter().filter(|test| !test.passed);
-        let is_this_runners = |test: &TestResult| test.source.as_ref().is_some_and(|it| it.at.path.is_within(&self.configs[self.turn.runner].dir));
+        let is_this_runners = |test: &TestResult| {
+            test.source.as_ref().is_some_and(|it| it.at.path.is_within(&self.configs[self.turn.runner].dir))
+        };
         if baseline.tests.is_empty() && bound().any(|test| is_this_runners(test)) {
             return Err("no test ran in the scratch copy".into());
         }
@@ -228,7 +246,8 @@ fn with_results(
             None if code.probe == Some(Probe::Earlier(id)) => evidence.may_be_run |= tests.len() > 0,
             None => evidence.run_by.extend(tests.map(name_of)),
         }
-        evidence.may_be_run_by_a_failed_test = evidence.may_be_run_by_a_failed_test.or(baseline.doubted.get(&id).cloned());
+        evidence.may_be_run_by_a_failed_test =
+            evidence.may_be_run_by_a_failed_test.or(baseline.doubted.get(&id).cloned());
         evidence.is_watched = true;
     }
     for (id, result) in results {

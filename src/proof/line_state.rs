@@ -69,9 +69,9 @@ impl LineEvidence {
                     .as_deref()
                     .map_or_else(|| line(LineState::Unrun, BTreeSet::new()), untried),
             ),
-            _ if !self.killed_by.is_empty() => {
-                Some(code.untried_part.map_or_else(|| line(LineState::Held, self.killed_by.values().collect()), untried))
-            }
+            _ if !self.killed_by.is_empty() => Some(
+                code.untried_part.map_or_else(|| line(LineState::Held, self.killed_by.values().collect()), untried),
+            ),
             _ => code.without_mutants.map(|why| untried(if code.mutants.is_empty() { why } else { NONE_COMPILES })),
         }
     }

@@ -68,7 +68,9 @@ impl<'a> Trials<'a> {
         tests.sort_by_key(|(_, test)| test.took);
         let mut reached_by: HashMap<_, Vec<_>> = HashMap::new();
         for (position, test) in tests {
-            for id in &test.reached { reached_by.entry(*id).or_default().push(position); }
+            for id in &test.reached {
+                reached_by.entry(*id).or_default().push(position);
+            }
         }
         let (distrusted, kills, tried) = Default::default();
         Self { baseline, runner, cancel, reached_by, distrusted, kills, tried }
@@ -178,7 +180,8 @@ impl<'a> Trials<'a> {
     /// Behind a cache, only the first test that asks reaches a line. The later ones may be those that check the result.
     fn run_heirs(&self, id: MutantId, tests: &[usize]) -> Outcome {
         let (all, mut took) = (&self.baseline.tests, Duration::ZERO);
-        let heirs = self.runner.heirs_of(tests).into_iter().filter(|it| all[*it].passed && self.trust(*it) == Trust::Steady);
+        let heirs =
+            self.runner.heirs_of(tests).into_iter().filter(|it| all[*it].passed && self.trust(*it) == Trust::Steady);
         let fits = |test: &usize| {
             let is_early = took < TIME_FOR_HEIRS;
             took += all[*test].took;
@@ -256,7 +259,8 @@ mod tests {
         };
         let baseline = Baseline { tests: vec![test("first"), test("second")], ..Baseline::default() };
         let runner = Scripted(fails, AtomicUsize::new(0));
-        let tasks = [&[1], &[2], &[3]].map(|mutants| Task { mutants, function: 0, stops_at_a_survivor: true });
+        let tasks =
+            [&[1], &[2], &[3]].map(|mutants| Task { mutants, function: 0, is_last_chance: true, has_all_tests: true });
         let latest = Mutex::new(vec![MutantResult::Dropped; 3]);
         Trials::new(&baseline, &runner, cancel).run(&tasks, 1, &|at, line| locked(&latest)[at] = line[0].1.clone());
         latest.into_inner().unwrap()

@@ -22,27 +22,34 @@ pub struct Turn {
 /// First come each file's own runners with their nearest tests, then those with all, and then the runners of the
 /// packages that use the file's.
 pub fn plan(request: &ProofRequest, files: &[PlannedFile], runners: &Runners) -> Result<Vec<Turn>> {
-    let paths: Vec<_> = files.iter().filter(|file| !file.source.mutants.is_empty()).map(|file| &file.source.path).collect();
+    let paths: Vec<_> =
+        files.iter().filter(|file| !file.source.mutants.is_empty()).map(|file| &file.source.path).collect();
     let turns_by = |runners_of: &dyn Fn(&RepoPath) -> Vec<usize>| {
         let of_files: Vec<_> = paths.iter().map(|path| (*path, runners_of(path))).collect();
         let turn = |runner: usize| {
             let files = of_files.iter().filter(|(_, all)| all.contains(&runner)).map(|(path, _)| (*path).clone());
             Turn { runner, only: None, files: files.collect() }
         };
-        let can_try = |turn: &Turn| !turn.files.is_empty() && tool_of(runners.all[turn.runner].kind).mutants().is_some();
+        let can_try =
+            |turn: &Turn| !turn.files.is_empty() && tool_of(runners.all[turn.runner].kind).mutants().is_some();
         (0..runners.all.len()).map(turn).filter(can_try).collect::<Vec<_>>()
     };
     let own = turns_by(&|path| runners.owners(path));
     let others = if runners.all.len() > 1 { turns_by(&|path| runners.dependents(path)) } else { Vec::new() };
     let changes = request.repo.changes(request.base, request.tree, Renames::AsBothPaths)?;
     let bound = request.scenarios.iter().flat_map(|bound| &bound.tests).filter_map(|test| test.source.as_ref());
-    let touched: BTreeSet<_> = bound.map(|source| &source.at.path).chain(changes.iter().map(|change| &change.path)).collect();
+    let touched: BTreeSet<_> =
+        bound.map(|source| &source.at.path).chain(changes.iter().map(|change| &change.path)).collect();
     let nearest = |turn: &Turn| {
         let config = Some(&runners.all[turn.runner]).filter(|it| tool_of(it.kind).starts_quickly())?;
-        let is_own = |file: &&RepoPath| file.is_within(&config.dir) && is_written_for(config.kind, file) && is_test_file(file);
+        let is_own =
+            |file: &&RepoPath| file.is_within(&config.dir) && is_written_for(config.kind, file) && is_test_file(file);
         let subjects: BTreeSet<_> = turn.files.iter().map(subject).collect();
-        let (near, far): (BTreeSet<_>, BTreeSet<_>) =
-            runners.own_files().filter(is_own).cloned().partition(|it| touched.contains(it) || subjects.contains(subject(it)));
+        let (near, far): (BTreeSet<_>, BTreeSet<_>) = runners
+            .own_files()
+            .filter(is_own)
+            .cloned()
+            .partition(|it| touched.contains(it) || subjects.contains(subject(it)));
         let near: BTreeSet<_> = near.into_iter().filter(|file| file.file_name() != "conftest.py").collect();
         (!near.is_empty() && !far.is_empty()).then(|| Turn { only: Some(near), files: turn.files.clone(), ..*turn })
     };

@@ -118,7 +118,12 @@ pub fn judge(proof: &Proof, required: &RequiredProof) -> Check {
         Some(line) if totals.judged() == 0 => (Verdict::Uncertain, format!("no line could be judged: {}", cause(line))),
         _ if let Some(line) = untried.first().filter(|_| is_too_little_tried) => (
             Verdict::Uncertain,
-            format!("{required}, and untried ones count, such as {}:{}: {}; `exclude` leaves a file out", line.path, line.line, cause(line)),
+            format!(
+                "{required}, and untried ones count, such as {}:{}: {}; `exclude` leaves a file out",
+                line.path,
+                line.line,
+                cause(line)
+            ),
         ),
         Some(_) if !required.new_exclusions.is_empty() => (
             Verdict::Uncertain,
@@ -136,7 +141,8 @@ pub fn judge(proof: &Proof, required: &RequiredProof) -> Check {
     };
     let check = Check::new(CheckKind::Proof, "", verdict, format!("{totals}; {why}"));
     // A waiver of the weak lines must not also cover what was never judged.
-    let has_unlisted_failures = is_too_weak && (!totals.complete || !untried.is_empty() || !required.new_exclusions.is_empty());
+    let has_unlisted_failures =
+        is_too_weak && (!totals.complete || !untried.is_empty() || !required.new_exclusions.is_empty());
     Check { has_unlisted_failures, ..check.with(weak_lines(proof).filter(|_| is_too_weak).map(message)) }
 }
 

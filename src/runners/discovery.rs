@@ -139,10 +139,12 @@ impl Runners<'_> {
         let uses = |package: &Package, other: &Package| {
             // A member of a Go workspace need not name the others in its manifest.
             let is_go = package.manifest.file_name() == "go.mod";
-            let sources = self.tree.files.iter().filter(|it| is_go && it.extension() == "go" && it.is_within(&dir_of(package)));
+            let sources =
+                self.tree.files.iter().filter(|it| is_go && it.extension() == "go" && it.is_within(&dir_of(package)));
             let marks = [format!("\"{}\"", other.name), format!("\"{}/", other.name)];
             let mut texts = [&package.manifest].into_iter().chain(sources).filter_map(|it| self.tree.text(it));
-            package.manifest.file_name() == other.manifest.file_name() && texts.any(|text| marks.iter().any(|it| text.contains(it)))
+            package.manifest.file_name() == other.manifest.file_name()
+                && texts.any(|text| marks.iter().any(|it| text.contains(it)))
         };
         let mut next = 0;
         while let Some(other) = used.get(next).copied() {
@@ -151,7 +153,9 @@ impl Runners<'_> {
             used.extend(users);
             next += 1;
         }
-        let is_user = |runner: &RunnerConfig| is_written_for(runner.kind, file) && used.iter().skip(1).any(|it| dir_of(it) == runner.dir);
+        let is_user = |runner: &RunnerConfig| {
+            is_written_for(runner.kind, file) && used.iter().skip(1).any(|it| dir_of(it) == runner.dir)
+        };
         (0..self.all.len()).filter(|at| !owners.contains(at) && is_user(&self.all[*at])).collect()
     }
 }

@@ -124,7 +124,9 @@ impl EventFolder {
 
     fn in_folder(folder: TempFolder, files: &[(&str, &str)]) -> Result<Self, ToolError> {
         for (name, text) in files.iter().chain(&[("events", "")]) {
-            fs::write(folder.path().join(name), text)?;
+            let file = folder.path().join(name);
+            fs::create_dir_all(file.parent().unwrap_or(folder.path()))?;
+            fs::write(file, text)?;
         }
         Ok(Self { events: File::open(folder.path().join("events"))?, folder, unread: Vec::new() })
     }

@@ -60,7 +60,7 @@ impl<'a> Trial<'a> {
             cancel: &self.cancel,
         };
         let request = RunnerRequest {
-variables: &[],
+            variables: &[],
             env: &env,
             runner,
             all_runners: &Runners { tree, all: all.to_vec() },

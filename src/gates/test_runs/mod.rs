@@ -140,7 +140,7 @@ impl<'a> ScenarioTracker<'a> {
             _ => {}
         };
         let request = RunnerRequest {
-variables: &[],
+            variables: &[],
             env,
             runner: &runners.all[runner_index],
             all_runners: runners,

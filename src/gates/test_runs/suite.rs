@@ -53,7 +53,7 @@ pub fn run(
             }
         };
         let mut request = RunnerRequest {
-variables: &[],
+            variables: &[],
             env,
             runner,
             all_runners: &all_runners,

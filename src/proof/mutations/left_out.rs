@@ -12,7 +12,6 @@ use crate::source::lang::{Language, NotMutated};
 use crate::source::syntax::{SyntaxNode, parts};
 use crate::verdict::proof::{ASSERTION, LOGGING, RESOURCES};
 
-
 pub const PATTERN: &str = "the pattern on this line is not mutated";
 
 static LOGS: LazyLock<Regex> = LazyLock::new(|| {

@@ -12,10 +12,10 @@ use std::ops::{Range, RangeInclusive};
 
 use crate::base::RepoPath;
 use crate::runners::mutants::mutant::{Mutant, MutantId, Operator, SiteKind, SourceFile};
+use crate::source::lang::NotMutated;
 use crate::source::lang::{Language, Replacement};
 use crate::source::syntax::{Next, SyntaxNode, first_line, last_line};
 use crate::source::{Construct, Regions};
-use crate::source::lang::NotMutated;
 
 /// Each mutant repeats its site's code, so a long expression would grow with the square of its length.
 const LONGEST_SITE: usize = 4000;
@@ -263,7 +263,9 @@ impl Planner<'_> {
                 mutants: facts.mutations.into_iter().map(&mut add).collect(),
                 probe,
                 untried_part: facts.untried_part,
-without_mutants: facts.untried_part.or((!has_changed_body).then(|| facts.left_out.unwrap_or(NO_MUTATION))),
+                without_mutants: facts
+                    .untried_part
+                    .or((!has_changed_body).then(|| facts.left_out.unwrap_or(NO_MUTATION))),
             });
         }
         (mutants, lines)

@@ -134,10 +134,7 @@ fn files_are_ranked_by_findings_then_the_proof_then_their_kind() {
         "edited".into(),
         Some(Exhibit::File { path: "tests/found.rs".into() }),
     )];
-    let list = list_with(
-        &files,
-        ReadingFacts { findings: &findings, proof: &proof, ..ReadingFacts::default() },
-    );
+    let list = list_with(&files, ReadingFacts { findings: &findings, proof: &proof, ..ReadingFacts::default() });
     use Attention::*;
     let ranks: Vec<_> = list.files.iter().map(|file| file.attention).collect();
     assert_eq!(ranks, [Finding, LooseOrUnrun, Code, Code, OtherFile, Test, Code, Generated, Generated]);

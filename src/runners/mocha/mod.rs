@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::events::EventFolder;
+use super::mutants::baseline::Prepare;
 use super::node::Node;
 use super::node::steps::{self, StepLauncher};
 use super::report::TestReport;
@@ -10,7 +11,6 @@ use super::scripts::{Step, program_name, quoted};
 use super::tool::TestTool;
 use super::{Query, RunnerRequest, Runners, ToolError, follow, origins};
 use crate::base::RepoPath;
-use super::mutants::baseline::Prepare;
 
 const REPORTER: (&str, &str) = ("mocha.cjs", include_str!("plugin/mocha.cjs"));
 /// Only a test that runs in the reporter's own process can be left out, or be seen to hang.
@@ -51,12 +51,12 @@ impl TestTool for Mocha {
     }
 
     fn starts_quickly(&self) -> bool {
-true
-}
+        true
+    }
 
     fn mutants(&self) -> Option<Prepare> {
-Some(super::node::mutants::prepare_cold)
-}
+        Some(super::node::mutants::prepare_cold)
+    }
 
     fn version_command(&self, request: &RunnerRequest) -> Result<Option<Command>, ToolError> {
         Node::Jest.version_command(request)

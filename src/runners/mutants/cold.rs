@@ -61,7 +61,14 @@ pub fn prepare<'a>(
         for TestResult { id, name, verdict, message, .. } in ran {
             runner.tests.push((id.clone(), file.clone(), run.took));
             let passed = verdict == Verdict::Pass && run.error.is_none();
-            baseline.tests.push(BaselineTest { id, name, passed, failure: message, took, reached: run.reached.clone() });
+            baseline.tests.push(BaselineTest {
+                id,
+                name,
+                passed,
+                failure: message,
+                took,
+                reached: run.reached.clone(),
+            });
         }
         if let Some(error) = run.error {
             doubt_files_of(&run.reached, setup.files, &error.cause, &mut baseline);

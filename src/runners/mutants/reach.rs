@@ -1,6 +1,6 @@
 //! Which switches a run has reached, and how far its result can be believed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::baseline::{Baseline, Outcome, Reason};
 use super::mutant::{MutantId, SourceFile};

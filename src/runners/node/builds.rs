@@ -30,8 +30,13 @@ pub fn bring_up_to_date(request: &RunnerRequest, own: &BTreeMap<String, RepoPath
     let packages = own.iter().map(|(name, dir)| (name.as_str(), package(dir))).collect();
     let mut builder = Builder { request, packages, seen: BTreeMap::new(), built_in: BTreeSet::new() };
     // The runner of one member needs only that, and what it depends on.
-    let member = own.iter().find(|(_, dir)| **dir == request.runner.dir && own.values().all(|it| it == *dir || !it.is_within(dir)));
-    member.map_or(own.keys().collect(), |(name, _)| vec![name]).into_iter().try_for_each(|name| builder.visit(name).map(drop))
+    let member = own
+        .iter()
+        .find(|(_, dir)| **dir == request.runner.dir && own.values().all(|it| it == *dir || !it.is_within(dir)));
+    member
+        .map_or(own.keys().collect(), |(name, _)| vec![name])
+        .into_iter()
+        .try_for_each(|name| builder.visit(name).map(drop))
 }
 
 fn manifest_in(request: &RunnerRequest, dir: &RepoPath) -> Value {
@@ -83,7 +88,12 @@ impl<'a> Builder<'a> {
         let paths: BTreeSet<_> = folders.map(|folder| format!("./{folder}")).collect();
         let tests = tree.files.iter().filter(|file| file.is_within(dir) && is_test_file(file) && may_hold_tests(file));
         let is_own = *dir == self.request.runner.dir;
-        let names_itself = || tests.clone().filter_map(|file| tree.text(file)).any(|text| ["\"", "'"].iter().any(|quote| text.contains(&format!("{quote}{name}"))));
+        let names_itself = || {
+            tests
+                .clone()
+                .filter_map(|file| tree.text(file))
+                .any(|text| ["\"", "'"].iter().any(|quote| text.contains(&format!("{quote}{name}"))))
+        };
         is_imported(self.request, name, dir) && (!is_own || names_itself())
             || tests.filter_map(|file| tree.text(file)).any(|text| paths.iter().any(|path| text.contains(path)))
     }

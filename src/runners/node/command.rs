@@ -13,10 +13,13 @@ use crate::runners::scripts::Step;
 use crate::runners::{RunnerRequest, ToolError, origins};
 use crate::settings::RunnerKind;
 
-pub const PLUGIN: [(&str, &str); 13] = [
+const VITEST_REPORTER: &str = "node_modules/reporter.mjs";
+
+pub const PLUGIN: [(&str, &str); 14] = [
     ("events.cjs", include_str!("plugin/events.cjs")),
     ("switch.cjs", include_str!("plugin/switch.cjs")),
     ("orders.cjs", include_str!("plugin/orders.cjs")),
+    (VITEST_REPORTER, include_str!("plugin/vitest-entry.mjs")),
     ("vitest.mjs", include_str!("plugin/vitest.mjs")),
     ("vitest-tasks.cjs", include_str!("plugin/vitest-tasks.cjs")),
     ("vitest-orders.mjs", include_str!("plugin/vitest-orders.mjs")),
@@ -70,7 +73,7 @@ impl<'a> NodeLauncher<'a> {
         // A threshold is set for all of the project's tests together.
         let keeps_coverage = matches!(load, Load::Suite) && request.inner_runner_dirs().next().is_none();
         if request.runner.kind == RunnerKind::Vitest {
-            command.args(["--run", &format!("--reporter={}", reporter("vitest.mjs"))]);
+            command.args(["--run", &format!("--reporter={}", reporter(VITEST_REPORTER))]);
         } else {
             // `--ci` keeps it from writing the snapshot that it then compares with.
             command.args([

@@ -47,8 +47,8 @@ impl TestTool for Node {
     }
 
     fn starts_quickly(&self) -> bool {
-true
-}
+        true
+    }
 
     fn mutants(&self) -> Option<Prepare> {
         Some(mutants::prepare)

@@ -49,8 +49,8 @@ impl<'a> Packages<'a> {
             elsewhere.extend([(path, dir.clone()), (real, dir.clone())]);
         }
         if !request.is_for_a_mutant() {
-builds::bring_up_to_date(request, &own)?;
-}
+            builds::bring_up_to_date(request, &own)?;
+        }
         // jest reads every file beneath its root, and so those of a worktree that lies there.
         let others = origins::other_checkouts(request.env).into_iter().filter(|other| !other.starts_with(&root));
         let suspects: Vec<_> = others.chain(elsewhere.keys().cloned()).collect();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use super::events::EventFolder;
+use super::mutants::baseline::Prepare;
 use super::node::steps::{self, StepLauncher};
 use super::node::{self, Node};
 use super::report::TestReport;
@@ -13,7 +14,6 @@ use super::{Query, RunnerRequest, Runners, ToolError, follow, is_written_for, or
 use crate::base::{RepoPath, process};
 use crate::settings::RunnerKind;
 use crate::source::is_test_file;
-use super::mutants::baseline::Prepare;
 
 const PLUGIN: (&str, &str) = ("node-test.cjs", include_str!("plugin/node-test.cjs"));
 /// Coverage is off, since a few tests need not cover the whole project. A test writes no snapshot that it then matches.
@@ -49,12 +49,12 @@ impl TestTool for NodeTest {
     }
 
     fn starts_quickly(&self) -> bool {
-true
-}
+        true
+    }
 
     fn mutants(&self) -> Option<Prepare> {
-Some(super::node::mutants::prepare_cold)
-}
+        Some(super::node::mutants::prepare_cold)
+    }
 
     fn version_command(&self, _: &RunnerRequest) -> Result<Option<Command>, ToolError> {
         let mut command = process::command("node");

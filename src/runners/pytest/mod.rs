@@ -44,8 +44,8 @@ impl TestTool for Pytest {
     }
 
     fn starts_quickly(&self) -> bool {
-true
-}
+        true
+    }
 
     fn mutants(&self) -> Option<Prepare> {
         Some(mutants::prepare)

@@ -55,8 +55,8 @@ impl TestTool for Unittest {
 
     /// pytest runs unittest's tests as they are, so a proof uses it where it is installed.
     fn starts_quickly(&self) -> bool {
-true
-}
+        true
+    }
 
     fn mutants(&self) -> Option<Prepare> {
         Some(super::pytest::mutants::prepare_for_unittest)

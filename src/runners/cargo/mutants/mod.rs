@@ -45,7 +45,7 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let in_build = switches.iter().filter(|(_, switch)| switch.mutants.iter().any(|id| run_in_build.contains(id)));
     let out_of_reach: BTreeMap<_, _> = detached.chain(in_build.map(|(id, _)| (*id, RUNS_IN_BUILD))).collect();
 
-    let mut baseline = Baseline { tests: vec![], dropped: left_out.dropped, unjudged: left_out.suspects };
+    let mut baseline = Baseline { dropped: left_out.dropped, unjudged: left_out.suspects, ..Baseline::default() };
     let mut known = vec![];
     for (at, run) in runs.iter().enumerate().filter(|(_, run)| run.verdict != Verdict::Skip) {
         let (test, passed) = (processes.test(at), run.verdict == Verdict::Pass);

@@ -198,9 +198,11 @@ impl MutantRunner for WarmRunner<'_> {
 
     fn heirs_of(&self, tests: &[usize]) -> Vec<usize> {
         let (all, Some(&first)) = (&self.plain.tests, tests.iter().min()) else { return Vec::new() };
-        let (units, files): (HashSet<_>, HashSet<_>) = tests.iter().map(|test| (all[*test].0, &all[*test].1.file)).unzip();
+        let (units, files): (HashSet<_>, HashSet<_>) =
+            tests.iter().map(|test| (all[*test].0, &all[*test].1.file)).unzip();
         let own: HashSet<_> = tests.iter().collect();
-        let mut heirs: Vec<_> = (first..all.len()).filter(|at| units.contains(&all[*at].0) && !own.contains(at)).collect();
+        let mut heirs: Vec<_> =
+            (first..all.len()).filter(|at| units.contains(&all[*at].0) && !own.contains(at)).collect();
         heirs.sort_by_key(|at| !files.contains(&all[*at].1.file));
         heirs
     }

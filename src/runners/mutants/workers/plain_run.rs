@@ -10,9 +10,9 @@ use crate::runners::ToolError;
 use crate::runners::events::{Ended, Event, ReportedTest, Scope};
 use crate::runners::mutants::baseline::{Baseline, BaselineTest};
 use crate::runners::mutants::mutant::{MutantId, SourceFile};
+use crate::runners::mutants::reach::doubt_files_of;
 use crate::runners::mutants::reach::{LOADING, STARTING, doubt_unreached_files, reached_in};
 use crate::verdict::Verdict;
-use crate::runners::mutants::reach::doubt_files_of;
 
 const RUNS_AT_START: &str = "this line runs while the test tool starts, as a plugin or a global set-up does, \
                              and no mutation is tried there";

@@ -11,14 +11,14 @@ use super::packages::Packages;
 use crate::runners::ToolError;
 use crate::runners::events::EventFolder;
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
+use crate::runners::mutants::cold;
+use crate::runners::mutants::mutant::MutantId;
 use crate::runners::mutants::reach::NO_SWITCH;
 use crate::runners::mutants::workers::{Loading, Pool, WarmRunner};
 use crate::settings::RunnerKind;
-use crate::runners::mutants::cold;
-use crate::runners::mutants::mutant::MutantId;
 
 pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-        let (request, mut baseline) = (setup.request, Baseline::default());
+    let (request, mut baseline) = (setup.request, Baseline::default());
     // The switches come first, so that a package that is imported through its build has them too.
     let (runtime, left_out) = write_switches(setup)?;
     let folder = runtime.path().canonicalize()?;
@@ -26,7 +26,7 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let script = test_steps(request.env.tree, &request.runner.dir.join("package.json"));
     let step = script.iter().find(|step| settings_of(step, request).is_some());
     let tool = Arc::new(NodeLauncher::new(request, Arc::new(Packages::new(request)?), step));
-let shared = Arc::clone(&tool);
+    let shared = Arc::clone(&tool);
     let command = move || {
         let mut command = shared.command(&folder, Load::Mutants)?;
         if request.runner.kind == RunnerKind::Jest {

@@ -1,7 +1,7 @@
 // Reads jest's result of one test.
 const { places } = require('./events.cjs');
 
-const testOf = (file, result) => ({ file: file.path, parts: [...result.ancestorTitles, result.title] });
+const testOf = (file, result) => ({ file: file.path, parts: [...result.ancestorTitles, result.title].map(String) });
 
 function outcome(result) {
   const output = result.failureMessages.join('\n');

@@ -24,7 +24,8 @@ export default class {
     // A snapshot that the run itself writes proves nothing.
     vitest.config.snapshotOptions.updateSnapshot = 'none';
     const ownRunners = {};
-    for (const { config } of vitest.projects) {
+    for (const { config, vite, server } of vitest.projects) {
+      (vite ?? server).config.server.fs.allow.push(RUNNER);
       ownRunners[config.name ?? ''] = config.runner;
       config.runner = RUNNER;
     }

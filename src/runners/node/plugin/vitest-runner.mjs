@@ -1,16 +1,17 @@
 // Runs in vitest's test process. After a file it waits for the next order, and if that order can share this process,
 // adds its file to those that vitest is going through.
-import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
 import * as vitest from 'vitest';
 
+// For a DOM environment, vite replaces the modules of Node that it can see with empty ones.
+const load = (name) => import(/* @vite-ignore */ name);
+const { createRequire } = await load('node:module');
+const { dirname } = await load('node:path');
 const settings = JSON.parse(process.env.SPECDECK_VITEST);
 const require = createRequire(settings.orders);
 const orders = require('./orders.cjs');
 const { isOn } = require('./switch.cjs');
 const { isAboutOldSnapshots, outcome, testsIn, text } = require('./vitest-tasks.cjs');
 const worker = globalThis.__vitest_worker__;
-const load = (name) => import(/* @vite-ignore */ name);
 const ownRunner = settings.ownRunners[worker.config.name ?? ''];
 const Base = ownRunner ? (await load(ownRunner)).default : (vitest.TestRunner ?? (await load('vitest/runners')).VitestTestRunner);
 

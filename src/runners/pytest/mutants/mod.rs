@@ -7,15 +7,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::command::{PytestLauncher, SWITCH_FILE, plugin_folder};
+use crate::runners::Selection;
 use crate::runners::ToolError;
 use crate::runners::events::Event;
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
+use crate::runners::mutants::cold;
 use crate::runners::mutants::mutant::SourceFile;
 use crate::runners::mutants::reach::NO_SWITCH;
 use crate::runners::mutants::workers::{Loading, Pool, Report, WarmRunner};
 use crate::settings::RunnerKind;
-use crate::runners::Selection;
-use crate::runners::mutants::cold;
 
 const UNPARSABLE: &str = "the tests' Python cannot compile this file";
 
@@ -24,7 +24,9 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let tool = Arc::new(PytestLauncher::new(setup.request)?);
     let (shared, folder) = (Arc::clone(&tool), runtime.path().to_owned());
     let files: Vec<_> = match setup.request.selection {
-        Selection::Only(ids) => setup.request.files_of(ids).iter().map(|file| setup.request.env.tree.root.join(file)).collect(),
+        Selection::Only(ids) => {
+            setup.request.files_of(ids).iter().map(|file| setup.request.env.tree.root.join(file)).collect()
+        }
         _ => Vec::new(),
     };
     let command = move || shared.command(&folder, &files);

@@ -21,8 +21,10 @@ fn merged((body, code): (Node, &str), (new_body, tests): (Node, &str), depth: us
     let new_items = items(new_body, tests);
     let (mut text, mut at) = (String::new(), body.start_byte());
     // A macro is known only beneath its definition, so those of the tests go before the first item.
-    let is_macro = |item: &AttributedItem| item.node.kind() == "macro_definition" || tests[item.range()].contains("#[macro_use]");
-    let (macros, others): (Vec<_>, Vec<_>) = new_items.iter().filter(|item| item.is_test_code()).partition(|item| is_macro(item));
+    let is_macro =
+        |item: &AttributedItem| item.node.kind() == "macro_definition" || tests[item.range()].contains("#[macro_use]");
+    let (macros, others): (Vec<_>, Vec<_>) =
+        new_items.iter().filter(|item| item.is_test_code()).partition(|item| is_macro(item));
     let mut macros = macros.into_iter();
     for item in items(body, code) {
         if macros.len() > 0 && !["inner_attribute_item", "line_comment", "block_comment"].contains(&item.node.kind()) {

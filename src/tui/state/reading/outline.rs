@@ -164,9 +164,7 @@ impl Outline {
         part.tree_line = self.tree.len();
         self.tree.push(TreeLine::File(index));
 
-        let starts_open = |attention: Attention, is_viewed: bool| {
-            !is_viewed && attention.needs_person()
-        };
+        let starts_open = |attention: Attention, is_viewed: bool| !is_viewed && attention.needs_person();
         let part_starts_open = starts_open(part.attention, part.is_viewed);
         part.is_open = folds.is_open.get(&file.mark).copied().unwrap_or(part_starts_open);
         let heading = Spot { part: index, hunk: None, row: None };

@@ -89,7 +89,7 @@ impl ReadingDocument<'_> {
             left.push(cx.span(format!("  {state}"), StyleName::Muted));
         }
         if is_scenario && starts_section {
-            left.push(cx.span(format!("  {}", section_title(&part.section, self.list)), StyleName::Accent));
+            left.push(cx.span(format!("  {}", section_title(&part.section)), StyleName::Accent));
         }
         let fill = if part.is_open { "━" } else { "─" };
         let mut lines = vec![self.ruled(cx, left, fill, sizes(cx, listed, part.hunks.iter().copied()))];
@@ -116,7 +116,13 @@ impl ReadingDocument<'_> {
             cx.span(if is_open { "  @@ " } else { "▸ @@ " }, StyleName::Accent),
             cx.span(name, if is_open { StyleName::Accent } else { StyleName::Muted }),
         ];
-        let state = if one.is_viewed { "viewed " } else if one.hunk.is_test { "test " } else { "" };
+        let state = if one.is_viewed {
+            "viewed "
+        } else if one.hunk.is_test {
+            "test "
+        } else {
+            ""
+        };
         let mut right = vec![cx.span(if is_open { state.trim_end() } else { state }, StyleName::Muted)];
         right.extend(sizes(cx, listed, [hunk].into_iter().filter(|_| !is_open)));
         let mut lines = vec![self.ruled(cx, left, "┄", right)];

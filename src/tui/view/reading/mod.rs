@@ -12,7 +12,7 @@ use super::{diff_proof, layout};
 use crate::base::RepoPath;
 use crate::base::text::count;
 use crate::review::reading::diff::WhiteSpace;
-use crate::review::reading::{Attention, ListedFile, ProofCounts, ReadingList};
+use crate::review::reading::{Attention, ListedFile, ProofCounts};
 use crate::tui::message::{Answer, Pane};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::reading::OutlineSection;
@@ -132,7 +132,7 @@ fn proof_totals(cx: &RenderContext, page: &Page, room: usize) -> Spans {
     totals
 }
 
-fn section_title<'a>(section: &'a OutlineSection, list: &ReadingList) -> &'a str {
+fn section_title(section: &OutlineSection) -> &str {
     match section {
         OutlineSection::Attention(Attention::Noted) => "Your notes",
         OutlineSection::Attention(Attention::Finding) => "Read first",

@@ -27,7 +27,7 @@ fn line(cx: &RenderContext, page: &Page, list: &ReadingList, line: TreeLine, wid
     let part = &page.reading.outline.parts[part];
     let (file, listed) = list.file(part.file);
     match line {
-        TreeLine::Section(_) => rule(cx.theme, cx.span(section_title(&part.section, list), StyleName::Title), width),
+        TreeLine::Section(_) => rule(cx.theme, cx.span(section_title(&part.section), StyleName::Title), width),
         TreeLine::Folder(_) => {
             // The end of a long path says more than its start.
             let folder = folder_of(file);
