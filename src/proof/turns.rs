@@ -35,7 +35,7 @@ pub fn plan(request: &ProofRequest, files: &[PlannedFile], runners: &Runners) ->
         (0..runners.all.len()).map(turn).filter(can_try).collect::<Vec<_>>()
     };
     let own = turns_by(&|path| runners.owners(path));
-    let others = if runners.all.len() > 1 { turns_by(&|path| runners.dependents(path)) } else { Vec::new() };
+    let others = turns_by(&|path| runners.dependents(path));
     let changes = request.repo.changes(request.base, request.tree, Renames::AsBothPaths)?;
     let bound = request.scenarios.iter().flat_map(|bound| &bound.tests).filter_map(|test| test.source.as_ref());
     let touched: BTreeSet<_> =

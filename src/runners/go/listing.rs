@@ -127,7 +127,7 @@ pub fn module_name(manifest: &str) -> Option<String> {
 
 /// Names a package's folder on Go's command line.
 pub fn package_argument(request: &RunnerRequest, folder: &RepoPath) -> std::path::PathBuf {
-    std::path::Path::new(".").join(folder.as_ref().strip_prefix(&request.runner.dir).unwrap_or(folder.as_ref()))
+    std::path::Path::new(".").join(RepoPath::relative(&request.dir(), &request.env.tree.root.join(folder)))
 }
 
 struct Files<'a> {

@@ -34,6 +34,12 @@ function reset() {
 }
 
 export default class extends Base {
+  // vitest 3 goes through a copy of the list of files. An order that is not taken here gets a new process.
+  async onBeforeCollect(paths) {
+    if (!orders.running()) orders.take();
+    await super.onBeforeCollect?.(paths);
+  }
+
   async onBeforeRunFiles(files) {
     await super.onBeforeRunFiles?.(files);
     const tests = [...testsIn(files[0])];
@@ -66,7 +72,6 @@ export default class extends Base {
     orders.finish(false);
     const next = orders.next();
     if (!canTake(next)) return;
-    orders.take();
     reset();
     [order, run] = [next, new orders.Run(next)];
     const [first] = worker.ctx.files;
