@@ -170,6 +170,21 @@ def report_live(repository: Repository) -> None:
     print(f"from starting `lifecycle` to its lane showing it: {statistics.median(times):.0f} ms", flush=True)
 
 
+def report_branches(repository: Repository) -> None:
+    for n in range(200):
+        repository.git("switch", "-q", "-c", f"topic-{n}", "main")
+        repository.write(f"data/{n}/file.txt", "changed\n")
+        repository.git("commit", "-q", "-a", "-m", f"Change {n}")
+    repository.git("switch", "-q", "main")
+    times = []
+    for _ in range(STARTS):
+        session = Session(repository)
+        times.append(session.wait_for(b"topic-"))
+        with session.open():
+            pass
+    print(f"the inbox with 200 branches: {statistics.median(times):.0f} ms", flush=True)
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -198,6 +213,7 @@ def main() -> None:
             report_start(f"100 contracts, {files:,} changed files", small)
         small.git("clean", "-q", "-f")
         report_live(small)
+        report_branches(Repository(binary, Path(scratch, "branches"), 200))
 
 
 if __name__ == "__main__":

@@ -157,3 +157,20 @@ func TestProgram(t *testing.T) {
     prove_as_marked(&repo, &["count/count.go", "cmd/main.go"]);
     assert_no_process_is_left(&repo);
 }
+
+#[test]
+#[ignore = "needs go"]
+fn the_tests_of_another_module_of_the_workspace_hold_a_line() {
+    let test = "package app\n\nimport (\n\t\"testing\"\n\n\t\"shop/lib\"\n)\n\nfunc TestWorks(t *testing.T) {\n\tif lib.Fee(20) != 45 {\n\t\tt.Fatal()\n\t}\n}\n";
+    let base = [
+        ("go.work", "go 1.21\n\nuse (\n\t./lib\n\t./app\n)\n"),
+        ("lib/go.mod", "module shop/lib\n\ngo 1.21\n"),
+        ("app/go.mod", "module shop/app\n\ngo 1.21\n"),
+    ];
+    let code = "package lib\n\nfunc Fee(total int) int {\n\treturn total*2 + 5 // held\n}\n";
+    let repo = project("TestWorks", &base, &[("lib/fee.go", code), ("app/fee_test.go", test)]);
+    prove_as_marked(
+        &repo.with("../config/go/env", &format!("GOCACHE={}/go\n", env!("CARGO_TARGET_TMPDIR"))),
+        &["lib/fee.go"],
+    );
+}

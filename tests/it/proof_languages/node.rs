@@ -1,7 +1,7 @@
 //! vitest and jest. `SPECDECK_TEST_NODE_MODULES` names a `node_modules` folder that has both.
 
 use super::{assert_no_process_is_left, project, prove_as_marked};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{SPEC, Sandbox, items};
 
 fn node(tool: &str, work: &[(&str, &str)]) -> Sandbox {
     let manifest = format!(r#"{{"scripts": {{"test": "{tool}"}}}}"#);
@@ -150,4 +150,42 @@ fn what_an_earlier_mutant_left_in_vitest_holds_nothing() {
 #[ignore = "needs jest"]
 fn what_an_earlier_mutant_left_in_jest_holds_nothing() {
     leftovers_hold_nothing("jest");
+}
+
+const FEE: &str = "exports.fee = (total) => total * 2 + 5 // held\nexports.days = (total) => total / 7 + 3 // loose\n";
+
+/// `SPECDECK_TEST_OLDER_TOOLS` names a folder with a project for each older release, such as `vitest@3.2.4`.
+#[test]
+#[ignore = "needs vitest, jest and jsdom"]
+fn each_release_of_vitest_and_jest_runs_and_proves() {
+    let older = std::fs::read_dir(std::env::var("SPECDECK_TEST_OLDER_TOOLS").unwrap()).unwrap();
+    let mut folders: Vec<_> = older.map(|it| it.unwrap().path().join("node_modules")).collect();
+    assert!(!folders.is_empty());
+    folders.push(std::env::var("SPECDECK_TEST_NODE_MODULES").unwrap().into());
+    for modules in folders {
+        let (tool, check) =
+            if modules.join("vitest").exists() { ("vitest", "document.title = 'a'") } else { ("jest", "") };
+        let tests = format!(
+            "const shop = require('./shop.js')\ntest('runs', () => {{ shop.days(1); {check} }})\n\
+             test('works', () => expect(shop.fee(20)).toBe(45))"
+        );
+        let repo = node(tool, &[("shop.js", FEE), ("shop.test.js", &tests)]);
+        repo.write("vitest.config.mjs", "export default { test: { globals: true, environment: 'jsdom' } }");
+        repo.sh(&format!("ln -sfn '{}' node_modules", modules.display()));
+        let proof = repo.json(&["prove", SPEC, "--jobs", "1"]);
+        let states: Vec<_> = items(&proof["lines"]).map(|line| &line["state"]).collect();
+        assert_eq!(states, ["held", "loose"], "{}: {proof}", modules.display());
+    }
+}
+
+#[test]
+#[ignore = "needs mocha"]
+fn mocha_and_nodes_own_runner_prove_with_a_process_for_each_mutant() {
+    for (script, import) in [("mocha", ""), ("node --test", "const { it } = require('node:test')")] {
+        let tests = format!(
+            "{import}\nconst shop = require('../shop.js')\n\
+             it('works', () => {{ shop.days(1); require('assert').equal(shop.fee(20), 45) }})"
+        );
+        prove_as_marked(&node(script, &[("shop.js", FEE), ("test/shop.test.js", &tests)]), &["shop.js"]);
+    }
 }

@@ -146,3 +146,29 @@ fn a_module_whose_tests_do_not_load_is_not_called_unrun() {
     ]);
     prove_as_marked(&repo, &["shop.py"]);
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn each_changed_part_of_a_python_line_is_tried() {
+    let code = r#"import contextlib
+
+class Cart:
+    def __init__(self, total):
+        self.total = total  # held
+        self.note = total  # loose
+
+def quiet(values):
+    with contextlib.suppress(KeyError):  # loose
+        return values["a"]  # held
+"#;
+    let tests = "import shop\ndef test_works():\n    cart = shop.Cart(4)\n    cart.note\n    assert cart.total == 4 and shop.quiet({'a': 2}) == 2\n";
+    prove_as_marked(&python(&[("shop.py", code), ("test_shop.py", tests)]), &["shop.py"]);
+}
+
+#[test]
+fn unittest_proves_with_a_process_for_each_mutant() {
+    let code = "def fee(total):\n    return total * 2 + 5  # held\ndef days(total):\n    return total + 3  # loose\n";
+    let tests = "import unittest, shop\nclass T(unittest.TestCase):\n    def test_works(self):\n        shop.days(1)\n        self.assertEqual(shop.fee(20), 45)\n";
+    let base = [("specdeck.toml", "[[runners]]\nkind = \"unittest\"\n")];
+    prove_as_marked(&project("test_works", &base, &[("shop.py", code), ("test_shop.py", tests)]), &["shop.py"]);
+}
