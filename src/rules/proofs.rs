@@ -199,7 +199,9 @@ mod tests {
     fn a_required_proof_passes_only_if_it_is_complete_and_enough_is_held() {
         let required = RequiredProof { share: 0.75, new_exclusions: vec![] };
         for (states, complete, expected) in [
-            (&[Held, Held, Held, Loose, Untried][..], true, Verdict::Pass),
+            (&[Held, Held, Held, Loose][..], true, Verdict::Pass),
+            (&[Held, Held, Held, Untried], true, Verdict::Pass),
+            (&[Held, Held, Held, Loose, Untried], true, Verdict::Uncertain),
             (&[], true, Verdict::Pass),
             (&[Held, Held, Unrun], true, Verdict::Fail),
             (&[Held, Loose, Untried], false, Verdict::Fail),

@@ -79,7 +79,7 @@ fn the_stamp_says_what_the_reviewer_saw_of_the_proof() {
 #[test]
 fn a_required_proof_lists_the_weak_lines_until_the_tests_hold_them() {
     let repo = weakly_tested("[proof]\nrequire = 0.9\n");
-    assert_holds(&repo.ok(&["contract", SPEC]), "the tests must hold 90% of the judged lines");
+    assert_holds(&repo.ok(&["contract", SPEC]), "the tests must hold 90% of the changed lines");
     let summary = repo.red(&[], "[proof]")["failure_summary"].to_string();
     assert_holds(&summary, "src/lib.rs:3: unrun: no test runs it");
     assert_holds(&summary, "src/lib.rs:6: loose: all tests still pass");

@@ -332,6 +332,7 @@ impl Language for Script {
         let is_declaration = match at.kind() {
             "interface_declaration" | "type_alias_declaration" | "enum_declaration" | "ambient_declaration" => true,
             "decorator" => true,
+            "export_statement" => return self.left_out(SyntaxNode { node: at.child("declaration")?, ..at }),
             // A directive, such as `"use strict"`.
             "expression_statement" => at.node.named_child(0).is_some_and(|only| only.kind() == "string"),
             _ => false,

@@ -96,7 +96,7 @@ impl Rig {
 }
 
 #[test]
-fn the_reading_list_opens_on_loose_lines_and_folds_what_is_held() {
+fn the_reading_list_opens_on_loose_lines_and_folds_nothing_that_is_held() {
     assert_snapshot!(Rig::new(proved()).press("G d").screen());
 }
 
@@ -109,7 +109,8 @@ fn a_narrow_screen_gives_the_diff_all_its_width() {
 fn one_key_visits_all_that_needs_a_person_in_order() {
     let mut rig = Rig::new(proved());
     rig.press("G a n").is_at("~+     total >= 100").press("n").is_at("○+     ledger::write");
-    rig.shows("no test runs this line").press("n").shows("╭ README.md").press("n").shows("╭ tests/fees.rs");
+    rig.shows("no test runs this line").press("n").is_at("fn fee").press("n").shows("╭ src/cart.rs");
+    rig.press("n").shows("╭ README.md").press("n").shows("╭ tests/fees.rs");
     rig.press("n").shows("Back at the first").is_at("total >= 100").press("N").shows("╭ tests/fees.rs");
 }
 
@@ -129,16 +130,16 @@ fn the_key_for_the_next_thing_skips_no_line_of_a_long_hunk() {
 #[test]
 fn marking_folds_moves_on_and_counts_down() {
     let mut rig = Rig::new(proved());
-    rig.press("G a n").shows("0/5 viewed · 10 lines left").press("m").lacks("total >= 100").is_at("ledger::write");
-    rig.shows("0/5 viewed · 6 lines left").press("m").shows("1/5 viewed · 3 lines left");
-    rig.press("m m").shows("3/5 viewed · nothing left").shows("Nothing is left to read");
-    assert_eq!(rig.effects.iter().filter(|effect| matches!(effect, Effect::SaveMarks(_))).count(), 4);
-    rig.press("a a").shows("3 of 5 files; 2 more held or generated").lacks("not viewed");
+    rig.press("G a n").shows("0/5 viewed · 16 lines left").press("m").lacks("total >= 100").is_at("ledger::write");
+    rig.shows("0/5 viewed · 12 lines left").press("m m").shows("1/5 viewed · 4 lines left");
+    rig.press("m m m").shows("4/5 viewed · nothing left").shows("Nothing is left to read");
+    assert_eq!(rig.effects.iter().filter(|effect| matches!(effect, Effect::SaveMarks(_))).count(), 6);
+    rig.press("a a").shows("4 of 5 files; 1 more generated").lacks("not viewed");
 }
 
 #[test]
 fn the_approval_dialog_says_what_was_not_viewed() {
-    Rig::new(proved()).press("G d m a a").shows("not viewed: 3 changed lines in 2 files").shows("1 of 5 files");
+    Rig::new(proved()).press("G d m a a").shows("not viewed: 4 changed lines in 3 files").shows("1 of 5 files");
 }
 
 #[test]
@@ -150,9 +151,9 @@ fn a_mark_that_cannot_be_saved_is_taken_back() {
 }
 
 #[test]
-fn held_code_opens_on_a_key_and_names_its_tests_and_scenario() {
+fn held_code_is_shown_and_names_its_tests_and_scenario() {
     let mut rig = Rig::new(proved());
-    rig.press("G d enter j").lacks("total / rate").press("enter j j").is_at("●+     let rate").press("j");
+    rig.press("G d enter j").shows("total / rate").press("j j").is_at("●+     let rate").press("j");
     rig.shows("held by charges for \"A fee is charged\"");
     rig.lacks("checksum").press("G enter").shows("checksum");
 }

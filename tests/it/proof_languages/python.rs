@@ -169,6 +169,6 @@ def quiet(values):
 fn unittest_proves_with_a_process_for_each_mutant() {
     let code = "def fee(total):\n    return total * 2 + 5  # held\ndef days(total):\n    return total + 3  # loose\n";
     let tests = "import unittest, shop\nclass T(unittest.TestCase):\n    def test_works(self):\n        shop.days(1)\n        self.assertEqual(shop.fee(20), 45)\n";
-    let base = [("specdeck.toml", "[[runners]]\nkind = \"unittest\"\n")];
+    let base = [("specdeck.toml", "[runners.unit]\nkind = \"unittest\"\n")];
     prove_as_marked(&project("test_works", &base, &[("shop.py", code), ("test_shop.py", tests)]), &["shop.py"]);
 }
