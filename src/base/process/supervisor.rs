@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_millis(750);
 /// Where a job runs.
 #[derive(Debug, Clone, Default)]
 pub enum Mode {
-    /// In a session of its own, without the terminal. What is left of its process group ends with it.
+    /// In a process group of its own, without the terminal. What is left of its process group ends with it.
     #[default]
     Detached,
     /// As `Detached`, in a sandbox. Every process that it started ends with it.
@@ -128,7 +128,8 @@ impl Supervised {
             command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
             command.stdout(Stdio::piped()).stderr(Stdio::piped());
         }
-        let (process, (writer, out, err)) = runtime::get()?.block_on(spawn(command, mode, input.is_some()))?;
+        let spawning = spawn(command, mode, input.is_some(), memory.is_some());
+        let (process, (writer, out, err)) = runtime::get()?.block_on(spawning)?;
         let started = Instant::now();
         Ok(Self {
             process: Some(process),
@@ -268,7 +269,7 @@ impl Process {
 
 type Pipes = (Option<Writer>, Option<Reader>, Option<Reader>);
 
-async fn spawn(command: Command, mode: Mode, has_input: bool) -> io::Result<(Process, Pipes)> {
+async fn spawn(command: Command, mode: Mode, has_input: bool, is_measured: bool) -> io::Result<(Process, Pipes)> {
     let pipes_of = |child: &mut tokio::process::Child| -> Pipes {
         (
             child.stdin.take().map(|pipe| Box::new(pipe) as Writer),
@@ -278,7 +279,7 @@ async fn spawn(command: Command, mode: Mode, has_input: bool) -> io::Result<(Pro
     };
     match mode {
         Mode::Detached => {
-            let mut session = Session::start(command)?;
+            let mut session = Session::start(command, is_measured)?;
             let pipes = pipes_of(&mut session.child);
             Ok((Process::Detached(session), pipes))
         }

@@ -8,7 +8,7 @@ use std::fs;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getppid, kill_process_group, setsid};
@@ -67,20 +67,27 @@ fn tell(id: i32) {
     }
 }
 
-/// A process in a session of its own. Dropping it kills its process group, so an error leaves nothing behind.
+static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| fs::File::open("/dev/tty").is_ok());
+
+/// A process that leads a group of its own, and has no terminal. Dropping it kills its process group, so an error leaves nothing behind.
 pub struct Session {
     pub child: tokio::process::Child,
     pub leader: Pid,
 }
 
 impl Session {
-    /// Call it within the runtime.
-    pub fn start(mut command: Command) -> io::Result<Self> {
+    /// Call it within the runtime. A sandbox needs a session, and so does a job whose memory is measured.
+    pub fn start(mut command: Command, needs_session: bool) -> io::Result<Self> {
         // Starting the watchdog takes a while on a busy machine, and a job would be unwatched for that long.
         ensure_started();
-        // A new session has no terminal, so a program that prompts for a password fails at once and does not hang.
-        // SAFETY: `setsid` is a single system call, which is safe between fork and exec.
-        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+        if *HAS_TERMINAL || needs_session {
+            // A new session has no terminal, so a program that prompts for a password fails at once and does not hang.
+            // SAFETY: `setsid` is a single system call, which is safe between fork and exec.
+            unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+        } else {
+            // A session would cost a fork, which takes as long as a quick test.
+            command.process_group(0);
+        }
         let child = tokio::process::Command::from(command).spawn()?;
         let leader = id_of(&child)?;
         tell(leader.as_raw_pid());

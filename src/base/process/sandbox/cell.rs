@@ -54,7 +54,7 @@ impl Cell {
             .stderr(Stdio::piped());
         ours.set_nonblocking(true)?;
         let control = BufReader::new(UnixStream::from_std(ours)?).lines();
-        let mut cell = Self { server: Session::start(start)?, control, home: setup.home(), _folder: folder };
+        let mut cell = Self { server: Session::start(start, true)?, control, home: setup.home(), _folder: folder };
         let message = encoded(&setup)?;
         // A server that has failed already says why in its output.
         cell.stream().write_all(&message).await.ok();
