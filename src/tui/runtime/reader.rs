@@ -98,7 +98,11 @@ impl ReaderThread {
                 match request {
                     ReaderMsg::Close => return,
                     ReaderMsg::SaveMarks(marks) => self.save_marks(marks),
-                    ReaderMsg::Subscribe(queries) => wanted = Some(queries),
+                    ReaderMsg::Subscribe(queries) => {
+                        // The screen has dropped the other answers, even if its next request asks for one again.
+                        self.queries.retain(|known| queries.contains(known));
+                        wanted = Some(queries);
+                    }
                     ReaderMsg::RereadThen(msg) => {
                         self.proving.take_if(|_| matches!(msg, Msg::RunEnded(_)));
                         afterwards.push(msg);
@@ -272,5 +276,31 @@ impl ReaderThread {
                 })?
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    #[test]
+    fn a_query_that_is_dropped_and_asked_again_during_one_read_is_answered_again() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(
+            crate::base::process::command("git").args(["init", "-q"]).current_dir(&folder).status().unwrap().success()
+        );
+        let ((to_loop, messages), (requests, inbox)) = (channel(), channel());
+        let project = Project::open(folder.path(), Access::Look).unwrap();
+        let mut reader = ReaderThread::new(project, MsgSender(to_loop), channel().0);
+        let query = Query::Tests(folder.path().into());
+        reader.queries = vec![query.clone()];
+        for queries in [vec![], vec![query.clone()]] {
+            requests.send(ReaderMsg::Subscribe(queries)).ok();
+        }
+        drop(requests);
+        reader.serve(&inbox);
+        assert!(messages.try_iter().any(|msg| matches!(msg, Msg::Answered(answered, _) if answered == query)));
     }
 }

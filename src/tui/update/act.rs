@@ -189,7 +189,7 @@ fn run_waiting(state: &mut State) -> ActionResult {
     if places.is_empty() {
         return Err("nothing awaits you".into());
     }
-    state.say(StyleName::Accent, format!("Running {}, one after another.", text::count(places.len(), "change")));
+    state.say(StyleName::Accent, format!("Queued {}, to run one after another.", text::count(places.len(), "change")));
     for place in places {
         complete(state, place);
     }

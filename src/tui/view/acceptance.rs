@@ -6,6 +6,7 @@ use super::context::RenderContext;
 use super::text_layout::TextLayout;
 use super::{contract_text, layout, page, proof, reading, text};
 use crate::base::text::{count, listed};
+use crate::ledger::Run;
 use crate::review::queries::detail::ContractDetail;
 use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
@@ -13,6 +14,7 @@ use crate::tui::message::{Pane, RunJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;
 use crate::vcs::ObjectId;
+use crate::verdict::CheckKind;
 use crate::verdict::Excuse;
 
 const MOST_HEADLINES: usize = 2;
@@ -68,7 +70,8 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
         let way_out = cx.state.overlay.is_none().then(|| format!(" {} cancels.", cx.key(Action::Cancel)));
         return (StyleName::Running, format!("▶ {doing}.{then}{}", way_out.unwrap_or_default()));
     }
-    if is_stand_in(&detail.row.path) && detail.run_to_complete().is_some() {
+    let has_suite = |run: &Run| run.checks.iter().any(|check| check.kind == CheckKind::Suite);
+    if detail.run_to_complete().is_some_and(|run| is_stand_in(&detail.row.path) || has_suite(run)) {
         return (
             StyleName::Undecided,
             format!("? Press {} to approve; the suite runs once more.", cx.key(Action::Accept)),

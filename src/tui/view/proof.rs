@@ -101,6 +101,7 @@ fn write_totals(text_layout: &mut TextLayout, proof: &Proof) {
     let sentence = match (totals.lines(), left) {
         (0, _) => "No line of product code has changed, so there is nothing to prove.".into(),
         (_, 0) => format!("Of {all}, the tests hold every one. Held code can still be wrong."),
+        _ if totals.held == 0 => format!("Of {all}, the tests hold none."),
         _ => format!("Of {all}, the tests hold {}. Held code can still be wrong.", totals.held),
     };
     text_layout.text(sentence, StyleName::Title);
