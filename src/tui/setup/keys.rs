@@ -201,6 +201,6 @@ mod tests {
             let keys = Keymap::default().names(*action).join("` `");
             table += &format!("| `{keys}` | `{}` | {help} |\n", serde_json::json!(action).as_str().unwrap());
         }
-        assert_current("docs/settings.md", &table);
+        assert_current("docs/setup.md", &table);
     }
 }
