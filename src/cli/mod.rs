@@ -9,6 +9,7 @@ mod decisions;
 mod escapes;
 mod explain;
 mod guard;
+mod help;
 mod history;
 mod install;
 mod json;
@@ -70,7 +71,9 @@ fn refuse_arguments(error: &clap::Error) -> ExitCode {
         output::report(&Error::input(crate::base::text::one_line(message)));
         return ExitCode::FAILURE;
     }
-    error.print().ok();
+    // Grouping the commands takes time, so it is done only when help is asked for.
+    let grouped = (error.kind() == ErrorKind::DisplayHelp).then(|| help::grouped().try_get_matches().err());
+    grouped.flatten().as_ref().unwrap_or(error).print().ok();
     match error.use_stderr() {
         false => ExitCode::SUCCESS,
         true if std::env::args_os().any(|arg| arg == "hook") => ExitCode::FAILURE,
@@ -162,7 +165,7 @@ fn man_page(out: &mut Vec<u8>) -> std::io::Result<()> {
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_options_section(out)?;
-    for command in cli.get_subcommands() {
+    for command in help::groups(&cli).flat_map(|(_, commands)| commands) {
         let mut options = Vec::new();
         clap_mangen::Man::new(command.clone()).render_options_section(&mut options)?;
         let heading = format!(

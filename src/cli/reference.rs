@@ -3,6 +3,7 @@
 use clap::{Arg, CommandFactory};
 
 use super::args::Cli;
+use super::help;
 
 fn row(arg: &Arg) -> String {
     let takes_value = arg.get_action().takes_values();
@@ -21,16 +22,20 @@ fn row(arg: &Arg) -> String {
 fn the_command_reference_is_current() {
     let mut cli = Cli::command().disable_help_subcommand(true);
     cli.build();
-    let section = |(name, command): (String, &clap::Command)| {
+    let section = |name: &str, command: &clap::Command| {
         let shown =
             command.get_arguments().filter(|arg| !arg.is_hide_set() && !arg.is_global_set() && arg.get_id() != "help");
         let rows: String = shown.map(row).collect();
         let table = if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") };
-        format!("\n### {}\n\n{}.\n{table}", name, command.get_about().unwrap())
+        format!("\n#### {}\n\n{}.\n{table}", name, command.get_about().unwrap())
     };
-    let commands = cli.get_subcommands().flat_map(|outer| {
-        let inner = outer.get_subcommands().map(move |inner| (format!("{outer} {inner}"), inner));
-        std::iter::once((outer.to_string(), outer)).chain(inner)
-    });
-    crate::base::generated::assert_current("docs/commands.md", &commands.map(section).collect::<String>());
+    let mut page = String::new();
+    for (heading, commands) in help::groups(&cli) {
+        page += &format!("\n### {heading}\n");
+        for outer in commands {
+            page += &section(&outer.to_string(), outer);
+            page.extend(outer.get_subcommands().map(|inner| section(&format!("{outer} {inner}"), inner)));
+        }
+    }
+    crate::base::generated::assert_current("docs/commands.md", &page);
 }

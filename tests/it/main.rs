@@ -11,6 +11,7 @@ mod contracts;
 mod decisions;
 mod demo;
 mod diagnostics;
+mod docs;
 mod faults;
 mod file_names;
 mod findings;

@@ -1,4 +1,5 @@
-//! Plays `docs/tutorial.md`: each `sh` block is run, and each block beneath a file's name is written to that file.
+//! Plays `docs/tutorial.md`. Each `sh` block is run, and must print what its comments say. Each other block is written
+//! to the file that is named above it.
 
 use crate::sandbox::*;
 
@@ -14,14 +15,21 @@ fn the_tutorial_leads_from_a_repository_to_a_stamp() {
     for [prose, block] in pieces.as_chunks().0 {
         let (language, body) = block.split_once('\n').unwrap();
         if language != "sh" {
-            repo.write(prose.trim_end().lines().last().unwrap().trim_matches(['`', ':']), body);
+            let label = prose.trim_end().lines().last().unwrap();
+            let path = label.split('`').nth(1).unwrap();
+            let kept = if label.ends_with("at its top:") { format!("\n{}", repo.read(path)) } else { String::new() };
+            repo.write(path, &format!("{body}{kept}"));
             continue;
         }
         for command in body.lines() {
+            let comment = command.split_once(" # ").map_or("", |(_, comment)| comment);
+            let failure = comment.strip_prefix("fails: ");
             let done = repo.try_sh(command);
-            assert_eq!(done.code, Some(command.ends_with("# fails").into()), "{command}: {done:#?}");
+            assert_eq!(done.code, Some(failure.is_some().into()), "{command}: {done:#?}");
+            assert_holds(&done.stdout, failure.unwrap_or(comment));
         }
     }
+    assert_holds(&repo.sh("git log --format=%B"), "Spec-Name: Give a discount from 50 on");
     assert!(repo.read("specdeck.toml").contains("\n[checks.clippy]"));
     assert_holds(&repo.message(), "Spec-Path: specs/postage.spec.md");
     assert_eq!(repo.status_of("specs/postage.spec.md")["standing"], "stamped");
