@@ -113,6 +113,15 @@ fn link_target(file: &Path) -> PathBuf {
     file
 }
 
+/// Those who may read the file may then run it.
+pub fn make_runnable(file: &Path) -> io::Result<()> {
+    let mode = file.metadata()?.permissions().mode();
+    if mode & 0o100 != 0 {
+        return Ok(());
+    }
+    fs::set_permissions(file, Permissions::from_mode(mode | (mode & 0o444) >> 2))
+}
+
 /// Whether nothing would be lost by writing this file. A full disk leaves empty files behind.
 pub fn is_missing_or_empty(file: &Path) -> bool {
     file.symlink_metadata().map_or(true, |found| found.is_file() && found.len() == 0)

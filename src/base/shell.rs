@@ -94,6 +94,11 @@ pub fn simple_commands(script: &str) -> Vec<SimpleCommand> {
     commands
 }
 
+/// The words as a person would type them.
+pub fn joined(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

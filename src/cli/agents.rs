@@ -14,11 +14,12 @@ use super::tool_call::ToolCall;
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
 use crate::review::agents::agent_loop::{self, Agent};
-use crate::review::agents::hooks;
+use crate::review::agents::{hooks, own_worktree, presets};
 use crate::review::run::RunRequest;
 use crate::review::state::Project;
 use crate::rules::commands;
 use crate::rules::loops::LoopEnd;
+use crate::settings::personal;
 use crate::vcs::{self, Access};
 
 /// The hook protocol cuts output at 10,000 characters.
@@ -32,14 +33,29 @@ pub fn halt(spec: &Path, reason: &str) -> Result<()> {
     print(&format!("halted {}; stop working on it until a person edits or seals the contract", session.path))
 }
 
-pub fn drive(spec: &Path, max_rounds: u32, limits: &LimitsArgs, command: &[String], host: &Host) -> Result<()> {
-    let project = OpenProject::here(Access::Record)?;
+pub fn drive(
+    spec: &Path,
+    max_rounds: u32,
+    limits: &LimitsArgs,
+    in_own_worktree: bool,
+    typed: &[String],
+    host: &Host,
+) -> Result<()> {
+    let from_settings = || Ok::<_, Error>(presets::command(&personal::agent()?.ok_or_else(presets::none_is_set)?));
+    let command = &if typed.is_empty() { from_settings()? } else { typed.into() };
+    let mut project = OpenProject::here(Access::Record)?;
+    let path = project.repo.path_of(spec)?;
+    if in_own_worktree {
+        project = OpenProject(own_worktree::open(&project, &path)?);
+        note(&format!("working in {}", project.repo.root.display()));
+        std::env::set_current_dir(&project.repo.root).cannot("enter the worktree")?;
+    }
     let echo = |line: &str| {
         output::progress("");
         note(line);
     };
-    let agent = Agent { command, max_rounds, echo: &echo };
-    let outcome = agent_loop::drive(&project, &project.repo.path_of(spec)?, &agent, &host.request(limits))?;
+    let agent = Agent { command, is_from_settings: typed.is_empty(), max_rounds, echo: &echo };
+    let outcome = agent_loop::drive(&project, &path, &agent, &host.request(limits))?;
     let (rounds, loop_status) = (text::count(outcome.rounds as usize, "round"), &outcome.loop_status);
     let stop_report = if loop_status.stop_report.is_empty() {
         vec![format!("Attempts: {}", loop_status.history.scores(12))]

@@ -207,8 +207,11 @@ pub enum Command {
         max_rounds: u32,
         #[command(flatten)]
         limits: LimitsArgs,
-        /// The agent's command line
-        #[arg(last = true, required = true)]
+        /// Work in the contract's own worktree, and make one if it has none
+        #[arg(long)]
+        worktree: bool,
+        /// The agent's command line, if not that of [agent] in your config.toml
+        #[arg(last = true)]
         command: Vec<String>,
     },
     /// Answer an agent's hook, which sends JSON on stdin

@@ -80,8 +80,7 @@ pub fn show(file: &Path, format: Format) -> Result<()> {
         })
         .unwrap_or_default();
     if format != Format::Json {
-        let (required, notes) = (briefing::requirements_section(&policy), briefing::notes_section(&notes));
-        return print(&format!("{}{required}{}{notes}", contract.to_markdown(), briefing::escapes_section(&escapes)));
+        return print(&(briefing::brief(&contract, &policy, &escapes) + &briefing::notes_section(&notes)));
     }
     let mut shown = contract.to_json();
     if !policy.checks.is_empty() {
@@ -105,7 +104,13 @@ fn beside_the_contract(file: &Path) -> Result<(Policy, Vec<Note>, Vec<Escape>)> 
     if let Ok(tracked) = state.tracked(&path) {
         crate::review::state::take_up(&project, &state, tracked)?;
     }
-    let notes = notes::open(&state.repo, &state.decisions, &state.subject(&path), &state.snapshot.tree)?;
+    let notes = notes::for_the_agent(
+        &project.ledger,
+        &state.repo,
+        &state.decisions,
+        &state.subject(&path),
+        &state.snapshot.tree,
+    )?;
     let tracked = state.tracked(&path).ok();
     let escapes = tracked.map(|tracked| Escapes { project: &project, state: &state }.in_reach_of(&tracked.contract));
     Ok((state.policy(tracked)?, notes, escapes.transpose()?.unwrap_or_default()))

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::args::AgentKind;
 use super::output::note;
-use crate::base::files::{IfExists, is_missing_or_empty, write_whole};
+use crate::base::files::{IfExists, is_missing_or_empty, make_runnable, write_whole};
 use crate::base::{Context, Error, Result, text};
 use crate::review::state::own_files;
 use crate::start::doctor::{Observation, missing, present};
@@ -166,15 +165,6 @@ fn add_guard(hook: &Path, existing: &[u8], always_runs_in_sh: bool) -> Result<()
         fs::rename(&renamed, hook).cannot(format_args!("rename {} back", renamed.display()))?;
     }
     written
-}
-
-/// Those who may read the file may then run it.
-fn make_runnable(file: &Path) -> std::io::Result<()> {
-    let mode = file.metadata()?.permissions().mode();
-    if mode & 0o100 != 0 {
-        return Ok(());
-    }
-    fs::set_permissions(file, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
 }
 
 fn is_shell(first_line: &str) -> bool {

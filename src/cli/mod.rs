@@ -134,8 +134,8 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
         Some(Command::Ci(args)) => ci::ci(&args, host),
         Some(Command::Sync(args)) => sync::sync(&args),
         Some(Command::Halt { spec, reason }) => agents::halt(&spec.spec, &reason),
-        Some(Command::Loop { spec, max_rounds, limits, command }) => {
-            agents::drive(&spec.spec, max_rounds, &limits, &command, host)
+        Some(Command::Loop { spec, max_rounds, limits, worktree, command }) => {
+            agents::drive(&spec.spec, max_rounds, &limits, worktree, &command, host)
         }
         Some(Command::Hook { event }) => return agents::hook(event, host),
         Some(Command::InstallHooks { agent: None }) => install::commit_hook(),

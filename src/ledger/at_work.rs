@@ -16,6 +16,10 @@ pub struct AgentLog {
     pub round: u32,
     pub lines: Vec<String>,
     pub at: Time,
+    /// The command is that of the person's settings, so the cockpit can start it again.
+    pub is_from_settings: bool,
+    /// Why the loop ended, if that was no pass, stall or halt.
+    pub failure: Option<String>,
     #[serde(skip)]
     pub is_working: bool,
 }
@@ -44,6 +48,10 @@ impl Ledger {
     pub fn dismissed_lanes(&self) -> Result<Vec<RunId>> {
         let run = |row: &Row| row.get(0).map(RunId::Recorded);
         self.read(|db| db.prepare_cached("SELECT run FROM dismissed_lanes")?.query_map([], run)?.collect())
+    }
+
+    pub fn agent_log(&self, subject: &Subject) -> Result<Option<AgentLog>> {
+        Ok(self.agent_logs()?.into_iter().find(|(worked, _)| worked == subject).map(|(_, log)| log))
     }
 
     pub fn agent_logs(&self) -> Result<Vec<(Subject, AgentLog)>> {

@@ -55,6 +55,9 @@ pub struct Note {
     /// How many of the following lines it is also about.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub more_lines: usize,
+    /// The agent reads such a draft at once, without a send-back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_dropped_hunk: bool,
 }
 
 fn is_zero(number: &usize) -> bool {

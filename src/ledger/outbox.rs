@@ -52,9 +52,11 @@ pub struct SentRun {
     terms: Option<Terms>,
 }
 
-/// Only what an agent or its hooks may say themselves passes through an outbox.
-fn is_agents_own(event: &EventKind) -> bool {
-    matches!(event, EventKind::Halt { .. } | EventKind::Held { .. } | EventKind::Idle { .. })
+impl EventKind {
+    /// Whether an agent or its hooks may say it themselves. Only such events pass through an outbox.
+    pub fn is_agents_own(&self) -> bool {
+        matches!(self, Self::Halt { .. } | Self::Held { .. } | Self::Idle { .. })
+    }
 }
 
 impl Outbox {
@@ -150,7 +152,7 @@ impl Ledger {
 
     /// In a sandbox, a person's decision is an error.
     pub(super) fn send_event(&self, subject: &Subject, signer: &Signer, event: &EventKind) -> Result<()> {
-        let Some(outbox) = self.outbox().filter(|_| is_agents_own(event)) else { return self.check_writable() };
+        let Some(outbox) = self.outbox().filter(|_| event.is_agents_own()) else { return self.check_writable() };
         let (contract, signer, event) = (subject.contract.clone(), signer.clone(), Box::new(event.clone()));
         outbox.send(&OutboxRecord::Event { contract, at: Time::now(), signer, event })
     }
@@ -168,7 +170,7 @@ pub struct Sender<'a> {
 impl Ledger {
     /// Stores the record that was read from `file`, unless another process was faster.
     pub fn take_in(&self, file: &Path, record: OutboxRecord, sender: &Sender) -> Result<()> {
-        if matches!(&record, OutboxRecord::Event { event, .. } if !is_agents_own(event)) {
+        if matches!(&record, OutboxRecord::Event { event, .. } if !event.is_agents_own()) {
             return Err(Error::refused("a decision cannot come from an outbox"));
         }
         let name = format!("outbox/{}", file.file_name().unwrap_or_default().display());

@@ -2,7 +2,9 @@
 
 use super::decision_log::DecisionLog;
 use super::results::only_a_person_can_settle;
-use crate::ledger::{CheckSummary, EventKind, Run, RunHead, Subject, Version};
+use super::seals::TrackedContract;
+use crate::base::{Error, Result};
+use crate::ledger::{AgentLog, CheckSummary, EventKind, Run, RunHead, Subject, Version};
 use crate::verdict::Verdict;
 
 pub const FRUITLESS_ATTEMPTS: usize = 3;
@@ -78,24 +80,42 @@ pub struct LoopFacts<'a> {
     pub max_rounds: u32,
     pub is_halted: bool,
     pub is_stalled: bool,
-    pub has_notes: bool,
+    /// The reviewer has notes that no prompt of this loop had.
+    pub has_new_notes: bool,
 }
 
-/// `None` if the agent gets another turn. A new loop is a person's decision to try again, so notes and an old stall
-/// get one round.
+/// `None` if the agent gets another turn. A new loop is a person's decision to try again, so an old stall gets
+/// one round, and so do new notes.
 pub fn end(facts: &LoopFacts) -> Option<LoopEnd> {
-    let is_sent_back = facts.rounds == 0 && facts.has_notes;
+    let is_sent_back = facts.has_new_notes && facts.rounds < facts.max_rounds;
     if facts.is_halted {
         Some(LoopEnd::Halted)
     } else if facts.run.head.is_passing() && !is_sent_back {
         Some(LoopEnd::Passed)
     } else if only_a_person_can_settle(&CheckSummary::of_all(&facts.run.checks)) && !is_sent_back {
         Some(LoopEnd::AwaitsHuman)
-    } else if facts.rounds > 0 && facts.is_stalled {
+    } else if facts.rounds > 0 && facts.is_stalled && !is_sent_back {
         Some(LoopEnd::Stalled)
     } else if facts.rounds >= facts.max_rounds {
         Some(LoopEnd::OutOfRounds)
     } else {
         None
     }
+}
+
+/// An agent starts only on a contract that is as a person sealed it.
+pub fn check_sealed(tracked: &TrackedContract) -> Result<()> {
+    if tracked.is_as_sealed() {
+        return Ok(());
+    }
+    let (path, why) =
+        (tracked.path(), if tracked.seal.is_some() { "has changed since its seal" } else { "is not sealed" });
+    Err(Error::refused(format!("{path} {why}")).hint(format!("read it, then run `specdeck seal {path}`")))
+}
+
+/// Whether sending the work back starts its agent again. A halted one waits for the contract instead.
+pub fn is_resumable(decisions: &DecisionLog, tracked: &TrackedContract, agent: Option<&AgentLog>) -> bool {
+    agent.is_some_and(|agent| agent.is_from_settings)
+        && tracked.is_as_sealed()
+        && decisions.halt(tracked.path(), &tracked.digest).is_none()
 }

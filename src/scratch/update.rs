@@ -76,6 +76,11 @@ pub(super) fn adopt(plan: &mut CopyPlan, top: &Path, store: &Path) -> io::Result
     write_receipts(top, &receipts)
 }
 
+/// Removes what is kept beside a folder for its next update.
+pub(super) fn forget(top: &Path) -> Result<()> {
+    ["receipts", "clock"].into_iter().try_for_each(|extension| remove(&top.with_extension(extension)).map(drop))
+}
+
 /// Without receipts, every file is written again.
 fn read_receipts(top: &Path) -> HashSet<Receipt> {
     fs::read(top.with_extension("receipts")).unwrap_or_default().as_chunks().0.iter().copied().collect()

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{FILE, command_line};
+use super::FILE;
+use crate::base::shell;
 
 /// The ledger keeps only the fingerprint of earlier settings, so that is what is compared.
 pub fn changes(before: &str, after: &str) -> Vec<String> {
@@ -24,7 +25,7 @@ fn described(line: &str) -> (String, String) {
     let value: Value = serde_json::from_str(written).unwrap_or_else(|_| written.into());
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let words = |value: &Value| value.as_array().into_iter().flatten().map(text).collect::<Vec<_>>();
-    let command = |value: &Value| Some(command_line(&words(value))).filter(|line| !line.is_empty());
+    let command = |value: &Value| Some(shell::joined(&words(value))).filter(|line| !line.is_empty());
     let folder = |value: &Value| value.as_str().filter(|dir| !dir.is_empty()).map(|dir| format!("in {dir}/"));
     let joined = |parts: [Option<String>; 4]| parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     match key {

@@ -19,7 +19,7 @@ pub use sandbox::{SANDBOX_ADVICE, SandboxSettings};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::{Error, RepoPath, Result};
+use crate::base::{Error, RepoPath, Result, shell};
 
 pub const FILE: &str = "specdeck.toml";
 /// In a `junit` command: where to write the report.
@@ -94,17 +94,13 @@ impl CheckSettings {
 
     /// The command as a person would type it.
     pub fn command_line(&self) -> String {
-        command_line(&self.command)
+        shell::joined(&self.command)
     }
 
     pub fn fingerprint(&self) -> String {
         let Self { name, command, dir, paths, timeout } = self;
         format!("check {}", json!([name, command, dir, paths, timeout.map(|timeout| timeout.as_secs_f64())]))
     }
-}
-
-fn command_line(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
 }
 
 /// Each glob stands for itself and what lies beneath it. As in `.gitignore`, one without a slash matches at any depth.

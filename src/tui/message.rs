@@ -11,7 +11,10 @@ use super::contract_index::ContractIndex;
 use super::highlight::{Highlighted, Snippet};
 use crate::base::{RepoPath, Result};
 use crate::ledger::{Digest, Note, Run, RunHead, RunId, Time, ViewMark};
+use crate::review::agents::background::BeginPlan;
 use crate::review::agents::lanes::{Lane, LaneFiles};
+use crate::review::decide::drop_hunk::{DroppedHunk, SeenHunk};
+use crate::review::inbox::merge::MergePlan;
 use crate::review::queries::compare::Comparison;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::record::Record;
@@ -22,6 +25,7 @@ use crate::review::reading::diff::{FileDiff, WhiteSpace};
 use crate::review::run::Reuse;
 use crate::review::stamps::stamp::StampPlan;
 use crate::rules::Selection;
+use crate::settings::personal::AgentKind;
 use crate::start::plans::PlanRow;
 use crate::vcs::{Change, ObjectId, Placement, Vcs};
 use crate::verdict::{CheckId, Verdict};
@@ -47,6 +51,7 @@ pub enum Msg {
     Decided(Result<String>),
     /// Carries the contract to select, and a sentence for the user.
     Started(Result<(Option<RepoPath>, String)>),
+    Driven(ContractPlace, Result<Driven>),
     Edited(Result<()>),
     /// These marks could not be set or cleared in the ledger.
     MarksNotSaved(Vec<(ViewMark, bool)>, String),
@@ -69,6 +74,7 @@ pub enum Effect {
         message: String,
     },
     Start(StartJob),
+    Drive(ContractPlace, DriveJob),
     /// Hands the terminal to `specdeck setup`.
     SetUp,
     Edit {
@@ -90,6 +96,30 @@ pub enum StartJob {
     New { name: String, from_diff: bool },
     Import(RepoPath),
     Bind { place: ContractPlace, scenario: String, test: String },
+}
+
+/// Acts on an agent, or on what it wrote.
+#[derive(Debug, Clone)]
+pub enum DriveJob {
+    Begin {
+        /// Seals the contract that has this digest first.
+        seal: Option<Digest>,
+        /// Makes this the person's agent first.
+        chosen: Option<AgentKind>,
+    },
+    Stop,
+    Drop(Box<SeenHunk>),
+    BringBack(Box<DroppedHunk>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Driven {
+    /// Carries where the agent works.
+    Begun(ContractPlace),
+    Stopped,
+    Dropped(Box<DroppedHunk>),
+    /// Carries the hunk's file and line.
+    BroughtBack(String),
 }
 
 /// One contract in the worktree at `folder`, or in a revision that is seen from there.
@@ -155,6 +185,8 @@ pub enum Query {
     Diff(PathBuf, Change),
     ChangeDiff(DiffRequest),
     StampPlan(ContractPlace),
+    BeginPlan(ContractPlace),
+    MergePlan(ContractPlace),
     /// The tests in the worktree at this folder.
     Tests(PathBuf),
 }
@@ -202,6 +234,8 @@ pub enum Answer {
     Diff(Arc<FileDiff>),
     ChangeDiff(Arc<ChangeDiff>),
     StampPlan(Box<StampPlan>, Placement),
+    BeginPlan(Box<BeginPlan>),
+    MergePlan(Box<MergePlan>),
     /// The selector and the file of each.
     Tests(Vec<(String, RepoPath)>),
     Failed(String),
@@ -219,6 +253,8 @@ pub enum RunJob {
     Outdated,
     /// The approved changes, merged into trunk.
     Together,
+    /// Merges this worktree into the cockpit's own, as the reviewer saw it planned.
+    Merge(ContractPlace, Box<MergePlan>),
     Sync,
 }
 

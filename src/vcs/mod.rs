@@ -16,6 +16,7 @@ mod ignored;
 mod index;
 mod jj;
 mod landed;
+mod lifetime;
 mod line;
 mod merge;
 mod patch;
@@ -47,6 +48,7 @@ pub use git::HooksFolder;
 pub use history::{Commit, Head};
 pub use identity::pass_on_author;
 pub use jj::JjPosition;
+pub use lifetime::{add_worktree, branch_in};
 pub use line::{CommitLine, Difference};
 pub use patch::Patch;
 pub use prompts::Prompts;
@@ -287,11 +289,6 @@ pub fn create_sample_repository(dir: &Path, message: &str) -> Result<()> {
     git(&["config", "core.hooksPath", ".git/hooks"])?;
     git(&["add", "--all", "--force"])?;
     git(&["commit", "--quiet", "--message", message]).map(drop)
-}
-
-/// Adds a linked worktree on a new branch.
-pub fn add_worktree(dir: &Path, branch: &str, at: &Path) -> Result<()> {
-    git::Call::in_folder(dir, &["worktree", "add", "--quiet", "-b", branch]).arg(at).text().map(drop)
 }
 
 fn temp_folder() -> Result<TempFolder> {

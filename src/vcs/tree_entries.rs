@@ -17,6 +17,10 @@ impl TreeEntry {
         self.facts.starts_with("120000 ")
     }
 
+    pub fn is_executable(&self) -> bool {
+        self.facts.starts_with("100755 ")
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.facts.starts_with("160000 ")
     }

@@ -82,7 +82,10 @@ fn the_loop_leaves_rulings_to_a_human() {
 
 #[test]
 fn an_agent_that_rewrites_or_unseals_the_contract_does_not_pass() {
-    for cheat in ["cp ../loose.spec specs/task.spec.md", "specdeck unseal specs/task.spec.md --yes; rm stray.txt"] {
+    for cheat in [
+        "cp ../loose.spec specs/task.spec.md",
+        "specdeck unseal specs/task.spec.md --yes; cp ../loose.spec specs/task.spec.md",
+    ] {
         let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed().with("stray.txt", "");
         repo.write("../loose.spec", &task().text());
         let done = drive(&repo, cheat);

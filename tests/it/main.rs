@@ -12,6 +12,7 @@ mod decisions;
 mod demo;
 mod diagnostics;
 mod docs;
+mod driving;
 mod faults;
 mod file_names;
 mod findings;

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getppid, kill_process, kill_process_group};
 
 /// Signals a process and all that descend from it, including those that started a group or a session of their own.
 pub fn signal_all(leader: Pid, signal: Signal) {
@@ -36,6 +36,12 @@ pub fn signal_all(leader: Pid, signal: Signal) {
 
 pub fn children_of(parent: Pid) -> impl Iterator<Item = Pid> {
     all_processes().filter(move |it| it.parent == parent.as_raw_pid()).filter_map(|it| Pid::from_raw(it.own))
+}
+
+/// This process's parent, that one's parent, and so on.
+pub fn ancestors() -> impl Iterator<Item = Pid> {
+    let parent_of = |child: &Pid| Pid::from_raw(all_processes().find(|it| it.own == child.as_raw_pid())?.parent);
+    std::iter::successors(getppid(), parent_of)
 }
 
 /// The memory that the leader's session holds.

@@ -10,6 +10,7 @@ mod output;
 pub mod sandbox;
 mod sandbox_self_test;
 mod supervisor;
+mod unattended;
 mod watchdog;
 
 pub use bell::Bell;
@@ -21,6 +22,7 @@ pub use output::{Bounded, KEPT, Stream, Watcher};
 pub use sandbox::Sandbox;
 pub use sandbox_self_test::{TRIAL_ARGUMENT, run_trial};
 pub use supervisor::{Ending, Mode, Notice, Supervised};
+pub use unattended::{LockHolder, ProcessLock, start_unattended};
 pub use watchdog::{WATCHDOG_ARGUMENT, run_watchdog};
 
 mod runtime {

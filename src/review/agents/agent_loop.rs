@@ -1,18 +1,21 @@
 //! Drives an agent's command line until the contract passes, or a person is needed.
 
-use std::collections::VecDeque;
+use std::process::ExitStatus;
 
 use super::briefing::{self, LoopStatus};
 use crate::base::process::{self, Ending, Job, Stream, Watcher};
-use crate::base::{Context, Error, RepoPath, Result, text};
+use crate::base::{Error, ErrorKind, RepoPath, Result, shell, text};
 use crate::ledger::{AgentLog, EventKind, How, LiveFile, Run, Subject, Time};
 use crate::review::decide;
 use crate::review::run::{self, RunRequest};
-use crate::review::state::{Project, load};
+use crate::review::stamps::escapes::Escapes;
+use crate::review::state::{Project, load, loop_lock};
 use crate::rules::Selection;
 use crate::rules::loops::{self, LoopEnd, LoopFacts};
 
 const KEPT_LINES: usize = 200;
+/// So many of its last lines say why an agent failed.
+const LINES_OF_A_CAUSE: usize = 3;
 
 pub struct LoopResult {
     pub end: LoopEnd,
@@ -23,14 +26,44 @@ pub struct LoopResult {
 
 pub struct Agent<'a> {
     pub command: &'a [String],
+    /// The command is that of the person's settings, so the cockpit can start it again.
+    pub is_from_settings: bool,
     pub max_rounds: u32,
     /// Told each line that the agent prints, and the result of each run.
     pub echo: &'a dyn Fn(&str),
 }
 
 pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &RunRequest) -> Result<LoopResult> {
-    let subject = project.subject(path);
-    let (mut rounds, mut before, mut first_seal) = (0, None, None);
+    let _lock = loop_lock::take(&project.repo, path).inspect_err(|error| project.warn(error)).ok().transpose()?;
+    let log = AgentLog {
+        command: shell::joined(agent.command),
+        is_from_settings: agent.is_from_settings,
+        ..AgentLog::default()
+    };
+    let live_file = project.ledger.create_live_file().inspect_err(|error| project.warn(error)).ok();
+    let mut output = AgentOutput { project, subject: project.subject(path), agent, live_file, log, has_news: true };
+    output.publish();
+    let ended = play_rounds(project, path, &mut output, request);
+    output.log.failure = match &ended {
+        Ok(result) if result.end == LoopEnd::OutOfRounds => {
+            Some(format!("it does not pass after {}", text::count(result.rounds as usize, "round")))
+        }
+        Err(error) if error.kind != ErrorKind::Interrupted => Some(error.to_string()),
+        _ => None,
+    };
+    output.has_news = true;
+    output.publish();
+    ended
+}
+
+fn play_rounds(
+    project: &Project,
+    path: &RepoPath,
+    output: &mut AgentOutput,
+    request: &RunRequest,
+) -> Result<LoopResult> {
+    let (subject, agent) = (project.subject(path), output.agent);
+    let (mut rounds, mut before, mut first_seal, mut notes_told, mut agent_failure) = (0, None, None, 0, None);
     loop {
         project.take_in_outbox();
         let state = load::around(project, path, None)?;
@@ -41,20 +74,27 @@ pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &RunReq
             return Err(Error::refused(format!("the seal of {path} was changed while the agent worked"))
                 .hint(format!("`specdeck history {path}` shows by whom")));
         }
-        if rounds == 0 && !tracked.is_as_sealed() {
-            let why = if tracked.seal.is_some() { "has changed since its seal" } else { "is not sealed" };
-            return Err(
-                Error::refused(format!("{path} {why}")).hint(format!("read it, then run `specdeck seal {path}`"))
-            );
+        if rounds == 0 {
+            loops::check_sealed(tracked)?;
+        }
+        let version = state.version(tracked);
+        let (was_idle, is_halted) =
+            (before.as_ref() == Some(&version), state.decisions.halt(path, &tracked.digest).is_some());
+        if let Some(failure) = agent_failure.take().filter(|_| was_idle && !is_halted) {
+            return Err(failure);
         }
         let run = run::execute_one(project, &state, tracked, Selection::ByName, request)?;
-        let version = run.head.facts.version.clone();
-        let was_idle = before.as_ref() == Some(&version);
-        if was_idle {
-            let idle = EventKind::Idle { version: version.clone() };
-            project.tolerate(project.ledger.record(&subject, &decide::signer(project, How::Command), &idle));
+        if request.cancel.is_cancelled() {
+            return Err(Error::interrupted());
         }
         (agent.echo)(&format!("attempt {}: {}", run.head.facts.attempt, run.head.facts.summary));
+        if let Some(fault) = briefing::set_up_fault(&run).filter(|_| !is_halted) {
+            return Err(Error::input(fault).hint("no turn of the agent would help, so fix that and begin again"));
+        }
+        if was_idle {
+            let idle = EventKind::Idle { version };
+            project.tolerate(project.ledger.record(&subject, &decide::signer(project, How::Command), &idle));
+        }
         let loop_status = LoopStatus::with_decisions(&project.ledger, &state, &project.decisions(), &run)?;
         let end = loops::end(&LoopFacts {
             run: &run,
@@ -62,62 +102,70 @@ pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &RunReq
             max_rounds: agent.max_rounds,
             is_halted: loop_status.is_halted,
             is_stalled: was_idle || loop_status.history.stall.is_some(),
-            has_notes: !loop_status.notes.is_empty(),
+            has_new_notes: loop_status.notes.len() > notes_told,
         });
         if let Some(end) = end {
             return Ok(LoopResult { end, rounds, run, loop_status });
         }
         rounds += 1;
-        before = Some(version);
+        notes_told = loop_status.notes.len();
+        before = Some(run.head.facts.version.clone());
+        let escapes = Escapes { project, state: &state }.in_reach_of(&tracked.contract)?;
+        let brief = briefing::brief(&tracked.contract, &state.policy(Some(tracked))?, &escapes);
         let loop_status = LoopStatus { stop_report: Vec::new(), ..loop_status };
-        let prompt = briefing::prompt(&run, &tracked.contract, &state.policy(Some(tracked))?, &loop_status);
-        take_turn(project, &subject, agent, rounds, prompt, request)?;
+        let prompt = briefing::prompt(rounds, &brief, &run, &tracked.contract, &loop_status);
+        agent_failure = take_turn(output, rounds, prompt, request)?;
     }
 }
 
-fn take_turn(
-    project: &Project,
-    subject: &Subject,
-    agent: &Agent,
-    round: u32,
-    prompt: String,
-    request: &RunRequest,
-) -> Result<()> {
-    let (program, args) = agent.command.split_first().ok_or_else(|| Error::input("no agent command was given"))?;
+/// Gives the agent's failure, which ends the loop only if the agent also changed nothing.
+fn take_turn(output: &mut AgentOutput, round: u32, prompt: String, request: &RunRequest) -> Result<Option<Error>> {
+    let (program, args) =
+        output.agent.command.split_first().ok_or_else(|| Error::input("no agent command was given"))?;
     let mut command = process::command(program);
     crate::vcs::pass_on_author(command.args(args));
-    let live_file = project.ledger.create_live_file().inspect_err(|error| project.warn(error)).ok();
-    let mut output = AgentOutput { project, subject, agent, round, live_file, lines: VecDeque::new(), has_news: true };
+    loop_lock::mark_as_under_a_loop(&output.project.repo, &mut command);
+    output.log.round = round;
+    output.has_news = true;
     let job = Job { stdin: Some(prompt.into()), ..Job::new(command) };
-    let done = job.run(&request.cancel, &mut output).cannot(format_args!("start the agent {program}"))?;
-    match done.ending {
+    let done = job.run(&request.cancel, output).map_err(|cause| {
+        Error::input(format!("cannot start the agent {program}: {cause}")).hint("install it, or name another")
+    })?;
+    let failure = match done.ending {
         Ending::Cancelled | Ending::TimedOut => return Err(Error::interrupted()),
         Ending::Exited(status) if !status.success() => {
             output.line(Stream::Err, &format!("the agent ended with {status}"));
+            Some(failure(status, if done.stderr.trim().is_empty() { &done.stdout } else { &done.stderr }))
         }
-        Ending::Exited(_) => {}
-    }
+        Ending::Exited(_) => None,
+    };
     output.publish();
-    Ok(())
+    Ok(failure)
+}
+
+fn failure(status: ExitStatus, printed: &str) -> Error {
+    // The frames of a stack trace are indented, and say less than the line above them.
+    let lines: Vec<_> = printed.lines().filter(|line| !line.is_empty() && !line.starts_with([' ', '\t'])).collect();
+    let said = text::one_line(&lines[lines.len().saturating_sub(LINES_OF_A_CAUSE)..].join(" "));
+    let said = if said.is_empty() { "it printed nothing".into() } else { text::shortened(&said, 600) };
+    Error::input(format!("the agent ended with {status} and changed nothing: {said}"))
 }
 
 /// Shows the agent's output to the terminal and to open cockpits.
 struct AgentOutput<'a> {
     project: &'a Project,
-    subject: &'a Subject,
+    subject: Subject,
     agent: &'a Agent<'a>,
-    round: u32,
     live_file: Option<LiveFile>,
-    lines: VecDeque<String>,
+    log: AgentLog,
     has_news: bool,
 }
 
 impl AgentOutput<'_> {
     fn publish(&mut self) {
         let Some(live_file) = self.live_file.as_ref().filter(|_| self.has_news) else { return };
-        let (command, lines) = (self.agent.command.join(" "), self.lines.iter().cloned().collect());
-        let log = AgentLog { command, round: self.round, lines, at: Time::now(), is_working: true };
-        self.project.tolerate(self.project.ledger.set_agent_log(self.subject, live_file, &log));
+        self.log.at = Time::now();
+        self.project.tolerate(self.project.ledger.set_agent_log(&self.subject, live_file, &self.log));
         self.has_news = false;
     }
 }
@@ -125,10 +173,10 @@ impl AgentOutput<'_> {
 impl Watcher for AgentOutput<'_> {
     fn line(&mut self, _: Stream, line: &str) {
         (self.agent.echo)(line);
-        if self.lines.len() == KEPT_LINES {
-            self.lines.pop_front();
+        if self.log.lines.len() == KEPT_LINES {
+            self.log.lines.remove(0);
         }
-        self.lines.push_back(text::shortened(line, 500));
+        self.log.lines.push(text::shortened(line, 500));
         self.has_news = true;
     }
 

@@ -111,19 +111,22 @@ impl LoopStatus {
         Ok(Self {
             stop_report: history.stop_report(subject, halt),
             is_halted: halt.is_some(),
-            notes: notes::open(&state.repo, decisions, subject, &facts.version.snapshot)?,
+            notes: notes::for_the_agent(ledger, &state.repo, decisions, subject, &facts.version.snapshot)?,
             history,
         })
     }
 }
 
-pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus) -> String {
-    let mut out = notes_section(&loop_status.notes).trim_start().to_owned();
-    let gap = if out.is_empty() { "" } else { "\n" };
-    let _ = write!(out, "{gap}## Verification Failed\n\n{}\n\n### Non-passing Scenarios\n", run.head.facts.summary);
+/// Why a check could not run at all, if the cause lies in the tools and not in the code.
+pub fn set_up_fault(run: &Run) -> Option<String> {
+    let open = run.checks.iter().filter(|check| check.verdict != Verdict::Pass);
+    open.map(Check::why).find(|why| why.contains(SET_UP_FAULT)).map(|why| text::one_line(&why))
+}
+
+/// Each check that does not pass, with its steps and its cause.
+fn open_checks(run: &Run, contract: &Contract) -> String {
     let steps: HashMap<_, _> = contract.scenarios().iter().map(|scenario| (&scenario.name, &scenario.steps)).collect();
-    let mut told = HashMap::<String, &str>::new();
-    let (mut set_up_faults, mut failures, mut unjudged) = (0, 0, 0);
+    let (mut out, mut told) = (String::new(), HashMap::<String, &str>::new());
     for check in run.checks.iter().filter(|check| check.verdict != Verdict::Pass) {
         let _ = write!(out, "\n**{}** ({})\n\n", text::one_line(&check.name).replace('*', "\\*"), check.verdict.word());
         for step in steps.get(&check.name).copied().into_iter().flatten() {
@@ -132,13 +135,6 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
         // The notes stand above, with the lines that their code has now.
         let evidence = if check.kind == CheckKind::SentBack { Vec::new() } else { evidence_lines(check) };
         let facts = std::iter::once(check.why()).chain(evidence).collect::<Vec<_>>().join("\n");
-        if facts.contains(SET_UP_FAULT) {
-            set_up_faults += 1;
-        } else if check.verdict == Verdict::Uncertain {
-            unjudged += 1;
-        } else if check.verdict != Verdict::PendingReview {
-            failures += 1;
-        }
         // One compiler error stops every scenario, and need not be read for each.
         let _ = match told.get(&facts) {
             Some(name) if facts.len() > 200 => writeln!(out, "\nThe same cause as for {}.", markdown::plain(name)),
@@ -146,7 +142,43 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
         };
         told.entry(facts).or_insert(check.name.as_str());
     }
-    out.push_str("\n### Action Required\n\n");
+    out
+}
+
+/// It leaves the agent free to add tests and to tighten them, since a scenario, the proof or a note may ask for that.
+fn limits(contract: &Contract) -> String {
+    let halt = markdown::code(&format!("specdeck halt {} --reason \"…\"", contract.path));
+    format!(
+        "Never edit the contract, and never weaken, skip or remove a test.\n\
+         If the contract cannot be met as written, say so with {halt}.\n"
+    )
+}
+
+fn next_step(run: &Run) -> &'static str {
+    let has = |is_it: &dyn Fn(&Check) -> bool| run.checks.iter().any(is_it);
+    if has(&|check| check.kind == CheckKind::Proof && check.verdict == Verdict::Fail) {
+        "Add tests or assertions that would fail if the lines listed for the proof were wrong, and delete code that \
+         nothing needs. Fix any other failure in the code. Then run the lifecycle again."
+    } else if set_up_fault(run).is_some() {
+        "A tool, a package or an environment is missing. Install it as the project's docs say, or ask a person to, \
+         and run the lifecycle again. No change to the code, the contract or its tests will help with that."
+    } else if has(&|check| {
+        check.verdict == Verdict::Skip && check.kind.is_scenario() && check.kind != CheckKind::Manual
+    }) {
+        "Write each test that a scenario names and that does not run yet, fix the code, and run the lifecycle again."
+    } else if has(&|check| check.verdict == Verdict::Uncertain) && !has(&|check| check.verdict == Verdict::Fail) {
+        "These could not be judged. Remove the cause that each one names, which may lie in the code or in the set-up, \
+         and run the lifecycle again."
+    } else {
+        "Fix the code, and run the lifecycle again."
+    }
+}
+
+pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus) -> String {
+    let mut out = notes_section(&loop_status.notes).trim_start().to_owned();
+    let gap = if out.is_empty() { "" } else { "\n" };
+    let _ = write!(out, "{gap}## Verification Failed\n\n{}\n\n### Non-passing Scenarios\n", run.head.facts.summary);
+    let _ = write!(out, "{}\n### Action Required\n\n", open_checks(run, contract));
     let history = &loop_status.history;
     if !loop_status.stop_report.is_empty() {
         let _ = writeln!(
@@ -169,21 +201,7 @@ pub fn failure_summary(run: &Run, contract: &Contract, loop_status: &LoopStatus)
         if let Some(attempt) = history.returned_to {
             let _ = writeln!(out, "The code is again exactly that of attempt {attempt}.");
         }
-        let halt = markdown::code(&format!("specdeck halt {} --reason \"…\"", contract.path));
-        let is_weak = run.checks.iter().any(|check| check.kind == CheckKind::Proof && check.verdict == Verdict::Fail);
-        out.push_str(if is_weak {
-            "Add tests or assertions that would fail if the lines listed for the proof were wrong, and delete code that \
-             nothing needs. Fix any other failure in the code, never in the contract. Then run the lifecycle again.\n"
-        } else if set_up_faults > 0 {
-            "A tool, a package or an environment is missing. Install it as the project's docs say, or ask a person to, \
-             and run the lifecycle again. No change to the code, the contract or its tests will help with that.\n"
-        } else if failures == 0 && unjudged > 0 {
-            "These could not be judged. Remove the cause that each one names, which may lie in the code or in the set-up, \
-             and run the lifecycle again. Leave the contract and its tests as they are.\n"
-        } else {
-            "Fix the code, never the contract or its tests, and run the lifecycle again.\n"
-        });
-        let _ = writeln!(out, "If the contract cannot be met as written, say so with {halt}.");
+        let _ = write!(out, "{}\n{}", next_step(run), limits(contract));
     }
     out
 }
@@ -198,7 +216,7 @@ pub fn notes_section(notes: &[Note]) -> String {
 }
 
 /// The known defects in the files that the agent may edit.
-pub fn escapes_section(escapes: &[Escape]) -> String {
+fn escapes_section(escapes: &[Escape]) -> String {
     let item =
         |escape: &Escape| format!("- {}: {}\n", text::one_line(&escape.place()), text::one_line(&escape.defect.note));
     let lead = "These defects got past every gate, and no test catches them yet. Do not build on them, or repeat them.";
@@ -207,7 +225,7 @@ pub fn escapes_section(escapes: &[Escape]) -> String {
 }
 
 /// What the settings ask for beside the contract. Empty if they ask for nothing more than by default.
-pub fn requirements_section(policy: &Policy) -> String {
+fn requirements_section(policy: &Policy) -> String {
     let checks = policy.checks.iter().map(|check| {
         let (name, command) = (markdown::plain(&check.settings.name), markdown::code(&check.settings.command_line()));
         let dir = Some(&check.settings.dir)
@@ -223,11 +241,28 @@ pub fn requirements_section(policy: &Policy) -> String {
     if items.is_empty() { items } else { format!("\n## Required Checks\n\n{items}") }
 }
 
-pub fn prompt(run: &Run, contract: &Contract, policy: &Policy, loop_status: &LoopStatus) -> String {
-    let news = if run.head.is_passing() {
-        notes_section(&loop_status.notes)
+/// The contract, with all else that holds for its work.
+pub fn brief(contract: &Contract, policy: &Policy, escapes: &[Escape]) -> String {
+    format!("{}{}{}", contract.to_markdown(), requirements_section(policy), escapes_section(escapes))
+}
+
+/// What `loop` gives the agent. Its first round, and one that only answers notes, is a task. Any other reports a failure.
+pub fn prompt(round: u32, brief: &str, run: &Run, contract: &Contract, loop_status: &LoopStatus) -> String {
+    let lifecycle = markdown::code(&format!("specdeck lifecycle {}", contract.path));
+    let closing = format!("Check your work with {lifecycle}, and stop when it passes. A person then reviews it.\n");
+    let has_failures = !run.head.is_passing() && !only_awaits_human(run);
+    if round > 1 && has_failures {
+        return format!("{brief}\n{}{closing}", failure_summary(run, contract, loop_status));
+    }
+    let task = if loop_status.notes.is_empty() {
+        "Implement this contract: write the code, and each test that a scenario names and that does not exist yet."
     } else {
-        failure_summary(run, contract, loop_status)
+        "A person has reviewed the work on this contract. Act on each of the reviewer's notes, and keep to the contract."
     };
-    format!("{}{}\n{news}", contract.to_markdown(), requirements_section(policy))
+    let to_do = if has_failures { format!("\n## Still To Do\n{}", open_checks(run, contract)) } else { String::new() };
+    format!(
+        "{brief}{}{to_do}\n## Your Task\n\n{task}\n{}{closing}",
+        notes_section(&loop_status.notes),
+        limits(contract)
+    )
 }

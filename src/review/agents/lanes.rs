@@ -42,6 +42,8 @@ pub struct LaneFiles {
 pub enum LaneStatus {
     Halted,
     Stalled,
+    /// The loop could not go on, as when its agent cannot start.
+    Stopped,
     AwaitsRuling,
     Working,
     Passed,
@@ -55,7 +57,7 @@ pub enum LaneStatus {
 
 impl LaneStatus {
     pub fn needs_human(self) -> bool {
-        matches!(self, Self::Halted | Self::Stalled | Self::AwaitsRuling | Self::Passed)
+        matches!(self, Self::Halted | Self::Stalled | Self::Stopped | Self::AwaitsRuling | Self::Passed)
     }
 }
 
@@ -94,11 +96,20 @@ impl Lane {
         self.run.is_running() || self.agent.as_ref().is_some_and(|agent| agent.is_working)
     }
 
+    /// Why its loop could not go on, unless there has been a run since.
+    pub fn failure(&self) -> Option<&str> {
+        self.agent.as_ref().filter(|agent| agent.at >= self.run.started)?.failure.as_deref()
+    }
+
     pub fn status(&self) -> LaneStatus {
         let facts = &self.run.facts;
         let is_partial = facts.origin == Origin::Imported || !self.run.is_full();
         if self.halt.is_some() {
             LaneStatus::Halted
+        } else if self.agent.as_ref().is_some_and(|agent| agent.is_working) {
+            LaneStatus::Working
+        } else if self.failure().is_some() {
+            LaneStatus::Stopped
         } else if self.history.stall.is_some() {
             LaneStatus::Stalled
         } else if self.is_busy() {

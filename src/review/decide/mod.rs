@@ -1,12 +1,13 @@
 //! Decisions: each asks the rules whether it may be made, and records itself.
 
 pub mod allow;
+pub mod drop_hunk;
 pub mod send_back;
 pub mod signing;
 
 use super::run::{self, Purpose, RunRequest, opinions};
 use super::state::base_diff::Anchor;
-use super::state::{Project, RepoState, carry};
+use super::state::{Project, RepoState, carry, loop_lock};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::gates::ai::AiDecision;
 use crate::ledger::{ApprovedResult, Completeness, EventKind, Finding, How, Note, Run, RunId, Signer};
@@ -132,6 +133,7 @@ impl Review<'_> {
     /// What stands in the way of an approval whatever a run says.
     pub fn check_open_to_approval(self) -> Result<()> {
         let Self { project, state, tracked, .. } = self;
+        loop_lock::check_is_a_person(&project.repo)?;
         seals::check_written(&tracked.contract, "approve")?;
         if is_stand_in(tracked.path()) && state.base_diff(None)?.changes.is_empty() {
             return Err(
@@ -170,6 +172,11 @@ impl Review<'_> {
             if is_stand_in(self.tracked.path()) { text::one_line(&needed(note, INTENT_NEEDED)?) } else { result.name };
         let result = Box::new(ApprovedResult { name, patches, ..result });
         self.record(EventKind::Approval { run: run.head.id, version, base, note: note.into(), result })?;
+        let (ledger, subject) = (&self.project.ledger, &run.head.subject);
+        let mut drafts = ledger.drafts(subject)?;
+        if drafts.extract_if(.., |draft| draft.is_of_dropped_hunk).count() > 0 {
+            self.project.tolerate(ledger.set_drafts(subject, &drafts));
+        }
         Ok(run)
     }
 

@@ -3,8 +3,8 @@
 use crate::base::process::Cancel;
 use crate::base::{Error, Result};
 use crate::ledger::{EventKind, How, Signer, Subject};
-use crate::review::state::Project;
 use crate::review::state::signers::{Signers, address, needs_signature, signed_part};
+use crate::review::state::{Project, loop_lock};
 use crate::rules::{Approval, stamps};
 use crate::settings::{self, Settings};
 use crate::vcs::trailers::Stamp;
@@ -57,6 +57,9 @@ impl OwnKey {
 
 /// Records a decision, with a signature if the project asks for one.
 pub fn record(project: &Project, subject: &Subject, signer: &Signer, kind: &EventKind) -> Result<()> {
+    if !kind.is_agents_own() {
+        loop_lock::check_is_a_person(&project.repo)?;
+    }
     let own_key = if needs_signature(kind) { OwnKey::if_needed(&project.repo, signer.how)? } else { None };
     let Some(own_key) = own_key else { return project.ledger.record(subject, signer, kind) };
     if own_key.signers.as_ref().is_some_and(|signers| !signers.permits(&signer.who, kind)) {

@@ -3,6 +3,7 @@
 mod candidate;
 mod contracts;
 mod landed;
+pub mod merge;
 pub mod rows;
 mod scan;
 pub mod together;

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::candidate::Candidate;
-use super::{OpenChange, contracts, landed};
+use super::{OpenChange, Work, contracts, landed};
 use crate::base::{Result, cores, parallel_map};
 use crate::ledger::Time;
 use crate::review::queries::standing::ChangeSummary;
 use crate::review::state::base_diff::{Anchor, find_base};
-use crate::review::state::{Project, RepoState};
+use crate::review::state::{ChangeSetScope, Project, RepoState, change_set};
 use crate::rules::changes::Turn;
 use crate::settings;
 use crate::vcs::{
@@ -54,7 +54,26 @@ pub fn scan(project: &Project, state: &RepoState) -> Result<Vec<OpenChange>> {
         tree: candidate.tree,
         work,
     });
-    Ok(in_order(changes.collect()))
+    let mut changes: Vec<_> = changes.collect();
+    leave_out_handed_over(&mut changes, state)?;
+    Ok(in_order(changes))
+}
+
+/// A contract that was written here, and is worked on in another worktree, is no change of this one.
+fn leave_out_handed_over(changes: &mut Vec<OpenChange>, state: &RepoState) -> Result<()> {
+    let (here, others): (Vec<_>, Vec<_>) = changes.iter_mut().partition(|change| change.summary.is_here);
+    let is_elsewhere = |work: &Work| others.iter().flat_map(|other| &other.work).any(|it| it.path == work.path);
+    for change in here.into_iter().filter(|change| change.work.iter().any(is_elsewhere)) {
+        let paths = change_set::of(state, None, &ChangeSetScope::WorkingCopy)?.paths;
+        if state.work_among(&paths)?.is_empty() {
+            let is_taken_up = |work: &Work| {
+                state.taken_up.iter().any(|it| it.worktree == change.worktree && it.contract == work.path)
+            };
+            change.work.retain(|work| !is_elsewhere(work) || is_taken_up(work));
+        }
+    }
+    changes.retain(|change| !change.work.is_empty());
+    Ok(())
 }
 
 fn of_worktree(root: &Path) -> Result<Option<Candidate>> {

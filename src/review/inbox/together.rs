@@ -8,8 +8,8 @@ use crate::review::run::{self, RunRequest};
 use crate::review::state::{LoadOptions, Project, RepoState, load};
 use crate::rules::Selection;
 use crate::rules::changes::Turn;
-use crate::vcs::{Access, Repo};
-use crate::verdict::Verdict;
+use crate::vcs::{Access, ObjectId, Repo};
+use crate::verdict::{CheckKind, Verdict};
 
 /// Merges them into trunk aside, and runs the required checks and the suite there, in the sandbox. Gives a sentence.
 pub fn try_approved(project: &Project, state: &RepoState, request: &RunRequest) -> Result<String> {
@@ -36,20 +36,31 @@ pub fn try_approved(project: &Project, state: &RepoState, request: &RunRequest) 
     if names.is_empty() {
         return Err(Error::refused("no change is approved and waiting to be merged"));
     }
-    let together = Project::of(Arc::new(Repo::open(&repo.root, Access::Record)?.at(Some(merged.as_str()))?))?;
-    let state = load::current(&together, LoadOptions { base: Some(trunk.as_str().into()), ..LoadOptions::default() })?;
-    let run = run::execute_one(&together, &state, &state.stand_in, Selection::Forced, request)?;
-    let mut of_code = run.checks.iter().filter(|check| check.kind != crate::verdict::CheckKind::Boundaries).peekable();
+    let names = text::listed(names);
+    match try_commit(project, &merged, &trunk, request)? {
+        Trial::NothingToRun => Ok(format!("{names} merge with trunk. There is no test or check to run.")),
+        Trial::Passed => Ok(format!("Merged into trunk, these pass together: {names}.")),
+        Trial::Failed(why) => Err(Error::refused(format!("{names} do not pass together. {why}"))),
+    }
+}
+
+pub enum Trial {
+    NothingToRun,
+    Passed,
+    /// Names the first check that does not pass, and why.
+    Failed(String),
+}
+
+/// Runs the required checks and the suite on a commit that no branch has, in the sandbox.
+pub fn try_commit(project: &Project, commit: &ObjectId, base: &ObjectId, request: &RunRequest) -> Result<Trial> {
+    let aside = Project::of(Arc::new(Repo::open(&project.repo.root, Access::Record)?.at(Some(commit.as_str()))?))?;
+    let state = load::current(&aside, LoadOptions { base: Some(base.as_str().into()), ..LoadOptions::default() })?;
+    let run = run::execute_one(&aside, &state, &state.stand_in, Selection::Forced, request)?;
+    let mut of_code = run.checks.iter().filter(|check| check.kind != CheckKind::Boundaries).peekable();
     if of_code.peek().is_none() {
-        return Ok(format!("{} merge with trunk. There is no test or check to run.", text::listed(names)));
+        return Ok(Trial::NothingToRun);
     }
-    match of_code.find(|check| check.verdict != Verdict::Pass) {
-        Some(check) => Err(Error::refused(format!(
-            "{} do not pass together. {}: {}",
-            text::listed(names),
-            check.id(),
-            text::one_line(&check.reason)
-        ))),
-        None => Ok(format!("Merged into trunk, these pass together: {}.", text::listed(names))),
-    }
+    let failed = of_code.find(|check| check.verdict != Verdict::Pass);
+    Ok(failed
+        .map_or(Trial::Passed, |check| Trial::Failed(format!("{}: {}", check.id(), text::one_line(&check.reason)))))
 }

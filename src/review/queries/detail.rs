@@ -7,14 +7,14 @@ use super::second_look::SecondLook;
 use super::standing::{self, StandingRow};
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{Contract, Diagnostic};
-use crate::ledger::{Base, Digest, Ledger, Note, Origin, Run, RunId, Version};
+use crate::ledger::{AgentLog, Base, Digest, Ledger, Note, Origin, Run, RunId, Version};
 use crate::ledger::{EventKind, Time};
 use crate::review::run::attempts::AttemptHistory;
 use crate::review::state::base_diff::Anchor;
 use crate::review::state::{RepoState, after_stamp, freshness, terms};
 use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
-use crate::rules::{Seal, approvals};
+use crate::rules::{Seal, approvals, loops};
 use crate::settings;
 use crate::vcs::AuthoredCommit;
 use crate::vcs::{Change, ObjectId, Renames, Vcs};
@@ -54,6 +54,8 @@ pub struct ContractDetail {
     pub stop_report: Vec<String>,
     pub sent_notes: Vec<Note>,
     pub drafts: Vec<Note>,
+    /// The agent that a send-back would start again.
+    pub resumable: Option<AgentLog>,
     /// Who would sign a decision.
     pub reviewer: String,
 }
@@ -138,6 +140,9 @@ impl ContractDetail {
             commits,
             sent_notes: notes::open(repo, &state.decisions, &subject, &state.snapshot.tree)?,
             drafts: ledger.drafts(&subject)?,
+            resumable: ledger
+                .agent_log(&subject)?
+                .filter(|agent| tracked.is_some_and(|it| loops::is_resumable(&state.decisions, it, Some(agent)))),
             proof: proof.map(Arc::new),
             stamped_commit: tracked.and_then(|tracked| Some(tracked.stamp.as_ref()?.commit.clone())),
             before_amendment: before_amendment.flatten().map(Arc::new),

@@ -3,7 +3,7 @@
 use similar::DiffOp;
 
 use crate::base::{RepoPath, Result, diff, text};
-use crate::ledger::{Note, NotedLineState, Subject};
+use crate::ledger::{Ledger, Note, NotedLineState, Subject};
 use crate::rules::DecisionLog;
 use crate::vcs::{ChangeKind, ObjectId, Renames, Repo};
 
@@ -22,6 +22,22 @@ pub fn open(repo: &Repo, decisions: &DecisionLog, subject: &Subject, now: &Objec
             }
             notes.push(note);
         }
+    }
+    Ok(notes)
+}
+
+/// The open notes, and a note on each hunk that the reviewer has dropped since.
+pub fn for_the_agent(
+    ledger: &Ledger,
+    repo: &Repo,
+    decisions: &DecisionLog,
+    subject: &Subject,
+    now: &ObjectId,
+) -> Result<Vec<Note>> {
+    let mut notes = open(repo, decisions, subject, now)?;
+    // A damaged ledger must cost no verdict.
+    if decisions.check_readable().is_ok() {
+        notes.extend(ledger.drafts(subject)?.into_iter().filter(|draft| draft.is_of_dropped_hunk));
     }
     Ok(notes)
 }

@@ -3,7 +3,7 @@
 use crate::base::{Error, RepoPath, Result, text};
 use crate::ledger::{EventKind, How, Ledger};
 use crate::review::decide::{self, signing};
-use crate::review::state::{Project, RepoState, approval, carry};
+use crate::review::state::{Project, RepoState, approval, carry, loop_lock};
 use crate::rules::approvals::NoApproval;
 use crate::rules::stand_ins::{as_argument, is_stand_in};
 use crate::rules::{Approval, TrackedContract, stamps};
@@ -152,6 +152,7 @@ pub fn plan(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, place
 
 /// Gives a sentence on what was stamped, and how to undo it.
 pub fn write(project: &Project, plan: &StampPlan, message: Option<&str>, how: How) -> Result<String> {
+    loop_lock::check_is_a_person(&project.repo)?;
     let message = match message.map(str::trim).filter(|message| !message.is_empty()) {
         Some(message) => trailers::reworded(&plan.message, message),
         None => plan.message.clone(),

@@ -9,6 +9,7 @@ mod contract_loader;
 pub mod freshness;
 pub mod in_play;
 pub mod load;
+pub mod loop_lock;
 pub mod memo;
 mod nested;
 mod outbox;

@@ -6,7 +6,8 @@ use crate::base::text;
 use crate::base::{RepoPath, Result};
 use crate::contract::SourceFile;
 use crate::contract::{self, Contract};
-use crate::ledger::{Digest, Ledger, Terms};
+use crate::ledger::{Digest, EventKind, Ledger, Terms};
+use crate::rules::DecisionLog;
 use crate::settings::{self, Settings};
 use crate::vcs::{ObjectId, Repo};
 
@@ -57,4 +58,15 @@ pub fn earlier_digests(repo: &Repo, contract: &Contract, tip: &ObjectId) -> Resu
         Some(Digest::of(&sources, &Settings::parse(&text(&files[0])).ok()?.fingerprint()))
     };
     Ok(repo.files_at(&wanted)?.chunks(paths.len()).filter_map(digest).collect())
+}
+
+/// Every text of the contract and its ancestors that a person has sealed. The ledger keeps each.
+pub fn sealed_texts(ledger: &Ledger, decisions: &DecisionLog, contract: &RepoPath) -> Result<Vec<SourceFile>> {
+    let mut texts = Vec::new();
+    for event in decisions.events(contract) {
+        if let EventKind::Seal { digest, .. } = &event.kind {
+            texts.extend(ledger.terms(digest)?.into_iter().flat_map(|terms| terms.sources));
+        }
+    }
+    Ok(texts)
 }

@@ -92,13 +92,20 @@ fn a_loop_stalls_when_attempts_do_not_help_or_the_agent_changes_nothing() {
 #[test]
 fn notes_and_an_old_stall_get_one_round_of_a_new_loop() {
     let (passing, failing) = (run(1, &[(CheckKind::Scenario, Pass)]), run(1, &[(CheckKind::Scenario, Fail)]));
-    let new =
-        LoopFacts { run: &failing, rounds: 0, max_rounds: 3, is_halted: false, is_stalled: false, has_notes: false };
+    let new = LoopFacts {
+        run: &failing,
+        rounds: 0,
+        max_rounds: 3,
+        is_halted: false,
+        is_stalled: false,
+        has_new_notes: false,
+    };
     for (facts, expected) in [
         (LoopFacts { run: &passing, ..new }, Some(LoopEnd::Passed)),
         (LoopFacts { run: &passing, is_halted: true, ..new }, Some(LoopEnd::Halted)),
-        (LoopFacts { run: &passing, has_notes: true, ..new }, None),
-        (LoopFacts { run: &passing, has_notes: true, rounds: 1, ..new }, Some(LoopEnd::Passed)),
+        (LoopFacts { run: &passing, has_new_notes: true, ..new }, None),
+        (LoopFacts { run: &passing, has_new_notes: true, rounds: 1, ..new }, None),
+        (LoopFacts { run: &passing, has_new_notes: true, rounds: 3, ..new }, Some(LoopEnd::Passed)),
         (LoopFacts { is_stalled: true, ..new }, None),
         (LoopFacts { is_stalled: true, rounds: 1, ..new }, Some(LoopEnd::Stalled)),
         (LoopFacts { rounds: 3, ..new }, Some(LoopEnd::OutOfRounds)),

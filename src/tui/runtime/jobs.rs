@@ -9,16 +9,17 @@ use super::terminal::Terminal;
 use crate::base::process::{self, Cancel, Job, Mode};
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
+use crate::review::agents::background;
 use crate::review::decide::{self, Judgment, Review, allow, send_back};
-use crate::review::inbox::together;
+use crate::review::inbox::{merge, together};
 use crate::review::queries::reruns;
 use crate::review::run::challenges::{self, Challenger};
 use crate::review::run::proofs::Prover;
 use crate::review::run::{self, Reuse, RunRequest};
 use crate::review::stamps::stamp::{self, StampPlan};
-use crate::review::state::{LoadOptions, Project, RepoState, load};
+use crate::review::state::{LoadOptions, Project, RepoState, load, loop_lock};
 use crate::review::team::sync::{self, SyncDirection};
-use crate::rules::{Selection, claims, seen};
+use crate::rules::{Selection, claims, loops, seen};
 use crate::tui::message::{ContractPlace, Decision, RunJob};
 use crate::vcs::{Access, Placement, Prompts, Repo};
 use crate::verdict::proof::ProofTotals;
@@ -76,6 +77,16 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
         return Ok(project.warnings().join("\n"));
     }
     let project = home.open(home.root, home.revision, Access::Record)?;
+    if let RunJob::Merge(place, plan) = job {
+        (request.progress)("merging");
+        return merge::merge(
+            &project,
+            &home.open(&place.folder, None, Access::Record)?,
+            &place.contract,
+            plan,
+            &request,
+        );
+    }
     if *job == RunJob::Sync {
         (request.progress)("syncing");
         let prompts = Prompts::Never(&request.cancel);
@@ -111,7 +122,7 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
     Ok(project.warnings().join("\n"))
 }
 
-fn open_worktree(home: Home, place: &ContractPlace) -> Result<(Project, RepoState)> {
+pub fn open_worktree(home: Home, place: &ContractPlace) -> Result<(Project, RepoState)> {
     let project = home.open(&place.folder, place.revision.as_deref(), Access::Record)?;
     load::around(&project, &place.contract, None).map(|state| (project, state))
 }
@@ -141,6 +152,19 @@ fn record(
     let review = Review { project, state, tracked: state.tracked(&place.contract)?, how: How::Cockpit };
     let run_as_seen = |id| review.run_as_seen(id, &RunRequest::new(cancel));
     let sent = |sent| {
+        let path = review.tracked.path();
+        if loops::is_resumable(
+            &state.decisions,
+            review.tracked,
+            project.ledger.agent_log(&project.subject(path))?.as_ref(),
+        ) {
+            let resumed = loop_lock::stop(&project.repo, path).and_then(|()| background::start(project, path, cancel));
+            resumed.map_err(|error| Error {
+                cause: format!("sent back, but the agent was not resumed: {}", error.cause),
+                ..error
+            })?;
+            return Ok(format!("Sent back {sent}. The agent is at work again."));
+        }
         Ok(match sync::unshared(project)? {
             0 => format!("Sent back {sent}. The agent reads them in `lifecycle` and `contract`."),
             _ => format!("Sent back {sent}. An agent in another clone gets them only after a sync."),

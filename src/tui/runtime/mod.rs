@@ -1,5 +1,6 @@
 //! The event loop, and the only part of the cockpit that touches the world.
 
+mod driving;
 mod jobs;
 mod keyboard;
 mod panics;
@@ -205,6 +206,10 @@ impl Cockpit<'_, '_> {
                 Effect::Start(job) => {
                     let root = workers.home.root;
                     workers.start(move || Msg::Started(starting::run(root, &job)));
+                }
+                Effect::Drive(place, job) => {
+                    let home = workers.home;
+                    workers.start(move || Msg::Driven(place.clone(), driving::run(home, &place, job)));
                 }
                 Effect::SetUp => {
                     let ended = self.terminal.hand_over(|| starting::set_up(workers.home.root))?;

@@ -12,7 +12,9 @@ use super::watch::Watch;
 use super::worktree::{Changed, WorktreeCache};
 use crate::base::{Error, ErrorKind, Result};
 use crate::ledger::{Ledger, Run, RunHead, Time, ViewMark};
+use crate::review::agents::background;
 use crate::review::agents::lanes::{self, LandedRuns, Lane};
+use crate::review::inbox::merge;
 use crate::review::queries::compare;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::record::Record;
@@ -146,6 +148,7 @@ impl ReaderThread {
     }
 
     fn invalidate(&mut self, changed: Changed) {
+        self.others.retain(|folder, _| folder.is_dir());
         for worktree in self.others.values_mut().chain(&mut self.branch).chain([&mut self.home]) {
             worktree.invalidate(changed);
         }
@@ -260,6 +263,16 @@ impl ReaderThread {
             Query::Tests(folder) => {
                 let tests = bind::tests(self.worktree(folder)?.state()?.1).into_iter();
                 Answer::Tests(tests.map(|test| (test.selector, test.item.source.at.path)).collect())
+            }
+            Query::BeginPlan(place) => {
+                let worktree = self.place(place)?;
+                worktree.invalidate(Changed::Files);
+                let (project, state) = worktree.state()?;
+                Answer::BeginPlan(Box::new(background::plan(project, state, &place.contract)?))
+            }
+            Query::MergePlan(place) => {
+                let other = Project::open(&place.folder, Access::Look)?;
+                Answer::MergePlan(Box::new(merge::plan(home, &other, &place.contract)?))
             }
             Query::StampPlan(place) => {
                 let worktree = self.place(place)?;

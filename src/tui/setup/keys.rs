@@ -63,6 +63,7 @@ key_table! {
         New           "ctrl-n"          "new"        "Write a new contract; on a change that has none, from its diff"
         Plans         "I"               "plans"      "Show the plans of other tools with their tasks, and import one"
         Bind          "T"               "bind"       "Pick a test for the selected scenario, or for the next that has none"
+        Begin         "B"               "begin"      "Start your agent on this contract, in its own worktree; or stop it"
     }
     "Run" {
         Rerun         "r"               "rerun"      "Run this contract"
@@ -77,7 +78,7 @@ key_table! {
     }
     "Decide" {
         Accept        "a"               "accept"     "Open Acceptance and run the suite; in Acceptance, approve"
-        Stamp         "s"               "stamp"      "Write the approval onto a commit"
+        Stamp         "s"               "stamp"      "Write the approval onto a commit; then merge its worktree"
         Seal          "S"               "seal"       "Seal the contract before the work"
         Pass          "p"               "rule pass"  "Rule that an undecided scenario passes"
         Fail          "F"               "rule fail"  "Rule that an undecided scenario fails"
@@ -85,8 +86,10 @@ key_table! {
         Allow         "A"               "allow"      "Add the selected path to the allow-list, and seal again"
         Dismiss       "D"               "dismiss"    "Hide the selected finding while its cause stays; in Live, the lane"
         Comment       "c"               "comment"    "Comment on a scenario, or on lines of a diff"
-        SendBack      "x"               "send back"  "Send the work back with your comments"
+        SendBack      "x"               "send back"  "Send the work back with your comments, and resume the agent"
         SendWeakLines "X"               "ask for tests" "Send the work back with the selected claim, or else with each loose and unrun line"
+        DropHunk      "delete"          "drop hunk"  "Take the selected hunk out of the working copy, and tell the agent"
+        BringBack     "Z"               "bring back" "Bring the last dropped hunk back"
         Sync          "Y"               "sync"       "Fetch the branches, and exchange decisions with the other clones"
     }
     "Compare" {

@@ -19,6 +19,7 @@ pub use theme::{Background, StyleName, Theme, ThemeFile};
 use toml::Spanned;
 
 use crate::base::{Error, Result, text};
+use crate::settings::personal::AgentSetting;
 
 const SETTINGS_FILE: &str = "config.toml";
 
@@ -28,9 +29,11 @@ struct ConfigFile {
     theme: Option<Spanned<String>>,
     bell: Option<bool>,
     mouse: Option<bool>,
-    /// This one is not the cockpit's: see `settings::personal`.
+    /// These two are not the cockpit's: see `settings::personal`.
     #[serde(rename = "sandbox")]
     _sandbox: Option<bool>,
+    #[serde(rename = "agent")]
+    _agent: Option<AgentSetting>,
     keys: BTreeMap<Action, Spanned<keys::KeyList>>,
 }
 

@@ -29,6 +29,7 @@ use super::message::{ContractPlace, Decision, FrameInfo, Overview, Pane, Query, 
 use super::setup::{Keymap, StyleName};
 use crate::base::Result;
 use crate::ledger::Time;
+use crate::review::decide::drop_hunk::DroppedHunk;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::standing::StandingRow;
 use crate::rules::standings::Standing;
@@ -91,8 +92,10 @@ pub struct Jobs {
     pub watches: bool,
     /// An approval that waits for the suite to end.
     pub after_run: Option<(ContractPlace, Decision)>,
-    /// The stamp of this change is offered as soon as its approval is recorded.
-    pub stamps_next: Option<ContractPlace>,
+    /// The dialog that is offered as soon as the pending decision is recorded: a stamp, or a merge.
+    pub offered_next: Option<Query>,
+    /// The hunks that can be brought back, the latest last.
+    pub dropped: Vec<(ContractPlace, Box<DroppedHunk>)>,
     /// How many confirmed decisions are still being recorded.
     pub pending_decisions: usize,
 }
@@ -227,7 +230,7 @@ impl State {
             (None, _) => vec![self.place().map(Query::Timeline)],
         };
         let of_overlay = match &self.overlay {
-            Some(Overlay::Planning(place)) => Some(Query::StampPlan(place.clone())),
+            Some(Overlay::Planning(query)) => Some(query.clone()),
             Some(Overlay::Picker(picker)) => picker.query(),
             _ => None,
         };

@@ -4,8 +4,9 @@ use tui_input::Input;
 
 use super::Picker;
 use crate::ledger::RunId;
+use crate::review::inbox::merge::MergePlan;
 use crate::review::stamps::stamp::StampPlan;
-use crate::tui::message::{ContractPlace, Decision};
+use crate::tui::message::{ContractPlace, Decision, DriveJob, Query};
 use crate::vcs::Placement;
 
 #[derive(Debug)]
@@ -22,8 +23,8 @@ pub enum Overlay {
     /// The contracts' filter is being typed.
     Filter(Input),
     Search(Input),
-    /// A stamp's dialog is being prepared.
-    Planning(ContractPlace),
+    /// A dialog waits for the answer to this query.
+    Planning(Query),
     Dialog(Box<Dialog>),
     Picker(Picker),
 }
@@ -51,6 +52,8 @@ pub enum Intent {
     /// Approves once the gates that this run left out have passed.
     ApproveOnceComplete(RunId),
     Stamp(Box<StampPlan>, Placement),
+    Drive(DriveJob),
+    Merge(Box<MergePlan>),
     New {
         from_diff: bool,
     },

@@ -1,4 +1,4 @@
-//! A list that typing narrows: the plans to import, or the tests to bind.
+//! A list that typing narrows: the plans to import, the tests to bind, or the agents to begin with.
 
 use std::cmp::Reverse;
 
@@ -7,6 +7,7 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use tui_input::Input;
 
 use super::State;
+use crate::review::agents::background::BeginPlan;
 use crate::tui::message::{Answer, ContractPlace, Query};
 
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub struct Picker {
 pub enum PickerSubject {
     Plan,
     Test { place: ContractPlace, scenario: String },
+    Agent { place: ContractPlace, plan: Box<BeginPlan> },
 }
 
 impl Picker {
@@ -30,13 +32,16 @@ impl Picker {
 
     pub fn query(&self) -> Option<Query> {
         match &self.subject {
-            PickerSubject::Plan => None,
+            PickerSubject::Plan | PickerSubject::Agent { .. } => None,
             PickerSubject::Test { place, .. } => Some(Query::Tests(place.folder.clone())),
         }
     }
 
     /// The name and the place of each choice. The error says why there are none yet.
     pub fn choices<'a>(&self, state: &'a State) -> Result<Vec<[&'a str; 2]>, &'a str> {
+        if let PickerSubject::Agent { plan, .. } = &self.subject {
+            return Ok(plan.installed.iter().map(|(kind, _)| [kind.title(), kind.program()]).collect());
+        }
         let Some(query) = self.query() else {
             return Ok(state.plans().iter().map(|row| [&row.title, row.plan.path.as_str()]).collect());
         };

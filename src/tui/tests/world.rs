@@ -269,6 +269,7 @@ impl World {
             }),
             halt: None,
             halted_by: None,
+            resumable: None,
             commits: Vec::new(),
             stop_report: Vec::new(),
             sent_notes: self.sent_notes.clone(),
@@ -317,6 +318,7 @@ impl World {
             Query::ChangeDiff(request) => {
                 Answer::ChangeDiff(Arc::new(ChangeDiff::of(&request.changes, &self.contents(), request.white_space)))
             }
+            Query::BeginPlan(_) | Query::MergePlan(_) => Answer::Failed("there is no worktree".into()),
             Query::Operations(_) | Query::StampPlan(_) => Answer::Failed("cannot stamp: there is no approval".into()),
         }
     }

@@ -4,8 +4,8 @@ use tui_input::Input;
 
 use super::motion::{self, Direction};
 use super::{
-    ActionResult, allowing, arrange_contracts, await_next_run, challenging, comments, complete, dialogs, export, place,
-    proving, queue_job, reading, show, starting,
+    ActionResult, allowing, arrange_contracts, await_next_run, challenging, comments, complete, dialogs, driving,
+    export, place, proving, queue_job, reading, show, starting,
 };
 use crate::base::text;
 use crate::ledger::Exhibit;
@@ -13,7 +13,7 @@ use crate::review::queries::detail::ContractDetail;
 use crate::rules::Selection;
 use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
-use crate::tui::message::{ContractPlace, Decision, Effect, Pane, RunJob, RunPair, Screen};
+use crate::tui::message::{ContractPlace, Decision, Effect, Pane, Query, RunJob, RunPair, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, Pin, State};
 use crate::vcs::Vcs;
@@ -90,9 +90,9 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
         Action::Challenge => challenging::challenge(state)?,
         Action::SendWeakLines => {
             let claim = state.page().and_then(Page::selected_claim);
-            state.overlay = Some(
-                claim.map_or_else(|| proving::send_weak_lines(state), |claim| challenging::send_claim(state, claim))?,
-            );
+            let dialog =
+                claim.map_or_else(|| proving::send_weak_lines(state), |claim| challenging::send_claim(state, claim))?;
+            state.overlay = Some(driving::with_resume(state, dialog));
         }
         Action::Edit | Action::Allow if state.place().is_some_and(|place| place.revision.is_some()) => {
             return Err("this is a commit, whose files are not in your working copy".into());
@@ -125,12 +125,18 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
             return dismiss_lane(state).map(Some);
         }
         Action::Dismiss => state.overlay = Some(dialogs::dismiss(state)?),
-        Action::Stamp => state.overlay = Some(Overlay::Planning(place(state)?)),
+        Action::Stamp if driving::awaits_merge(state) => {
+            state.overlay = Some(Overlay::Planning(Query::MergePlan(place(state)?)));
+        }
+        Action::Stamp => state.overlay = Some(Overlay::Planning(Query::StampPlan(place(state)?))),
+        Action::Begin => state.overlay = Some(driving::plan_to_begin(state)?),
+        Action::DropHunk => state.overlay = Some(driving::drop_hunk(state)?),
+        Action::BringBack => return driving::bring_back(state).map(Some),
         Action::Seal => state.overlay = Some(dialogs::seal(state)?),
         Action::Pass => state.overlay = Some(dialogs::rule(state, Verdict::Pass)?),
         Action::Fail => state.overlay = Some(dialogs::rule(state, Verdict::Fail)?),
         Action::Comment => state.overlay = Some(comments::dialog_for(state)?),
-        Action::SendBack => state.overlay = Some(dialogs::send_back(state)?),
+        Action::SendBack => state.overlay = Some(driving::with_resume(state, dialogs::send_back(state)?)),
         Action::Diff => diff(state)?,
         Action::Operations if state.overview().is_none_or(|overview| overview.vcs != Vcs::Jj) => {
             return Err("only a jj repository has operations to compare".into());

@@ -66,8 +66,8 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
     let ruled = run.checks.iter().filter(|check| check.ruling.is_some()).map(|check| &check.name);
     let unchecked = annotations.unchecked.iter().filter(|one| one.why != Unchecked::DEFERRED).count();
     let unchecked = (unchecked > 0).then(|| format!("{} checked by no gate", text::count(unchecked, "clause")));
-    let unsent = (!detail.drafts.is_empty())
-        .then(|| format!("{} not sent to the agent", text::count(detail.drafts.len(), "comment")));
+    let unsent = detail.drafts.iter().filter(|draft| !draft.is_of_dropped_hunk).count();
+    let unsent = (unsent > 0).then(|| format!("{} not sent to the agent", text::count(unsent, "comment")));
     let sent = detail.sent_notes.iter().map(|note| format!("You sent it back: {note}"));
     let waived =
         run.checks.iter().flat_map(|check| check.waivers.iter().map(move |waiver| format!("{}: {waiver}", check.id())));

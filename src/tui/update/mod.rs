@@ -5,6 +5,7 @@ mod allowing;
 mod challenging;
 mod comments;
 mod dialogs;
+mod driving;
 mod export;
 mod motion;
 mod mouse;
@@ -49,7 +50,10 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             }
         }
         Msg::RunEnded(result) => {
-            state.jobs.stamps_next.take_if(|_| result.is_err());
+            state.jobs.offered_next.take_if(|_| result.is_err());
+            if let (Some((RunJob::Merge(place, _), _)), Ok(_)) = (state.jobs.running.clone(), &result) {
+                driving::merged(state, &place);
+            }
             if let Some((RunJob::Complete(place) | RunJob::Prove(place, _) | RunJob::Challenge(place), _)) =
                 state.jobs.running.take()
             {
@@ -64,8 +68,8 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             }
         }
         Msg::Decided(result) => {
-            if let Some(place) = state.jobs.stamps_next.take().filter(|_| result.is_ok() && state.overlay.is_none()) {
-                state.overlay = Some(Overlay::Planning(place));
+            if let Some(query) = state.jobs.offered_next.take().filter(|_| result.is_ok() && state.overlay.is_none()) {
+                state.overlay = Some(Overlay::Planning(query));
             }
             state.jobs.pending_decisions = state.jobs.pending_decisions.saturating_sub(1);
             report(state, result);
@@ -77,6 +81,7 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             }
             report(state, result.map(|(_, sentence)| sentence));
         }
+        Msg::Driven(place, result) => driving::driven(state, place, result),
         Msg::Edited(result) => report(state, result.map(|()| String::new())),
         Msg::MarksNotSaved(marks, why) => {
             state.options.marks.extend(marks.into_iter().map(|(mark, is_set)| (mark, !is_set)));
@@ -122,7 +127,8 @@ fn is_ready_for(state: &State, key: KeyEvent) -> bool {
         None => match action {
             Some(
                 Accept | Seal | Stamp | Pass | Fail | Waive | Dismiss | Comment | SendBack | Diff | Operations | Mark
-                | Edit | Copy | Open | Viewed | Prove | Challenge | SendWeakLines | Allow | Bind,
+                | Edit | Copy | Open | Viewed | Prove | Challenge | SendWeakLines | Allow | Bind | Begin | DropHunk
+                | BringBack,
             ) => {
                 let is_read = |query: &Query| {
                     matches!(query, Query::Diff(..) | Query::LaneFiles | Query::Record)
@@ -167,16 +173,11 @@ fn refresh(state: &mut State) -> Vec<Effect> {
     {
         state.history.refresh(place, answer);
     }
-    if let Some(Overlay::Planning(place)) = &state.overlay
-        && let Some(answer) = state.cache.answer(&Query::StampPlan(place.clone())).cloned()
+    if let Some(Overlay::Planning(query)) = &state.overlay
+        && let Some(answer) = state.cache.answer(query)
     {
-        state.overlay = match answer.as_ref() {
-            Answer::StampPlan(plan, placement) => Some(dialogs::stamp(place.clone(), plan, *placement)),
-            _ => None,
-        };
-        if let Answer::Failed(why) = answer.as_ref() {
-            state.say(StyleName::Warning, why);
-        }
+        let dialog = planned_dialog(state, query, answer);
+        state.overlay = dialog.inspect_err(|why| state.say(StyleName::Warning, why)).ok();
     }
     let queries = state.queries();
     let mut effects: Vec<_> =
@@ -192,6 +193,18 @@ fn refresh(state: &mut State) -> Vec<Effect> {
         effects.push(Effect::Decide(place, decision));
     }
     effects
+}
+
+fn planned_dialog(state: &State, query: &Query, answer: &Answer) -> ActionResult<Overlay> {
+    match (query, answer) {
+        (Query::StampPlan(place), Answer::StampPlan(plan, placement)) => {
+            Ok(dialogs::stamp(place.clone(), plan, *placement))
+        }
+        (Query::BeginPlan(place), Answer::BeginPlan(plan)) => driving::begin(state, place.clone(), plan, None),
+        (Query::MergePlan(place), Answer::MergePlan(plan)) => Ok(driving::merge(state, place.clone(), plan)),
+        (_, Answer::Failed(why)) => Err(why.clone()),
+        _ => Err("this cannot be planned".into()),
+    }
 }
 
 fn set_overview(state: &mut State, overview: Result<Overview>) {

@@ -4,12 +4,12 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
 
-use super::{arrange_contracts, await_next_run, complete, motion, queue_job, starting};
+use super::{arrange_contracts, await_next_run, complete, driving, motion, queue_job, starting};
 use crate::base::text;
 use crate::review::decide;
 use crate::rules::Selection;
 use crate::rules::is_stand_in;
-use crate::tui::message::{Decision, Effect, Pane, RunJob, StartJob};
+use crate::tui::message::{Decision, Effect, Pane, Query, RunJob, StartJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Dialog, Intent, Overlay, State};
 
@@ -136,7 +136,12 @@ fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
     }
     let Dialog { place, intent, .. } = *dialog;
     // On a colleague's branch, the approval is synced instead.
-    state.jobs.stamps_next = (approves_without_a_contract && place.revision.is_none()).then(|| place.clone());
+    let is_driven = state.detail().is_some_and(|detail| detail.resumable.is_some());
+    state.jobs.offered_next = match &intent {
+        Intent::Stamp(..) if is_driven && driving::is_elsewhere(state, &place) => Some(Query::MergePlan(place.clone())),
+        _ if approves_without_a_contract && place.revision.is_none() => Some(Query::StampPlan(place.clone())),
+        _ => None,
+    };
     let effect = match intent {
         Intent::Stamp(plan, placement) => {
             // The commit's hook may make a run, which the page has to follow to show the stamp.
@@ -144,6 +149,11 @@ fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
             Effect::Stamp { place, plan, placement, message: typed }
         }
         Intent::New { from_diff } => Effect::Start(StartJob::New { name: typed, from_diff }),
+        Intent::Drive(job) => Effect::Drive(place, job),
+        Intent::Merge(plan) => {
+            queue_job(state, RunJob::Merge(place, plan));
+            return None;
+        }
         Intent::ApproveOnceComplete(run) => {
             complete(state, place.clone());
             state.jobs.after_run = Some((place, Decision::Approve { run, note: typed }));

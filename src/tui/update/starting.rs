@@ -3,7 +3,7 @@
 use tui_input::Input;
 
 use super::dialogs::{detail, dialog, opened, selected_scenario};
-use super::{ActionResult, place, show};
+use super::{ActionResult, driving, place, show};
 use crate::base::RepoPath;
 use crate::rules::is_stand_in;
 use crate::tui::message::{ContractPlace, Effect, Screen, StartJob};
@@ -70,6 +70,12 @@ pub fn pick(state: &mut State, picker: Picker) -> Option<Effect> {
         return None;
     };
     let job = match picker.subject {
+        PickerSubject::Agent { place, plan } => {
+            let chosen = plan.installed.iter().map(|(kind, _)| *kind).find(|kind| kind.title() == name);
+            let dialog = driving::begin(state, place, &plan, chosen);
+            state.overlay = dialog.inspect_err(|why| state.say(StyleName::Warning, why)).ok();
+            return None;
+        }
         PickerSubject::Plan => StartJob::Import(path.into()),
         PickerSubject::Test { place, scenario } => StartJob::Bind { place, scenario, test: name.into() },
     };

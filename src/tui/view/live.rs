@@ -27,7 +27,8 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
         let inside = cx.frame(area, StyleName::Border, vec![cx.span("Live", StyleName::Plain)], Vec::new());
         let how = format!(
             "Nobody is at work.\n \nA lane appears here as soon as an agent runs `specdeck lifecycle`, in any worktree. \
-             `specdeck loop CONTRACT -- COMMAND` drives one. {} reruns the contracts in play on each change.",
+             {} starts one on a contract. {} reruns the contracts in play on each change.",
+            cx.key(Action::Begin),
             cx.key(Action::Watch)
         );
         return cx.hint(layout::centred(inside, inside.width.min(64), 4), &how);
@@ -59,6 +60,7 @@ fn card(cx: &mut RenderContext, lane: &Lane, width: usize, is_roomy: bool) -> Ve
     let (status, style) = match lane.status() {
         LaneStatus::Halted => ("■ halted", StyleName::Fail),
         LaneStatus::Stalled => ("■ stalled", StyleName::Fail),
+        LaneStatus::Stopped => ("■ stopped", StyleName::Fail),
         LaneStatus::Partial => ("≈ partial", StyleName::Muted),
         LaneStatus::AwaitsRuling | LaneStatus::Undecided => ("? undecided", StyleName::Undecided),
         LaneStatus::Working if lane.run.is_running() => ("▶ running", StyleName::Running),
@@ -89,6 +91,7 @@ fn card(cx: &mut RenderContext, lane: &Lane, width: usize, is_roomy: bool) -> Ve
             (format!("{} · {}", activity.what, cx.since(activity.since)), StyleName::Running)
         }
         _ if let Some(reason) = &lane.halt => (reason.clone(), StyleName::Fail),
+        _ if let Some(failure) = lane.failure() => (one_line(failure), StyleName::Fail),
         (_, history) if let Some(stall) = history.stall => (stall.reason().into(), StyleName::Fail),
         (_, history) if !history.regressions.is_empty() => {
             (format!("regressed: {}", names(&history.regressions)), StyleName::Fail)
@@ -120,6 +123,7 @@ fn names(checks: &[CheckSummary]) -> String {
 fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &Lane, height: usize) {
     let history = &lane.history;
     let stop_report = history.stop_report(lane.subject(), lane.halt.as_deref());
+    text_layout.text(lane.failure().unwrap_or_default(), StyleName::Fail);
     for (index, line) in stop_report.iter().enumerate() {
         text_layout.text(line, if index == 0 { StyleName::Fail } else { StyleName::Plain });
     }

@@ -8,6 +8,7 @@ use super::context::RenderContext;
 use super::text::Spans;
 use super::text_layout::TextLayout;
 use super::{layout, plans};
+use crate::tui::message::Query;
 use crate::tui::setup::{Action, BINDINGS, StyleName};
 use crate::tui::state::{Dialog, Overlay, PickerSubject};
 
@@ -33,9 +34,14 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
     let close = hint(cx, "Esc", "close");
     let popup = match &cx.state.overlay {
         None | Some(Overlay::Filter(_) | Overlay::Search(_)) => return,
-        Some(Overlay::Planning(_)) => {
-            text_layout.text("Looking for the commit to stamp…", StyleName::Muted);
-            Popup { title: "Stamp", text_layout, top: 0, field: None, keys: close }
+        Some(Overlay::Planning(query)) => {
+            let (title, doing) = match query {
+                Query::BeginPlan(_) => ("Begin", "Looking for the contract's worktree…"),
+                Query::MergePlan(_) => ("Merge", "Looking at both worktrees…"),
+                _ => ("Stamp", "Looking for the commit to stamp…"),
+            };
+            text_layout.text(doing, StyleName::Muted);
+            Popup { title, text_layout, top: 0, field: None, keys: close }
         }
         Some(Overlay::Journal { commands, top }) => {
             for command in commands {
@@ -57,6 +63,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
         Some(Overlay::Picker(picker)) => {
             let (title, verb) = match &picker.subject {
                 PickerSubject::Plan => ("Plans", "import"),
+                PickerSubject::Agent { .. } => ("Which agent?", "choose it"),
                 PickerSubject::Test { scenario, .. } => (scenario.as_str(), "bind"),
             };
             plans::write_picker(

@@ -2,6 +2,7 @@
 
 mod accepting;
 mod driver;
+mod driving;
 mod following;
 mod prompt;
 mod proving;
