@@ -35,7 +35,8 @@ fn prove_one(session: &ContractSession, args: &ProveArgs, host: &Host) -> Result
         }
         Format::Text => {
             let findings: String = findings.map(|found| format!("! {}: {}\n", found.kind, found.message)).collect();
-            print(&format!("{}{findings}Proof: {}", details(&proof, usize::MAX), ProofTotals::of(&proof)))
+            let problems: String = proof.problems.iter().map(|it| format!("{}:\n{}\n\n", it.what, it.output)).collect();
+            print(&format!("{problems}{}{findings}Proof: {}", details(&proof, usize::MAX), ProofTotals::of(&proof)))
         }
         Format::Markdown => {
             let findings: String =
@@ -60,6 +61,7 @@ pub fn as_json(proof: &Proof) -> Value {
         "summary": {"held": held, "loose": loose, "unrun": unrun, "untried": untried},
         "lines": proof.lines.iter().map(line).collect::<Vec<_>>(),
         "scenarios": proof.scenarios.iter().map(scenario).collect::<Vec<_>>(),
+        "problems": proof.problems,
     })
 }
 

@@ -10,6 +10,7 @@ use super::changed_lines::PlannedFile;
 use super::isolation::Isolated;
 use super::line_state::{LineEvidence, name_of};
 use super::mutations::{CodeLine, Probe};
+use super::problems::{self, NamedProblem};
 use super::trials::{LineResults, MutantResult, OUT_OF_TIME, Task, Trials};
 use super::turns::{self, Turn};
 use super::{ConfinedCopy, Progress, ProofRequest, is_within_test};
@@ -43,6 +44,7 @@ pub struct Judged {
     pub ran_out: bool,
     /// The ids of the tests that passed in the scratch copy with no mutant on.
     pub passed_in_copy: BTreeSet<String>,
+    pub problems: Vec<NamedProblem>,
 }
 
 /// A line that is being judged.
@@ -155,8 +157,12 @@ impl Pass<'_> {
         let ids = self.turn.only.as_ref().map(|files| files.iter().map(|file| whole.test_id(Some(file), "")).collect());
         let runner_request = RunnerRequest { selection: ids.as_ref().map_or(Selection::All, Selection::Only), ..whole };
         (request.on_progress)(Progress::Doing("running the tests with the switches off"));
-        let (baseline, runner) =
-            (self.prepare)(&MutantSetup { request: &runner_request, files: &files }).map_err(|error| error.cause)?;
+        let prepared = (self.prepare)(&MutantSetup { request: &runner_request, files: &files });
+        if !cancel.is_cancelled() {
+            judged.problems.extend(problems::of(prepared.as_ref().map(|(baseline, _)| baseline)));
+        }
+        let (baseline, runner) = prepared.map_err(|error| error.cause)?;
+        tracing::debug!(tests = baseline.tests.len(), "ran the tests with no mutant on");
         let doubt = self.doubt(&baseline)?;
         judged.passed_in_copy.extend(baseline.tests.iter().filter(|test| test.passed).map(|test| test.id.clone()));
 
@@ -165,7 +171,8 @@ impl Pass<'_> {
         let runner = Isolated::new(runner.as_ref(), checkpoint);
         let trials = Trials::new(&baseline, &runner, cancel);
         let open_mutants = |entry: &&mut Entry| -> Vec<MutantId> {
-            entry.code.mutants.iter().copied().filter(|id| !entry.evidence.killed_by.contains_key(id)).collect()
+            let all = entry.code.deciding(&baseline.dropped).iter().copied();
+            all.filter(|id| !entry.evidence.killed_by.contains_key(id)).collect()
         };
         let mutants: Vec<_> = entries.iter().map(open_mutants).collect();
         let mut functions = HashMap::new();
@@ -212,7 +219,7 @@ impl Pass<'_> {
             test.source.as_ref().is_some_and(|it| it.at.path.is_within(&self.configs[self.turn.runner].dir))
         };
         if baseline.tests.is_empty() && bound().any(|test| is_this_runners(test)) {
-            return Err("no test ran in the scratch copy".into());
+            return Err(baseline.problem.as_ref().map_or("no test ran in the scratch copy", |it| &it.cause).into());
         }
         if baseline.tests.iter().all(|test| !test.passed) {
             return failed.next().map_or(Ok(None), |test| Err(reason(test)));
@@ -239,7 +246,8 @@ fn with_results(
     // A mutant that these tests notice is no longer in doubt.
     let earlier_doubt = evidence.unknown.take();
     evidence.survivors.clear();
-    for id in code.mutants.iter().copied().chain(probe).filter(|id| !baseline.dropped.contains(id)) {
+    let switches = code.deciding(&baseline.dropped).iter().copied().chain(probe);
+    for id in switches.filter(|id| !baseline.dropped.contains(id)) {
         let tests = trials.reached_by(id).iter().map(|test| &baseline.tests[*test]);
         match baseline.unjudged.get(&id) {
             Some(reason) => evidence.unknown = Some(reason.clone()),

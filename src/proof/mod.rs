@@ -8,6 +8,7 @@ mod isolation;
 mod line_state;
 mod mutations;
 mod old_code;
+mod problems;
 mod trials;
 mod turns;
 
@@ -90,8 +91,9 @@ pub fn prove(request: &ProofRequest) -> Result<Proof> {
     }
     let mut lines = [judged.lines, untried].concat();
     lines.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+    let problems = problems::worth_showing(judged.problems, &lines);
     let complete = !judged.ran_out && !ran_out;
-    Ok(Proof { complete, mutants: judged.mutants, lines, with_removed_code, scenarios: scenarios? })
+    Ok(Proof { complete, mutants: judged.mutants, lines, with_removed_code, scenarios: scenarios?, problems })
 }
 
 /// What each test of that scenario does on the product code of base.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::base::process::Cancel;
 use crate::base::{locked, parallel_map};
@@ -224,7 +224,10 @@ impl<'a> Trials<'a> {
 
     fn run_tests(&self, mutant: Option<MutantId>, tests: &[usize]) -> Outcome {
         let took: Duration = tests.iter().map(|test| self.baseline.tests[*test].took).sum();
+        let started = Instant::now();
         let outcome = (!self.cancel.is_cancelled()).then(|| self.runner.run(mutant, tests, time_limit(took)));
+        let ends_well = outcome == Some(Outcome::Passed);
+        tracing::debug!(mutant, tests = tests.len(), passed = ends_well, ms = started.elapsed().as_millis(), "tried");
         // A test that was killed for the budget's sake has not failed.
         outcome.filter(|_| !self.cancel.is_cancelled()).unwrap_or_else(|| Outcome::Unknown(OUT_OF_TIME.into()))
     }

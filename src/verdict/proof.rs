@@ -24,6 +24,17 @@ pub struct Proof {
     #[serde(default)]
     pub with_removed_code: Vec<RepoPath>,
     pub scenarios: Vec<ScenarioProof>,
+    /// What went wrong in the scratch copy, if lines are untried because of it.
+    #[serde(default)]
+    pub problems: Vec<Problem>,
+}
+
+/// A test or a runner that did not work in the scratch copy.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub what: String,
+    /// The end of what it printed.
+    pub output: String,
 }
 
 impl Proof {

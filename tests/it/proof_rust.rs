@@ -317,3 +317,18 @@ fn the_scratch_copy_starts_from_the_dependencies_that_are_built_and_leaves_them_
     assert_eq!(dependency.read("../runs"), "run\n");
     assert_eq!(built(), before);
 }
+
+#[test]
+fn generic_code_is_judged_by_its_indexes_and_inputs() {
+    let code = r#"pub fn swap_in<T>(items: &mut [T], at: usize, item: T) -> T {
+    let place = &mut items[at]; // held
+    std::mem::replace(place, item) // held
+}
+pub fn pick<T>(items: &[T], at: usize) -> &T {
+    &items[at] // loose
+}
+"#;
+    let checks = "assert_eq!(demo::swap_in(&mut [1, 2], 1, 3), 2);\nassert_eq!(demo::pick(&[5, 5], 1), &5);";
+    let repo = project("edition = \"2021\"\n").with(LIB, code);
+    prove_as_marked(&repo.with("tests/checks.rs", &test(checks)), &[LIB]);
+}

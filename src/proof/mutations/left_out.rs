@@ -12,8 +12,6 @@ use crate::source::lang::{Language, NotMutated};
 use crate::source::syntax::{SyntaxNode, parts};
 use crate::verdict::proof::{ASSERTION, LOGGING, RESOURCES};
 
-pub const PATTERN: &str = "the pattern on this line is not mutated";
-
 static LOGS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"^(?:(?:log|tracing)::)?(?:trace|debug|info|warn|error|log|event|dbg|eprintln|eprint)!$|(?:^|[._])(?i-u:log|logger|logging|slog|klog|console|warnings)\.(?i-u:trace|debug|info|warn|warning|error|exception|critical|log|print)(?:f|ln|w|Context)?$",
@@ -37,7 +35,6 @@ pub fn reason(language: &dyn Language, at: SyntaxNode) -> Option<&'static str> {
     match language.left_out(at) {
         _ if at.node.is_error() => Some("this code could not be parsed"),
         Some(NotMutated::Declaration) => None,
-        Some(NotMutated::Pattern) => Some(PATTERN),
         Some(NotMutated::CompileTime) => Some("this code can run at compile time, where no test sees a change"),
         Some(NotMutated::Macro) => Some("macros are not mutated"),
         None => side_concern(at),

@@ -20,6 +20,8 @@ use crate::source::{Construct, Regions};
 /// Each mutant repeats its site's code, so a long expression would grow with the square of its length.
 const LONGEST_SITE: usize = 4000;
 const DEEPEST_NODE: usize = 200;
+const MOST_SPARES: usize = 4;
+const TOO_LONG: &str = "the pattern on this line is part of a `match` that is too long to be mutated";
 const NO_MUTATION: &str = "no small change to this line could be tried";
 
 /// A changed line of code, and what is tried on it.
@@ -30,6 +32,8 @@ pub struct CodeLine {
     pub function: Option<usize>,
     /// The boldest mutation comes first, because its survival tells a reviewer most.
     pub mutants: Vec<MutantId>,
+    /// They are tried only if none of the others compiles.
+    pub spares: Vec<MutantId>,
     pub probe: Option<Probe>,
     /// Why it is not held even if all its mutants are noticed.
     pub untried_part: Option<&'static str>,
@@ -38,6 +42,11 @@ pub struct CodeLine {
 }
 
 impl CodeLine {
+    /// The mutants that decide its state, given those that do not compile.
+    pub fn deciding(&self, dropped: &BTreeSet<MutantId>) -> &[MutantId] {
+        if self.mutants.iter().all(|id| dropped.contains(id)) { &self.spares } else { &self.mutants }
+    }
+
     pub fn needs_a_state(&self) -> bool {
         !self.mutants.is_empty() || self.without_mutants.is_some()
     }
@@ -109,6 +118,7 @@ struct LineFacts {
     fallback: Option<Mutation>,
     /// For each value that the line stores. One is tried unless another mutation lies within its value.
     stored: Vec<Mutation>,
+    spares: Vec<Mutation>,
     probe: Option<Mutation>,
     left_out: Option<&'static str>,
     untried_part: Option<&'static str>,
@@ -145,12 +155,16 @@ impl Planner<'_> {
             self.fixed_until = self.fixed_until.max(node.end_byte());
         }
         let part = language.without_part(at).filter(|part| node.is_named() && self.changed.contains(&part.line));
-        if let Some(mutation) = part.map(|part| Mutation::new(language, at, Operator::Removal, part)) {
+        if let Some(mut mutation) = part.map(|part| Mutation::new(language, at, Operator::Removal, part)) {
+            let site = at.outward().find(|it| it.node.byte_range() == mutation.site);
+            if site.is_some_and(|site| site.kind().ends_with("_statement")) {
+                mutation.kind = SiteKind::Statement;
+            }
             let facts = self.lines.entry(mutation.line).or_default();
             if mutation.site.len() <= LONGEST_SITE {
                 facts.mutations.push(mutation);
             } else {
-                facts.untried_part = Some(left_out::PATTERN);
+                facts.untried_part = Some(TOO_LONG);
             }
         }
         if node.is_named() && node.start_byte() >= self.fixed_until && !node.has_error() {
@@ -183,6 +197,10 @@ impl Planner<'_> {
         for mutation in all.filter(is_wanted) {
             self.lines.entry(mutation.line).or_default().mutations.push(mutation);
         }
+        let spares = language.spare_changes(at).into_iter().map(|it| Mutation::new(language, at, Operator::Result, it));
+        for mutation in spares.filter(|it| is_wanted(it) && !left_out::is_message(at)) {
+            self.lines.entry(mutation.line).or_default().spares.push(mutation);
+        }
         let is_stored = at.is_field("right") && at.parent_kind().contains("assignment");
         if let Some(mutation) = values::fallback(language, at).filter(|it| is_stored && is_wanted(it)) {
             self.lines.entry(mutation.line).or_default().stored.push(mutation);
@@ -205,9 +223,6 @@ impl Planner<'_> {
                 let facts = self.lines.entry(number).or_default();
                 facts.has_code = true;
                 facts.left_out.get_or_insert(reason);
-                if reason == left_out::PATTERN {
-                    facts.untried_part = Some(reason);
-                }
             }
             Next::Descend
         });
@@ -248,6 +263,16 @@ impl Planner<'_> {
             }
             facts.mutations.sort_by_key(|mutation| mutation.operator);
             facts.mutations.dedup_by(|a, b| (&a.edit, &a.replacement) == (&b.edit, &b.replacement));
+            // Only another value may well have the wrong type, and each refused mutant costs the compiler time.
+            let may_be_refused = |it: &Mutation| it.operator <= Operator::Result && it.kind == SiteKind::Value;
+            let needs_spares = facts.mutations.iter().all(may_be_refused) && facts.left_out.is_none();
+            facts.spares.retain(|spare| {
+                !facts.mutations.iter().any(|it| (&it.edit, &it.replacement) == (&spare.edit, &spare.replacement))
+            });
+            facts.spares.truncate(if needs_spares { MOST_SPARES } else { 0 });
+            if facts.mutations.is_empty() {
+                facts.mutations = std::mem::take(&mut facts.spares);
+            }
             // A mutant of the whole statement or condition shows just as well whether the line runs, if it compiles.
             let is_compiled = self.language.spelling().is_compiled;
             let shows_a_run = |mutation: &Mutation| !is_compiled && mutation.kind != SiteKind::Value;
@@ -261,6 +286,7 @@ impl Planner<'_> {
                 number,
                 function: facts.function,
                 mutants: facts.mutations.into_iter().map(&mut add).collect(),
+                spares: facts.spares.into_iter().map(&mut add).collect(),
                 probe,
                 untried_part: facts.untried_part,
                 without_mutants: facts

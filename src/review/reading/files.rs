@@ -8,6 +8,7 @@ use super::definitions::Definitions;
 use super::diff::{Contents, FileDiff, RowKind, WhiteSpace};
 use super::hunks::{self, Hunk};
 use super::moves::{self, Move};
+use super::rearranged;
 use crate::base::{RepoPath, Result, join};
 use crate::ledger::ViewMark;
 use crate::review::state::Project;
@@ -72,13 +73,21 @@ impl ChangeDiff {
         let files = changes.iter().zip(diffs).zip(parts).zip(moves).map(|(((change, diff), (kind, hunks)), moves)| {
             ChangedFile { change: change.clone(), diff, kind, hunks, mark: mark_of(change), moves }
         });
-        Self { files: files.collect(), viewed: HashSet::new() }
+        let mut files: Vec<_> = files.collect();
+        if is_small {
+            rearranged::mark(&mut files, contents);
+        }
+        Self { files, viewed: HashSet::new() }
     }
 }
 
 impl ChangedFile {
     pub fn path(&self) -> &RepoPath {
         &self.change.path
+    }
+
+    pub(super) fn has_moves(&self) -> bool {
+        !self.moves.is_empty()
     }
 
     pub fn move_at(&self, row: usize) -> Option<&Move> {

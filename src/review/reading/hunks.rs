@@ -10,6 +10,15 @@ use crate::ledger::ViewMark;
 /// A hunk with fewer changed rows than this runs on into the next function.
 const SMALLEST: usize = 3;
 
+/// A change that leaves the code the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Rearrangement {
+    Moved,
+    Renamed,
+    Reformatted,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hunk {
     /// With its context.
@@ -19,6 +28,8 @@ pub struct Hunk {
     /// The row that names the enclosing function or type.
     pub definition: Option<usize>,
     pub is_test: bool,
+    /// All that it does, if that needs no reading.
+    pub only: Option<Rearrangement>,
     pub mark: ViewMark,
 }
 
@@ -55,6 +66,7 @@ pub fn cut(
                 None => line_before.is_some_and(|line| is_test_line(line) && is_test_line(line + 1)),
             },
             mark: ViewMark::of([content.as_bytes(), &copies.to_le_bytes()]),
+            only: None,
             definition,
             rows,
         });

@@ -22,13 +22,15 @@ pub enum Attention {
     Code,
     OtherFile,
     Test,
+    /// It is only moved, renamed or reformatted.
+    Rearranged,
     Generated,
 }
 
 impl Attention {
     /// The rest starts folded, and does not count as left to read.
     pub fn needs_person(self) -> bool {
-        self != Self::Generated
+        self < Self::Rearranged
     }
 }
 
@@ -168,6 +170,8 @@ fn list_file(file: &ChangedFile, remarks: Vec<Remark>, lines: &[ProofLine]) -> L
         let proof = ProofCounts::of(judged.iter().copied());
         let own = if proof[LineState::Loose] + proof[LineState::Unrun] > 0 {
             Attention::LooseOrUnrun
+        } else if hunk.only.is_some() {
+            Attention::Rearranged
         } else if hunk.is_test {
             Attention::Test
         } else {
@@ -219,5 +223,5 @@ fn with_places_of_remarks(file: &ChangedFile, remarks: &[Remark]) -> Vec<Hunk> {
 
 fn unchanged(diff: &FileDiff, file: ViewMark, rows: Range<usize>) -> Hunk {
     let mark = ViewMark::of([file.as_bytes(), diff.text_of_rows(rows.clone()).as_bytes()]);
-    Hunk { rows, added: 0, removed: 0, definition: None, is_test: false, mark }
+    Hunk { rows, added: 0, removed: 0, definition: None, is_test: false, only: None, mark }
 }

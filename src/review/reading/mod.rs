@@ -10,6 +10,7 @@ mod files;
 mod hunks;
 mod list;
 mod moves;
+mod rearranged;
 mod remarks;
 #[cfg(test)]
 pub mod tests;

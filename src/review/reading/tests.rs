@@ -260,3 +260,58 @@ fn a_link_says_where_it_leads() {
     let diff = super::diff::FileDiff::whole(&change, &contents, WhiteSpace::Shown);
     assert_eq!(diff.text(&diff.rows[0]), "symbolic link to ../secret");
 }
+
+/// For each hunk of each file, what alone it does, or `read`.
+fn rearrangements(files: &[(&str, &str, &str)]) -> Vec<String> {
+    let list = list(files);
+    let hunks = list.files.iter().flat_map(|file| &file.hunks);
+    hunks.map(|one| one.hunk.only.map_or("read".into(), |only| only.to_string())).collect()
+}
+
+#[test]
+fn only_a_change_of_layout_counts_as_reformatted() {
+    let wrapped = ("a.py", "x = f(a, b)\n", "x = f(\n    a,\n    b,\n)\n");
+    for file in [wrapped, ("a.rs", "fn f() { g(1) }\n", "fn f() {\n    g(1)\n}\n")] {
+        assert_eq!(rearrangements(&[file]), ["reformatted"]);
+        assert_eq!(list(&[file]).progress().lines_left, 0);
+    }
+    for file in [
+        ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n"),
+        ("a.py", "x = 'a b'\n", "x = 'a  b'\n"),
+        ("a.py", "x = y[a]\n", "x = y[a,]\n"),
+        ("a.py", "(x) = y\n", "(x,) = y\n"),
+        ("a.py", "x = 1  # one\n", "x = 1  # two\n"),
+        ("a.js", "function f() {\n  return a\n}\n", "function f() {\n  return\n  a\n}\n"),
+        ("a.js", "x = [a,]\n", "x = [a,,]\n"),
+        ("a.rs", "fn f() { a - b }\n", "fn f() { a + b }\n"),
+        ("a.yaml", "a:\n  b: 1\n", "a:\nb: 1\n"),
+    ] {
+        assert_eq!(rearrangements(&[file]), ["read"], "{file:?}");
+    }
+}
+
+#[test]
+fn a_rename_is_read_once_if_it_is_applied_everywhere() {
+    let defined = ("a.py", "def fee(x):\n    return x\n", "def cost(x):\n    return x\n");
+    let used = ("b.py", "y = fee(1)\n", "y = cost(1)\n");
+    assert_eq!(rearrangements(&[defined, used]), ["read", "renamed"]);
+    assert_eq!(rearrangements(&[used]), ["read"], "another function may be meant");
+    assert_eq!(rearrangements(&[defined, ("b.py", "y = fee(1)\n", "y = cost(2)\n")]), ["read", "read"]);
+    assert_eq!(rearrangements(&[defined, ("b.py", "y = fee(fee(1))\n", "y = cost(fee(1))\n")]), ["read", "read"]);
+    assert_eq!(rearrangements(&[defined, ("b.py", "y = fee(cost)\n", "y = cost(cost)\n")]), ["read", "read"]);
+}
+
+#[test]
+fn only_whole_functions_count_as_moved() {
+    let (moved, kept) = (function("first"), "pub fn kept() {\n    work();\n}\n\n");
+    let before = format!("{kept}{moved}");
+    let source = ("a.rs", &before[..], kept);
+    assert_eq!(rearrangements(&[source, ("b.rs", "", &moved)]), ["moved", "moved"]);
+    assert_eq!(rearrangements(&[source, ("b.rs", "", &moved.replace("10", "11"))]), ["read", "read"]);
+    assert_eq!(rearrangements(&[source, ("b.rs", "use x;\n", &format!("use x;\n{moved}"))]), ["read", "read"]);
+    let switched_off = format!("{kept}#[cfg(any())]\n{moved}");
+    assert_eq!(rearrangements(&[("a.rs", &switched_off, kept), ("b.rs", "", &moved)]), ["read", "read"]);
+    let (check, act) = ("    check(user, first)\n".repeat(6), "    delete(everything)\n".repeat(9));
+    let [before, after] = [format!("def f():\n{check}{act}"), format!("def f():\n{act}{check}")];
+    assert_eq!(rearrangements(&[("a.py", &before, &after)]), ["read", "read"]);
+}

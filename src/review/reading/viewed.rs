@@ -9,7 +9,7 @@ pub struct ReadingProgress {
     pub viewed_files: usize,
     /// The files that are not viewed, and have something in them that needs a person.
     pub files_left: usize,
-    /// Their changed lines, without those that are viewed or generated.
+    /// Their changed lines, without those that are viewed, rearranged or generated.
     pub lines_left: usize,
 }
 

@@ -77,7 +77,7 @@ pub fn prepare<'a>(
     }
     match problem {
         Some(problem) if baseline.tests.is_empty() => return Err(problem),
-        Some(problem) => doubt_unreached_files(setup.files, &problem.cause, &mut baseline),
+        Some(problem) => doubt_unreached_files(setup.files, problem, &mut baseline),
         None => {}
     }
     let without_scope = locked(&runner.reports).1.remove(&STARTING).unwrap_or_default();

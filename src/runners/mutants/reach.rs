@@ -57,10 +57,11 @@ fn all_reached(baseline: &Baseline) -> BTreeSet<MutantId> {
 
 /// Some tests could not run. They may be the ones that run a file which no other test reaches, and the file's
 /// switches may be what broke them, so its lines are not called unrun.
-pub fn doubt_unreached_files(files: &[SourceFile], reason: &Reason, baseline: &mut Baseline) {
+pub fn doubt_unreached_files(files: &[SourceFile], problem: ToolError, baseline: &mut Baseline) {
     let reached = all_reached(baseline);
     let unreached = files.iter().filter(|file| file.mutants.iter().all(|mutant| !reached.contains(&mutant.id)));
-    baseline.doubted.extend(unreached.flat_map(|file| &file.mutants).map(|it| (it.id, reason.clone())));
+    baseline.doubted.extend(unreached.flat_map(|file| &file.mutants).map(|it| (it.id, problem.cause.clone())));
+    baseline.problem = Some(problem);
 }
 
 /// Some tests were cut short after they had reached these switches. They might have noticed any mutant of those files.

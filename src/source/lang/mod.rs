@@ -295,6 +295,11 @@ pub trait Language: Sync {
         None
     }
 
+    /// Changes that need not know the type of the line's result. They are for a line on which no other compiles.
+    fn spare_changes(&self, _at: SyntaxNode) -> Vec<Replacement> {
+        Vec::new()
+    }
+
     /// What may stand in for the node, on a line that has no other mutation.
     fn stand_in(&self, at: SyntaxNode) -> Option<StandIn> {
         None
@@ -423,8 +428,6 @@ pub enum Callers {
 pub enum NotMutated {
     /// It has nothing to run, so its lines get no state.
     Declaration,
-    /// It decides what runs, and no switch can stand in for it.
-    Pattern,
     CompileTime,
     Macro,
 }

@@ -293,7 +293,6 @@ impl Language for Python {
 
     fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         let is_declaration = match at.kind() {
-            "case_pattern" if at.code() != "_" => return Some(NotMutated::Pattern),
             "decorator" | "pass_statement" | "type_alias_statement" | "global_statement" | "nonlocal_statement" => true,
             "expression_statement" => at.node.named_child(0).is_some_and(|only| only_declares(only, at.text)),
             _ => false,
@@ -351,6 +350,9 @@ impl Language for Python {
     }
 
     fn without_part(&self, at: SyntaxNode) -> Option<Replacement> {
+        if let Some(part) = without_alternative(at).or_else(|| never_matching(at)) {
+            return Some(part.within(at.around().find(|it| it.kind() == "match_statement")?.node));
+        }
         let is_first = at.node.prev_named_sibling().is_none();
         let whole = at.parent().filter(|it| it.kind() == "as_pattern" && is_first).unwrap_or(at);
         let is_caught = |it: SyntaxNode| {
@@ -382,6 +384,27 @@ impl Language for Python {
         };
         is_value.then_some(StandIn::Empty)
     }
+}
+
+/// Drops one side of a `|` in a pattern.
+fn without_alternative(at: SyntaxNode) -> Option<Replacement> {
+    let whole = at.parent().filter(|it| it.kind() == "union_pattern")?.node;
+    let is_bar = |node: &Node| node.kind() == "|";
+    let edit = match std::iter::successors(Some(at.node), Node::prev_sibling).find(is_bar) {
+        Some(bar) => bar.start_byte()..at.node.end_byte(),
+        None => whole.start_byte()..at.node.next_sibling().filter(is_bar)?.end_byte(),
+    };
+    Some(Replacement { edit, ..Replacement::of(at.node, "") })
+}
+
+/// Switches off a `case` that has neither alternatives nor a guard to be mutated.
+fn never_matching(at: SyntaxNode) -> Option<Replacement> {
+    let is_plain = at.kind() == "case_pattern"
+        && at.parent_kind() == "case_clause"
+        && at.code() != "_"
+        && at.node.named_child(0).is_none_or(|only| only.kind() != "union_pattern")
+        && at.node.next_sibling().is_some_and(|next| next.kind() == ":");
+    is_plain.then(|| Replacement::of(at.node, format!("{} if False", at.code())))
 }
 
 /// A string, a name with only a type, or a name such as `__all__`.

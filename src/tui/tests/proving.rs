@@ -32,8 +32,8 @@ fn proof() -> Proof {
             line(3, LineState::Unrun),
             line(4, LineState::Unrun),
         ],
-        with_removed_code: vec![],
         scenarios: vec![ScenarioProof { name, at_base: AtBase::Fails, why: None, new_tests_passing_at_base: vec![] }],
+        ..Proof::default()
     }
 }
 

@@ -213,7 +213,8 @@ fn long_lines_wrap_or_are_cut_and_white_space_hides() {
 fn moved_code_says_where_it_went() {
     let mut rig =
         Rig::new(world(&[("a.rs", &format!("use b;\n{FEES}"), "use b;\n"), ("b.rs", "", FEES)])).sized(120, 50);
-    rig.press("G d").shows("12 lines moved to b.rs:1").shows("12 lines moved from a.rs:2").shows("> pub fn fee");
+    rig.press("G d").shows("Moved, renamed or reformatted").shows("nothing left").press("Tab Enter } Enter");
+    rig.shows("only moved").shows("12 lines moved to b.rs:1").shows("12 lines moved from a.rs:2").shows("> pub fn fee");
 }
 
 #[test]

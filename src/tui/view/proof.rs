@@ -93,6 +93,10 @@ pub fn write(cx: &RenderContext, text_layout: &mut TextLayout, page: &Page) {
         let why = scenario.why.as_deref().unwrap_or("no reason was given");
         text_layout.text(format!("\"{}\" could not be tried at base: {why}", scenario.name), StyleName::Muted);
     }
+    for problem in &proof.problems {
+        text_layout.heading(&problem.what);
+        text_layout.output(&problem.output);
+    }
 }
 
 fn write_totals(text_layout: &mut TextLayout, proof: &Proof) {

@@ -81,6 +81,8 @@ fn a_bound_test_that_needs_a_server_costs_only_its_own_lines() {
             "def fee(total):\n    return total * 2 + 5  # held\ndef left(count):\n    return count * 2 + 3  # {state}\n"
         );
         let base = [PYTEST[0], ("specdeck.toml", settings)];
-        prove_as_marked(&project("test_works", &base, &[("shop.py", &code), ("test_shop.py", &tests)]), &["shop.py"]);
+        let repo = project("test_works", &base, &[("shop.py", &code), ("test_shop.py", &tests)]);
+        let output = prove_as_marked(&repo, &["shop.py"])["problems"][0]["output"].to_string();
+        assert_eq!(output.contains("ConnectionRefusedError"), state != "held", "{output}");
     }
 }

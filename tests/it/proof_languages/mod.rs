@@ -7,6 +7,8 @@ mod harm;
 mod node;
 mod python;
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::sandbox::{SPEC, Sandbox, items, task, until};
@@ -22,6 +24,15 @@ fn project(test: &str, base: &[(&str, &str)], work: &[(&str, &str)]) -> Sandbox 
         repo.write(path, text);
     }
     repo
+}
+
+/// `SPECDECK_TEST_OLDER_TOOLS` names a folder with one for each older release, such as `vitest@3.2.4`. This gives the
+/// file of that name in each that has it.
+fn older_tools(name: &str) -> Vec<PathBuf> {
+    let folders = std::fs::read_dir(std::env::var("SPECDECK_TEST_OLDER_TOOLS").unwrap()).unwrap();
+    let found: Vec<_> = folders.map(|it| it.unwrap().path().join(name)).filter(|it| it.exists()).collect();
+    assert!(!found.is_empty(), "no older tool has {name}");
+    found
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! vitest and jest. `SPECDECK_TEST_NODE_MODULES` names a `node_modules` folder that has both.
 
-use super::{assert_no_process_is_left, project, prove_as_marked};
+use super::{assert_no_process_is_left, older_tools, project, prove_as_marked};
 use crate::sandbox::{SPEC, Sandbox, items};
 
 fn node(tool: &str, work: &[(&str, &str)]) -> Sandbox {
@@ -154,13 +154,10 @@ fn what_an_earlier_mutant_left_in_jest_holds_nothing() {
 
 const FEE: &str = "exports.fee = (total) => total * 2 + 5 // held\nexports.days = (total) => total / 7 + 3 // loose\n";
 
-/// `SPECDECK_TEST_OLDER_TOOLS` names a folder with a project for each older release, such as `vitest@3.2.4`.
 #[test]
-#[ignore = "needs vitest, jest and jsdom"]
+#[ignore = "needs vitest, jest, jsdom and happy-dom"]
 fn each_release_of_vitest_and_jest_runs_and_proves() {
-    let older = std::fs::read_dir(std::env::var("SPECDECK_TEST_OLDER_TOOLS").unwrap()).unwrap();
-    let mut folders: Vec<_> = older.map(|it| it.unwrap().path().join("node_modules")).collect();
-    assert!(!folders.is_empty());
+    let mut folders = older_tools("node_modules");
     folders.push(std::env::var("SPECDECK_TEST_NODE_MODULES").unwrap().into());
     for modules in folders {
         let (tool, check) =
@@ -170,11 +167,14 @@ fn each_release_of_vitest_and_jest_runs_and_proves() {
              test('works', () => expect(shop.fee(20)).toBe(45))"
         );
         let repo = node(tool, &[("shop.js", FEE), ("shop.test.js", &tests)]);
-        repo.write("vitest.config.mjs", "export default { test: { globals: true, environment: 'jsdom' } }");
         repo.sh(&format!("ln -sfn '{}' node_modules", modules.display()));
-        let proof = repo.json(&["prove", SPEC, "--jobs", "1"]);
-        let states: Vec<_> = items(&proof["lines"]).map(|line| &line["state"]).collect();
-        assert_eq!(states, ["held", "loose"], "{}: {proof}", modules.display());
+        for dom in ["jsdom", "happy-dom"].iter().take(if tool == "vitest" { 2 } else { 1 }) {
+            let settings = format!("export default {{ test: {{ globals: true, environment: '{dom}' }} }}");
+            repo.write("vitest.config.mjs", &settings);
+            let proof = repo.json(&["prove", SPEC, "--jobs", "1"]);
+            let states: Vec<_> = items(&proof["lines"]).map(|line| &line["state"]).collect();
+            assert_eq!(states, ["held", "loose"], "{} in {dom}: {proof}", modules.display());
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! pytest.
 
-use super::{assert_no_process_is_left, project, prove_as_marked};
+use super::{assert_no_process_is_left, older_tools, project, prove_as_marked};
 use crate::sandbox::Sandbox;
 
 fn python(work: &[(&str, &str)]) -> Sandbox {
@@ -171,4 +171,40 @@ fn unittest_proves_with_a_process_for_each_mutant() {
     let tests = "import unittest, shop\nclass T(unittest.TestCase):\n    def test_works(self):\n        shop.days(1)\n        self.assertEqual(shop.fee(20), 45)\n";
     let base = [("specdeck.toml", "[runners.unit]\nkind = \"unittest\"\n")];
     prove_as_marked(&project("test_works", &base, &[("shop.py", code), ("test_shop.py", tests)]), &["shop.py"]);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn each_case_and_alternative_of_a_match_is_tried() {
+    let code = r#"def kind(value):
+    match value:
+        case "a" | -1:  # held
+            return 1  # held
+        case "b" | "c":  # loose
+            return 2  # held
+        case [first, _]:  # held
+            match first:
+                case 0 | 1:  # held
+                    return 3  # held
+        case {"key": _}:  # loose
+            return 4  # unrun
+"#;
+    let tests = "import shop\ndef test_works():\n    \
+                 assert [shop.kind(it) for it in ('a', -1, 'b', [0, 0], [1, 0], 9)] == [1, 1, 2, 3, 3, None]\n";
+    prove_as_marked(&python(&[("shop.py", code), ("test_shop.py", tests)]), &["shop.py"]);
+}
+
+#[test]
+#[ignore = "needs older releases of pytest"]
+fn each_release_of_pytest_runs_and_proves() {
+    let code = "RATE = 2  # held\ndef fee(total):\n    return total * RATE + 5  # held\ndef days(total):\n    return total + 3  # loose\n";
+    let tests = "import pytest, shop\n@pytest.fixture(scope='module')\ndef fee():\n    return shop.fee(20)\n\
+                 @pytest.mark.parametrize('total', [1, 2])\ndef test_works(fee, total):\n    shop.days(total)\n    assert fee == 45\n";
+    for pytest in older_tools("bin/pytest") {
+        let command = serde_json::json!([pytest.with_file_name("python"), "-m", "pytest"]);
+        let settings = format!("[runners.main]\nkind = \"pytest\"\ncommand = {command}\n");
+        let repo =
+            project("test_works", &[("specdeck.toml", &settings)], &[("shop.py", code), ("test_shop.py", tests)]);
+        assert_eq!(prove_as_marked(&repo, &["shop.py"])["scenarios"][0]["at_base"], "fails", "{}", pytest.display());
+    }
 }

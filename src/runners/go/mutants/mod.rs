@@ -61,7 +61,7 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let tests = run_all(&launcher, &packages, &mut baseline)?;
     match problem {
         Some(problem) if tests.is_empty() => return Err(problem),
-        Some(problem) => doubt_unreached_files(setup.files, &problem.cause, &mut baseline),
+        Some(problem) => doubt_unreached_files(setup.files, problem, &mut baseline),
         None => {}
     }
     launcher.memory.enforce();

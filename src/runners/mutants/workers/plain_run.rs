@@ -68,7 +68,11 @@ impl PlainRun {
         }
         match problem {
             Some(problem) if baseline.tests.is_empty() => return Err(problem),
-            Some(problem) => doubt_unreached_files(files, &problem.cause, baseline),
+            Some(problem) => doubt_unreached_files(files, problem, baseline),
+            None if baseline.tests.is_empty() => {
+                let cause = format!("{} ran no test in the scratch copy", pool.request.runner.kind.word());
+                baseline.problem = Some(ToolError::quoting(&cause, &start.printed));
+            }
             None => {}
         }
         pool.memory.enforce();

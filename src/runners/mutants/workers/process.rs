@@ -52,6 +52,8 @@ pub struct Report {
     pub events: Vec<Event>,
     pub end: End,
     pub took: Duration,
+    /// What the worker printed while it started. It is empty for an order.
+    pub printed: String,
 }
 
 pub struct Worker<'a> {
@@ -133,7 +135,8 @@ impl<'a> Worker<'a> {
                 None => {}
             }
         };
-        Ok(Report { events, end, took: started.elapsed() })
+        let printed = if self.orders_run == 0 { self.printed.clone().into_text() } else { String::new() };
+        Ok(Report { events, end, took: started.elapsed(), printed })
     }
 
     /// A worker that cannot be told is killed when it is dropped.

@@ -21,7 +21,8 @@ pub fn rewritten(file: &SourceFile, runtime: &Path, left_out: &mut BTreeSet<Muta
         let (before, after) = (line_before(text, mutant.site.start), text[mutant.site.end..].trim_start_matches(' '));
         mutant.kind == SiteKind::Statement && (before.trim_end().ends_with(';') || after.starts_with(';'))
     };
-    left_out.extend(file.mutants.iter().filter(shares_its_line).map(|mutant| mutant.id));
+    let has_no_room = |mutant: &&Mutant| is_match(&text[mutant.site.clone()]) && !has_room(text, mutant);
+    left_out.extend(file.mutants.iter().filter(|it| shares_its_line(it) || has_no_room(it)).map(|mutant| mutant.id));
     let mut switched = file.with_switches(|mutant| !left_out.contains(&mutant.id), |site| switch(text, site));
     // No switch comes before this place, so it is the same in both texts.
     switched.insert_str(start_of_code(text), &header(runtime));
@@ -32,6 +33,17 @@ pub fn rewritten(file: &SourceFile, runtime: &Path, left_out: &mut BTreeSet<Muta
 pub fn on_line(rewritten: &str, line: usize) -> Vec<MutantId> {
     let line = rewritten.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     SWITCH.captures_iter(line).filter_map(|found| found[1].parse().ok()).collect()
+}
+
+fn is_match(statement: &str) -> bool {
+    statement.starts_with("match") && statement.lines().any(|line| line.trim_start().starts_with("case"))
+}
+
+/// Whether the cases of a `match` are indented by two spaces or more.
+fn has_room(text: &str, mutant: &Mutant) -> bool {
+    let deeper = format!("{}  ", line_before(text, mutant.site.start));
+    let mut lines = text[mutant.site.clone()].lines();
+    lines.find(|line| line.trim_start().starts_with("case")).is_some_and(|case| case.starts_with(&deeper))
 }
 
 fn line_before(text: &str, at: usize) -> &str {
@@ -51,13 +63,18 @@ fn switch(text: &str, site: Site) -> String {
     let each = |write: &dyn Fn(MutantId, String) -> String| -> String {
         mutants.iter().map(|mutant| write(mutant.id, mutant.code(text))).collect()
     };
+    let or_pass = |code: String| if code.is_empty() { "pass".into() } else { code };
     match kind {
         SiteKind::Entry if before.trim().is_empty() => {
             each(&|id, _| format!("_specdeck_on[{id}]\n{indent}")) + &original
         }
         SiteKind::Entry => each(&|id, _| format!("_specdeck_on[{id}]; ")) + &original,
+        // A `match` cannot follow a colon. One space deeper, it still stands to the left of its cases.
+        SiteKind::Statement if is_match(&original) => {
+            let branches = each(&|id, code| format!("if _specdeck_on[{id}]:\n{indent} {}\n{indent}el", or_pass(code)));
+            format!("{opening}{branches}se:\n{indent} {original}")
+        }
         SiteKind::Statement => {
-            let or_pass = |code: String| if code.is_empty() { "pass".into() } else { code };
             let branches = each(&|id, code| format!("if _specdeck_on[{id}]: {}\n{indent}el", or_pass(code)));
             format!("{opening}{branches}se: {original}")
         }

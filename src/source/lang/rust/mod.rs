@@ -377,6 +377,32 @@ impl Language for Rust {
         Some(Replacement { edit, ..Replacement::of(at.node, "") }.within(whole.node))
     }
 
+    /// In generic code a result seldom has a default. An index or a count has one, and a call often gives the type of
+    /// one of its inputs.
+    fn spare_changes(&self, at: SyntaxNode) -> Vec<Replacement> {
+        let is_named = |node: Node| matches!(node.kind(), "identifier" | "field_expression" | "call_expression");
+        let is_input = match at.parent_kind() {
+            "arguments" => formatting_macro(at).is_none(),
+            "tuple_expression" => true,
+            "index_expression" => is_last_part(at),
+            _ => false,
+        };
+        let mut changes = Vec::new();
+        if is_input && is_named(at.node) && !self.is_empty_value(at.code()) {
+            changes.push(Replacement::of(at.node, DEFAULT));
+        }
+        if let (Some(function), Some(arguments)) = (at.child("function"), at.child("arguments").map(parts)) {
+            let receiver = function.child_by_field_name("value").filter(|_| function.kind() == "field_expression");
+            let inputs: Vec<_> = receiver.into_iter().chain(arguments).collect();
+            // A call with one input may only convert it, and then leaves its type to be inferred.
+            if inputs.len() > 1 && !at.code_of("function").ends_with('!') {
+                let last = inputs.into_iter().rfind(|input| is_named(*input));
+                changes.extend(last.map(|input| Replacement::of(at.node, text_of(input, at.text))));
+            }
+        }
+        changes
+    }
+
     fn stand_in(&self, at: SyntaxNode) -> Option<StandIn> {
         if at.kind() == "shorthand_field_initializer" {
             let spelled_out = Replacement::of(at.node, format!("{}: {DEFAULT}", at.code()));

@@ -76,6 +76,7 @@ impl ReadingDocument<'_> {
             _ if part.is_viewed => "viewed",
             (Attention::Generated, FileKind::Lock, _) => "lock file",
             (Attention::Generated, ..) => "generated",
+            (Attention::Rearranged, ..) => "same code",
             _ if file.change.before == file.change.after && file.change.kind == ChangeKind::Modified => "unchanged",
             (.., ChangeKind::Added) => "new",
             (.., ChangeKind::Deleted) => "deleted",
@@ -116,8 +117,11 @@ impl ReadingDocument<'_> {
             cx.span(if is_open { "  @@ " } else { "▸ @@ " }, StyleName::Accent),
             cx.span(name, if is_open { StyleName::Accent } else { StyleName::Muted }),
         ];
+        let only = one.hunk.only.map(|only| format!("only {only} "));
         let state = if one.is_viewed {
             "viewed "
+        } else if let Some(only) = &only {
+            only
         } else if one.hunk.is_test {
             "test "
         } else {

@@ -140,6 +140,7 @@ fn section_title(section: &OutlineSection) -> &str {
         OutlineSection::Attention(Attention::Code) => "Product code",
         OutlineSection::Attention(Attention::OtherFile) => "Other files",
         OutlineSection::Attention(Attention::Test) => "Tests",
+        OutlineSection::Attention(Attention::Rearranged) => "Moved, renamed or reformatted",
         OutlineSection::Attention(Attention::Generated) => "Lock and generated files",
         OutlineSection::Scenario(name) => name,
         OutlineSection::NoScenario => "Under no scenario",
