@@ -23,6 +23,13 @@ impl Ledger {
         self.read(|db| db.prepare_cached(query)?.query_row(key, |row| from_json(row, 0)).optional())
     }
 
+    /// The latest proof of that contract and base, whatever its snapshot.
+    pub fn latest_proof(&self, version: &Version, base: &ObjectId) -> Result<Option<Proof>> {
+        let query = "SELECT body FROM proofs WHERE base = ?1 AND digest = ?2 ORDER BY rowid DESC LIMIT 1";
+        let key = [base.as_str(), version.digest.as_str()];
+        self.read(|db| db.prepare_cached(query)?.query_row(key, |row| from_json(row, 0)).optional())
+    }
+
     /// The totals that are noted in a run.
     pub fn proof_totals(&self, run: RunId) -> Result<Option<ProofTotals>> {
         let query = "SELECT coalesce(body -> '$.proof', 'null') FROM remarks WHERE run = ?1";

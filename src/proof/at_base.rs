@@ -13,7 +13,7 @@ use crate::runners::TestEnv;
 use crate::runners::mutants::baseline::time_limit;
 use crate::source::{self, FileVersions, TestChange, TestModules, TestStatus, Tree};
 use crate::vcs::{Change, ChangeKind, ObjectId, Renames};
-use crate::verdict::proof::{AtBase, ScenarioProof};
+use crate::verdict::proof::{AtBase, Proof, ScenarioProof};
 use crate::verdict::suite::{SuiteRun, TestState};
 use crate::verdict::{TestId, TestResult, TestSource, Verdict};
 use std::collections::HashSet;
@@ -46,18 +46,45 @@ pub struct BaseTrial<'a> {
 }
 
 impl BaseTrial<'_> {
-    pub fn run(&self) -> Result<Vec<ScenarioProof>> {
+    /// Also gives a hash of what the results depend on. They are those of the earlier proof if that is the same.
+    pub fn run(&self, earlier: Option<&Proof>) -> Result<(Vec<ScenarioProof>, String)> {
         let request = self.request;
         let scenarios: Vec<_> = request.scenarios.iter().filter(|bound| !bound.tests.is_empty()).collect();
         if scenarios.is_empty() {
-            return Ok(vec![]);
+            return Ok(Default::default());
+        }
+        let inputs = self.inputs(&scenarios)?;
+        let is_known = |proof: &&Proof| proof.scenarios.iter().all(|scenario| scenario.at_base != AtBase::Unknown);
+        let all_pass = scenarios.iter().flat_map(|bound| &bound.tests).all(|test| self.has_passed_in_copy(&test.id));
+        if let Some(proof) = earlier.filter(|proof| proof.inputs_at_base == inputs && all_pass).filter(is_known) {
+            return Ok((proof.scenarios.clone(), inputs));
         }
         (request.on_progress)(Progress::Doing("trying the scenarios' tests on the old code"));
         let (results, test_changes) = match self.try_tests(scenarios.iter().flat_map(|bound| &bound.tests).copied()) {
             Err(error) if error.kind == ErrorKind::Interrupted => Default::default(),
             tried => tried?,
         };
-        Ok(scenarios.into_iter().map(|bound| scenario_proof(bound, &results, &test_changes)).collect())
+        Ok((scenarios.into_iter().map(|bound| scenario_proof(bound, &results, &test_changes)).collect(), inputs))
+    }
+
+    /// The new text of product code is put back, so it does not count, unless it may hold tests.
+    fn inputs(&self, scenarios: &[&BoundScenario]) -> Result<String> {
+        let request = self.request;
+        let mut hasher = blake3::Hasher::new();
+        for change in request.repo.changes(request.base, request.tree, Renames::AsBothPaths)? {
+            let stays = !self.is_product(&change) || change.path.extension() == "rs";
+            let content = change.after.as_ref().filter(|_| stays).map_or("", ObjectId::as_str);
+            hasher.update(format!("{}\0{content}\0", change.path).as_bytes());
+        }
+        for test in scenarios.iter().flat_map(|bound| &bound.tests) {
+            let text = test.source.as_ref().map_or("", |source| &source.text);
+            hasher.update(format!("{}\0{text}\0", test.id).as_bytes());
+        }
+        Ok(hasher.finalize().to_hex()[..32].into())
+    }
+
+    fn has_passed_in_copy(&self, id: &str) -> bool {
+        self.passed_in_copy.contains(id) || self.passed_in_copy.iter().any(|passed| is_within_test(passed, id))
     }
 
     /// Also gives how the tests differ from those of base.
@@ -67,7 +94,7 @@ impl BaseTrial<'_> {
     ) -> Result<(BTreeMap<TestId, TestAtBase>, Vec<TestChange>)> {
         let request = self.request;
         let changes = request.repo.changes(request.base, request.tree, Renames::AsBothPaths)?;
-        let copy = request.check_out(request.tree)?;
+        let copy = request.check_out_for_verdicts(request.tree)?;
         let test_changes =
             source::compare_tests(&self.versions(&changes)?, Tree { root: &copy.checkout.dir, files: self.paths });
         let tests = tests.map(|test| (TestId::of(test), test)).collect();
@@ -130,8 +157,7 @@ impl BaseTrial<'_> {
         // A failure shows nothing unless the same test passes in a copy with the change.
         let failed = results.iter().filter(|(_, result)| matches!(result, TestAtBase::Fails | TestAtBase::Broken));
         let failed = failed.map(|(id, _)| id.clone());
-        let has_passed = |id: &TestId| self.passed_in_copy.iter().any(|passed| is_within_test(passed, id.as_str()));
-        let unconfirmed: Vec<_> = failed.filter(|id| !has_passed(id)).collect();
+        let unconfirmed: Vec<_> = failed.filter(|id| !self.has_passed_in_copy(id.as_str())).collect();
         if let Some(run) = self.run_on(self.request.tree, &unconfirmed)? {
             for id in unconfirmed.into_iter().filter(|id| TestAtBase::of(run.state_of(id)) != TestAtBase::Passes) {
                 let why = format!("`{}` does not pass in a scratch copy even with the change", tests[&id].name);
@@ -185,7 +211,7 @@ impl BaseTrial<'_> {
 
     fn run_on(&self, code: &ObjectId, ids: &[TestId]) -> Result<Option<SuiteRun>> {
         let repo = self.request.repo;
-        let run = || self.run_tests(&self.request.check_out(code)?, &repo.files_in(code)?, ids.iter());
+        let run = || self.run_tests(&self.request.check_out_for_verdicts(code)?, &repo.files_in(code)?, ids.iter());
         (!ids.is_empty()).then(run).transpose()
     }
 

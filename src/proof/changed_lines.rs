@@ -18,6 +18,9 @@ const LARGEST_FILE: usize = 1 << 20;
 /// More switches than this would not build and run in any usual budget.
 const MOST_MUTANTS: MutantId = 50_000;
 
+/// These only describe types, and nothing in them runs.
+const DECLARATION_FILES: [&str; 4] = [".pyi", ".d.ts", ".d.mts", ".d.cts"];
+
 pub struct PlannedFile {
     pub source: SourceFile,
     pub lines: Vec<CodeLine>,
@@ -89,6 +92,7 @@ fn product_files(request: &ProofRequest, tree: Tree, test_modules: &TestModules)
             path.file_name().contains(".config.") && tree.root.join(path).with_file_name("package.json").is_file();
         source::is_source_file(path)
             && !configures_a_tool
+            && !DECLARATION_FILES.iter().any(|ending| path.as_str().ends_with(ending))
             && !source::is_test_file(path)
             && !test_modules.contains(path)
             && (change.after.is_none() || tree.root.join(path).symlink_metadata().is_ok_and(|file| file.is_file()))

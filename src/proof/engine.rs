@@ -1,12 +1,13 @@
 //! Hands each runner its changed files, and collects the states of their lines.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{LazyLock, Mutex};
 
 use regex::Regex;
 
 use super::budget::Budget;
 use super::changed_lines::PlannedFile;
+use super::hints::{self, Hints};
 use super::isolation::Isolated;
 use super::line_state::{LineEvidence, name_of};
 use super::mutations::{CodeLine, Probe};
@@ -45,6 +46,7 @@ pub struct Judged {
     /// The ids of the tests that passed in the scratch copy with no mutant on.
     pub passed_in_copy: BTreeSet<String>,
     pub problems: Vec<NamedProblem>,
+    pub noticed_by: BTreeMap<String, Option<String>>,
 }
 
 /// A line that is being judged.
@@ -62,11 +64,12 @@ pub fn judge(
     files: &[PlannedFile],
     copy: ConfinedCopy,
     paths: &[RepoPath],
+    mut hints: Hints,
     budget: Budget,
 ) -> Result<Judged> {
     let mut runners = Runners::of(Tree { root: &copy.checkout.dir, files: paths }, request.settings);
     request.runner.inspect(|name| runners.add_named(name));
-    let turns = turns::plan(request, files, &runners)?;
+    let turns = turns::plan(request, files, &runners, &hints)?;
     let mut entries = in_fair_order(files, &turns);
     let configs = runners.all;
     let (mut judged, mut unused_copy) = (Judged::default(), Some(copy));
@@ -78,11 +81,11 @@ pub fn judge(
         let mut own: Vec<_> =
             entries.iter_mut().filter(|entry| entry.turns.contains(&position) && is_open(entry)).collect();
         let Some(prepare) = tool_of(configs[turn.runner].kind).mutants().filter(|_| !own.is_empty()) else { continue };
-        let copy = unused_copy.take().map_or_else(|| request.check_out(request.tree), Ok)?;
+        let copy = unused_copy.take().map_or_else(|| request.check_out_for_verdicts(request.tree), Ok)?;
         let pass = Pass { request, copy: &copy, paths, configs: &configs, position, turn, prepare };
         let (ended, ran_out) = budget
             .share(own.len(), own.len() + waiting)
-            .spend(request.cancel, |cancel| pass.run(&mut own, &mut judged, cancel));
+            .spend(request.cancel, |cancel| pass.run(&mut own, &mut judged, &mut hints, cancel));
         for Entry { evidence, .. } in own.into_iter().filter(|entry| is_open(entry) || ended.is_err()) {
             if turn.only.is_some() {
                 // The turn with all tests has these too, and says what there is to say.
@@ -96,6 +99,13 @@ pub fn judge(
         judged.ran_out |= ran_out;
     }
     judged.lines = entries.iter().filter_map(|it| it.evidence.state(it.file, it.code, request)).collect();
+    for Entry { file, code, evidence, .. } in &entries {
+        let result_of = |id| match evidence.killed_by.get(&id) {
+            Some((_, test)) => Some(Some(test.clone())),
+            None => evidence.survivors.contains(&id).then_some(None),
+        };
+        judged.noticed_by.append(&mut hints::to_keep(file, code, result_of));
+    }
     Ok(judged)
 }
 
@@ -133,7 +143,13 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn run(&self, entries: &mut [&mut Entry], judged: &mut Judged, cancel: &Cancel) -> Result<(), Reason> {
+    fn run(
+        &self,
+        entries: &mut [&mut Entry],
+        judged: &mut Judged,
+        hints: &mut Hints,
+        cancel: &Cancel,
+    ) -> Result<(), Reason> {
         let Self { request, position, .. } = *self;
         let mut files: Vec<_> = entries.iter().map(|entry| entry.file).collect();
         files.sort_by_key(|file| &file.path);
@@ -169,7 +185,7 @@ impl Pass<'_> {
         (request.on_progress)(Progress::Doing("trying mutants"));
         let checkpoint = Checkpoint::new(&self.copy.checkout, request.repo).map_err(|error| error.to_string())?;
         let runner = Isolated::new(runner.as_ref(), checkpoint);
-        let trials = Trials::new(&baseline, &runner, cancel);
+        let trials = Trials::new(&baseline, &runner, hints, cancel);
         let open_mutants = |entry: &&mut Entry| -> Vec<MutantId> {
             let all = entry.code.deciding(&baseline.dropped).iter().copied();
             all.filter(|id| !entry.evidence.killed_by.contains_key(id)).collect()
@@ -199,6 +215,8 @@ impl Pass<'_> {
         });
         locked(&updated).drain().for_each(|(at, evidence)| entries[at].evidence = evidence);
         judged.mutants += trials.mutants_run();
+        let passed = if self.turn.only.is_some() { trials.passed_with_survivors() } else { HashMap::new() };
+        hints.passed = passed;
         Ok(())
     }
 

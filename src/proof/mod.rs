@@ -4,6 +4,7 @@ mod at_base;
 mod budget;
 mod changed_lines;
 mod engine;
+mod hints;
 mod isolation;
 mod line_state;
 mod mutations;
@@ -20,6 +21,7 @@ use at_base::BaseTrial;
 pub use at_base::TestAtBase;
 use budget::Budget;
 use changed_lines::MutationPlan;
+use hints::Hints;
 pub use old_code::put_back;
 
 use crate::base::process::{Cancel, Sandbox};
@@ -70,10 +72,11 @@ pub enum Progress<'a> {
 }
 
 /// Judges every changed line of product code. It fails if it is cancelled, or if the repository cannot be read.
-pub fn prove(request: &ProofRequest) -> Result<Proof> {
+/// `earlier` is a proof of the same contract and base, from before an edit.
+pub fn prove(request: &ProofRequest, earlier: Option<&Proof>) -> Result<Proof> {
     let budget = Budget::new(request.budget);
     (request.on_progress)(Progress::Doing("making a scratch copy"));
-    let (copy, paths) = (request.check_out(request.tree)?, request.repo.files_in(request.tree)?);
+    let (copy, paths) = (request.check_out_for_verdicts(request.tree)?, request.repo.files_in(request.tree)?);
     let tree = Tree { root: &copy.checkout.dir, files: &paths };
     let test_modules = TestModules::find(tree);
     let MutationPlan { files, untried, with_removed_code } = changed_lines::plan(request, tree, &test_modules)?;
@@ -81,10 +84,10 @@ pub fn prove(request: &ProofRequest) -> Result<Proof> {
     (request.on_progress)(Progress::Planned(planned.count() + untried.len()));
 
     // The rest of the time is kept for the tests on the old code.
-    let judged = engine::judge(request, &files, copy, &paths, budget.share(9, 10))?;
+    let judged = engine::judge(request, &files, copy, &paths, Hints::new(earlier, &files), budget.share(9, 10))?;
     let (scenarios, ran_out) = budget.spend(request.cancel, |cancel| {
         let passed_in_copy = &judged.passed_in_copy;
-        BaseTrial { request, paths: &paths, test_modules: &test_modules, passed_in_copy, cancel }.run()
+        BaseTrial { request, paths: &paths, test_modules: &test_modules, passed_in_copy, cancel }.run(earlier)
     });
     if request.cancel.is_cancelled() {
         return Err(Error::interrupted());
@@ -93,7 +96,8 @@ pub fn prove(request: &ProofRequest) -> Result<Proof> {
     lines.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     let problems = problems::worth_showing(judged.problems, &lines);
     let complete = !judged.ran_out && !ran_out;
-    Ok(Proof { complete, mutants: judged.mutants, lines, with_removed_code, scenarios: scenarios?, problems })
+    let ((scenarios, inputs_at_base), mutants, noticed_by) = (scenarios?, judged.mutants, judged.noticed_by);
+    Ok(Proof { complete, mutants, lines, with_removed_code, scenarios, problems, noticed_by, inputs_at_base })
 }
 
 /// What each test of that scenario does on the product code of base.
@@ -117,6 +121,13 @@ impl<'a> ProofRequest<'a> {
         let mut checkout = Checkout::new(self.repo, code, Trust::Confined)?;
         runners::use_rustc_wrapper(&mut checkout)?;
         Ok(ConfinedCopy { sandbox: sandbox_for_copy(&checkout, &self.settings.sandbox)?, checkout })
+    }
+
+    /// The same for runs of which only the verdicts are read, so that pytest need not rewrite its assertions.
+    fn check_out_for_verdicts(&self, code: &ObjectId) -> Result<ConfinedCopy> {
+        let mut copy = self.check_out(code)?;
+        copy.checkout.set_variable("SPECDECK_PLAIN_ASSERTS", "1");
+        Ok(copy)
     }
 
     /// How the tests run in a copy that has these files.

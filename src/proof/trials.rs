@@ -1,10 +1,11 @@
 //! Runs the mutants of each line against one runner's tests, and makes sure that a failure is the mutant's doing.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use super::hints::Hints;
 use crate::base::process::Cancel;
 use crate::base::{locked, parallel_map};
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, Outcome, Reason, time_limit};
@@ -53,6 +54,7 @@ enum Trust {
 pub struct Trials<'a> {
     baseline: &'a Baseline,
     runner: &'a dyn MutantRunner,
+    hints: &'a Hints,
     cancel: &'a Cancel,
     /// The tests that reach each switch, the quickest first.
     reached_by: HashMap<MutantId, Vec<usize>>,
@@ -63,7 +65,7 @@ pub struct Trials<'a> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(baseline: &'a Baseline, runner: &'a dyn MutantRunner, cancel: &'a Cancel) -> Self {
+    pub fn new(baseline: &'a Baseline, runner: &'a dyn MutantRunner, hints: &'a Hints, cancel: &'a Cancel) -> Self {
         let mut tests: Vec<_> = baseline.tests.iter().enumerate().collect();
         tests.sort_by_key(|(_, test)| test.took);
         let mut reached_by: HashMap<_, Vec<_>> = HashMap::new();
@@ -73,7 +75,7 @@ impl<'a> Trials<'a> {
             }
         }
         let (distrusted, kills, tried) = Default::default();
-        Self { baseline, runner, cancel, reached_by, distrusted, kills, tried }
+        Self { baseline, runner, hints, cancel, reached_by, distrusted, kills, tried }
     }
 
     pub fn reached_by(&self, id: MutantId) -> &[usize] {
@@ -84,11 +86,26 @@ impl<'a> Trials<'a> {
         locked(&self.tried).len()
     }
 
+    /// For each survivor, the ids of the tests that passed with it.
+    pub fn passed_with_survivors(&self) -> HashMap<MutantId, HashSet<String>> {
+        let tried = locked(&self.tried);
+        let survivors = tried.iter().filter(|(_, result)| **result == MutantResult::Survived);
+        let ids = |id| self.holding(id).into_iter().map(|test| self.baseline.tests[test].id.clone()).collect();
+        survivors.map(|(id, _)| (*id, ids(*id))).collect()
+    }
+
+    /// The tests that reach a mutant, and whose failure would mean something.
+    fn holding(&self, id: MutantId) -> Vec<usize> {
+        let holds = |test: &usize| self.baseline.tests[*test].passed && self.trust(*test) == Trust::Steady;
+        self.reached_by(id).iter().copied().filter(holds).collect()
+    }
+
     /// Starts the tasks in order. `done` gets a task's position and results, and gets them again if they are corrected.
     pub fn run(&self, tasks: &[Task], jobs: usize, done: &(dyn Fn(usize, LineResults) + Sync)) {
         let mut results: Vec<Option<LineResults>> = vec![None; tasks.len()];
         let (mut open, mut jobs): (Vec<_>, _) = ((0..tasks.len()).collect(), jobs);
         while !open.is_empty() {
+            open.sort_by_key(|at| tasks[*at].mutants.iter().any(|id| self.baseline.costly.contains(id)));
             let judge = |&at: &usize| self.judge(&tasks[at]).inspect(|results| done(at, results.clone()));
             for (at, line) in open.iter().zip(parallel_map(&open, jobs, judge)) {
                 results[*at] = line;
@@ -116,13 +133,14 @@ impl<'a> Trials<'a> {
     fn judge(&self, task: &Task) -> Option<LineResults> {
         let mut mutants = task.mutants.to_vec();
         // One that no test reaches survives at no cost.
-        mutants.sort_by_key(|id| !self.reached_by(*id).is_empty());
+        mutants.sort_by_key(|id| (!self.reached_by(*id).is_empty(), !self.hints.survived.contains(id)));
         let mut results: LineResults = vec![];
         for id in mutants {
             let result = self.try_mutant(id, task, &results)?;
             let has_survived = result == MutantResult::Survived;
             results.push((id, result));
-            if has_survived {
+            // Another runner's tests may notice this one, and then it counts what these say of the line's other mutants.
+            if has_survived && (task.is_last_chance || !task.has_all_tests) {
                 return if task.is_last_chance { Some(results) } else { self.confirm(results) };
             }
         }
@@ -141,8 +159,7 @@ impl<'a> Trials<'a> {
         if reaching.iter().any(|test| self.trust(*test) == Trust::Doubted) {
             return None;
         }
-        let holds = |test: &usize| self.baseline.tests[*test].passed && self.trust(*test) == Trust::Steady;
-        let mut tests: Vec<_> = reaching.iter().copied().filter(holds).collect();
+        let mut tests = self.holding(id);
         if tests.is_empty() {
             return Some(reaching.first().map_or(self.survival(id), |test| {
                 let name = &self.baseline.tests[*test].name;
@@ -154,10 +171,11 @@ impl<'a> Trials<'a> {
         let kills = locked(&self.kills);
         tests.sort_by_cached_key(|test| {
             let killed_on_this_line = earlier.iter().any(|(_, result)| *result == MutantResult::Killed(*test));
-            Reverse((killed_on_this_line, kills.get(&(task.function, *test)).copied()))
+            let noticed_it_before = self.hints.noticed_by.get(&id) == Some(&self.baseline.tests[*test].id);
+            Reverse((noticed_it_before, killed_on_this_line, kills.get(&(task.function, *test)).copied()))
         });
         drop(kills);
-        let mut outcome = self.run_tests(Some(id), &tests);
+        let mut outcome = self.run_new_tests(id, &tests);
         if outcome == Outcome::Passed && task.has_all_tests {
             outcome = self.run_heirs(id, &tests);
         }
@@ -171,6 +189,18 @@ impl<'a> Trials<'a> {
         };
         locked(&self.tried).insert(id, result.clone());
         Some(result)
+    }
+
+    /// Leaves out the tests that have passed with the mutant in an earlier turn.
+    fn run_new_tests(&self, id: MutantId, tests: &[usize]) -> Outcome {
+        let Some(passed) = self.hints.passed.get(&id) else { return self.run_tests(Some(id), tests) };
+        let new: Vec<_> =
+            tests.iter().copied().filter(|test| !passed.contains(&self.baseline.tests[*test].id)).collect();
+        match if new.is_empty() { Outcome::Passed } else { self.run_tests(Some(id), &new) } {
+            // They may reach the line only through what the others leave in a cache.
+            Outcome::Unknown(_) => self.run_tests(Some(id), tests),
+            outcome => outcome,
+        }
     }
 
     fn survival(&self, id: MutantId) -> MutantResult {
@@ -252,6 +282,14 @@ mod tests {
 
     /// Two tests reach mutants 1 to 3, and each mutant is alone on its line.
     fn results(fails: impl Fn(Option<MutantId>, usize, usize) -> bool + Sync, cancel: &Cancel) -> Vec<MutantResult> {
+        results_with(&Hints::default(), fails, cancel)
+    }
+
+    fn results_with(
+        hints: &Hints,
+        fails: impl Fn(Option<MutantId>, usize, usize) -> bool + Sync,
+        cancel: &Cancel,
+    ) -> Vec<MutantResult> {
         let test = |name: &str| BaselineTest {
             id: name.into(),
             name: name.into(),
@@ -265,7 +303,8 @@ mod tests {
         let tasks =
             [&[1], &[2], &[3]].map(|mutants| Task { mutants, function: 0, is_last_chance: true, has_all_tests: true });
         let latest = Mutex::new(vec![MutantResult::Dropped; 3]);
-        Trials::new(&baseline, &runner, cancel).run(&tasks, 1, &|at, line| locked(&latest)[at] = line[0].1.clone());
+        Trials::new(&baseline, &runner, hints, cancel)
+            .run(&tasks, 1, &|at, line| locked(&latest)[at] = line[0].1.clone());
         latest.into_inner().unwrap()
     }
 
@@ -285,6 +324,22 @@ mod tests {
     fn a_test_that_turns_out_unsteady_loses_its_earlier_credit() {
         let fails = |mutant: Option<_>, test, runs| test == 0 && (mutant.is_some() || runs > 3);
         assert_eq!(results(fails, &Cancel::new()), vec![MutantResult::Survived; 3]);
+    }
+
+    #[test]
+    fn the_test_that_noticed_a_mutant_before_runs_first_and_one_that_passed_with_it_not_again() {
+        let hints = Hints {
+            noticed_by: [(1, "second".into())].into(),
+            passed: [(2, ["first".into()].into())].into(),
+            ..Hints::default()
+        };
+        let runs = Mutex::new(vec![]);
+        let fails = |mutant, test, _| {
+            locked(&runs).push((mutant, test));
+            (mutant, test) == (Some(1), 1)
+        };
+        assert_eq!(results_with(&hints, fails, &Cancel::new())[..2], [MutantResult::Killed(1), MutantResult::Survived]);
+        assert_eq!(locked(&runs)[..5], [(Some(1), 1), (Some(1), 1), (None, 1), (Some(2), 1), (Some(3), 1)]);
     }
 
     #[test]

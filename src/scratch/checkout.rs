@@ -83,6 +83,11 @@ impl Checkout {
         command.envs(self.variables.iter().cloned());
     }
 
+    /// Sets one more for every command.
+    pub fn set_variable(&mut self, name: &'static str, value: &str) {
+        self.variables.push((name, value.into()));
+    }
+
     /// The copy's stand-in for one of the user's virtual environments. It is made now if the copy has none yet.
     pub fn python_environment(&self, original: &Path) -> Result<PathBuf> {
         python::stand_in_for(original, &self.layout, &self.slot)

@@ -1,5 +1,6 @@
 //! What a proof found.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,12 @@ pub struct Proof {
     /// What went wrong in the scratch copy, if lines are untried because of it.
     #[serde(default)]
     pub problems: Vec<Problem>,
+    /// For the proof after the next edit: the id of the test that noticed each mutant, or `None` for a survivor.
+    #[serde(default)]
+    pub noticed_by: BTreeMap<String, Option<String>>,
+    /// Stands for all that the scenarios' results on the old code depend on.
+    #[serde(default)]
+    pub inputs_at_base: String,
 }
 
 /// A test or a runner that did not work in the scratch copy.

@@ -198,13 +198,12 @@ assert_eq!(command().arg("a").env_clear().output().unwrap().stdout, b"14\n");"#;
 }
 
 #[test]
-fn code_that_runs_in_the_build_is_untried_and_other_members_are_proved() {
+fn code_that_runs_in_the_build_is_judged_by_the_tests_that_are_built_with_it() {
     let manifest = "edition = \"2021\"\n[workspace]\n[dependencies]\nmacros.path = \"macros\"\nsums.path = \"sums\"\n";
     let member = |name: &str, rest: &str| format!("{}edition = \"2021\"\n{rest}", PACKAGE.replace("demo", name));
     let macros = "use proc_macro::TokenStream;\n#[proc_macro]\npub fn six(_: TokenStream) -> TokenStream {\n    \
-                  let six = 2 * 3; // untried: while the tests are built\n    six.to_string().parse().unwrap()\n}\n";
-    let script =
-        "fn main() {\n    println!(\"cargo:rustc-env=N={}\", 1 + 2); // untried: while the tests are built\n}\n";
+                  let six = six_of(6); // held\n    six.to_string().parse().unwrap() // held\n}\nfn six_of(n: u32) -> u32 {\n    n // held\n}\n";
+    let script = "fn main() {\n    println!(\"cargo:rustc-env=N={}\", N); // held\n    println!(\"cargo:rustc-env=UNUSED=1\"); // loose\n}\nconst N: u32 = 3;\n";
     let code = "pub fn total() -> u32 {\n    sums::sum(macros::six!(), env!(\"N\").parse().unwrap()) * 2 // held\n}\n";
     let sums = "pub struct Sum(pub u32);\nfn add(a: u32, b: u32) -> Sum {\n    Sum(a + b) // held\n}\n\
                 pub fn sum(a: u32, b: u32) -> u32 {\n    add(a, b).0\n}\n";

@@ -18,7 +18,7 @@ static LOGS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static ASSERTS: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^(?:(?:debug_)?assert(?:_eq|_ne)?!|unreachable!|(?:console\.)?assert)$"));
+    LazyLock::new(|| regex(r"^(?:(?:debug_)?assert(?:_\w+)?!|unreachable!|(?:console\.)?assert)$"));
 static MANAGES_RESOURCES: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^drop$|(?:^|[.:])(?:with_capacity|reserve|reserve_exact|shrink_to_fit|Grow|[sS]leep|[cC]lose)$")
 });

@@ -21,7 +21,7 @@ pub fn mutations(language: &dyn Language, at: SyntaxNode) -> Vec<Mutation> {
         mutations.extend(compound_assignment(language, at));
     } else if at.is(Construct::Unary) {
         mutations.extend(unary(language, at));
-    } else if at.is(Construct::Number) && !is_arbitrary_limit(at) {
+    } else if at.is(Construct::Number) && !is_arbitrary_limit(at) && !is_bound_of_a_clamp(language, at) {
         mutations.extend(next_number(at.code()).map(|next| Mutation::replacing(language, at, Operator::Number, next)));
     } else if at.is(Construct::Boolean) && tested_by(language, at).is_none() {
         let other = truth(language, at.code() == truth(language, false));
@@ -169,6 +169,12 @@ fn picks_an_operand(at: SyntaxNode, tester: Option<SyntaxNode>, operands: &[Node
             && rest.replacen(short, "", 1).chars().all(|c| " (){}?=".contains(c))
     };
     has_only_both(&branches) || branches.contains("return") && has_only_both(&[&branches, next].join(" "))
+}
+
+/// In `if n < 0 { n = 0 }`, a 1 in the comparison gives the same whole number.
+fn is_bound_of_a_clamp(language: &dyn Language, number: SyntaxNode) -> bool {
+    let comparison = number.parent().filter(|it| it.is(Construct::Binary));
+    comparison.is_some_and(|it| picks_an_operand(it, tested_by(language, it), &parts(it.node)))
 }
 
 fn compound_assignment(language: &dyn Language, at: SyntaxNode) -> Option<Mutation> {

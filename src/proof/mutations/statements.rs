@@ -31,13 +31,23 @@ pub fn removal(language: &dyn Language, at: SyntaxNode) -> Option<Mutation> {
         .then(|| Mutation { kind: SiteKind::Statement, ..Mutation::replacing(language, at, Operator::Removal, "") })
 }
 
-/// A `return` that has no value to replace, or whose value is an error, in an `if` after which the function goes on.
+/// A `return` that has no value to replace, or whose value is an error, after which the function would go on.
 fn leaves_early(language: &dyn Language, at: SyntaxNode, exit: Node) -> bool {
     let is_in_if = at.outward().take(3).any(|it| it.is_field("consequence"));
     let value = parts(exit).first().map(|value| text_of(*value, at.text));
-    is_in_if
+    (is_in_if && value.is_some() || !is_last_to_run(at))
         && at.kind().ends_with("_statement")
         && value.is_none_or(|value| language.is_empty_value(value) || value.starts_with("Err("))
+}
+
+/// Whether nothing of its function follows the statement, on its way out.
+fn is_last_to_run(statement: SyntaxNode) -> bool {
+    let mut within = statement.outward().take_while(|it| !it.is(Construct::Function));
+    within.all(|it| {
+        let is_followed =
+            is_statement(it) && it.parent().is_some_and(|block| parts(block.node).last() != Some(&it.node));
+        !is_followed && !it.is(Construct::Loop) && !it.is(Construct::Case)
+    })
 }
 
 /// The probe that tells whether the code around this token runs.

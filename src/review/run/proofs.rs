@@ -45,7 +45,10 @@ impl Prover<'_> {
             }
         };
         say("proving");
-        let (proof, facts) = (self.with_request(run, &on_progress, proof::prove)?, &run.head.facts);
+        let facts = &run.head.facts;
+        let earlier = project.ledger.latest_proof(&facts.version, &facts.base.tree).unwrap_or_default();
+        let earlier = earlier.as_ref().filter(|_| reuse == Reuse::Allowed);
+        let proof = self.with_request(run, &on_progress, |request| proof::prove(request, earlier))?;
         project.tolerate(project.ledger.keep_proof(&facts.version, &facts.base.tree, &proof));
         Ok(proof)
     }

@@ -40,6 +40,8 @@ pub struct Baseline {
     pub unjudged: BTreeMap<MutantId, Reason>,
     /// Mutants that a test which could not run might notice. Other tests can hold their lines, but none is loose or unrun.
     pub doubted: BTreeMap<MutantId, Reason>,
+    /// Mutants that each need a build of their own. They get the time that the others leave.
+    pub costly: BTreeSet<MutantId>,
     /// Why some tests could not run, or why there are none.
     pub problem: Option<ToolError>,
 }

@@ -1,4 +1,4 @@
-//! Runs mutants with any tool that can be started for one test file: a new process for each mutant and file.
+//! Runs mutants with any tool that can be started for one test file: new processes for each mutant.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
@@ -52,8 +52,8 @@ pub fn prepare<'a>(
     let files: Vec<_> = request.all_runners.own_files().filter(is_own).collect();
     let Some((first, others)) = files.split_first() else { return Ok((baseline, Box::new(runner))) };
     // Only a run without a mutant's number builds, so the first is alone.
-    let mut runs = vec![runner.run_file(first, None, request.env.timeout)];
-    runs.extend(parallel_map(others, request.env.jobs, |file| runner.run_file(file, Some(0), request.env.timeout)));
+    let mut runs = vec![runner.run_files(&[first], None, request.env.timeout)];
+    runs.extend(parallel_map(others, request.env.jobs, |file| runner.run_files(&[file], Some(0), request.env.timeout)));
     let mut problem = None;
     for (file, run) in files.into_iter().zip(runs) {
         let ran: Vec<_> = run.tests.into_iter().filter(|test| test.verdict != Verdict::Skip).collect();
@@ -86,7 +86,7 @@ pub fn prepare<'a>(
 }
 
 impl ColdRunner<'_> {
-    fn run_file(&self, file: &RepoPath, mutant: Option<MutantId>, timeout: Duration) -> FileRun {
+    fn run_files(&self, files: &[&RepoPath], mutant: Option<MutantId>, timeout: Duration) -> FileRun {
         let (scope, started) = (self.last_scope.fetch_add(1, Ordering::Relaxed) + 1, Instant::now());
         let mut variables = vec![("SPECDECK_SCOPE", scope.to_string())];
         variables.extend(mutant.map(|id| (MUTANT_VARIABLE, id.to_string())));
@@ -98,7 +98,7 @@ impl ColdRunner<'_> {
         };
         let request = RunnerRequest {
             env: &TestEnv { timeout, jobs: 1, ..*self.request.env },
-            selection: Selection::Only(&[self.request.test_id(Some(file), "")].into()),
+            selection: Selection::Only(&files.iter().map(|file| self.request.test_id(Some(file), "")).collect()),
             variables: &variables,
             on_event: &on_event,
             ..*self.request
@@ -117,19 +117,19 @@ impl ColdRunner<'_> {
 
 impl MutantRunner for ColdRunner<'_> {
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], _: Duration) -> Outcome {
-        let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        for &test in tests {
-            by_file.entry(&self.tests[test].1).or_default().push(test);
-        }
-        let mut files: Vec<_> = by_file.into_iter().collect();
-        files.sort_by_key(|(_, own)| tests.iter().position(|test| *test == own[0]));
-        for (file, own) in files {
-            let run = self.run_file(file, Some(mutant.unwrap_or(0)), time_limit(self.tests[own[0]].2));
+        // Most mutants fail in the first file. The others share a process, since a survivor needs them all.
+        let file_of = |test: &usize| &self.tests[*test].1;
+        let (first, rest): (Vec<_>, Vec<_>) = tests.iter().partition(|test| file_of(test) == file_of(&tests[0]));
+        for own in [first, rest].into_iter().filter(|own: &Vec<usize>| !own.is_empty()) {
+            let files: BTreeMap<_, _> = own.iter().map(|test| (file_of(test), self.tests[*test].2)).collect();
+            let limit = time_limit(files.values().copied().max().unwrap_or_default());
+            let run = self.run_files(&files.into_keys().collect::<Vec<_>>(), Some(mutant.unwrap_or(0)), limit);
             let verdict_of = |test: usize| run.tests.iter().find(|it| it.id == self.tests[test].0).map(|it| it.verdict);
             let has_failed = |test: &usize| matches!(verdict_of(*test), Some(Verdict::Fail | Verdict::Uncertain));
-            let outcome = match own.iter().copied().find(has_failed).or(run.error.as_ref().map(|_| own[0])) {
+            let lacks_a_result = || own.iter().copied().find(|test| verdict_of(*test).is_none()).unwrap_or(own[0]);
+            let outcome = match own.iter().copied().find(has_failed).or(run.error.as_ref().map(|_| lacks_a_result())) {
                 Some(test) => Outcome::Failed(test),
-                None if own.iter().any(|test| verdict_of(*test).is_none()) => {
+                None if let Some(file) = own.iter().find(|test| verdict_of(**test).is_none()).map(file_of) => {
                     Outcome::Unknown(format!("a test of {file} was not found when it was to run again"))
                 }
                 None => Outcome::Passed,

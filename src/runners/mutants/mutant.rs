@@ -64,10 +64,11 @@ impl Mutant {
     pub fn as_survivor(&self, text: &str) -> Survivor {
         let start = text[..self.edit.start].rfind('\n').map_or(0, |at| at + 1);
         let end = text[self.edit.end..].find('\n').map_or(text.len(), |at| self.edit.end + at);
-        let after = [&text[start..self.edit.start], &self.replacement, &text[self.edit.end..end]].concat();
         let old = &text[self.edit.clone()].trim();
         let old = old.split_once('\n').map_or_else(|| excerpt(old), |(first, _)| format!("{} …", excerpt(first)));
-        let new = excerpt(&self.replacement);
+        let shown = self.replacement.replace("__import__('contextlib')", "contextlib");
+        let new = excerpt(&shown);
+        let after = [&text[start..self.edit.start], &shown, &text[self.edit.end..end]].concat();
         let how = match self.operator {
             Operator::Forced => format!("if `{old}` is always {}", new.to_lowercase()),
             _ if new.is_empty() => format!("without `{old}`"),

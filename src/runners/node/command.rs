@@ -59,6 +59,11 @@ impl<'a> NodeLauncher<'a> {
         Self { request, packages, script: script.unwrap_or_default() }
     }
 
+    /// Whether the step's filters let the tool load that file.
+    pub fn takes(&self, file: &RepoPath) -> bool {
+        self.script.takes(&self.request.env.tree.root.join(file).to_string_lossy())
+    }
+
     /// `reporters` is the folder with our reporters.
     pub fn command(&self, reporters: &Path, load: Load) -> Result<Command, ToolError> {
         let (files, pattern) = if let Load::Tests(files, pattern) = load { (files, pattern) } else { (None, "") };
@@ -118,11 +123,7 @@ impl<'a> NodeLauncher<'a> {
         }
         if let Some(files) = files {
             // vitest would take a word after a switch for its value.
-            command.arg(if request.runner.kind == RunnerKind::Jest {
-                "--runTestsByPath"
-            } else {
-                "--clearScreen=false"
-            });
+            command.arg(if request.runner.kind == RunnerKind::Jest { "--runTestsByPath" } else { "--watch=false" });
             command.args(files.iter().map(|file| request.env.tree.root.join(file)));
         }
         Ok(command)
@@ -170,4 +171,10 @@ fn with_key<'a>(word: &'a str, tool: &str) -> &'a str {
         "--no-coverage" | "--coverage=false" if tool == "vitest" => "--coverage.enabled=false",
         _ => word,
     }
+}
+
+/// The first step of the `test` script that starts the tool with no filter.
+pub fn step_for_all(request: &RunnerRequest) -> Option<Step> {
+    let steps = super::manifest::test_steps(request.env.tree, &request.runner.dir.join("package.json"));
+    steps.into_iter().find(|step| settings_of(step, request).is_some_and(|script| script.filters().next().is_none()))
 }

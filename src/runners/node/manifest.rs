@@ -33,7 +33,11 @@ pub fn tool_named_by(tree: Tree, file: &RepoPath) -> Option<&'static str> {
         json.get(tool).is_some() || tree.files.iter().any(|file| file.as_str().starts_with(config.as_str()))
     };
     let is_needed = |tool: &str| ["devDependencies", "dependencies"].iter().any(|key| json[key].get(tool).is_some());
-    let signs: [&dyn Fn(&str) -> bool; 3] = [&is_run, &is_set_up, &is_needed];
+    // In a workspace, the root may have the dependency, and call a script such as `test:unit` in each member.
+    let others = json["scripts"].as_object().into_iter().flatten().filter(|(name, _)| name.starts_with("test:"));
+    let programs: Vec<_> = others.filter_map(|(_, script)| script.as_str()?.split_whitespace().next()).collect();
+    let is_run_by_another = |tool: &str| script.is_empty() && programs.contains(&tool);
+    let signs: [&dyn Fn(&str) -> bool; 4] = [&is_run, &is_set_up, &is_needed, &is_run_by_another];
     signs.iter().find_map(|sign| ["vitest", "jest"].into_iter().find(|tool| sign(tool)))
 }
 

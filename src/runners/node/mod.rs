@@ -125,9 +125,15 @@ fn run_listed<'a>(request: &'a RunnerRequest<'a>, files: Files, mut report: Test
     };
     let launcher = steps::StepLauncher::new(request)?;
     let starts_tool = |step: &Step| command::settings_of(step, request).is_some();
+    let has_step_for_all = command::step_for_all(request).is_some();
     launcher.run_script(&starts_tool, &[request.runner.kind.word()], &mut report, &|step, report| {
         let tool = NodeLauncher::new(request, Arc::clone(&launcher.packages), Some(step));
-        run_files(&tool, files.clone(), &wanted, report)
+        // A step for some files, as in another time zone, says nothing about the others.
+        let mut files = files.clone();
+        if let Some(files) = files.as_mut().filter(|_| has_step_for_all) {
+            files.retain(|file| tool.takes(file));
+        }
+        run_files(&tool, files, &wanted, report)
     })?;
     report.finish();
     Ok(())

@@ -80,6 +80,19 @@ impl TestScript {
         Some(script)
     }
 
+    /// The words that narrow the run to some files.
+    pub fn filters(&self) -> impl Iterator<Item = &str> {
+        self.suite_words.iter().map(String::as_str).take_while(|word| !word.starts_with('-'))
+    }
+
+    /// vitest looks for a filter in the path, and jest takes it for a pattern.
+    pub fn takes(&self, path: &str) -> bool {
+        let lets_in = |filter: &str| {
+            path.contains(filter.trim_start_matches("./")) || Regex::new(filter).ok().is_none_or(|it| it.is_match(path))
+        };
+        self.filters().next().is_none() || self.filters().any(lets_in)
+    }
+
     fn expanded(&self, text: &str, inherited: Inherited) -> String {
         let value = |found: &Captures| {
             let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());

@@ -242,6 +242,10 @@ impl Language for Go {
 
     fn other_result(&self, at: SyntaxNode, _: Option<Replacement>) -> Option<Replacement> {
         let declared = result_type(at)?;
+        // An error that needs no import.
+        if declared == "error" && at.code() == "nil" {
+            return Some(Replacement::of(at.node, "struct{ error }{}"));
+        }
         let is_literal = at.kind().ends_with("_literal") && at.kind() != "composite_literal";
         if is_literal || at.is(Construct::Boolean) || self.is_empty_value(at.code()) || self.is_arbitrary(at) {
             return None;

@@ -304,7 +304,11 @@ impl Language for Python {
         match (at.parent_kind(), at.kind()) {
             (_, "type" | "case_pattern") | ("string" | "concatenated_string", _) => Some(true),
             ("if_statement", _) if at.is_field("condition") => {
-                Some(at.code().starts_with("__name__ ==") || at.code().ends_with("TYPE_CHECKING"))
+                // One run of the tests has one version and one platform.
+                let asks_the_system =
+                    ["sys.version_info", "sys.platform", "os.name"].iter().any(|it| at.code().starts_with(it));
+                let asks_only_that = asks_the_system && at.kind() != "boolean_operator";
+                Some(asks_only_that || at.code().starts_with("__name__ ==") || at.code().ends_with("TYPE_CHECKING"))
             }
             ("keyword_argument", _) => {
                 let name = at.parent()?.code_of("name");
@@ -375,6 +379,8 @@ impl Language for Python {
             "for_statement" | "for_in_clause" if at.is_field("right") => {
                 return Some(StandIn::Always(Replacement::of(at.node, "[]")));
             }
+            "dictionary_splat" => return Some(StandIn::Always(Replacement::of(at.node, "{}"))),
+            "list_splat" => return Some(StandIn::Always(Replacement::of(at.node, "()"))),
             "pair" | "keyword_argument" => at.is_field("value"),
             "assignment" => at.is_field("right"),
             "lambda" | "list_comprehension" | "set_comprehension" | "generator_expression" => at.is_field("body"),

@@ -189,3 +189,12 @@ fn mocha_and_nodes_own_runner_prove_with_a_process_for_each_mutant() {
         prove_as_marked(&node(script, &[("shop.js", FEE), ("test/shop.test.js", &tests)]), &["shop.js"]);
     }
 }
+
+#[test]
+#[ignore = "needs jest"]
+fn a_step_of_the_script_for_other_files_runs_neither_the_bound_test_nor_the_mutants() {
+    let tests = "const shop = require('./shop.js')\ntest('runs', () => { shop.days(1) })\n\
+                 test('works', () => expect([shop.fee(20), process.env.ZONE]).toEqual([45, undefined]))";
+    let work = [("shop.js", FEE), ("shop.test.js", tests), ("zone.test.js", "test('zone', () => {})")];
+    prove_as_marked(&node("ZONE=west jest zone.test && jest", &work), &["shop.js"]);
+}

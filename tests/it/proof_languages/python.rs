@@ -208,3 +208,20 @@ fn each_release_of_pytest_runs_and_proves() {
         assert_eq!(prove_as_marked(&repo, &["shop.py"])["scenarios"][0]["at_base"], "fails", "{}", pytest.display());
     }
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn after_an_edit_every_state_is_earned_again() {
+    let code = "def fee(total):\n    return total * 2 + 5  # held\ndef days(total):\n    return total + 3  # loose\n";
+    let tests = |check: &str| {
+        format!("import shop\ndef test_works():\n    fee, days = shop.fee(20), shop.days(1)\n    assert {check}\n")
+    };
+    let repo =
+        python(&[("shop.py", code), ("test_shop.py", &tests("fee == 45")), ("test_far.py", "def test_far(): pass\n")]);
+    prove_as_marked(&repo, &["shop.py"]);
+    repo.write("shop.py", &code.replace("5  # held", "5  # loose").replace("3  # loose", "3  # held"));
+    repo.write("test_shop.py", &tests("days == 4"));
+    assert_eq!(prove_as_marked(&repo, &["shop.py"])["scenarios"][0]["at_base"], "fails");
+    repo.write("test_shop.py", "def test_works():\n    assert 1\n");
+    assert_eq!(prove_as_marked(&repo, &[])["scenarios"][0]["at_base"], "passes");
+}

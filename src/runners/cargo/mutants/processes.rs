@@ -92,6 +92,12 @@ impl<'a> TestProcesses<'a> {
         self.run_once(test, arm, limit)
     }
 
+    /// Runs a test of another build, while nothing else runs.
+    pub fn run_other(&self, test: &StandaloneTest, arm: Option<Arm>, limit: Duration) -> Result<Verdict, ToolError> {
+        let (finished, _) = self.start(test.command(), arm, limit)?;
+        Ok(if finished.ending == Ending::TimedOut { Verdict::Fail } else { test.verdict(&finished) })
+    }
+
     pub fn can_share(&self, one: usize, other: usize) -> bool {
         let [one, other] = [one, other].map(|at| &self.tests[at]);
         one.built.can_share_a_process(&other.built) && !one.must_run_alone() && !other.must_run_alone()

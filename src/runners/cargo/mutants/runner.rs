@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::processes::TestProcesses;
+use super::rebuilds::Rebuilds;
 use super::runtime::{Arm, SwitchId};
 use crate::runners::ToolError;
 use crate::runners::mutants::baseline::time_limit;
@@ -22,6 +23,8 @@ pub struct CargoMutantRunner<'a> {
     pub arms: BTreeMap<MutantId, Arm>,
     /// The switches that also run where they cannot be turned on. A test that fails still holds them.
     pub out_of_reach: BTreeMap<SwitchId, &'static str>,
+    /// Its tests come after the known ones in the baseline, as one.
+    pub rebuilds: Rebuilds<'a>,
 }
 
 pub struct KnownTest {
@@ -34,13 +37,26 @@ impl MutantRunner for CargoMutantRunner<'_> {
     /// Each process has a time limit of its own, so a quick test that hangs does not get the time of a slow one.
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], _: Duration) -> Outcome {
         let arm = mutant.and_then(|mutant| self.arms.get(&mutant).copied());
-        self.run_tests(arm, tests).unwrap_or_else(|error| Outcome::Unknown(error.cause))
+        let all = self.known.len();
+        let outcome = if tests.contains(&all) {
+            let pass = self.rebuilds.all_pass(&self.processes, arm);
+            pass.map(|pass| {
+                if pass {
+                    self.doubt_about(arm).map_or(Outcome::Passed, Outcome::Unknown)
+                } else {
+                    Outcome::Failed(all)
+                }
+            })
+        } else {
+            self.rebuilds.on_the_plain_build(|| self.run_tests(arm, tests))
+        };
+        outcome.unwrap_or_else(|error| Outcome::Unknown(error.cause))
     }
 }
 
 impl CargoMutantRunner<'_> {
     fn run_tests(&self, arm: Option<Arm>, tests: &[usize]) -> Result<Outcome, ToolError> {
-        let mut doubt = arm.and_then(|arm| self.out_of_reach.get(&arm.switch)).map(|why| why.to_string());
+        let mut doubt = self.doubt_about(arm);
         for batch in self.batches(tests) {
             // A test holds a line only by failing alone, which is how it was seen to pass.
             for test in self.not_passing_together(arm, batch)? {
@@ -59,6 +75,10 @@ impl CargoMutantRunner<'_> {
             }
         }
         Ok(doubt.map_or(Outcome::Passed, Outcome::Unknown))
+    }
+
+    fn doubt_about(&self, arm: Option<Arm>) -> Option<String> {
+        self.out_of_reach.get(&arm?.switch).map(|why| why.to_string())
     }
 
     /// The first test is the likeliest to fail, so it runs alone.

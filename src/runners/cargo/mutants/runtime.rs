@@ -9,6 +9,7 @@ use std::process::Command;
 
 use crate::runners::TestEnv;
 
+const BUILD_VARIABLE: &str = "SPECDECK_BUILT_FOR";
 const CODE: &str = include_str!("runtime.rs.in");
 
 /// A switch, by the position of its file among the changed ones and its own position in that file.
@@ -47,6 +48,7 @@ impl Runtime {
         CODE.replace("$MODULE", &Self::module_name(file))
             .replace("$FILE", &file.to_string())
             .replace("$SITES", &switches.to_string())
+            .replace("$REBUILD", BUILD_VARIABLE)
             .replace("$VARIABLE", &self.variable)
             .replace("$FALLBACK", &format!("{:?}", setting(None, &self.stray_log)))
     }
@@ -55,6 +57,11 @@ impl Runtime {
     pub fn apply_to(&self, command: &mut Command, arm: Option<Arm>, log: &Path) -> io::Result<()> {
         command.env(&self.variable, setting(arm, log));
         fs::write(log, "")
+    }
+
+    /// The variables of a build in which that mutant is on.
+    pub fn for_a_build(arm: Option<Arm>, log: &Path) -> Vec<(&'static str, String)> {
+        arm.iter().map(|_| (BUILD_VARIABLE, setting(arm, log))).collect()
     }
 
     /// The switches that processes without the variable have reached since the last call.

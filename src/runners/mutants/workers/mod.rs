@@ -23,6 +23,7 @@ use crate::verdict::Verdict;
 
 /// Loading may take this many times as long as in the plain run.
 const SLOWDOWN_OF_LOADING: u32 = 3;
+const TIME_TO_END_A_FORK: Duration = Duration::from_secs(1);
 /// After this many, tests run in the suite's own order, so that its shared fixtures are not set up again and again.
 const LIKELIEST_TESTS: usize = 3;
 
@@ -74,8 +75,11 @@ impl<'a> WarmRunner<'a> {
     fn run_unit(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration, fresh: bool) -> (Outcome, bool) {
         let unit = &self.plain.units[self.plain.tests[tests[0]].0];
         let names = tests.iter().map(|test| &self.plain.tests[*test].1).collect();
-        let order = Order { unit: &unit.name, tests: names, mutant: mutant.unwrap_or(0), fresh, stop: false };
-        let limit = Limit::Total(limit + unit.overhead * SLOWDOWN_OF_LOADING);
+        let forks = self.loading == Loading::OnceForAllOrders;
+        let limit = limit + unit.overhead * SLOWDOWN_OF_LOADING;
+        let (mutant_id, seconds) = (mutant.unwrap_or(0), limit.as_secs_f64());
+        let order = Order { unit: &unit.name, tests: names, mutant: mutant_id, fresh, seconds, stop: false };
+        let limit = Limit::Total(if forks { limit + TIME_TO_END_A_FORK } else { limit });
         let must_be_new = fresh && self.loading == Loading::InTheWorker;
         match self.pool.with_worker(must_be_new, |worker| worker.run(&order, limit)) {
             Ok(report) => (self.outcome(&report, tests), reached_in(&report.events).any(|(id, _)| Some(id) == mutant)),

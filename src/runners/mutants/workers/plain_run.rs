@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::pool::Pool;
 use super::process::{Order, Report};
-use crate::base::parallel_map;
+use crate::base::{join, parallel_map};
 use crate::runners::ToolError;
 use crate::runners::events::{Ended, Event, ReportedTest, Scope};
 use crate::runners::mutants::baseline::{Baseline, BaselineTest};
@@ -52,7 +52,10 @@ impl PlainRun {
         };
         let (mut plain, mut problem) = (Self::default(), None);
         let is_parallel = units.len() > 1 && pool.request.env.jobs > 1;
-        for (unit, report) in units.iter().zip(parallel_map(units, pool.request.env.jobs, run)) {
+        // One unit keeps only one core busy, so the next worker loads meanwhile.
+        let warm_up = || (units.len() == 1 && pool.request.env.jobs > 1).then(|| pool.add_spare());
+        let (reports, _) = join(|| parallel_map(units, pool.request.env.jobs, run), warm_up);
+        for (unit, report) in units.iter().zip(reports) {
             // The project may not be made for running its files side by side.
             let report = if is_parallel && !report.as_ref().is_ok_and(is_clean) { run(unit) } else { report }?;
             let events = [&start.events[..], &report.events].concat();
@@ -118,7 +121,8 @@ impl PlainRun {
             });
             baseline.tests[at].passed &= *verdict == Verdict::Pass;
             if *verdict == Verdict::Fail {
-                baseline.tests[at].failure += &ended.message;
+                // The bare name of an error says less than its trace.
+                baseline.tests[at].failure += if ended.message.contains(' ') { &ended.message } else { &ended.output };
             }
             baseline.tests[at].took += from_millis(*millis);
             baseline.tests[at].reached.extend(scopes.iter().flat_map(in_scope));

@@ -47,6 +47,13 @@ impl<'a> Pool<'a> {
         Ok(report)
     }
 
+    /// Starts one more worker for later. A failure shows when it is tried again.
+    pub fn add_spare(&self) {
+        if let Ok(worker) = self.ready_worker() {
+            self.keep(&mut locked(&self.state), worker);
+        }
+    }
+
     fn start(&self) -> Result<(Worker<'a>, Report), ToolError> {
         let mut worker = Worker::start(self.request.env, (self.command)()?, &self.memory)?;
         let report = worker.wait(self.silence())?;

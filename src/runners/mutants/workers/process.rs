@@ -29,6 +29,8 @@ pub struct Order<'a> {
     pub mutant: MutantId,
     /// The tests must run in a process that has loaded none of the project's code.
     pub fresh: bool,
+    /// A worker that forks ends the fork after this time, which spares it a new start. 0 is no limit.
+    pub seconds: f64,
     pub stop: bool,
 }
 

@@ -5,7 +5,7 @@ mod switches;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::command::{Load, NodeLauncher, PLUGIN, settings_of};
+use super::command::{Load, NodeLauncher, PLUGIN, settings_of, step_for_all};
 use super::manifest::test_steps;
 use super::packages::Packages;
 use crate::runners::ToolError;
@@ -24,8 +24,8 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let folder = runtime.path().canonicalize()?;
     baseline.unjudged.extend(left_out.into_iter().map(|id| (id, NO_SWITCH.into())));
     let script = test_steps(request.env.tree, &request.runner.dir.join("package.json"));
-    let step = script.iter().find(|step| settings_of(step, request).is_some());
-    let tool = Arc::new(NodeLauncher::new(request, Arc::new(Packages::new(request)?), step));
+    let step = step_for_all(request).or_else(|| script.into_iter().find(|step| settings_of(step, request).is_some()));
+    let tool = Arc::new(NodeLauncher::new(request, Arc::new(Packages::new(request)?), step.as_ref()));
     let shared = Arc::clone(&tool);
     let command = move || {
         let mut command = shared.command(&folder, Load::Mutants)?;

@@ -31,6 +31,28 @@ dumps, write = json.dumps, os.write
 sys.dont_write_bytecode = sys.dont_write_bytecode or not WORKER
 
 
+def skip_rewriting(config: pytest.Config) -> None:
+    """pytest rewrites assertions only for their messages, and that takes most of the time of loading the tests."""
+    from _pytest.assertion import rewrite
+
+    usual = getattr(rewrite, "_rewrite_test", None)
+
+    def load(file: Path, of: pytest.Config) -> tuple[os.stat_result, CodeType]:
+        if of is not config:
+            return usual(file, of)
+        return os.stat(file), compile(file.read_bytes(), str(file), "exec", dont_inherit=True)
+
+    if usual:
+        # Such code must not get into pytest's cache, which other runs use.
+        rewrite._rewrite_test, rewrite._write_pyc = load, lambda *_: False
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if os.environ.get("SPECDECK_PLAIN_ASSERTS"):
+        skip_rewriting(early_config)
+
+
 def emit(event: str, **fields: object) -> None:
     write(EVENTS, (dumps({"event": event, **fields}) + "\n").encode())
 

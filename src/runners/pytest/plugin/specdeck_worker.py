@@ -78,7 +78,12 @@ def run_in_fork(order: Order) -> bool:
             os.setpgid(0, 0)
         SWITCHES.enter(LOADING, order["mutant"])
         return True
+    # Without a group, what the fork started would outlive it. So there specdeck ends the whole worker.
+    usual = signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+    signal.setitimer(signal.ITIMER_REAL, order["seconds"] if has_own_group else 0)
     status = os.waitpid(child, 0)[1]
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, usual)
     if has_own_group:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child, signal.SIGKILL)
