@@ -13,6 +13,7 @@ mod path;
 pub mod process;
 pub mod secrets;
 pub mod shell;
+pub mod stack_trace;
 mod temp_folder;
 pub mod text;
 

@@ -82,8 +82,9 @@ pub fn status(format: Format) -> Result<()> {
             flags.push(format!("at work in {}", text::listed(at_work_in(row))));
         }
         let summary = row.summary.map(|summary| summary.to_string()).unwrap_or_default();
+        let (symbol, word) = row.label();
         vec![
-            format!("{} {}", row.standing.symbol(), row.standing.word()),
+            format!("{symbol} {word}"),
             flags.join(", "),
             row.path.to_string(),
             text::shortened(&row.name, 40),

@@ -155,6 +155,10 @@ impl Ledger {
         })
     }
 
+    pub fn has_synced(&self) -> Result<bool> {
+        self.read(|db| db.query_row("SELECT EXISTS (SELECT 1 FROM remotes)", [], |row| row.get(0)))
+    }
+
     /// How many of this clone's own decisions no remote has yet.
     pub fn unshared_count(&self) -> Result<usize> {
         let query = "SELECT record FROM events

@@ -19,7 +19,7 @@ use super::{
 use crate::base::files::is_missing_or_empty;
 use crate::base::{Context, Error, RepoPath, Result};
 use crate::vcs::{ObjectId, Worktree};
-use crate::verdict::{Check, Summary};
+use crate::verdict::Check;
 
 const RECORD: &str = "json";
 const SNAPSHOT: &str = "snapshot";
@@ -202,7 +202,7 @@ fn store_run(db: &Connection, sent: SentRun, sender: &Sender) -> rusqlite::Resul
     // An approval then starts a run of its own.
     facts.completeness = facts.completeness.min(Completeness::Deferred);
     if ended.is_some() {
-        facts.summary = Summary::of(checks.iter().map(|check| check.verdict));
+        facts.count(&checks);
     }
     // As the latest full run of approved code, it could withdraw the approval, or hide the run that has withdrawn it.
     let approves_it =

@@ -266,6 +266,8 @@ pub struct RunFacts {
     /// Zero for a run that is not a step of an agent's loop.
     pub attempt: u32,
     pub summary: Summary,
+    /// How many of its passes are no scenario's, as those of the boundaries. Zero if it has no scenario.
+    pub other_passes: usize,
     /// Files that changed while it ran, so that it cannot be said which code it tested.
     pub moved: Vec<RepoPath>,
     /// Files that a run wrote without changing them. If two runs in a row do that, it is the tests' own doing.
@@ -275,6 +277,25 @@ pub struct RunFacts {
     pub left_out: Vec<LeftOut>,
     /// The first few of the other contracts whose work the snapshot holds.
     pub partners: Vec<RepoPath>,
+}
+
+impl RunFacts {
+    pub fn count(&mut self, checks: &[Check]) {
+        self.summary = Summary::of(checks.iter().map(|check| check.verdict));
+        let (scenarios, others): (Vec<_>, Vec<_>) = checks.iter().partition(|check| check.kind.is_scenario());
+        let passes = others.iter().filter(|check| check.verdict == Verdict::Pass).count();
+        self.other_passes = if scenarios.is_empty() { 0 } else { passes };
+    }
+
+    /// How far the work is. The other checks pass before any code is written, so they count only while they do not.
+    pub fn score(&self) -> Summary {
+        let without_others = |checks: usize| checks.saturating_sub(self.other_passes);
+        Summary {
+            total: without_others(self.summary.total),
+            passed: without_others(self.summary.passed),
+            ..self.summary
+        }
+    }
 }
 
 /// What a run that is going is doing.
@@ -307,6 +328,11 @@ impl RunHead {
 
     pub fn is_running(&self) -> bool {
         matches!(self.state, RunState::Running(_))
+    }
+
+    /// What the cockpit calls it. A run's own number counts the runs of all contracts, and is for commands.
+    pub fn title(&self) -> String {
+        if self.facts.attempt > 0 { format!("attempt {}", self.facts.attempt) } else { "a run".into() }
     }
 
     /// Only a full run that has ended sets a contract's standing.

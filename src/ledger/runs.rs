@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use super::{
-    CheckSummary, Digest, Ledger, LiveFile, Run, RunFacts, RunHead, RunId, RunState, Subject, Terms, Time, from_json,
-    live, tallies, texts, to_json,
+    CheckSummary, Digest, Ledger, LiveFile, Run, RunHead, RunId, RunState, Subject, Terms, Time, from_json, live,
+    tallies, texts, to_json,
 };
 use crate::base::{Error, RepoPath, Result};
 use crate::vcs::Worktree;
@@ -214,7 +214,7 @@ impl Ledger {
 
 pub(super) fn insert(db: &Connection, run: &Run, owner: Option<String>) -> rusqlite::Result<RunId> {
     let RunHead { id, subject, started, state, facts } = &run.head;
-    let RunFacts { summary, narrowed_by, .. } = facts;
+    let score = facts.score();
     let ended = if let RunState::Ended(ended) = state { Some(ended.0) } else { None };
     db.prepare_cached("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)")?.execute(params![
         id.number(),
@@ -223,9 +223,9 @@ pub(super) fn insert(db: &Connection, run: &Run, owner: Option<String>) -> rusql
         started.0,
         ended,
         owner,
-        narrowed_by.is_empty(),
-        summary.passed as i64,
-        summary.total as i64,
+        run.head.is_full(),
+        score.passed as i64,
+        score.total as i64,
         to_json(facts)?,
     ])?;
     let id = RunId::Recorded(db.last_insert_rowid());

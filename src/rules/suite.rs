@@ -215,7 +215,8 @@ fn reason(
     let mut lines = vec![match broken {
         [] if run.tests.is_empty() && !errors.is_empty() => "the suite cannot run".to_owned(),
         [] if run.tests.is_empty() && run.errors.is_empty() => "the runners found no tests".to_owned(),
-        [] => counts,
+        [] if errors.is_empty() => counts,
+        [] => format!("the tests in {} cannot run; {counts}", listed(errors.iter().map(|error| place(error)))),
         _ => format!(
             "{} failed: {}; {counts}",
             count(broken.len(), "test"),
@@ -226,12 +227,15 @@ fn reason(
         let at = test.failed_at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default();
         format!("{}{at}: {}", test.name, test.message)
     }));
-    lines.extend(
-        errors
-            .iter()
-            .take(MOST_MESSAGES)
-            .map(|error| format!("{} cannot run the tests in {}: {}", error.runner, place(error), error.cause)),
-    );
+    for error in errors.iter().take(MOST_MESSAGES) {
+        let (runner, place, cause) = (&error.runner, place(error), &error.cause);
+        let says_where = cause.starts_with(&format!("{runner} cannot run {place}"));
+        lines.push(if says_where {
+            cause.clone()
+        } else {
+            format!("{runner} cannot run the tests in {place}: {cause}")
+        });
+    }
     if !errors.is_empty() {
         lines.push("If that cannot be fixed, a person can `waive` the suite, or set suite = \"off\" in specdeck.toml and seal the contract.".into());
     }

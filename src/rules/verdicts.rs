@@ -7,7 +7,7 @@ use super::waivers::{self, Grant};
 use crate::base::{Error, Result, text};
 use crate::contract::Contract;
 use crate::ledger::{Annotations, CheckSummary, Completeness, Role, Run, RunHead};
-use crate::verdict::{Check, CheckKind, Evidence, Summary, Verdict};
+use crate::verdict::{Check, CheckKind, Evidence, Verdict};
 
 /// It may be called again on the same run, after further decisions.
 pub fn settle(run: &mut Run, contract: &Contract, decisions: &DecisionLog, grants: &[Grant]) {
@@ -23,7 +23,7 @@ pub fn settle(run: &mut Run, contract: &Contract, decisions: &DecisionLog, grant
     follow_depends(checks, contract);
     checks.splice(..0, sent_back(head, decisions));
     count_dismissals(annotations, head, decisions);
-    head.facts.summary = Summary::of(checks.iter().map(|check| check.verdict));
+    head.facts.count(checks);
     if head.facts.completeness == Completeness::Complete {
         let is_deferrable = |check: &Check| check.kind == CheckKind::Suite || check.inherited_from.is_some();
         let mut all = checks.iter().zip(CheckSummary::of_all(checks));
@@ -35,7 +35,7 @@ pub fn settle(run: &mut Run, contract: &Contract, decisions: &DecisionLog, grant
 /// Takes out the check that says that the code was sent back, as an approval does. Gives whether there was one.
 pub fn withdraw_sending_back(run: &mut Run) -> bool {
     let withdrawn = run.checks.extract_if(.., |check| check.kind == CheckKind::SentBack).count();
-    run.head.facts.summary = Summary::of(run.checks.iter().map(|check| check.verdict));
+    run.head.facts.count(&run.checks);
     withdrawn > 0
 }
 

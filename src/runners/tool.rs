@@ -6,6 +6,7 @@ use std::process::Command;
 
 use super::mutants::baseline::Prepare;
 use super::{Query, RunnerRequest, Runners, ToolError, excerpt};
+use crate::base::stack_trace;
 use crate::base::{RepoPath, process};
 use crate::settings::RunnerKind;
 use crate::source::Tree;
@@ -39,7 +40,7 @@ pub trait TestTool: Sync {
 
     /// Words the error of a test file that does not load. `output` is all that the tool said of it.
     fn error_in(&self, cause: &str, output: String) -> ToolError {
-        ToolError { cause: format!("{cause}: {}", excerpt(&output)), output }
+        ToolError { cause: format!("{cause}: {}", excerpt(&stack_trace::folded(&output))), output }
     }
 
     // Finding it in a project

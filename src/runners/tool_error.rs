@@ -1,5 +1,6 @@
 //! Why a test tool gave no results.
 
+use crate::base::stack_trace;
 use crate::base::text::{harmless, shortened};
 
 const EXCERPT_LINES: usize = 14;
@@ -19,7 +20,8 @@ impl ToolError {
     /// Quotes the end of what the tool printed, which is where tools say why they gave up.
     pub fn quoting(cause: &str, output: &str) -> Self {
         let output = harmless(output);
-        let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+        let folded = stack_trace::folded(&output);
+        let lines: Vec<_> = folded.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = excerpt(&lines[lines.len().saturating_sub(EXCERPT_LINES)..].join("\n"));
         Self { cause: if last.is_empty() { cause.into() } else { format!("{cause}:\n{last}") }, output }
     }

@@ -151,6 +151,10 @@ pub struct Overview {
     pub revision: Option<String>,
     /// How many decisions wait for a sync.
     pub unshared: usize,
+    /// There are branches to review, and a remote to fetch them from.
+    pub may_fetch: bool,
+    /// The settings name the models of a challenge.
+    pub has_models: bool,
     pub rows: Vec<StandingRow>,
     pub plans: Vec<PlanRow>,
     pub index: Arc<ContractIndex>,

@@ -85,3 +85,16 @@ fn a_test_that_hangs_in_one_of_two_projects_fails() {
         repo.git().red(&[], "timed out");
     }
 }
+
+#[test]
+#[ignore = "needs node"]
+fn a_file_that_does_not_load_is_named_first_and_without_the_frames_of_node() {
+    let repo = project("node --test")
+        .with("new.test.js", "require('node:test')('adds', () => require('node:assert').ok(1));")
+        .git()
+        .with("other.test.js", "require('./gone');");
+    let done = repo.try_sh(&format!("specdeck approve {SPEC} --yes"));
+    assert_holds(&done.stdout, "the tests in other.test.js cannot run; 1 test passed");
+    assert_holds(&done.stdout, "Cannot find module './gone'");
+    assert!(!done.stdout.contains("node:internal"), "{done:#?}");
+}

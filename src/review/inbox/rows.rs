@@ -93,6 +93,8 @@ fn row_elsewhere(
         stalled: false,
         caveat: work.is_sent_back.then_some(Caveat::SentBack),
         summary: run.as_ref().map(|run| run.facts.summary),
+        score: run.as_ref().map(|run| run.facts.score()),
+        has_only_rules: false,
         findings: current.filter(|_| is_open).map(|run| ledger.finding_count(run.id)).transpose()?.unwrap_or(0),
         change: None,
         run: going.or(run.as_ref()).map(|run| run.id),

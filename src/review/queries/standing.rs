@@ -1,15 +1,15 @@
 //! Gathers the facts behind each row of the list of contracts, and asks the rules for its standing.
 
 use crate::base::{Error, RepoPath, Result};
-use crate::contract::Problem;
+use crate::contract::{Level, Problem};
 use crate::ledger::Time;
 use crate::ledger::{Ledger, RunHead, RunId};
 use crate::review::run::attempts;
 use crate::review::state::{RepoState, approval, freshness};
-use crate::rules::TrackedContract;
 use crate::rules::approvals::{self, ApprovalFacts, PastRun};
 use crate::rules::changes::Turn;
 use crate::rules::standings::{self, Caveat, Standing, StandingFacts};
+use crate::rules::{TrackedContract, is_stand_in};
 use crate::verdict::Summary;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,13 +28,16 @@ pub struct StandingRow {
     pub stalled: bool,
     pub caveat: Option<Caveat>,
     pub summary: Option<Summary>,
+    pub score: Option<Summary>,
+    /// Tasks inherit it, and it asks for no work of its own.
+    pub has_only_rules: bool,
     /// Of a run that waits for a person, how many findings it has.
     pub findings: usize,
     /// The open change that the row is about, if any.
     pub change: Option<Arc<ChangeSummary>>,
     /// The run that is going, or else the one behind the standing.
     pub run: Option<RunId>,
-    /// `(passed, total)` of the latest runs, oldest first.
+    /// The scores, as `(passed, total)`, of the latest runs, oldest first.
     pub trend: Vec<(u32, u32)>,
     pub problem: Option<Box<Problem>>,
 }
@@ -60,12 +63,27 @@ pub struct ChangeSummary {
 }
 
 impl StandingRow {
+    /// Rules are judged in the runs of the tasks, so their own contract would be new for ever.
+    pub fn is_just_inherited(&self) -> bool {
+        self.has_only_rules && self.standing == Standing::New
+    }
+
+    /// The symbol and the word that a list shows.
+    pub fn label(&self) -> (&'static str, &'static str) {
+        if self.is_just_inherited() { ("≡", "rules") } else { (self.standing.symbol(), self.standing.word()) }
+    }
+
     pub fn is_here(&self) -> bool {
         self.change.as_ref().is_none_or(|change| change.is_here)
     }
 
     pub fn awaits_the_reviewer(&self) -> bool {
         self.change.as_ref().is_some_and(|change| change.turn == Turn::Reviewer)
+    }
+
+    /// A halt awaits the reviewer too, but leaves no finished work to review.
+    pub fn is_ready_for_review(&self) -> bool {
+        self.awaits_the_reviewer() && self.at_rest != Standing::Halted
     }
 }
 
@@ -102,6 +120,8 @@ pub fn broken(path: &RepoPath, problem: &Problem) -> StandingRow {
         stalled: false,
         caveat: None,
         summary: None,
+        score: None,
+        has_only_rules: false,
         findings: 0,
         change: None,
         run: None,
@@ -158,6 +178,10 @@ pub fn row(ledger: &Ledger, state: &RepoState, tracked: &TrackedContract, runnin
         stalled: is_open && attempts::is_stalled(ledger, decisions, &subject, behind.as_ref(), &trend)?,
         caveat,
         summary: behind.as_ref().map(|run| run.facts.summary),
+        score: behind.as_ref().map(|run| run.facts.score()),
+        has_only_rules: tracked.contract.level != Level::Task
+            && tracked.contract.scenarios().is_empty()
+            && !is_stand_in(tracked.path()),
         findings: findings.map(|run| ledger.finding_count(run.id)).transpose()?.unwrap_or(0),
         change: None,
         run: going.or(behind.as_ref()).map(|run| run.id),

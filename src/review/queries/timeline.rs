@@ -110,7 +110,7 @@ pub fn caveat(run: &RunHead) -> String {
         (RunState::Running(_), _) => Some("running".into()),
         (RunState::Interrupted, _) => Some("interrupted".into()),
         (_, Origin::Imported) => Some("summary of an agent-spec run".into()),
-        (_, Origin::Reused(id)) => Some(format!("with the test results of run {id}")),
+        (_, Origin::Reused(_)) => Some("with earlier test results".into()),
         (_, Origin::Sandboxed) => Some("from a sandbox".into()),
         (_, Origin::Gates) => None,
     };

@@ -49,7 +49,7 @@ impl AttemptHistory {
     /// "2/5 → 4/5 → 5/5", for the last `limit` attempts.
     pub fn scores(&self, limit: usize) -> String {
         let shown = &self.attempts[self.attempts.len().saturating_sub(limit)..];
-        let score = |run: &RunHead| format!("{}/{}", run.facts.summary.passed, run.facts.summary.total);
+        let score = |run: &RunHead| format!("{}/{}", run.facts.score().passed, run.facts.score().total);
         let cut = (shown.len() < self.attempts.len()).then(|| "…".to_owned());
         cut.into_iter().chain(shown.iter().map(score)).collect::<Vec<_>>().join(" → ")
     }

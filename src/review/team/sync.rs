@@ -99,9 +99,11 @@ pub fn sync(project: &Project, remote: Option<&str>, direction: SyncDirection, p
     Err(Error::system(format!("{name} kept changing during the sync")).hint("nothing was changed; sync again"))
 }
 
-/// How many of this clone's decisions have not been shared. Without a remote, there is nobody to share them with.
+/// How many of this clone's decisions have not been shared. Nobody waits for those of someone who works alone: who
+/// has no remote, or has never synced and is not reviewing a branch.
 pub fn unshared(project: &Project) -> Result<usize> {
-    let count = project.ledger.unshared_count()?;
+    let is_in_a_team = project.repo.revision.is_some() || project.ledger.has_synced()?;
+    let count = if is_in_a_team { project.ledger.unshared_count()? } else { 0 };
     Ok(if count == 0 || project.repo.remote_names()?.is_empty() { 0 } else { count })
 }
 

@@ -62,10 +62,6 @@ impl TestTool for Mocha {
         Node::Jest.version_command(request)
     }
 
-    fn error_in(&self, cause: &str, output: String) -> ToolError {
-        Node::Jest.error_in(cause, output)
-    }
-
     /// A script that names `node --test` counts more than a dependency that is left over.
     fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
         let Some(manifest) = super::node::manifest::read(project.tree, file) else { return false };

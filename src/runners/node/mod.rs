@@ -23,7 +23,7 @@ use super::mutants::baseline::Prepare;
 use super::report::{TestKey, TestReport};
 use super::scripts::Step;
 use super::tool::TestTool;
-use super::{Query, RunnerRequest, Runners, Selection, ToolError, excerpt};
+use super::{Query, RunnerRequest, Runners, Selection, ToolError};
 use crate::base::RepoPath;
 use crate::source::Tree;
 
@@ -52,13 +52,6 @@ impl TestTool for Node {
 
     fn mutants(&self) -> Option<Prepare> {
         Some(mutants::prepare)
-    }
-
-    /// JavaScript says what is wrong at the start of a trace.
-    fn error_in(&self, cause: &str, output: String) -> ToolError {
-        let is_own = |line: &&str| !(line.starts_with("    at ") && line.contains("node_modules/"));
-        let own: Vec<_> = output.lines().filter(is_own).collect();
-        ToolError { cause: format!("{cause}: {}", excerpt(&own.join("\n"))), output }
     }
 
     fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {

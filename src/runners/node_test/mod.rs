@@ -62,10 +62,6 @@ impl TestTool for NodeTest {
         Ok(Some(command))
     }
 
-    fn error_in(&self, cause: &str, output: String) -> ToolError {
-        Node::Jest.error_in(cause, output)
-    }
-
     fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
         let dir = file.parent().unwrap_or_default();
         // A package beneath this one answers for its own tests.

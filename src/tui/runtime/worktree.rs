@@ -8,7 +8,7 @@ use crate::ledger::RunId;
 use crate::ledger::live_folder;
 use crate::review::inbox::{self, OpenChange};
 use crate::review::queries::standing;
-use crate::review::run::run_logs;
+use crate::review::run::{challenges, run_logs};
 use crate::review::state::load;
 use crate::review::state::{LoadOptions, Project, RepoState};
 use crate::review::team::sync;
@@ -113,6 +113,9 @@ impl WorktreeCache {
             snapshot: state.snapshot.tree.clone(),
             revision: project.repo.revision.clone(),
             unshared: sync::unshared(project).inspect_err(|error| project.warn(error)).unwrap_or(0),
+            may_fetch: changes.iter().any(|change| change.summary.revision.is_some())
+                && project.repo.remote_names().is_ok_and(|names| !names.is_empty()),
+            has_models: challenges::models(state).is_ok(),
             rows,
             plans: plans::rows(state).inspect_err(|error| project.warn(error)).unwrap_or_default(),
             index: Arc::new(index),

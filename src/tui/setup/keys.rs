@@ -114,7 +114,7 @@ key_table! {
         Edit          "e"               "edit"       "Open the contract, test or file in `$EDITOR`, at the line"
         Copy          "y"               "copy"       "Copy your notes as Markdown, or else what is selected"
         Log           "L"               "log"        "Show the commands that specdeck ran"
-        Help          "?"               "help"       "Show the keys"
+        Help          "?"               "help"       "Show what can be done here and now, and then all keys"
         Suspend       "ctrl-z"          "suspend"    "Return to the shell until `fg`"
         Quit          "q"               "quit"       "Quit"
     }

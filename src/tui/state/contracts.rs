@@ -69,7 +69,7 @@ impl ContractList {
             // Paths share so many letters that a fuzzy match would keep them all.
             let holds = |word: &str| {
                 let of_change = row.change.iter().flat_map(|it| [it.name.as_str(), &it.author, it.turn.into()]);
-                [row.path.as_str(), row.standing.word()]
+                [row.path.as_str(), row.label().1]
                     .into_iter()
                     .chain(of_change)
                     .any(|text| text.to_lowercase().contains(word))
@@ -87,9 +87,9 @@ impl ContractList {
                 found.sort_by_key(|(_, row, _)| {
                     // What `--at` named comes first, and then what awaits the reviewer, with each stack in its order.
                     let is_named = overview.revision.is_some() && row.is_here() && row.change.is_some();
-                    let is_waiting = row.awaits_the_reviewer() && row.at_rest != Standing::Halted;
+                    let is_waiting = row.is_ready_for_review();
                     let rank = if is_waiting { Standing::Halted } else { row.at_rest };
-                    (!is_named, rank, is_waiting, !row.stalled, position(row))
+                    (!is_named, row.is_just_inherited(), rank, is_waiting, !row.stalled, position(row))
                 });
             }
             Sorting::Name => found.sort_by_cached_key(|(_, row, _)| row.name.to_lowercase()),

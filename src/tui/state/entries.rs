@@ -313,9 +313,11 @@ fn files(detail: &ContractDetail) -> Vec<Entry> {
 
 fn of_comparison(comparison: &Comparison, runs: &[Run; 2]) -> Vec<Entry> {
     let changed = |change: &VerdictChange| {
-        let sides = runs.iter().map(|run| match run.checks.iter().find(|check| check.id() == change.check) {
-            Some(check) => format!("Run {}: {}\n{}", run.head.id, check.verdict.word(), check.why()),
-            None => format!("Run {}: no such check", run.head.id),
+        let sides = ["Before", "After"].iter().zip(runs).map(|(side, run)| {
+            match run.checks.iter().find(|check| check.id() == change.check) {
+                Some(check) => format!("{side}: {}\n{}", check.verdict.word(), check.why()),
+                None => format!("{side}: no such check"),
+            }
         });
         let (symbol, style) =
             change.after.map_or(("–", StyleName::Warning), |verdict| (verdict.symbol(), verdict_style(verdict)));

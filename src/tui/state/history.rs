@@ -94,7 +94,7 @@ impl History {
         let before =
             runs.rev().find(|run| run.id < selected && run.has_ended() && run.facts.origin != Origin::Imported);
         let other = self.marked.filter(|marked| *marked != selected).or(before.map(|run| run.id));
-        let other = other.ok_or_else(|| format!("run {selected} has no run before it to compare with"))?;
+        let other = other.ok_or("there is no earlier run to compare with")?;
         Ok(RunPair { older: other.min(selected), newer: other.max(selected) })
     }
 }

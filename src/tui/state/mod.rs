@@ -92,6 +92,8 @@ pub struct Jobs {
     pub watches: bool,
     /// An approval that waits for the suite to end.
     pub after_run: Option<(ContractPlace, Decision)>,
+    /// The approval's dialog opens as soon as the run of this work has passed, unless a key is pressed first.
+    pub approves_next: Option<ContractPlace>,
     /// The dialog that is offered as soon as the pending decision is recorded: a stamp, or a merge.
     pub offered_next: Option<Query>,
     /// The hunks that can be brought back, the latest last.

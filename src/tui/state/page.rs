@@ -89,6 +89,11 @@ impl Page {
         Some(Query::Diff(self.place.folder.clone(), self.entry()?.change()?.clone()))
     }
 
+    /// Whether the reader is for a diff, even if that has yet to be read.
+    pub fn shows_diff(&self) -> bool {
+        self.diff_query().is_some() || matches!(self.entry(), Some(Entry::Finding { texts: Some(_), .. }))
+    }
+
     /// The diff in the reader, with its file.
     pub fn diff<'a>(&'a self, cache: &'a QueryCache) -> Option<(&'a RepoPath, &'a FileDiff)> {
         if let Entry::Finding { texts: Some((path, diff)), .. } = self.entry()? {
@@ -162,7 +167,8 @@ impl Page {
         let is_preview = self.kind == PageKind::Checks && self.focus == Pane::Side;
         if is_preview {
             self.pin = Pin::Latest;
-            self.chosen = None;
+            // A proof that was asked for from the list of contracts stays in sight.
+            self.chosen.take_if(|chosen| *chosen != Entry::Proof.identity());
         }
         let current = cache.answer(&self.query());
         let has_new_list = current.or(self.answer.as_ref()).is_some_and(|answer| {

@@ -74,7 +74,7 @@ fn what_is_being_read_stays_until_asked() {
     rig.press("j enter enter");
     rig.world.add_run(FAILING, vec![scenario(Verdict::Pass, "")]);
     rig.reread();
-    rig.shows("left: 201").shows("press u for the latest run").press("u").lacks("left: 201").shows("run 5");
+    rig.shows("left: 201").shows("press u for the latest run").press("u").lacks("left: 201").shows("attempt 3");
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_marked_run_is_compared_older_first() {
     let mut rig = rig();
     rig.world.add_run(FAILING, vec![scenario(Verdict::Fail, "")]);
     rig.reread();
-    rig.press("j 3 space G d").shows("From run 1 to run 5");
+    rig.press("j 3 space G d").shows("from attempt 1 to attempt 3");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `update` as plain calls, and screens as snapshots. A [`Rig`] plays the runtime's part from a made-up world.
 
 mod keys;
+mod offers;
 mod proving;
 mod random;
 mod reading;
@@ -38,11 +39,15 @@ struct Rig {
 
 impl Rig {
     fn new(world: World) -> Self {
+        Self::of_size(world, (120, 32))
+    }
+
+    fn of_size(world: World, size: (u16, u16)) -> Self {
         let mut rig = Self {
             state: State::new(Keymap::default(), None),
             world,
             theme: ThemeFile::standard().unwrap().on(Background::Dark),
-            size: (120, 32),
+            size,
             frame: Buffer::default(),
             queries: Vec::new(),
             is_reading: true,

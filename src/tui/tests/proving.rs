@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use super::Rig;
 use super::world::World;
 use crate::review::run::Reuse;
-use crate::tui::message::{Effect, RunJob};
+use crate::tui::message::{Effect, Msg, RunJob};
 use crate::verdict::proof::{AtBase, LineState, Proof, ProofLine, ScenarioProof, Survivor};
 
 fn proof() -> Proof {
@@ -44,7 +44,7 @@ fn proved() -> Rig {
 #[test]
 fn the_approval_dialog_says_that_removed_code_is_unchecked() {
     let proof = Proof { with_removed_code: vec!["src/old.rs".into()], ..proof() };
-    Rig::new(World { proof: Some(proof.into()), ..World::new() }).press("G a a").shows("removed code is unchecked");
+    Rig::new(World { proof: Some(proof.into()), ..World::new() }).press("G a a").shows("▲ removed code is unchecked");
     proved().press("G a a").lacks("removed code");
 }
 
@@ -88,7 +88,19 @@ fn the_filter_finds_a_contract_by_its_test_or_a_file_that_it_allows() {
 #[test]
 fn a_passing_test_shows_only_what_it_printed() {
     let mut world = World::new();
-    let output = "\nrunning 1 test\ntest rejects ... its own words\nok\n\ntest result: ok. 1 passed; 0 failed\n";
+    let output = "\nrunning 1 test\ntest rejects ... its own words\nok\n\nsuccesses:\n\n---- rejects stdout ----\nprinted\n\n\
+                  successes:\n    rejects\n\ntest result: ok. 1 passed; 0 failed\n";
     world.add_run(super::world::PASSING, vec![super::world::scenario(crate::verdict::Verdict::Pass, output)]);
-    Rig::new(world).press("G enter enter").shows("its own words").lacks("running 1 test").lacks("test result");
+    let mut rig = Rig::new(world).sized(120, 40);
+    rig.press("G enter enter").shows("its own words").shows("printed");
+    rig.lacks("running 1 test").lacks("successes").lacks("stdout").lacks("test result");
+}
+
+#[test]
+fn a_proof_that_is_started_from_the_list_shows_and_leaves_the_focus_there() {
+    let mut rig = Rig::new(World::new());
+    rig.press("G P").world.proof = Some(proof().into());
+    rig.send(Msg::RunEnded(Ok(String::new())));
+    rig.reread();
+    rig.shows("Of 4 changed lines").shows("X ask for tests").press("k").shows("▌? undecided");
 }

@@ -264,5 +264,8 @@ fn a_second_look_shows_each_note_beside_what_became_of_its_line() {
     world.since_sent_back = vec![("a.txt", then, now)];
     let mut rig = Rig::new(world).sized(120, 26);
     assert_snapshot!(rig.press("G d").screen());
-    rig.press("d").shows("The whole change").shows("0/3 viewed").press("d").shows("0/2 viewed");
+    rig.press("d").shows("The whole change").shows("0/3 viewed").press("d").shows("0/2 new viewed");
+    // The header and the dialog count the same lines.
+    rig.press("m m").shows("2/2 new viewed · 6 lines left in all");
+    rig.press("a").shows("6 lines left in all").press("a").shows("not viewed: 6 changed lines");
 }

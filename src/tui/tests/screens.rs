@@ -4,8 +4,10 @@ use insta::assert_snapshot;
 use ratatui::style::{Color, Modifier};
 
 use super::Rig;
-use super::world::{World, tree};
+use super::world::{FAILING, PASSING, World, scenario, tree};
+use crate::ledger::{Finding, FindingKind};
 use crate::tui::setup::{StyleName, Theme};
+use crate::verdict::{Check, CheckKind, Verdict};
 
 fn small() -> Rig {
     Rig::new(World::new()).sized(80, 24)
@@ -91,4 +93,49 @@ fn without_colour_the_selection_still_shows() {
 #[test]
 fn a_tiny_screen_says_so() {
     small().sized(28, 9).shows("Too small");
+}
+
+#[test]
+fn acceptance_shows_the_verdicts_however_much_is_to_read_first() {
+    let mut world = World::new();
+    let suite = Check::new(CheckKind::Suite, "", Verdict::Pass, "9 tests passed");
+    let finding = |number| Finding::new(FindingKind::TestChanged, format!("test {number} was edited"), None);
+    world.add_run(PASSING, vec![scenario(Verdict::Pass, ""), suite]).annotations.findings =
+        (0..20).map(finding).collect();
+    let mut rig = Rig::new(world).sized(80, 24);
+    rig.press("G a").shows(" ✓ 1/1 scenarios  ✓ suite").press("enter").shows(" ✓ 1/1 scenarios  ✓ suite");
+    rig.world.snapshot = tree('d');
+    rig.reread();
+    rig.shows("stale: ✓ 1/1 scenarios");
+    small().press("j a").shows("✗ 0/1 scenarios  ✗ boundaries");
+    small().press("j j a").shows("○ 1/2 scenarios");
+}
+
+#[test]
+fn a_wide_screen_shows_long_names_whole() {
+    let (name, rule) = ("Postage is free for large orders within the whole country", "Never call the payment provider");
+    let rule = format!("{rule} from inside a database transaction");
+    let mut world = World::new();
+    let checks = vec![scenario(Verdict::Fail, ""), Check::new(CheckKind::Pattern, &rule, Verdict::Pass, "")];
+    world.add_run(FAILING, checks).head.facts.name = name.into();
+    world.lanes = vec![world.lane(4, None)];
+    let mut rig = Rig::new(world).sized(180, 50);
+    rig.shows(name).press("j").shows(&rule).press("a").shows(&rule).press("2").shows(&format!("failing     {name}"));
+}
+
+#[test]
+fn a_score_counts_the_scenarios_and_whatever_else_does_not_pass() {
+    let mut world = World::new();
+    let other = |kind, verdict| Check::new(kind, "", verdict, "");
+    for (own, boundaries) in
+        [(Verdict::Skip, Verdict::Pass), (Verdict::Pass, Verdict::Fail), (Verdict::Pass, Verdict::Pass)]
+    {
+        let others = [other(CheckKind::Seal, Verdict::Pass), other(CheckKind::Boundaries, boundaries)];
+        world.add_run(FAILING, [&[scenario(own, "")], &others[..]].concat());
+    }
+    world.lanes = vec![world.lane(6, None)];
+    // The fifth attempt is the seventh run of all.
+    let mut rig = Rig::new(world);
+    rig.press("2").shows("0/1 → 1/2 → 1/1").shows("Attempt 5").lacks("Run 7");
+    rig.press("enter").shows("attempt 5 · ").lacks("run 7").press("3").shows("attempt 5    1/1").lacks("run 7");
 }

@@ -26,8 +26,8 @@ use crate::tui::message::{Answer, Overview, Query};
 use crate::vcs::{Change, ObjectId, Vcs};
 use crate::verdict::proof::Proof;
 use crate::verdict::{
-    Check, CheckId, CheckKind, Evidence, Location, PathFinding, PathJudgment, Summary, TestResult, TestSource,
-    Unchecked, Verdict,
+    Check, CheckId, CheckKind, Evidence, Location, PathFinding, PathJudgment, TestResult, TestSource, Unchecked,
+    Verdict,
 };
 
 pub const NOW: Time = Time(1_800_000_000_000);
@@ -152,16 +152,16 @@ impl World {
     pub fn add_run(&mut self, path: &str, checks: Vec<Check>) -> &mut Run {
         let id = self.runs.len() as i64 + 1;
         let started = Time(NOW.0 - 600_000 + id * 60_000);
-        let facts = RunFacts {
+        let mut facts = RunFacts {
             name: name_of(path).into(),
             folder: ROOT.into(),
             version: Version { snapshot: self.snapshot.clone(), ..Version::default() },
             base: Base { commit: Some(tree('b')), tree: tree('c'), why: "fork from main".into() },
             attempt: self.runs_of(&path.into()).count() as u32 + 1,
-            summary: Summary::of(checks.iter().map(|check| check.verdict)),
             completeness: Completeness::Complete,
             ..RunFacts::default()
         };
+        facts.count(&checks);
         let subject = Subject { contract: path.into(), ..Subject::default() };
         let head = RunHead { id: RunId::Recorded(id), subject, started, state: RunState::Ended(started), facts };
         self.runs.push_mut(Run { head, checks, annotations: Annotations::default() })
@@ -206,6 +206,7 @@ impl World {
             at_rest: Standing::of(RunResult::of(facts.summary)),
             stale: facts.version.snapshot != self.snapshot,
             summary: Some(facts.summary),
+            score: Some(facts.score()),
             run: Some(*id),
             trend: self.runs_of(path).map(score).collect(),
             problem: None,
@@ -222,6 +223,8 @@ impl World {
         Overview {
             revision: None,
             unshared: 0,
+            may_fetch: false,
+            has_models: false,
             root: ROOT.into(),
             vcs: Vcs::Git,
             base: "bbbbbbb (fork from main)".into(),

@@ -4,15 +4,12 @@ use tui_input::Input;
 
 use super::motion::{self, Direction};
 use super::{
-    ActionResult, allowing, arrange_contracts, await_next_run, challenging, comments, complete, dialogs, driving,
-    export, place, proving, queue_job, reading, show, starting,
+    ActionResult, allowing, approving, arrange_contracts, await_next_run, challenging, comments, complete, dialogs,
+    driving, export, place, proving, queue_job, reading, show, starting,
 };
 use crate::base::text;
 use crate::ledger::Exhibit;
-use crate::review::queries::detail::ContractDetail;
 use crate::rules::Selection;
-use crate::rules::is_stand_in;
-use crate::rules::standings::Standing;
 use crate::tui::message::{ContractPlace, Decision, Effect, Pane, Query, RunJob, RunPair, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, Pin, State};
@@ -88,12 +85,7 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
         Action::RerunAll => rerun(state, RunJob::All),
         Action::Prove => proving::prove(state)?,
         Action::Challenge => challenging::challenge(state)?,
-        Action::SendWeakLines => {
-            let claim = state.page().and_then(Page::selected_claim);
-            let dialog =
-                claim.map_or_else(|| proving::send_weak_lines(state), |claim| challenging::send_claim(state, claim))?;
-            state.overlay = Some(driving::with_resume(state, dialog));
-        }
+        Action::SendWeakLines => state.overlay = Some(driving::with_resume(state, send_claim_or_weak_lines(state)?)),
         Action::Edit | Action::Allow if state.place().is_some_and(|place| place.revision.is_some()) => {
             return Err("this is a commit, whose files are not in your working copy".into());
         }
@@ -112,12 +104,9 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
             let page = state.page_mut().filter(|page| page.newer_run().is_some());
             page.ok_or("there is no newer run")?.pin = Pin::Latest;
         }
-        Action::Accept if state.is_accepting() => {
-            state.overlay = Some(dialogs::approve(state)?);
-            start_what_is_missing(state)?;
-        }
+        Action::Accept if state.is_accepting() => approving::ask(state)?,
         Action::Accept => {
-            start_what_is_missing(state)?;
+            approving::start_what_is_missing(state)?;
             push(state, PageKind::Acceptance)?;
         }
         Action::Waive => state.overlay = Some(dialogs::waive(state)?),
@@ -135,7 +124,12 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
         Action::Seal => state.overlay = Some(dialogs::seal(state)?),
         Action::Pass => state.overlay = Some(dialogs::rule(state, Verdict::Pass)?),
         Action::Fail => state.overlay = Some(dialogs::rule(state, Verdict::Fail)?),
-        Action::Comment => state.overlay = Some(comments::dialog_for(state)?),
+        Action::Comment => {
+            state.overlay = Some(comments::dialog_for(state)?);
+            if let Some(page) = state.page_mut() {
+                page.reading.range_start = None;
+            }
+        }
         Action::SendBack => state.overlay = Some(driving::with_resume(state, dialogs::send_back(state)?)),
         Action::Diff => diff(state)?,
         Action::Operations if state.overview().is_none_or(|overview| overview.vcs != Vcs::Jj) => {
@@ -173,23 +167,14 @@ fn dismiss_lane(state: &mut State) -> ActionResult<Effect> {
     Ok(effect)
 }
 
-fn start_what_is_missing(state: &mut State) -> ActionResult {
-    let place = place(state)?;
-    // Nobody else runs a colleague's branch here, or a change without a contract.
-    let is_unattended = place.revision.is_some() || is_stand_in(&place.contract);
-    let lacks_a_run = |detail: &ContractDetail| {
-        is_unattended && detail.row.standing != Standing::Running && (detail.run.is_none() || detail.is_stale)
-    };
-    if state.detail().is_some_and(|detail| detail.run_to_complete().is_some() || lacks_a_run(detail)) {
-        complete(state, place);
-    }
-    Ok(())
+pub fn send_claim_or_weak_lines(state: &State) -> ActionResult<Overlay> {
+    let claim = state.page().and_then(Page::selected_claim);
+    claim.map_or_else(|| proving::send_weak_lines(state), |claim| challenging::send_claim(state, claim))
 }
 
 fn run_waiting(state: &mut State) -> ActionResult {
     let overview = state.overview().ok_or("the repository cannot be read")?;
-    let mut waiting: Vec<_> =
-        overview.rows.iter().filter(|row| row.awaits_the_reviewer() && row.at_rest != Standing::Halted).collect();
+    let mut waiting: Vec<_> = overview.rows.iter().filter(|row| row.is_ready_for_review()).collect();
     waiting.sort_by_key(|row| row.change.as_ref().map(|change| change.position));
     let places: Vec<_> = waiting.into_iter().map(|row| overview.place_of(row)).collect();
     if places.is_empty() {
@@ -293,7 +278,7 @@ fn diff(state: &mut State) -> ActionResult {
 }
 
 /// The two runs that the screen is about.
-fn pair(state: &State) -> ActionResult<RunPair> {
+pub fn pair(state: &State) -> ActionResult<RunPair> {
     match (state.page().map(|page| page.kind), state.screen) {
         (Some(PageKind::Comparison(pair) | PageKind::Operations(pair) | PageKind::ChangesBetween(pair)), _) => Ok(pair),
         (None, Screen::History) => state.history.pair(),

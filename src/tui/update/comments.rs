@@ -46,16 +46,13 @@ fn note_on_lines(state: &State, drafts: &[Note]) -> Option<Note> {
     })
 }
 
-pub fn dialog_for(state: &mut State) -> ActionResult<Overlay> {
+pub fn dialog_for(state: &State) -> ActionResult<Overlay> {
     let drafts = &detail(state)?.drafts;
     let on_lines = note_on_lines(state, drafts).filter(|_| state.focus() != Pane::Side);
     let note = Note { scenario: selected_scenario(state).map(String::from), ..on_lines.unwrap_or_default() };
     let on = note.place().or(note.scenario.clone()).ok_or("select a scenario or a line of a diff to comment on")?;
     let earlier = drafts.iter().find(|draft| draft.is_on_same_place(&note)).map(|draft| draft.text.clone());
     let kept = format!("as a draft, until {} sends the work back", state.keys.name(Action::SendBack));
-    if let Some(page) = state.page_mut() {
-        page.reading.range_start = None;
-    }
     Ok(opened(Dialog {
         facts: vec![("On", on), ("Code", note.code.clone().unwrap_or_default()), ("Kept", kept)],
         field: Some(("Comment", Input::new(earlier.unwrap_or_default()))),

@@ -78,6 +78,7 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
     let proof = if state.jobs.proving(&place(state)?).is_some() { annotations.proof } else { proof };
     let weak = proof.map(ProofTotals::weak).filter(|lines| *lines > 0);
     let weak = weak.map(|lines| format!("no test would notice a mistake in {}", text::count(lines, "changed line")));
+    let removed = detail.proof.as_ref().filter(|proof| !proof.with_removed_code.is_empty());
     let has_contract = !is_stand_in(&detail.row.path);
     let (viewed, unviewed) = super::reading::viewed_and_left(state);
     let suite = run.checks.iter().filter(|check| check.kind == CheckKind::Suite).map(|check| &check.reason);
@@ -100,7 +101,7 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
                 ),
             ),
             ("Base", facts.base.to_string()),
-            ("Run", format!("{}: {}", run.head.id, facts.summary)),
+            ("Checks", facts.summary.to_string()),
             ("Waits for", waits_for.into()),
             ("Suite", lines(suite)),
             ("Proof", ProofTotals::describe(proof)),
@@ -113,6 +114,7 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
             .into_iter()
             .chain(annotations.findings.iter().map(|finding| finding.message.clone()))
             .chain(weak)
+            .chain(removed.map(|_| "removed code is unchecked by the proof".into()))
             .chain(unviewed)
             .chain(sent)
             .chain(unchecked)

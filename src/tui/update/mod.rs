@@ -2,6 +2,8 @@
 
 mod act;
 mod allowing;
+mod approving;
+mod availability;
 mod challenging;
 mod comments;
 mod dialogs;
@@ -14,6 +16,7 @@ mod proving;
 mod reading;
 mod starting;
 
+pub use availability::is_available;
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::highlight::Snippet;
@@ -51,6 +54,7 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
         }
         Msg::RunEnded(result) => {
             state.jobs.offered_next.take_if(|_| result.is_err());
+            state.jobs.approves_next.take_if(|_| result.is_err());
             if let (Some((RunJob::Merge(place, _), _)), Ok(_)) = (state.jobs.running.clone(), &result) {
                 driving::merged(state, &place);
             }
@@ -94,6 +98,7 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
     while let Some(key) = state.typeahead.front().copied().filter(|key| is_ready_for(state, *key)) {
         state.typeahead.pop_front();
         state.notice = None;
+        state.jobs.approves_next = None;
         state.contracts.is_chosen |= state.overview.is_some();
         effects.extend(press(state, key));
         if matches!(effects.last(), Some(Effect::Edit { .. } | Effect::SetUp)) {
@@ -129,18 +134,20 @@ fn is_ready_for(state: &State, key: KeyEvent) -> bool {
                 Accept | Seal | Stamp | Pass | Fail | Waive | Dismiss | Comment | SendBack | Diff | Operations | Mark
                 | Edit | Copy | Open | Viewed | Prove | Challenge | SendWeakLines | Allow | Bind | Begin | DropHunk
                 | BringBack,
-            ) => {
-                let is_read = |query: &Query| {
-                    matches!(query, Query::Diff(..) | Query::LaneFiles | Query::Record)
-                        || state.cache.answer(query).is_some()
-                };
-                state.overview.is_some() && state.jobs.pending_decisions == 0 && state.queries().iter().all(is_read)
-            }
+            ) => is_up_to_date(state),
             Some(Rerun | RunWaiting | SetUp | New | Plans) => state.overview.is_some(),
             Some(Back | Quit | Help | Suspend) => true,
             _ => !state.page().is_some_and(|page| page.kind.is_reading_list() && page.is_loading()),
         },
     }
+}
+
+/// Whether all that a decision on this screen rests on has been read.
+fn is_up_to_date(state: &State) -> bool {
+    let is_read = |query: &Query| {
+        matches!(query, Query::Diff(..) | Query::LaneFiles | Query::Record) || state.cache.answer(query).is_some()
+    };
+    state.overview.is_some() && state.jobs.pending_decisions == 0 && state.queries().iter().all(is_read)
 }
 
 fn press(state: &mut State, key: KeyEvent) -> Option<Effect> {
@@ -179,6 +186,7 @@ fn refresh(state: &mut State) -> Vec<Effect> {
         let dialog = planned_dialog(state, query, answer);
         state.overlay = dialog.inspect_err(|why| state.say(StyleName::Warning, why)).ok();
     }
+    approving::resume(state);
     let queries = state.queries();
     let mut effects: Vec<_> =
         state.cache.subscribe(&queries).then_some(Effect::Subscribe(queries)).into_iter().collect();

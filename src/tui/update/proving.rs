@@ -19,11 +19,12 @@ pub fn prove(state: &mut State) -> ActionResult {
     let reuse = if detail.proof.is_some() && !detail.is_stale { Reuse::Never } else { Reuse::Allowed };
     await_next_run(state);
     queue_job(state, RunJob::Prove(place, reuse));
+    let is_in_contract_list = state.is_in_contract_list();
     let State { pages, preview, options, .. } = state;
     let page = pages.last_mut().unwrap_or(preview);
     if matches!(page.kind, PageKind::Checks | PageKind::Acceptance) {
         page.chosen = Some(Entry::Proof.identity());
-        page.focus = Pane::List;
+        page.focus = if is_in_contract_list { Pane::Side } else { Pane::List };
         page.arrange(options);
     }
     Ok(())

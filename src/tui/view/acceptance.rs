@@ -4,8 +4,8 @@ use ratatui::layout::{Margin, Rect};
 
 use super::context::RenderContext;
 use super::text_layout::TextLayout;
-use super::{contract_text, layout, page, proof, reading, text};
-use crate::base::text::{count, listed};
+use super::{contract_text, layout, page, proof, reading, text, verdicts};
+use crate::base::text::count;
 use crate::ledger::Run;
 use crate::review::queries::detail::ContractDetail;
 use crate::rules::is_stand_in;
@@ -24,7 +24,13 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
     if let Some((style, words)) = page.detail().map(|detail| headline(cx, page, detail)) {
         answer.text(words, style);
     }
-    let [head, rest] = layout::rows(area, 1 + answer.lines.len().clamp(1, MOST_HEADLINES) as u16);
+    // These stay in sight, however much stands above the verdicts in the list.
+    let verdicts = page.detail().map(|detail| verdicts::by_gate(cx, detail)).unwrap_or_default();
+    answer.lines.truncate(MOST_HEADLINES);
+    if !verdicts.is_empty() {
+        answer.lines.insert(0, text::cut(verdicts, answer.width).into());
+    }
+    let [head, rest] = layout::rows(area, 1 + answer.lines.len().max(1) as u16);
     let head = head.inner(Margin::new(1, 0));
     let mut title = vec![
         cx.span("Acceptance", StyleName::Title),
@@ -35,7 +41,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
     title.extend(tests.map(|counts| cx.span(format!(" · {counts}"), StyleName::Plain)));
     cx.put(head, 0, text::spread(title, reading::progress(cx, page), head.width.into()));
     cx.lines(layout::rows(head, 1)[1], 0, answer);
-    let panes = layout::three(rest, page.focus, usize::from(rest.height) * 2 / 5 + 1);
+    let panes = layout::three(rest, cx.state, usize::from(rest.height) * 2 / 5 + 1);
     let mut text_layout = TextLayout::new(cx.theme, layout::text_width(panes[0]));
     if let Some((detail, contract)) = page.detail().and_then(|detail| Some((detail, detail.contract.as_ref()?))) {
         if is_stand_in(&contract.path) {
@@ -111,7 +117,6 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
             let ruled = run.checks.iter().filter(|check| check.ruling.is_some()).count();
             let waived = run.checks.iter().filter(|check| check.is_waived()).count();
             let tally = [
-                (run.head.facts.summary.passed - ruled - waived, "passed"),
                 (ruled, "ruled"),
                 (waived, "waived"),
                 (
@@ -124,9 +129,14 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
                 ),
                 (run.annotations.unchecked.len(), "unchecked"),
             ];
-            let tally =
-                listed(tally.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")));
-            let tally = format!("{tally}; {} changed; {proof}", count(detail.changes.len(), "file"));
+            let mut parts = vec![format!("{} changed", count(detail.changes.len(), "file"))];
+            parts.extend(
+                tally.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")),
+            );
+            if run.checks.is_empty() {
+                parts.push("nothing checked".into());
+            }
+            let tally = format!("{}; {proof}", parts.join(", "));
             match run.annotations.findings.len() {
                 _ if !detail.sent_notes.is_empty() => {
                     (StyleName::Warning, format!("↩ {tally}. You sent it back: check your notes."))

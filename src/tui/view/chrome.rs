@@ -13,6 +13,7 @@ use crate::rules::{verdicts, waivers};
 use crate::tui::message::{Pane, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, State};
+use crate::tui::update::is_available;
 use crate::vcs::Vcs;
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{PathFinding, Verdict};
@@ -150,8 +151,8 @@ fn draw_keys(cx: &mut RenderContext, area: Rect) {
     cx.put(area, 0, [line, last].concat());
 }
 
-/// The actions that the footer offers, the most useful first.
-fn useful_actions(state: &State) -> Vec<Action> {
+/// What can be done here and now, the most useful first.
+pub fn useful_actions(state: &State) -> Vec<Action> {
     use Action::*;
     let only = |is_useful: bool, actions: &[Action]| if is_useful { actions.to_vec() } else { Vec::new() };
     let in_jj = state.overview().is_some_and(|overview| overview.vcs == Vcs::Jj);
@@ -168,6 +169,7 @@ fn useful_actions(state: &State) -> Vec<Action> {
         only(!state.options.search.is_empty(), &[NextMatch, PreviousMatch]),
         only(is_approved, &[Stamp]),
         only(state.page().and_then(Page::selected_claim).is_some(), &[SendWeakLines]),
+        only(is_open && matches!(state.page().and_then(Page::entry), Some(Entry::Proof)), &[SendWeakLines]),
     ];
     let usual = match (state.page(), state.screen, state.focus()) {
         (_, Screen::Contracts, _) if state.rows().is_empty() => {
@@ -201,7 +203,10 @@ fn useful_actions(state: &State) -> Vec<Action> {
                 only(is_rulable, &[Pass, Fail]),
                 only(matches!(page.entry(), Some(Entry::Violation(_, PathFinding::Outside))), &[Allow]),
                 only(state.options.search.is_empty() && !page.reading.outline.stops.is_empty(), &[NextMatch]),
-                only(state.is_accepting() && is_open, &[if may_approve { Accept } else { Rerun }, SendBack]),
+                only(
+                    state.is_accepting() && is_open,
+                    &[if is_available(state, Accept) { Accept } else { Rerun }, SendBack],
+                ),
                 only(is_open && proof.is_some_and(|totals| totals.weak() > 0), &[SendWeakLines]),
                 only(is_open && may_approve && proof.is_none(), &[Prove]),
                 only(is_stamped, &[Diff]),
@@ -220,7 +225,7 @@ fn useful_actions(state: &State) -> Vec<Action> {
     };
     let mut all = Vec::new();
     for action in [urgent.concat(), usual].concat() {
-        if !all.contains(&action) {
+        if !all.contains(&action) && is_available(state, action) {
             all.push(action);
         }
     }

@@ -16,13 +16,14 @@ use crate::tui::state::State;
 use crate::tui::state::{ListItem, Sorting, standing_style};
 
 const BARS: [char; 6] = ['▁', '▂', '▃', '▄', '▅', '▆'];
+const COUNTS_WIDTH: usize = 14;
 const COUNTED: [(&str, StyleName); 4] =
     [("✓", StyleName::Pass), ("✗", StyleName::Fail), ("○", StyleName::Undecided), ("?", StyleName::Undecided)];
 
 pub fn draw(cx: &mut RenderContext, area: Rect) {
     let state = cx.state;
     let area = if state.focus() == Pane::Side { plans::draw_strip(cx, area, 30) } else { area };
-    let panes = layout::three(area, state.focus(), state.rows().len() * row_height(state));
+    let panes = layout::three(area, state, state.rows().len() * row_height(state));
     let side = page::draw_beside(cx, panes, state.contracts.shown.len() * row_height(state), &state.preview);
     draw_list(cx, side);
 }
@@ -126,7 +127,7 @@ fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -
             style
         }
     };
-    let (symbol, word, style) = (row.standing.symbol(), row.standing.word(), faded(standing_style(row.standing)));
+    let ((symbol, word), style) = (row.label(), faded(standing_style(row.standing)));
     let mut left = vec![cx.span(format!("{symbol} "), style)];
     if columns.has_words {
         left.push(cx.span(format!("{word:<10}"), style));
@@ -136,7 +137,10 @@ fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -
     }
     left.push(cx.span(&row.name, StyleName::Plain));
     let mut right = Spans::new();
-    if let Some(summary) = row.summary.filter(|_| columns.has_counts) {
+    // The counts and the bars give way to a long name.
+    let spare = width.saturating_sub(text::width(&left) + 1);
+    let has_room_for_counts = columns.has_counts && spare >= COUNTS_WIDTH + columns.trend;
+    if let Some(summary) = row.score.filter(|_| has_room_for_counts) {
         let counts = [summary.passed, summary.failed, summary.skipped, summary.uncertain + summary.pending_review];
         right.extend(counts.into_iter().zip(COUNTED).map(|(count, (_, style))| match count {
             0 => cx.span("  ·", StyleName::Border),
@@ -162,13 +166,13 @@ fn line(cx: &RenderContext, row: &StandingRow, columns: Columns, width: usize) -
             Caveat::NoBoundaries => ("tests", StyleName::Muted),
         };
         vec![cx.span(if caveat.word().len() <= columns.trend { caveat.word() } else { short }, style)]
-    } else if !columns.has_words {
+    } else if !columns.has_words || spare < columns.trend {
         Vec::new()
     } else {
         row.trend.iter().skip(row.trend.len().saturating_sub(columns.trend)).map(|score| bar(cx, *score)).collect()
     };
-    if row.summary.is_some() && (columns.has_words || !last.is_empty()) {
-        right.extend(text::fit(last, columns.trend));
+    if row.score.is_some() {
+        right.extend(if spare < columns.trend { last } else { text::fit(last, columns.trend) });
     }
     text::spread(left, right, width)
 }

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::context::RenderContext;
 use super::text_layout::TextLayout;
 use super::{code, contract_text, proof};
+use crate::base::stack_trace;
 use crate::base::text::{count, duration, regex};
 use crate::contract::{Diagnostic, Scenario, Severity};
 use crate::ledger::Exhibit;
@@ -26,6 +27,7 @@ const MOST_ITEMS: usize = 500;
 static HARNESS_LINE: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"(?m)^(running [0-9]+ tests?|test result: .*|[0-9]+ passed; [0-9]+ failed.*|ok|PASS",
+        r"|successes:(\n    \S.*)*|---- \S+ stdout ----",
         r"|=== (RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*)$\n?|^test \S.*? \.\.\. (ok$\n?)?",
     ))
 });
@@ -123,7 +125,8 @@ pub fn write(cx: &mut RenderContext, text_layout: &mut TextLayout, page: &Page, 
 fn write_verdict(cx: &RenderContext, text_layout: &mut TextLayout, check: &Check, detail: Option<&ContractDetail>) {
     let style = verdict_style(check.verdict);
     let lead = text_layout.span(format!("{} {}  ", check.verdict.symbol(), check.verdict.word()), style);
-    text_layout.item(lead, Some(check.why()).filter(|why| !why.is_empty()).unwrap_or(" ".into()), StyleName::Plain);
+    let why = Some(stack_trace::folded(&check.why())).filter(|why| !why.is_empty());
+    text_layout.item(lead, why.unwrap_or(" ".into()), StyleName::Plain);
     if check.is_judgment() {
         text_layout.text(
             format!("A person's judgment. The gate found {}: {}", check.found.word(), check.reason),
@@ -244,12 +247,12 @@ fn write_tests(cx: &mut RenderContext, text_layout: &mut TextLayout, check: &Che
     let outputs = in_full.iter().take_while(|_| !is_preview).map(|test| (test, shown_output(test)));
     for (test, output) in outputs.filter(|(_, output)| !output.trim().is_empty()) {
         text_layout.heading(if tests.len() > 1 { format!("Output of {}", test.name) } else { "Output".into() });
-        text_layout.output(&output);
+        text_layout.output(&stack_trace::folded(&output));
     }
     for evidence in &check.evidence {
         if let Evidence::Output { text } = evidence {
             text_layout.heading("Output");
-            text_layout.output(text);
+            text_layout.output(&stack_trace::folded(text));
         }
     }
     if !others.is_empty() {

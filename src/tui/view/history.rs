@@ -17,9 +17,9 @@ use crate::tui::state::{History, TimelineItem, standing_style, verdict_style};
 
 pub fn draw(cx: &mut RenderContext, area: Rect) {
     let (state, history) = (cx.state, &cx.state.history);
-    let [side, list, reader] = layout::three(area, state.focus(), state.rows().len());
+    let [side, list, reader] = layout::three(area, state, state.rows().len());
     contracts::draw_list(cx, side);
-    let marked = history.marked.map(|run| cx.span(format!("◉ run {run} marked"), StyleName::Accent));
+    let marked = history.marked.map(|_| cx.span("◉ marked", StyleName::Accent));
     let items = cx.pane(list, Pane::List, "Runs and decisions", marked.into_iter().collect());
     let name = match &history.visited {
         Some(place) => {
@@ -84,11 +84,11 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
 fn describe(run: &RunHead) -> String {
     let (facts, caveat) = (&run.facts, timeline::caveat(run));
     let caveat = if caveat.is_empty() { caveat } else { format!(" · {caveat}") };
-    format!("Run {} · {} · base {}{caveat}", run.id, run.started, facts.base)
+    format!("{} · base {}{caveat} · id {} for `specdeck diff`", run.started, facts.base, run.id)
 }
 
 fn run_line(cx: &mut RenderContext, history: &History, run: &RunHead, width: usize) -> Spans {
-    let summary = run.facts.summary;
+    let summary = run.facts.score();
     let standing = match run.state {
         RunState::Running(_) => Standing::Running,
         RunState::Interrupted => Standing::New,
@@ -98,7 +98,7 @@ fn run_line(cx: &mut RenderContext, history: &History, run: &RunHead, width: usi
     let style = if is_partial && standing == Standing::Passing { StyleName::Muted } else { standing_style(standing) };
     let mut left = vec![
         cx.span(format!("{} ", standing.symbol()), style),
-        cx.span(format!("run {:<4} ", run.id), StyleName::Plain),
+        cx.span(format!("{:<11}", run.title()), StyleName::Plain),
     ];
     if run.has_ended() {
         left.push(cx.span(format!("{:>5}  ", format!("{}/{}", summary.passed, summary.total)), style));
@@ -106,12 +106,7 @@ fn run_line(cx: &mut RenderContext, history: &History, run: &RunHead, width: usi
     if history.marked == Some(run.id) {
         left.push(cx.span("◉ ", StyleName::Accent));
     }
-    left.push(match timeline::caveat(run) {
-        caveat if caveat.is_empty() && run.facts.attempt > 0 => {
-            cx.span(format!("attempt {}", run.facts.attempt), StyleName::Muted)
-        }
-        caveat => cx.span(caveat, StyleName::Warning),
-    });
+    left.push(cx.span(timeline::caveat(run), StyleName::Warning));
     let age = cx.ago(run.started);
     text::spread(left, vec![cx.span(age, StyleName::Muted)], width)
 }
@@ -120,7 +115,7 @@ fn draw_grid(cx: &mut RenderContext, area: Rect, history: &History, timeline: &T
     let (runs, width) = (&timeline.runs, usize::from(area.width));
     let longest = history.checks.iter().map(|check| text::width(&[check.id().to_string().into()])).max().unwrap_or(0);
     let names = (longest.max(9) + 1).min(width / 2);
-    let cell = runs.last().map_or(1, |(run, _)| run.id.to_string().len()).max(2) + 1;
+    let cell = runs.iter().map(|(run, _)| run.facts.attempt).max().unwrap_or(0).to_string().len().max(2) + 1;
     let selected = history.column();
     let columns = visible_columns(runs.len(), selected.unwrap_or(0), ((width - names) / cell).max(1));
     let row =
@@ -133,8 +128,9 @@ fn draw_grid(cx: &mut RenderContext, area: Rect, history: &History, timeline: &T
             text::fit(vec![cx.span(name, style)], names).into_iter().chain(cells).collect()
         };
     let number = |column: usize| {
-        let run = runs[column].0.id;
-        (run.to_string(), if history.marked == Some(run) { StyleName::Accent } else { StyleName::Muted })
+        let run = &runs[column].0;
+        let attempt = if run.facts.attempt > 0 { run.facts.attempt.to_string() } else { "·".into() };
+        (attempt, if history.marked == Some(run.id) { StyleName::Accent } else { StyleName::Muted })
     };
     // A decision is shown in the column of the run before it.
     let decisions = |column: usize| {
@@ -145,7 +141,7 @@ fn draw_grid(cx: &mut RenderContext, area: Rect, history: &History, timeline: &T
         let symbols: Vec<_> = marks.map(|mark| mark.symbol).collect();
         (symbols[symbols.len().saturating_sub(cell)..].concat(), StyleName::Accepted)
     };
-    let mut heads = vec![row(cx, "run", StyleName::Muted, &number)];
+    let mut heads = vec![row(cx, "attempt", StyleName::Muted, &number)];
     if !timeline.marks.is_empty() {
         heads.push(row(cx, "decisions", StyleName::Muted, &decisions));
     }

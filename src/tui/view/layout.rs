@@ -3,6 +3,7 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use crate::tui::message::Pane;
+use crate::tui::state::{Page, State};
 
 /// From this width on, the reader stands beside the lists instead of beneath them.
 const WIDE: u16 = 160;
@@ -40,10 +41,17 @@ fn upper(area: Rect, focus: Pane, lines: usize) -> u16 {
     framed(lines).min(percent(area.height, share)).max(framed(1))
 }
 
+/// The width of the lists beside the reader. They make room only while a diff is being read.
+fn beside(area: Rect, state: &State) -> u16 {
+    let is_reading_a_diff = state.focus() == Pane::Reader && state.page().is_some_and(Page::shows_diff);
+    if is_reading_a_diff { percent(area.width, 32).min(76) } else { percent(area.width, 50).min(110) }
+}
+
 /// Side, list and reader, before [`shared`] fits them to their contents.
-pub fn three(area: Rect, focus: Pane, side_lines: usize) -> [Rect; 3] {
+pub fn three(area: Rect, state: &State, side_lines: usize) -> [Rect; 3] {
+    let focus = state.focus();
     if area.width >= WIDE {
-        let [lists, reader] = columns(area, percent(area.width, 36).min(84));
+        let [lists, reader] = columns(area, beside(area, state));
         let [side, list] = rows(lists, framed(side_lines.max(4)).min(percent(area.height, 50)));
         return [side, list, reader];
     }
@@ -58,11 +66,11 @@ pub fn three(area: Rect, focus: Pane, side_lines: usize) -> [Rect; 3] {
 }
 
 /// List and reader.
-pub fn two(area: Rect, focus: Pane, list_lines: usize) -> [Rect; 2] {
+pub fn two(area: Rect, state: &State, list_lines: usize) -> [Rect; 2] {
     if area.width >= WIDE {
-        columns(area, percent(area.width, 32).min(76))
+        columns(area, beside(area, state))
     } else {
-        rows(area, upper(area, focus, list_lines))
+        rows(area, upper(area, state.focus(), list_lines))
     }
 }
 
@@ -84,9 +92,9 @@ pub fn text_width(pane: Rect) -> usize {
 }
 
 /// As [`two`]. The lanes are what their screen is for, so they get more of it.
-pub fn lanes(area: Rect, focus: Pane, lines: usize) -> [Rect; 2] {
-    if area.width >= WIDE || focus == Pane::Reader {
-        return two(area, focus, lines);
+pub fn lanes(area: Rect, state: &State, lines: usize) -> [Rect; 2] {
+    if area.width >= WIDE || state.focus() == Pane::Reader {
+        return two(area, state, lines);
     }
     rows(area, framed(lines).min(percent(area.height, 64)).max(framed(2)))
 }

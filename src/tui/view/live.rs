@@ -34,10 +34,10 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
         return cx.hint(layout::centred(inside, inside.width.min(64), 4), &how);
     };
     let roomy_lines = live.lanes.len() * ROOMY_LANE - 1;
-    let is_roomy = usize::from(layout::lanes(area, live.focus, roomy_lines)[0].height) >= roomy_lines + 2;
+    let is_roomy = usize::from(layout::lanes(area, cx.state, roomy_lines)[0].height) >= roomy_lines + 2;
     let (height, lines) =
         if is_roomy { (ROOMY_LANE, roomy_lines) } else { (TIGHT_LANE, live.lanes.len() * TIGHT_LANE) };
-    let [list, reader] = layout::lanes(area, live.focus, lines);
+    let [list, reader] = layout::lanes(area, cx.state, lines);
     let inside = cx.pane(list, Pane::List, &format!("Lanes {}", live.lanes.len()), Vec::new());
     let inside = Rect { height: if is_roomy { inside.height } else { (inside.height / 2 * 2).max(1) }, ..inside };
     cx.list(inside, Pane::List, live.list, (live.lanes.len(), height), |cx, at| {
@@ -102,7 +102,7 @@ fn card(cx: &mut RenderContext, lane: &Lane, width: usize, is_roomy: bool) -> Ve
         }
         (_, history) if !history.fixed.is_empty() => (format!("fixed: {}", names(&history.fixed)), StyleName::Pass),
         _ if let Some(line) = agent_line => (one_line(line), StyleName::Muted),
-        _ => (lane.run.facts.summary.to_string(), StyleName::Muted),
+        _ => (lane.run.facts.score().to_string(), StyleName::Muted),
     };
     if lane.is_busy() {
         cx.expire_in(1000);
@@ -143,7 +143,7 @@ fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &La
         text_layout.labelled("Changed", listed(&files.changed), StyleName::Plain);
         text_layout.labelled("Since", listed(&files.touched), StyleName::Warning);
     }
-    text_layout.heading(format!("Run {}", lane.run.id));
+    text_layout.heading(format!("Attempt {}", lane.attempt()));
     text_layout.text(timeline::caveat(&lane.run), StyleName::Warning);
     let mut outcomes: Vec<_> = lane.outcomes.iter().collect();
     outcomes.sort_by_key(|outcome| outcome.verdict.rank());

@@ -22,7 +22,10 @@ mod reading;
 mod record;
 mod text;
 mod text_layout;
+mod verdicts;
 
+#[cfg(test)]
+pub use chrome::useful_actions as offered_actions;
 use context::RenderContext;
 use ratatui::Frame;
 use ratatui::layout::Rect;

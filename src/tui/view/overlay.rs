@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use tui_input::Input;
 
-use super::chrome::{draw_input, hint};
+use super::chrome::{draw_input, hint, useful_actions};
 use super::context::RenderContext;
 use super::text::Spans;
 use super::text_layout::TextLayout;
@@ -120,14 +120,16 @@ fn write_dialog(text_layout: &mut TextLayout, dialog: &Dialog) {
 }
 
 fn write_help(cx: &RenderContext, text_layout: &mut TextLayout, filter: &str) {
+    let useful = if filter.is_empty() { useful_actions(cx.state) } else { Vec::new() };
+    let here = useful.into_iter().map(|action| ("Here and now", &BINDINGS[action as usize]));
     let mut group = "";
-    for binding in BINDINGS {
+    for (heading, binding) in here.chain(BINDINGS.iter().map(|binding| (binding.group, binding))) {
         let keys = cx.state.keys.names(binding.action).join(" ");
         if !format!("{keys} {} {} {}", binding.help, binding.label, binding.group).to_lowercase().contains(filter) {
             continue;
         }
-        if std::mem::replace(&mut group, binding.group) != binding.group {
-            text_layout.heading(binding.group);
+        if std::mem::replace(&mut group, heading) != heading {
+            text_layout.heading(heading);
         }
         text_layout.item(
             text_layout.span(format!("{keys:<16} "), StyleName::Accent),

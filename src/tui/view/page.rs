@@ -10,7 +10,7 @@ use crate::base::text::duration;
 use crate::contract::Contract;
 use crate::ledger::RunState;
 use crate::review::queries::timeline;
-use crate::tui::message::{Pane, RunPair};
+use crate::tui::message::{Answer, Pane};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Page, PageKind, verdict_style};
 use crate::verdict::{Check, CheckKind, Verdict};
@@ -20,7 +20,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
         let text_layout = reader_text(cx, area, page);
         return draw_reader(cx, area, page, text_layout);
     }
-    let [list, reader] = layout::two(area, page.focus, page.entries.len());
+    let [list, reader] = layout::two(area, cx.state, page.entries.len());
     let text_layout = reader_text(cx, reader, page);
     let [list, reader] = layout::shared([list, reader], [page.entries.len(), reader_length(page, &text_layout)]);
     draw_list(cx, list, page);
@@ -56,17 +56,14 @@ fn reader_text<'a>(cx: &mut RenderContext<'a>, area: Rect, page: &Page) -> TextL
 
 /// A diff counts as long, so that the panes do not move once it has been read.
 fn reader_length(page: &Page, text_layout: &TextLayout) -> usize {
-    let has_diff = page.diff_query().is_some() || matches!(page.entry(), Some(Entry::Finding { texts: Some(_), .. }));
-    if has_diff { usize::MAX } else { text_layout.lines.len() }
+    if page.shows_diff() { usize::MAX } else { text_layout.lines.len() }
 }
 
 fn draw_list(cx: &mut RenderContext, area: Rect, page: &Page) {
     let title = match page.kind {
         PageKind::Checks | PageKind::Changes | PageKind::ChangesBetween(_) => cx.title_of(page),
         PageKind::Acceptance => "Did it all pass?".into(),
-        PageKind::Comparison(RunPair { older, newer }) | PageKind::Operations(RunPair { older, newer }) => {
-            format!("From run {older} to run {newer}")
-        }
+        PageKind::Comparison(_) | PageKind::Operations(_) => format!("Changes {}", compared(page)),
     };
     let aside = about_run(cx, page, area.width);
     let inside = cx.pane(area, Pane::List, &title, aside);
@@ -82,21 +79,24 @@ fn draw_list(cx: &mut RenderContext, area: Rect, page: &Page) {
     });
 }
 
+/// Such as `from attempt 1 to attempt 2`.
+pub fn compared(page: &Page) -> String {
+    let Some(Answer::Comparison { comparison, .. }) = page.answer.as_deref() else { return String::new() };
+    format!("from {} to {}", comparison.older.title(), comparison.newer.title())
+}
+
 fn about_run(cx: &mut RenderContext, page: &Page, width: u16) -> Spans {
     let Some((detail, run)) = page.detail().zip(page.run()) else { return Vec::new() };
     let head = &run.head;
     let (state, style) = match (&head.state, page.newer_run()) {
-        (_, Some(newer)) => {
-            (format!("press {} for the latest run, {newer}", cx.key(Action::Newest)), StyleName::Warning)
-        }
+        (_, Some(_)) => (format!("press {} for the latest run", cx.key(Action::Newest)), StyleName::Warning),
         (RunState::Running(_), _) => (format!("running {}", cx.since(head.started)), StyleName::Running),
         (RunState::Interrupted, _) => ("interrupted".into(), StyleName::Warning),
         _ if detail.is_stale => ("stale".into(), StyleName::Warning),
         _ if !head.is_full() => ("partial".into(), StyleName::Warning),
-        (RunState::Ended(_), _) if width < 44 => return vec![cx.span(format!("run {}", head.id), StyleName::Muted)],
         (RunState::Ended(at), _) => (cx.ago(*at), StyleName::Muted),
     };
-    let number = (width >= 44).then(|| cx.span(format!("run {} · ", head.id), StyleName::Muted));
+    let number = (width >= 44 && head.facts.attempt > 0).then(|| cx.span(head.title() + " · ", StyleName::Muted));
     number.into_iter().chain([cx.span(state, style)]).collect()
 }
 
@@ -116,7 +116,10 @@ fn line(cx: &RenderContext, page: &Page, entry: &Entry, width: usize) -> Spans {
         let symbol =
             cx.span(format!("{symbol} "), if is_stale && style == StyleName::Pass { StyleName::Muted } else { style });
         let left = vec![symbol, cx.span(title, StyleName::Plain)];
-        let fits = text::width(&left).min(30) + text::width(&aside) < width;
+        // A remark that is only muted gives way to the whole title, and any other only to its start.
+        let is_minor = entry.change().is_none() && aside.iter().all(|span| span.style == cx.theme[StyleName::Muted]);
+        let kept = if is_minor { text::width(&left) } else { text::width(&left).min(30) };
+        let fits = kept + text::width(&aside) < width;
         text::spread(left, if fits { aside } else { Vec::new() }, width)
     };
     match (entry, page.check_of(entry)) {

@@ -63,8 +63,7 @@ pub fn write(cx: &RenderContext, text_layout: &mut TextLayout, page: &Page) {
     let Some(proof) = proof else {
         text_layout.gap();
         text_layout.text(
-            "A proof changes the new code in small ways, in a scratch copy, and sees whether a test notices. \
-             The mutated code runs with your rights.",
+            "A proof changes the new code in small ways, in a scratch copy, and sees whether a test notices.",
             StyleName::Plain,
         );
         text_layout.gap();

@@ -26,10 +26,6 @@ fn a_failure_is_read_mended_approved_and_stamped() {
         .shows("the function runs");
     repo.write(LIB, &library(42));
     cockpit.shows("stale").press("r").shows("✓ passing");
-    // The list learns of a run's end before the pane does, and `a` acts on the pane's run.
-    until("the pane shows that the run has ended", || {
-        cockpit.screen().contents().split_once("run 2 · ").is_some_and(|(_, state)| !state.starts_with("running"))
-    });
     approve(&cockpit);
     cockpit.press("s").shows("M src/lib.rs").shows("Spec-Approved-By: Reviewer").press(ENTER).shows("to undo it");
     assert_holds(&repo.message(), "Spec-Passing: true");

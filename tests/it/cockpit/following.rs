@@ -142,7 +142,7 @@ fn the_output_of_a_driven_agent_shows_in_its_lane() {
 fn the_demo_ends_with_a_pass_and_a_stall() {
     let repo = Sandbox::empty();
     let cockpit = Cockpit::start(&repo, &[BINARY, "demo", "shop"], &[]);
-    cockpit.shows("scripted").press("2").shows("■ stalled").shows("→ 7/7");
+    cockpit.shows("scripted").press("2").shows("■ stalled").shows("→ 4/4");
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn a_second_look_leaves_out_what_trunk_brought_even_in_the_same_file() {
     repo.green(&[]);
     let cockpit = Cockpit::open(&repo);
     cockpit.press("a").shows("Changed since you sent it back").shows("Trunk brought changes to 2 files");
-    cockpit.press(ENTER).shows("Reading list").shows("our fix").shows("You wrote: Say more").shows("0/1 viewed");
+    cockpit.press(ENTER).shows("Reading list").shows("our fix").shows("You wrote: Say more").shows("0/1 new viewed");
     let screen = cockpit.screen().contents();
     assert!(["their edit", "our edit", "rate.txt", "own.rs"].iter().all(|text| !screen.contains(text)), "{screen}");
     cockpit.press("d").shows("our edit").shows("0/2 viewed");

@@ -9,7 +9,7 @@ fn a_change_without_a_contract_is_approved_and_stamped_with_four_keys_and_a_sent
     repo.remove(SPEC);
     let repo = repo.git().with("src/fix.rs", "");
     let cockpit = Cockpit::start(&repo, &[BINARY], &[]);
-    cockpit.shows("No contract").press("a").shows("Press a to approve").press("a").press("Fix the total").press(ENTER);
+    cockpit.shows("No contract").press("aa").shows("Approve this change").press("Fix the total").press(ENTER);
     cockpit.shows("commit 1 changed file").press(ENTER).shows("stamped ");
     assert!(repo.message().starts_with("Fix the total\n"));
 }
@@ -44,4 +44,17 @@ fn a_revision_is_run_and_sent_back_and_the_note_is_shared_by_a_key() {
     other.ok(&["sync"]);
     assert_holds(&other.ok(&["history", SPEC]), "Name it");
     assert_eq!(repo.read(LIB), library(7));
+}
+
+#[test]
+fn someone_who_works_alone_is_not_asked_to_share_or_to_start_the_projects_rules() {
+    let rules = "spec: project\nname: \"House rules\"\n---\n## Intent\nKeep it plain.\n";
+    let repo = Sandbox::new().with("specs/project.spec.md", rules).git().published().sealed();
+    let cockpit = Cockpit::open(&repo);
+    let screen = cockpit.shows("≡ rules     House rules").screen().contents();
+    assert!(!screen.contains("not shared"), "{screen}");
+    assert_holds(&repo.ok(&["status"]), "≡ rules");
+    repo.ok(&["sync"]);
+    repo.ok(&["unseal", SPEC, "--yes"]);
+    cockpit.shows("1 not shared (Y)");
 }

@@ -12,7 +12,7 @@ use super::{diff_proof, layout};
 use crate::base::RepoPath;
 use crate::base::text::count;
 use crate::review::reading::diff::WhiteSpace;
-use crate::review::reading::{Attention, ListedFile, ProofCounts};
+use crate::review::reading::{Attention, ListedFile, ProofCounts, ReadingList};
 use crate::tui::message::{Answer, Pane};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::reading::OutlineSection;
@@ -65,7 +65,7 @@ fn why_empty<'a>(cx: &RenderContext, page: &'a Page) -> &'a str {
 
 fn title(cx: &RenderContext, page: &Page) -> Spans {
     let subject = match page.kind {
-        PageKind::ChangesBetween(runs) => format!("from run {} to run {}", runs.older, runs.newer),
+        PageKind::ChangesBetween(_) => super::page::compared(page),
         _ => cx.title_of(page),
     };
     vec![
@@ -75,17 +75,20 @@ fn title(cx: &RenderContext, page: &Page) -> Spans {
     ]
 }
 
-/// Such as `3/17 viewed · 212 lines left`.
+/// Such as `3/17 viewed · 212 lines left`. An approval is of the whole change, so a second look counts all that is left.
 pub fn progress(cx: &RenderContext, page: &Page) -> Spans {
-    let progress = page.reading.outline.progress;
+    let shown = page.reading.outline.progress;
+    let whole = page.reading.whole_list().filter(|_| page.reading.is_second_look()).map(ReadingList::progress);
+    let (progress, scope) = whole.filter(|it| it.files_left > 0).map_or((shown, ""), |whole| (whole, " in all"));
     let left = match (progress.files_left, progress.lines_left) {
-        _ if progress.files == 0 => return Vec::new(),
+        _ if shown.files == 0 => return Vec::new(),
         (0, _) => "nothing left".into(),
-        (files, 0) => format!("{} left", count(files, "file")),
-        (_, lines) => format!("{} left", count(lines, "line")),
+        (files, 0) => format!("{} left{scope}", count(files, "file")),
+        (_, lines) => format!("{} left{scope}", count(lines, "line")),
     };
+    let which = if page.reading.is_second_look() { "new " } else { "" };
     vec![
-        cx.span(format!("{}/{} viewed", progress.viewed_files, progress.files), StyleName::Plain),
+        cx.span(format!("{}/{} {which}viewed", shown.viewed_files, shown.files), StyleName::Plain),
         cx.span(" · ", StyleName::Muted),
         cx.span(left, StyleName::Accent),
     ]

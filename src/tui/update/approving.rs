@@ -1,0 +1,69 @@
+//! Opens the approval's dialog, at once or as soon as the run that it needs has ended.
+
+use super::{ActionResult, complete, dialogs, is_up_to_date, place};
+use crate::review::queries::detail::ContractDetail;
+use crate::rules::is_stand_in;
+use crate::rules::standings::Standing;
+use crate::tui::message::RunJob;
+use crate::tui::setup::StyleName;
+use crate::tui::state::{Page, Pin, State};
+
+pub fn ask(state: &mut State) -> ActionResult {
+    match dialogs::approve(state) {
+        Ok(dialog) => {
+            state.overlay = Some(dialog);
+            start_what_is_missing(state)
+        }
+        Err(_) if awaits_a_run(state) => {
+            state.jobs.approves_next = state.place();
+            state.say(StyleName::Accent, "The approval opens once the run has passed, unless you press another key.");
+            Ok(())
+        }
+        Err(why) => Err(why),
+    }
+}
+
+/// Whether this cockpit is making a run of the work, or the page has yet to learn how another run of its code ended.
+pub fn awaits_a_run(state: &State) -> bool {
+    let (Some(place), Some(detail), Some(overview)) = (state.place(), state.detail(), state.overview()) else {
+        return false;
+    };
+    let mut jobs = state.jobs.running.iter().map(|(job, _)| job).chain(&state.jobs.queue);
+    if jobs.any(|job| matches!(job, RunJob::Complete(own) | RunJob::One(own, _) if *own == place)) {
+        return true;
+    }
+    let Some(shown) = detail.run.as_ref().filter(|_| !detail.is_stale).map(|run| &run.head) else { return false };
+    let listed = overview.rows.iter().find(|row| overview.place_of(row) == place).and_then(|row| row.run);
+    shown.is_running() || listed.max(detail.row.run) > Some(shown.id)
+}
+
+/// Goes on with an approval that was asked for too early.
+pub fn resume(state: &mut State) {
+    let is_wanted = state.jobs.approves_next.is_some() && state.jobs.approves_next == state.place();
+    if !is_wanted || !state.is_accepting() || state.overlay.is_some() || !is_up_to_date(state) {
+        return;
+    }
+    let Some(detail) = state.detail() else { return };
+    // The page turns only to a run of the code that it shows already.
+    let newer = state.page().and_then(Page::newer_run).filter(|_| !detail.is_stale);
+    let is_decided = detail.current_run().is_ok() && !awaits_a_run(state);
+    if is_decided || dialogs::approve(state).is_ok() {
+        state.jobs.approves_next = None;
+        state.notice = ask(state).err().map(|why| (StyleName::Warning, why));
+    } else if let Some((run, page)) = newer.zip(state.page_mut()) {
+        page.pin = Pin::On(run);
+    }
+}
+
+pub fn start_what_is_missing(state: &mut State) -> ActionResult {
+    let place = place(state)?;
+    // Nobody else runs a colleague's branch here, or a change without a contract.
+    let is_unattended = place.revision.is_some() || is_stand_in(&place.contract);
+    let lacks_a_run = |detail: &ContractDetail| {
+        is_unattended && detail.row.standing != Standing::Running && (detail.run.is_none() || detail.is_stale)
+    };
+    if state.detail().is_some_and(|detail| detail.run_to_complete().is_some() || lacks_a_run(detail)) {
+        complete(state, place);
+    }
+    Ok(())
+}
