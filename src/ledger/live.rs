@@ -46,7 +46,10 @@ pub fn live_folder(state_dir: &Path) -> PathBuf {
 
 /// Wakes the cockpits. One that misses it is merely late.
 pub(super) fn notify_cockpits(state_dir: &Path) {
-    let file = File::options().create(true).write(true).truncate(false).open(live_folder(state_dir).join(PULSE));
+    // A ledger that has had decisions and no run lacks the folder.
+    let folder = live_folder(state_dir);
+    fs::create_dir(&folder).ok();
+    let file = File::options().create(true).write(true).truncate(false).open(folder.join(PULSE));
     file.and_then(|file| file.write_all_at(b".", 0)).ok();
 }
 

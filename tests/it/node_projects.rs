@@ -94,7 +94,7 @@ fn a_file_that_does_not_load_is_named_first_and_without_the_frames_of_node() {
         .git()
         .with("other.test.js", "require('./gone');");
     let done = repo.try_sh(&format!("specdeck approve {SPEC} --yes"));
-    assert_holds(&done.stdout, "the tests in other.test.js cannot run; 1 test passed");
-    assert_holds(&done.stdout, "Cannot find module './gone'");
-    assert!(!done.stdout.contains("node:internal"), "{done:#?}");
+    assert_holds(&done.stderr, "the tests in other.test.js cannot run; 1 test passed");
+    assert_holds(&done.stderr, "Cannot find module './gone'");
+    assert!(!done.stderr.contains("node:internal"), "{done:#?}");
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::base::{Result, markdown, text};
+use crate::base::{Result, markdown, stack_trace, text};
 use crate::contract::Contract;
 use crate::ledger::{CheckSummary, Finding, Ledger, Note, Run};
 use crate::review::queries::notes;
@@ -51,7 +51,8 @@ pub fn evidence_lines(check: &Check) -> Vec<String> {
         Evidence::Excused { test, excuse } => Some(format!("{} {excuse}", test.name)),
         // The messages are what matters in a check's output. Without any, its end has to do.
         Evidence::Output { text } if !check.kind.is_scenario() && !has_messages => {
-            let lines: Vec<_> = text.lines().collect();
+            let folded = stack_trace::folded(text);
+            let lines: Vec<_> = folded.lines().collect();
             Some(text::shortened(&lines[lines.len().saturating_sub(MOST_LINES)..].join("\n"), 4000))
         }
         Evidence::Test(_) | Evidence::Path(_) | Evidence::Output { .. } => None,

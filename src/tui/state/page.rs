@@ -77,6 +77,12 @@ impl Page {
         detail.row.run.filter(|current| shown < *current || shown > *current && detail.is_stale)
     }
 
+    /// Of a comparison, such as `from attempt 1 to attempt 2`.
+    pub fn compared(&self) -> String {
+        let Some(Answer::Comparison { comparison, .. }) = self.answer.as_deref() else { return String::new() };
+        format!("from {} to {}", comparison.older.title(), comparison.newer.title())
+    }
+
     pub fn entry(&self) -> Option<&Entry> {
         self.entries.get(self.list.at)
     }

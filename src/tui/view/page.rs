@@ -10,7 +10,7 @@ use crate::base::text::duration;
 use crate::contract::Contract;
 use crate::ledger::RunState;
 use crate::review::queries::timeline;
-use crate::tui::message::{Answer, Pane};
+use crate::tui::message::Pane;
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Page, PageKind, verdict_style};
 use crate::verdict::{Check, CheckKind, Verdict};
@@ -63,7 +63,7 @@ fn draw_list(cx: &mut RenderContext, area: Rect, page: &Page) {
     let title = match page.kind {
         PageKind::Checks | PageKind::Changes | PageKind::ChangesBetween(_) => cx.title_of(page),
         PageKind::Acceptance => "Did it all pass?".into(),
-        PageKind::Comparison(_) | PageKind::Operations(_) => format!("Changes {}", compared(page)),
+        PageKind::Comparison(_) | PageKind::Operations(_) => format!("Changes {}", page.compared()),
     };
     let aside = about_run(cx, page, area.width);
     let inside = cx.pane(area, Pane::List, &title, aside);
@@ -77,12 +77,6 @@ fn draw_list(cx: &mut RenderContext, area: Rect, page: &Page) {
     cx.list(inside, Pane::List, page.list, (page.entries.len(), 1), |cx, at| {
         vec![line(cx, page, &page.entries[at], inside.width.into())]
     });
-}
-
-/// Such as `from attempt 1 to attempt 2`.
-pub fn compared(page: &Page) -> String {
-    let Some(Answer::Comparison { comparison, .. }) = page.answer.as_deref() else { return String::new() };
-    format!("from {} to {}", comparison.older.title(), comparison.newer.title())
 }
 
 fn about_run(cx: &mut RenderContext, page: &Page, width: u16) -> Spans {

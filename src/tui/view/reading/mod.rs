@@ -65,7 +65,7 @@ fn why_empty<'a>(cx: &RenderContext, page: &'a Page) -> &'a str {
 
 fn title(cx: &RenderContext, page: &Page) -> Spans {
     let subject = match page.kind {
-        PageKind::ChangesBetween(_) => super::page::compared(page),
+        PageKind::ChangesBetween(_) => page.compared(),
         _ => cx.title_of(page),
     };
     vec![
