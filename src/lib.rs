@@ -29,6 +29,7 @@ mod gates;
 mod helper_process;
 mod ledger;
 mod plans;
+mod probe;
 mod proof;
 mod review;
 mod rules;

@@ -12,12 +12,13 @@ use crate::gates::runner_files::may_change_how_tests_run;
 use crate::gates::test_runs::{ScenarioToRun, TestEnv, judge};
 use crate::scratch::{Checkout, Trust, sandbox_for_copy};
 use crate::source::Tree;
+use crate::vcs::ObjectId;
 use crate::verdict::challenge::{ClaimTest, TestOutcome};
 use crate::verdict::{TestResult, Verdict};
 
-pub fn run(request: &ChallengeRequest, test: &ClaimTest) -> Result<TestOutcome> {
-    let (copy, mut files) =
-        (Checkout::new(request.repo, request.tree, Trust::Confined)?, request.repo.files_in(request.tree)?);
+/// `code` is the snapshot or base.
+pub fn run(request: &ChallengeRequest, test: &ClaimTest, code: &ObjectId) -> Result<TestOutcome> {
+    let (copy, mut files) = (Checkout::new(request.repo, code, Trust::Confined)?, request.repo.files_in(code)?);
     let sandbox = sandbox_for_copy(&copy, &request.settings.sandbox)?;
     let path = match add_file(&copy.dir, test) {
         Ok(path) => path,

@@ -20,8 +20,9 @@ use crate::base::{Error, Result, text};
 use crate::settings::{Models, Settings};
 use crate::vcs::{ObjectId, Repo};
 use crate::verdict::Unchecked;
-use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState};
-use crate::verdict::proof::{LineState, Proof};
+use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState, TestOutcome};
+use crate::verdict::probe::Probe;
+use crate::verdict::proof::{AtBase, LineState, Proof};
 
 /// Each claim costs a build, and nobody reads more.
 const MOST_CLAIMS: usize = 50;
@@ -39,6 +40,7 @@ pub struct ChallengeRequest<'a> {
     pub runner: Option<&'a str>,
     pub unchecked: &'a [Unchecked],
     pub proof: Option<&'a Proof>,
+    pub probe: Option<&'a Probe>,
     /// The time limit for each test.
     pub timeout: Duration,
     pub jobs: usize,
@@ -63,7 +65,7 @@ pub fn challenge(request: &ChallengeRequest) -> Result<Challenge> {
     for (index, part) in parts.iter().enumerate() {
         claims.extend(Debate { request, part, number: index + 1, parts: parts.len() }.run()?);
     }
-    claims.sort_by_key(Claim::state);
+    claims.sort_by_key(|claim| (claim.state(), !claim.is_regression()));
     Ok(Challenge { claims, parts: parts.len(), left_out })
 }
 
@@ -86,7 +88,14 @@ impl Debate<'_> {
         for mut claim in found.into_iter().map(|found| found.located(&files)) {
             if let Some(test) = &claim.test {
                 (request.say)(&format!("challenging: running the test of claim {}", claims.len() + 1));
-                claim.outcome = Some(claim_test::run(request, test)?);
+                let outcome = claim.outcome.insert(claim_test::run(request, test, request.tree)?);
+                if matches!(outcome, TestOutcome::Fails(_)) {
+                    claim.at_base = Some(match claim_test::run(request, test, request.base)? {
+                        TestOutcome::Fails(_) => AtBase::Fails,
+                        TestOutcome::Passes => AtBase::Passes,
+                        TestOutcome::DidNotRun(_) => AtBase::Unknown,
+                    });
+                }
             }
             claims.push(claim);
         }
@@ -145,11 +154,16 @@ impl Debate<'_> {
             });
             shown.collect()
         };
+        let reports = |probe: &Probe| -> Vec<_> {
+            let own = probe.reports.iter().filter(|it| self.part.paths.contains(&it.path) && !it.is_asked_for);
+            own.map(|it| json!({"path": it.path, "line": it.line, "input": it.input, "before": it.before, "after": it.after})).collect()
+        };
         let claim = |(index, claim): (usize, &Claim)| {
             let reply = claim.skeptic.as_ref().map(|it| json!({"refuted": !it.is_for_the_claim, "why": it.why}));
             json!({
                 "index": index, "path": claim.path, "line": claim.line, "title": claim.title, "why": claim.why,
                 "test": claim.test, "test_result": claim.outcome.as_ref().map(ToString::to_string), "reply": reply,
+                "at_base": claim.at_base,
             })
         };
         json!({
@@ -159,6 +173,7 @@ impl Debate<'_> {
             "contract": request.contract,
             "unchecked": request.unchecked,
             "proof": request.proof.map(|proof| json!({"complete": proof.complete, "lines": weak_lines(proof)})),
+            "probe": request.probe.map(reports),
             "part": {"number": self.number, "of": self.parts},
             "diff": self.part.diff,
             "claims": claims.iter().enumerate().map(claim).collect::<Vec<_>>(),

@@ -77,6 +77,8 @@ pub enum Command {
     Matrix(VerificationArgs),
     /// Mutate the changed lines in a scratch copy, and list those where no test notices
     Prove(ProveArgs),
+    /// Try inputs beside the tested ones on the old code and the new, and show what differs or crashes
+    Probe(ProveArgs),
     /// Have three models argue about the change, and run the tests of their claims
     Challenge(ChallengeArgs),
     /// Check all contracts, for a commit hook or CI
@@ -455,7 +457,7 @@ pub struct ProveArgs {
     pub target: TargetArgs,
     #[command(flatten)]
     pub format: TextFirstArgs,
-    /// Do not reuse a finished proof of the same change
+    /// Do not reuse the result for the same change
     #[arg(long)]
     pub again: bool,
 }
@@ -636,7 +638,7 @@ pub struct CiArgs {
     /// Fail a stamp that was carried to another base
     #[arg(long)]
     pub exact: bool,
-    /// Also prove the change
+    /// Also prove and probe the change
     #[arg(long)]
     pub prove: bool,
     /// Write annotations and the job's summary for GitHub Actions

@@ -61,7 +61,7 @@ fn as_json(claim: &Claim) -> serde_json::Value {
     json!({
         "path": claim.path, "line": claim.line, "title": claim.title, "state": claim.state(), "why": claim.why,
         "test": claim.test, "test_result": claim.outcome.as_ref().map(ToString::to_string),
-        "skeptic": why(&claim.skeptic), "referee": why(&claim.referee),
+        "at_base": claim.at_base, "skeptic": why(&claim.skeptic), "referee": why(&claim.referee),
     })
 }
 

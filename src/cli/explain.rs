@@ -50,7 +50,11 @@ fn explain_one(
     let proof = proof.as_ref();
     match format {
         Format::Json => {
-            let report = json::merged(json::whole_report(&run, contract), json!({"proof": proof.map(prove::as_json)}));
+            let probe = project.ledger.probe_of(&run.head)?.map(|probe| super::probe::as_json(&probe, &run));
+            let report = json::merged(
+                json::whole_report(&run, contract),
+                json!({"proof": proof.map(prove::as_json), "probe": probe}),
+            );
             print_json(&earlier.map_or(report.clone(), |earlier| json::merged(report, json!({"history": earlier}))))
         }
         Format::Text => {
@@ -127,6 +131,7 @@ fn as_markdown(contract: &Contract, run: &Run, proof: Option<&Proof>, files: &[C
     sections.extend(CLAUSES.map(|(title, kinds)| (title, clauses(contract, kinds, plain))));
     sections.push(("Changed Files", file_lines(files, code)));
     sections.push(("Proof", prove::as_markdown(proof)));
+    sections.push(("Probe", run.annotations.probe.as_deref().map(plain).unwrap_or_default()));
     let filled = sections.iter().filter(|(_, body)| !body.is_empty());
     let body: String = filled.map(|(title, body)| format!("## {title}\n\n{}\n\n", body.trim_end())).collect();
     let (name, matrix) = (plain(&contract.name), markdown_matrix(contract, run));

@@ -15,6 +15,7 @@ mod install;
 mod json;
 mod markdown;
 mod output;
+mod probe;
 mod prove;
 #[cfg(test)]
 mod reference;
@@ -104,6 +105,7 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
         Some(Command::Verify { run, emit_questions: false }) => verify::verify(&run, host),
         Some(Command::Verify { run, emit_questions: true }) => verify::questions(&run, host),
         Some(Command::Matrix(run)) => explain::matrix(&run, host),
+        Some(Command::Probe(probe)) => probe::probe(&probe, host),
         Some(Command::Prove(prove)) => prove::prove(&prove, host),
         Some(Command::Challenge(args)) => challenge::challenge(&args, host),
         Some(Command::Blame { place, format }) => escapes::blame(&place, format.format),

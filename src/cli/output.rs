@@ -100,6 +100,7 @@ pub fn findings(run: &Run) -> String {
     let (all, mut out) = (&run.annotations.findings, String::new());
     out.extend(run.annotations.tests.map(|counts| format!("{counts}\n")));
     out.extend(run.annotations.challenge.as_ref().map(|summary| format!("challenge: {summary}\n")));
+    out.extend(run.annotations.probe.as_ref().map(|summary| format!("probe: {summary}\n")));
     if !all.is_empty() {
         out += &format!("Read first ({}):\n", all.len());
     }

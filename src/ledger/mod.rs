@@ -8,6 +8,7 @@ mod exchange;
 mod format_1;
 mod live;
 mod outbox;
+mod probes;
 mod proofs;
 mod records;
 mod runs;

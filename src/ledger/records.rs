@@ -362,6 +362,9 @@ pub struct Annotations {
     pub proof: Option<ProofTotals>,
     /// What the models claimed, in a few words. `None` while the change is not challenged.
     pub challenge: Option<String>,
+    /// How far the probe got, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<String>,
     /// The texts of the rules that had no file to search.
     pub rules_without_files: Vec<String>,
 }
@@ -442,6 +445,8 @@ pub enum FindingKind {
     DependencyAdded,
     Overlap,
     RecurringFix,
+    /// A report of the probe.
+    Probe,
 }
 
 /// Something that the reviewer should read first.

@@ -10,7 +10,7 @@ use crate::base::{Context, Error, Result};
 type Migration = fn(&Connection) -> rusqlite::Result<()>;
 
 /// Step N leads from version N to N + 1. A released step is never edited: add one.
-const STEPS: [Migration; 2] = [|db| db.execute_batch(FORMAT_1), to_format_2];
+const STEPS: [Migration; 3] = [|db| db.execute_batch(FORMAT_1), to_format_2, |db| db.execute_batch(FORMAT_3)];
 
 const FORMAT_1: &str = "
     CREATE TABLE runs (
@@ -96,6 +96,11 @@ const FORMAT_2: &str = "
         PRIMARY KEY (worktree, branch, contract)
     ) WITHOUT ROWID;
     CREATE TABLE passed_checks (key TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+";
+
+const FORMAT_3: &str = "
+    CREATE TABLE probes (snapshot TEXT NOT NULL, base TEXT NOT NULL, digest TEXT NOT NULL, body TEXT NOT NULL,
+        PRIMARY KEY (snapshot, base, digest));
 ";
 
 fn to_format_2(db: &Connection) -> rusqlite::Result<()> {

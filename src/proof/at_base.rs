@@ -108,7 +108,7 @@ impl BaseTrial<'_> {
         tests: &BTreeMap<TestId, &TestResult>,
         test_changes: &[TestChange],
     ) -> Result<BTreeMap<TestId, TestAtBase>> {
-        let undone: Vec<_> = changes.iter().filter(|change| self.is_product(change)).collect();
+        let undone: Vec<_> = changes.iter().filter(|change| is_product(change, self.test_modules)).collect();
         let paths = put_back(self.request.repo, &copy.checkout, self.request.base, &undone, self.paths)?;
         let mut run = self.run_tests(&copy, &paths, tests.keys())?;
         // Cargo builds all test files or none, so a new one that is not tried here may be what does not compile.
@@ -185,18 +185,6 @@ impl BaseTrial<'_> {
         Ok(added)
     }
 
-    /// The tests keep their own files, and the dependencies and settings that they run with.
-    fn is_product(&self, change: &Change) -> bool {
-        let path = &change.path;
-        change.kind != ChangeKind::Submodule
-            && !(source::is_test_file(path)
-                || self.test_modules.contains(path)
-                || !source::is_source_file(path) && path.as_str().split('/').any(|part| TEST_FOLDERS.contains(&part))
-                || may_change_how_tests_run(path) && path.file_name() != "build.rs"
-                || source::is_lock_file(path)
-                || path.file_name() == "go.mod")
-    }
-
     fn versions(&self, changes: &[Change]) -> Result<Vec<FileVersions>> {
         let paths: Vec<_> =
             changes.iter().map(|it| &it.path).filter(|it| source::has_tests_of_known_form(it)).collect();
@@ -227,6 +215,18 @@ impl BaseTrial<'_> {
         let env = TestEnv { timeout, ..self.request.test_env(copy, paths, self.cancel) };
         suite::run(&env, &SuiteSelection::Only(ids.cloned().collect()), &|_, _| {})
     }
+}
+
+/// The tests keep their own files, and the dependencies and settings that they run with.
+pub fn is_product(change: &Change, test_modules: &TestModules) -> bool {
+    let path = &change.path;
+    change.kind != ChangeKind::Submodule
+        && !(source::is_test_file(path)
+            || test_modules.contains(path)
+            || !source::is_source_file(path) && path.as_str().split('/').any(|part| TEST_FOLDERS.contains(&part))
+            || may_change_how_tests_run(path) && path.file_name() != "build.rs"
+            || source::is_lock_file(path)
+            || path.file_name() == "go.mod")
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -84,7 +84,7 @@ fn plan_file(
 }
 
 /// A renamed file is compared with its old self. A deleted file and a symbolic link have no lines.
-fn product_files(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> Result<Vec<FileVersions>> {
+pub fn product_files(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> Result<Vec<FileVersions>> {
     let mut changes = request.repo.changes(request.base, request.tree, Renames::Detected)?;
     changes.retain(|change| {
         let path = &change.path;
@@ -119,7 +119,7 @@ fn removes_code(path: &RepoPath, before: &str, after: &str, steps: &[DiffOp]) ->
 }
 
 /// A line that was only indented anew, because a block was put around it or taken away, is left out.
-fn changed_lines(steps: &[DiffOp], before: &str, after: &str) -> BTreeSet<usize> {
+pub fn changed_lines(steps: &[DiffOp], before: &str, after: &str) -> BTreeSet<usize> {
     let [old, new] = [before, after].map(|text| text.lines().map(str::trim).collect::<Vec<_>>());
     let mut changed = BTreeSet::new();
     for step in steps.iter().filter(|step| step.tag() != DiffTag::Equal) {
@@ -135,7 +135,7 @@ fn changed_lines(steps: &[DiffOp], before: &str, after: &str) -> BTreeSet<usize>
 }
 
 /// The lines that have a word outside comments and test code, and do not import.
-fn lines_with_code(path: &RepoPath, text: &str) -> Vec<usize> {
+pub fn lines_with_code(path: &RepoPath, text: &str) -> Vec<usize> {
     let (regions, mut start) = (Regions::of(path, text), 0);
     let mut has_code = |line: &str| {
         let at = start;

@@ -18,11 +18,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use at_base::BaseTrial;
-pub use at_base::TestAtBase;
-use budget::Budget;
+pub use at_base::{TestAtBase, is_product};
+pub use budget::Budget;
 use changed_lines::MutationPlan;
+pub use changed_lines::{changed_lines, lines_with_code, product_files};
 use hints::Hints;
+pub use mutations::{Marker, markers};
 pub use old_code::put_back;
+pub use turns::subject;
 
 use crate::base::process::{Cancel, Sandbox};
 use crate::base::{Error, RepoPath, Result};
@@ -111,13 +114,13 @@ pub fn try_at_base(request: &ProofRequest, scenario: &str) -> Result<Vec<TestAtB
 }
 
 /// A scratch copy, and the sandbox in which all that a proof starts in it runs.
-struct ConfinedCopy {
+pub struct ConfinedCopy {
     sandbox: Sandbox,
-    checkout: Checkout,
+    pub checkout: Checkout,
 }
 
 impl<'a> ProofRequest<'a> {
-    fn check_out(&self, code: &ObjectId) -> Result<ConfinedCopy> {
+    pub fn check_out(&self, code: &ObjectId) -> Result<ConfinedCopy> {
         let mut checkout = Checkout::new(self.repo, code, Trust::Confined)?;
         runners::use_rustc_wrapper(&mut checkout)?;
         Ok(ConfinedCopy { sandbox: sandbox_for_copy(&checkout, &self.settings.sandbox)?, checkout })
@@ -131,7 +134,7 @@ impl<'a> ProofRequest<'a> {
     }
 
     /// How the tests run in a copy that has these files.
-    fn test_env<'b>(&self, copy: &'b ConfinedCopy, files: &'b [RepoPath], cancel: &'b Cancel) -> TestEnv<'b>
+    pub fn test_env<'b>(&self, copy: &'b ConfinedCopy, files: &'b [RepoPath], cancel: &'b Cancel) -> TestEnv<'b>
     where
         'a: 'b,
     {
@@ -153,6 +156,6 @@ impl<'a> ProofRequest<'a> {
 }
 
 /// Whether the second test is the first, or one of its subtests.
-fn is_within_test(id: &str, other: &str) -> bool {
+pub fn is_within_test(id: &str, other: &str) -> bool {
     other.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -64,7 +64,7 @@ fn holds_tests(file: &RepoPath) -> bool {
 }
 
 /// Gives `cart` for `cart.py`, `test_cart.py` and `cart.test.ts`.
-fn subject(file: &RepoPath) -> &str {
+pub fn subject(file: &RepoPath) -> &str {
     let stem = file.file_name().split('.').next().unwrap_or_default();
     stem.trim_start_matches("test_").trim_end_matches("_test").trim_start_matches('_')
 }

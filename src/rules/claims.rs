@@ -4,6 +4,7 @@ use crate::base::{RepoPath, text};
 use crate::ledger::{Annotations, Exhibit, Finding, FindingKind};
 use crate::verdict::Location;
 use crate::verdict::challenge::{Argument, Challenge, Claim, ClaimState};
+use crate::verdict::proof::AtBase;
 
 /// Replaces the findings of any earlier challenge. A dismissed claim goes with the dismissed findings.
 pub fn annotate(annotations: &mut Annotations, challenge: &Challenge) {
@@ -40,7 +41,13 @@ pub fn finding(claim: &Claim) -> Finding {
     let title = text::shortened(&text::one_line(&claim.title), 200);
     let place = text::shortened(&text::one_line(&claim.path), 200);
     let unknown = if claim.is_known_file { "" } else { ", which is no file here" };
-    let message = format!("{}: {title} ({place}:{}{unknown})", claim.state(), claim.line);
+    let regression = if claim.is_regression() { ", a regression" } else { "" };
+    let message = format!("{}{regression}: {title} ({place}:{}{unknown})", claim.state(), claim.line);
+    let at_base = claim.at_base.map(|at_base| match at_base {
+        AtBase::Passes => "It passes on the old code.",
+        AtBase::Fails => "It fails on the old code too.",
+        AtBase::Unknown => "It could not run on the old code.",
+    });
     let said = |who: &str, [agrees, differs]: [&str; 2], argument: &Option<Argument>| {
         let Argument { is_for_the_claim, why } = argument.as_ref()?;
         Some(format!("The {who} {}: {why}", if *is_for_the_claim { agrees } else { differs }))
@@ -48,6 +55,7 @@ pub fn finding(claim: &Claim) -> Finding {
     let details = [
         Some(format!("The finder: {}", claim.why)).filter(|_| !claim.why.is_empty()),
         Some(claim.outcome.as_ref().map_or("It came with no test.".into(), |outcome| format!("Its test {outcome}"))),
+        at_base.map(String::from),
         said("skeptic", ["agrees", "objects"], &claim.skeptic),
         said("referee", ["upholds it", "rejects it"], &claim.referee),
     ];

@@ -37,6 +37,7 @@ pub mod guard;
 pub mod loops;
 pub mod policy;
 mod printed;
+pub mod probes;
 pub mod proofs;
 mod results;
 pub mod retention;

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::proof::AtBase;
 use crate::base::RepoPath;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Challenge {
-    /// Reproduced ones first, and dismissed ones last.
+    /// Regressions first, and dismissed ones last.
     pub claims: Vec<Claim>,
     /// Into how many requests the diff was split.
     pub parts: usize,
@@ -36,11 +37,19 @@ pub struct Claim {
     pub why: String,
     pub test: Option<ClaimTest>,
     pub outcome: Option<TestOutcome>,
+    /// What a test that fails does on the code of base.
+    #[serde(default)]
+    pub at_base: Option<AtBase>,
     pub skeptic: Option<Argument>,
     pub referee: Option<Argument>,
 }
 
 impl Claim {
+    /// The old code did right what the new code does wrong.
+    pub fn is_regression(&self) -> bool {
+        self.state() == ClaimState::Reproduced && self.at_base == Some(AtBase::Passes)
+    }
+
     pub fn state(&self) -> ClaimState {
         match (&self.outcome, &self.referee) {
             (Some(TestOutcome::Passes), _) | (_, Some(Argument { is_for_the_claim: false, .. })) => {

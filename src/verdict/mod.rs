@@ -1,4 +1,4 @@
-//! What the gates, the proof and the challenge found: plain data, with none of their machinery.
+//! What the gates, the proof, the probe and the challenge found: plain data, with none of their machinery.
 //!
 //! The ledger stores these as JSON, so a field keeps its name for good, and a new one needs a default.
 
@@ -7,6 +7,7 @@ mod check;
 mod evidence;
 mod judgments;
 mod outcome;
+pub mod probe;
 pub mod proof;
 pub mod suite;
 mod test_id;

@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 10] = [
     &["start"],
     &["review"],
     &["rules"],
-    &["ledger", "challenge", "proof", "gates"],
+    &["ledger", "challenge", "probe", "proof", "gates"],
     &["runners"],
     &["scratch"],
     &["contract", "plans", "vcs"],
@@ -20,7 +20,7 @@ const LAYERS: [&[&str]; 10] = [
     &["verdict", "settings", "base"],
 ];
 /// The rules and the ledger take the results of these from `verdict`.
-const MACHINERY: [&str; 5] = ["challenge", "proof", "gates", "runners", "scratch"];
+const MACHINERY: [&str; 6] = ["challenge", "probe", "proof", "gates", "runners", "scratch"];
 
 /// A module or an item, from the crate's root.
 type Name = Vec<String>;

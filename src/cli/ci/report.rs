@@ -131,6 +131,7 @@ fn contract(report: &ContractReport, checked: &PullRequest) -> Vec<String> {
     blocks.extend(bullets(places.map(|place| {
         format!("**{}** {}: {}", place.first.state, code(&place.to_string()), line(&proofs::cause(place.first)))
     })));
+    blocks.extend(run.annotations.probe.as_ref().map(|summary| format!("**Probe:** {}", line(summary))));
     blocks.push(format!("**Checks:** {}", output::summary(run)));
     let judged = run.checks.iter().filter(|check| check.is_judgment());
     let mut judgments: Vec<_> = judged.map(|check| line(&format!("{}: {}", check.id(), check.why()))).collect();

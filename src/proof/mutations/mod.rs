@@ -1,6 +1,7 @@
 //! Decides which changed lines of a file get a state, and which mutations are tried on each.
 
 mod left_out;
+mod markers;
 mod operators;
 mod statements;
 #[cfg(test)]
@@ -9,6 +10,8 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
+
+pub use markers::{Marker, markers};
 
 use crate::base::RepoPath;
 use crate::runners::mutants::mutant::{Mutant, MutantId, Operator, SiteKind, SourceFile};

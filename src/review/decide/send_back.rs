@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Review;
 use crate::base::{Error, Result, markdown, text};
-use crate::ledger::{EventKind, Exhibit, Finding, Note, Run};
+use crate::ledger::{EventKind, Exhibit, Finding, FindingKind, Note, Run};
 use crate::review::state::{Project, approval, load};
 use crate::rules::proofs::{self, LineGroup};
 use crate::vcs::Access;
@@ -82,12 +82,12 @@ pub fn send_weak_lines(review: Review, run: &Run, note: &str) -> Result<SentBack
     send(review, note)
 }
 
-/// As [`send`], with a note that has the claim and its test.
+/// As [`send`], with a note that has the claim, or the probe's report, and its test.
 pub fn send_claim(review: Review, run: &Run, cause: &str, note: &str) -> Result<SentBack> {
     let claim = run.annotations.findings.iter().find(|finding| finding.cause == cause);
     let Some(claim) = claim.filter(|_| run.head.facts.version == review.state.version(review.tracked)) else {
         return Err(
-            Error::refused("not sent: the code or the contract changed since the challenge").hint("challenge it again")
+            Error::refused("not sent: the code or the contract changed since this was found").hint("look for it again")
         );
     };
     let (ledger, subject) = (&review.project.ledger, review.project.subject(review.tracked.path()));
@@ -100,9 +100,14 @@ pub fn note_on_claim(claim: &Finding) -> Note {
         Some(Exhibit::Line { at, test }) => (Some(at.clone()), test.as_ref()),
         _ => (None, None),
     };
-    let test = test.map(|(path, content)| format!("The test, as {path}:\n{}", markdown::fenced(content)));
-    let lines =
-        [format!("A model's claim, {}", claim.message)].into_iter().chain(claim.details.iter().cloned()).chain(test);
+    let [lead, place] = match claim.kind {
+        FindingKind::Probe => {
+            ["The probe found this, and it is not wanted:", "A test that shows it, to add under a new name to"]
+        }
+        _ => ["A model's claim,", "The test, as"],
+    };
+    let test = test.map(|(path, content)| format!("{place} {path}:\n{}", markdown::fenced(content)));
+    let lines = [format!("{lead} {}", claim.message)].into_iter().chain(claim.details.iter().cloned()).chain(test);
     Note { text: lines.collect::<Vec<_>>().join("\n"), at, ..Note::default() }
 }
 

@@ -18,6 +18,8 @@ pub enum Attention {
     /// The reviewer sent a note back about it.
     Noted,
     Finding,
+    /// The probe has a report about it.
+    Report,
     LooseOrUnrun,
     Code,
     OtherFile,
@@ -196,6 +198,7 @@ fn attention_of(remark: &Remark) -> Option<Attention> {
     match remark.kind {
         RemarkKind::Sent(_) => Some(Attention::Noted),
         RemarkKind::Finding | RemarkKind::Violation => Some(Attention::Finding),
+        RemarkKind::Report => Some(Attention::Report),
         RemarkKind::Draft => None,
     }
 }

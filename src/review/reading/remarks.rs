@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::diff::{DiffRow, FileDiff, RowKind};
 use super::{ChangeDiff, ReadingFacts};
 use crate::base::{RepoPath, text};
-use crate::ledger::{Exhibit, Finding, Note, NotedLineState};
+use crate::ledger::{Exhibit, Finding, FindingKind, Note, NotedLineState};
 use crate::vcs::ChangeKind;
 use crate::verdict::Verdict;
 
@@ -14,6 +14,8 @@ use crate::verdict::Verdict;
 pub enum RemarkKind {
     Finding,
     Violation,
+    /// A report of the probe.
+    Report,
     /// A note that was sent back, and what has become of its lines.
     Sent(NotedLineState),
     Draft,
@@ -66,8 +68,14 @@ pub fn place(change: &ChangeDiff, facts: &ReadingFacts) -> Vec<(Option<usize>, R
                 (Some(index), Remark { rows: rows.unwrap_or_default(), row, ..remark })
             }
             Some(Exhibit::Line { at, .. }) => {
-                let (place, remark) = (file(&at.path), Remark { details: finding.details.clone(), ..remark });
+                let place = file(&at.path);
                 let row = place.and_then(|(_, diff)| diff.row_of_line(at.line));
+                let remark = match finding.message.strip_prefix(&at.to_string()).filter(|_| row.is_some()) {
+                    Some(report) if finding.kind == FindingKind::Probe => {
+                        Remark::general(RemarkKind::Report, report.trim())
+                    }
+                    _ => Remark { details: finding.details.clone(), ..remark },
+                };
                 (place.map(|(index, _)| index), Remark { rows: row.map_or(0..0, |row| row..row + 1), row, ..remark })
             }
             Some(Exhibit::Scenario { .. }) | None => (None, remark),

@@ -55,6 +55,7 @@ impl Challenger<'_> {
             runner: tracked.contract.runner.as_deref(),
             unchecked: &run.annotations.unchecked,
             proof: project.ledger.proof_of(&run.head)?.as_ref(),
+            probe: project.ledger.probe_of(&run.head)?.as_ref(),
             timeout: request.timeout(settings),
             jobs: request.jobs(settings),
             answers: &KeptAnswers { project, snapshot: &facts.version.snapshot },

@@ -7,6 +7,7 @@ pub mod gc;
 pub mod guard;
 pub mod opinions;
 mod pipeline;
+pub mod probes;
 pub mod proofs;
 mod prove;
 mod request;
@@ -291,6 +292,10 @@ fn conclude(cx: &RunContext, finder: &Finder, draft: &mut Draft, moved: &[RepoPa
         if let Some(challenge) = challenge.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default()
         {
             claims::annotate(&mut run.annotations, &challenge);
+        }
+        let probe = cx.project.ledger.probe_of(&run.head);
+        if let Some(probe) = probe.inspect_err(|error| cx.report_unread_history(run, error)).unwrap_or_default() {
+            rules::probes::annotate(&mut run.annotations, &probe);
         }
         verdicts::count_dismissals(&mut run.annotations, &run.head, &state.decisions);
     }

@@ -60,7 +60,7 @@ impl Prover<'_> {
         })
     }
 
-    fn with_request<T>(
+    pub(super) fn with_request<T>(
         &self,
         run: &Run,
         on_progress: &(dyn Fn(Progress) + Sync),

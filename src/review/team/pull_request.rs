@@ -94,9 +94,16 @@ pub fn check(project: &Project, demands: &Demands, request: RunRequest) -> Resul
     for run in guard.runs.iter().filter(|run| answering.contains(&run.head.subject.contract) || !guard.holds(run)) {
         let tracked = state.tracked(&run.head.subject.contract)?;
         let (mut run, mut proof) = (run.clone(), project.ledger.proof_of(&run.head)?);
-        if demands.proof && proof.is_none() && guard.holds(&run) && !guard.is_draft {
-            match run::prove(&Prover { project, state: &state, tracked, request: &request }, Reuse::Allowed) {
-                Ok((_, made)) => crate::rules::proofs::annotate(&mut run, proof.insert(made)),
+        if demands.proof && guard.holds(&run) && !guard.is_draft {
+            let prover = Prover { project, state: &state, tracked, request: &request };
+            let mut prove_and_probe = || -> Result<()> {
+                if proof.is_none() {
+                    crate::rules::proofs::annotate(&mut run, proof.insert(run::prove(&prover, Reuse::Allowed)?.1));
+                }
+                run::probes::probe_run(&prover, &mut run, Reuse::Allowed).map(drop)
+            };
+            match prove_and_probe() {
+                Ok(()) => {}
                 Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
                 Err(error) => warnings.push(format!("{}: {error}", tracked.path())),
             }

@@ -12,7 +12,7 @@ use super::listing::{self, ListedProgram};
 use super::recorder::Recorder;
 use super::{command, doctests};
 use crate::base::process::Finished;
-use crate::runners::{RunnerRequest, ToolError};
+use crate::runners::{RunnerRequest, Selection, ToolError};
 use crate::verdict::Verdict;
 
 pub struct StandaloneTest {
@@ -49,7 +49,8 @@ impl StandaloneTest {
             }
         }
         let has_doctests = |library| doctests::may_have_any(request, library);
-        if !command::chooses_targets(request) && libraries.iter().any(has_doctests) {
+        let wants_all = matches!(request.selection, Selection::All);
+        if wants_all && !command::chooses_targets(request) && libraries.iter().any(has_doctests) {
             tests.extend(Self::build_doctests(request, &libraries, on_message)?);
         }
         Ok(tests)

@@ -78,6 +78,11 @@ pub trait MutantRunner: Sync {
     /// Several threads call this at once. `limit` is for the tests themselves; add the time that the tool needs to start.
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration) -> Outcome;
 
+    /// Runs one test with no mutant on, and also gives the switches that it reached.
+    fn trace(&self, test: usize, limit: Duration) -> (Outcome, BTreeSet<MutantId>) {
+        (self.run(None, &[test], limit), BTreeSet::new())
+    }
+
     /// The other tests that could use a result which one of these left in memory, the likeliest first.
     fn heirs_of(&self, _tests: &[usize]) -> Vec<usize> {
         Vec::new()

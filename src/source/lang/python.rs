@@ -1,6 +1,7 @@
 //! Python.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use tree_sitter::Node;
 
@@ -110,6 +111,23 @@ const LINTERS: Linters = Linters {
         LinterFile::new("coverage", PYPROJECT, &["tool", "coverage"]).needed(),
     ],
 };
+
+/// A line that runs the file unless it has already put `name` among the built-in names. It leaves no name in the
+/// module, and needs no variable, which a test may clear for a child process.
+pub fn header_that_runs(file: &Path, name: &str) -> String {
+    let path = serde_json::json!(file.to_string_lossy());
+    let source = format!("__import__('importlib.machinery').machinery.SourceFileLoader('', '').get_data({path})");
+    format!("hasattr(__import__('builtins'), '{name}') or exec({source}, {{'__file__': {path}}})\n")
+}
+
+/// The start of a module's first statement that is neither the docstring nor an import from `__future__`.
+pub fn start_of_code(module: Node) -> usize {
+    let is_code = |node: &Node| {
+        let is_docstring = node.named_child(0).is_some_and(|only| only.kind() == "concatenated_string");
+        node.kind() != "future_import_statement" && !GRAMMAR.is_comment(*node) && !is_docstring
+    };
+    parts(module).into_iter().find(is_code).map_or(0, |node| node.start_byte())
+}
 
 impl Language for Python {
     fn name(&self) -> &'static str {

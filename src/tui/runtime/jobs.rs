@@ -56,7 +56,13 @@ pub fn run(home: Home, job: &RunJob, request: RunRequest) -> Result<String> {
         }
         let (project, state, tracked, request) = (&project, &state, state.tracked(&place.contract)?, &request);
         let said = if let RunJob::Prove(_, reuse) = job {
-            format!("Proof: {}.", ProofTotals::of(&run::prove(&Prover { project, state, tracked, request }, *reuse)?.1))
+            let prover = Prover { project, state, tracked, request };
+            let (mut run, proof) = run::prove(&prover, *reuse)?;
+            format!(
+                "Proof: {}. Probe: {}.",
+                ProofTotals::of(&proof),
+                run::probes::probe_run(&prover, &mut run, *reuse)?
+            )
         } else {
             let mut run = run::fresh(project, state, tracked, Selection::ByName, request)?;
             let challenge = Challenger { project, state, tracked, request }.challenge(&mut run, Reuse::Allowed)?;

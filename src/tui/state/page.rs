@@ -131,17 +131,18 @@ impl Page {
     }
 
     /// The selected finding or, in the diff, the first one at the cursor's line.
-    fn selected_finding(&self) -> Option<&Finding> {
+    pub fn selected_finding(&self) -> Option<&Finding> {
         if !self.kind.is_reading_list() {
             return if let Entry::Finding { finding, .. } = self.entry()? { Some(finding) } else { None };
         }
         let ((_, listed), (_, rows)) = (self.reading.file_of(self.reading.spot()?)?, self.reading.selection()?);
         let mut here = listed.remarks.iter().filter(|remark| remark.rows.contains(&rows.start));
-        here.find_map(|remark| self.run()?.annotations.findings.iter().find(|finding| finding.message == remark.text))
+        here.find_map(|remark| self.run()?.annotations.findings.iter().find(|it| it.message.ends_with(&remark.text)))
     }
 
+    /// A model's claim or a report of the probe. Both come with a test for the agent.
     pub fn selected_claim(&self) -> Option<&Finding> {
-        self.selected_finding().filter(|finding| finding.kind == FindingKind::Claim)
+        self.selected_finding().filter(|finding| matches!(finding.kind, FindingKind::Claim | FindingKind::Probe))
     }
 
     pub fn cursor_mut(&mut self, pane: Pane) -> &mut Cursor {

@@ -1,10 +1,10 @@
-//! Starts a challenge, and sends a claim back.
+//! Starts a challenge, and sends back a claim or a report of the probe.
 
 use tui_input::Input;
 
 use super::dialogs::{detail, dialog, lines, opened};
 use super::{ActionResult, await_next_run, place, queue_job};
-use crate::ledger::Finding;
+use crate::ledger::{Finding, FindingKind};
 use crate::review::decide::send_back;
 use crate::tui::message::{Decision, RunJob};
 use crate::tui::setup::Action;
@@ -22,18 +22,19 @@ pub fn challenge(state: &mut State) -> ActionResult {
 
 pub fn send_claim(state: &State, claim: &Finding) -> ActionResult<Overlay> {
     let (place, detail) = (place(state)?, detail(state)?);
-    let run = detail.run.as_ref().filter(|_| !detail.is_stale).ok_or("the code has changed since the challenge")?;
+    let run = detail.run.as_ref().filter(|_| !detail.is_stale).ok_or("the code has changed since this was found")?;
+    let what = if claim.kind == FindingKind::Probe { "Report" } else { "Claim" };
     let decision = Decision::SendClaim { run: run.head.id, cause: claim.cause.clone(), note: String::new() };
     Ok(opened(Dialog {
         facts: vec![
             ("Contract", detail.row.path.to_string()),
-            ("Claim", send_back::note_on_claim(claim).text),
+            (what, send_back::note_on_claim(claim).text),
             ("Comments", lines(&detail.drafts)),
             ("By", detail.reviewer.clone()),
         ],
         field: Some(("Note", Input::default())),
         ..dialog(
-            format!("Send this claim about {} back", detail.row.name),
+            format!("Send this {} about {} back", what.to_lowercase(), detail.row.name),
             "send back",
             place,
             Intent::Decide(decision),

@@ -5,6 +5,7 @@ use tui_input::Input;
 use super::{ActionResult, place};
 use crate::base::text;
 use crate::contract::{ClauseKind, Scenario, Severity};
+use crate::ledger::FindingKind;
 use crate::review::queries::detail::ContractDetail;
 use crate::review::stamps::stamp::StampPlan;
 use crate::rules::is_stand_in;
@@ -232,19 +233,18 @@ pub fn waive(state: &State) -> ActionResult<Overlay> {
 pub fn dismiss(state: &State) -> ActionResult<Overlay> {
     let detail = detail(state)?;
     let run = detail.current_run().map_err(|why| with_next_step(state, detail, format!("cannot dismiss: {why}")))?;
-    let Some(Entry::Finding { finding, .. }) =
-        state.page().filter(|page| page.focus != Pane::Side).and_then(Page::entry)
-    else {
+    let page = state.page().filter(|page| page.focus != Pane::Side || page.kind.is_reading_list());
+    let Some(finding) = page.and_then(Page::selected_finding) else {
         return Err("cannot dismiss: select a finding first".into());
     };
     let decision = Decision::Dismiss { run: run.head.id, cause: finding.cause.clone() };
+    let [what, holds, title, verb] = match finding.kind {
+        FindingKind::Probe => ["Report", "for as long as this behaviour stays", "Intended", "call it intended"],
+        _ => ["Finding", "for as long as its cause stays the same", "Dismiss", "dismiss"],
+    };
     Ok(opened(Dialog {
-        facts: vec![
-            ("Finding", finding.message.clone()),
-            ("Holds", "for as long as its cause stays the same".into()),
-            ("By", detail.reviewer.clone()),
-        ],
-        ..dialog("Dismiss".into(), "dismiss", place(state)?, Intent::Decide(decision))
+        facts: vec![(what, finding.message.clone()), ("Holds", holds.into()), ("By", detail.reviewer.clone())],
+        ..dialog(title.into(), verb, place(state)?, Intent::Decide(decision))
     }))
 }
 

@@ -7,6 +7,7 @@ use tui_input::Input;
 use super::context::RenderContext;
 use super::layout;
 use super::text::{self, Spans};
+use crate::ledger::FindingKind;
 use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
 use crate::rules::{verdicts, waivers};
@@ -134,6 +135,8 @@ fn draw_keys(cx: &mut RenderContext, area: Rect) {
             &cx.key(action),
             match action {
                 Action::Accept if state.is_accepting() => "approve",
+                Action::SendWeakLines if is_on_a_report(state) => "send report",
+                Action::Dismiss if is_on_a_report(state) => "intended",
                 Action::SendWeakLines if state.page().and_then(Page::selected_claim).is_some() => "send claim",
                 Action::NextMatch if state.is_accepting() && state.options.search.is_empty() => "read",
                 _ => action.label(),
@@ -230,4 +233,8 @@ pub fn useful_actions(state: &State) -> Vec<Action> {
         }
     }
     all
+}
+
+fn is_on_a_report(state: &State) -> bool {
+    state.page().and_then(Page::selected_claim).is_some_and(|finding| finding.kind == FindingKind::Probe)
 }

@@ -63,7 +63,8 @@ pub fn write(cx: &RenderContext, text_layout: &mut TextLayout, page: &Page) {
     let Some(proof) = proof else {
         text_layout.gap();
         text_layout.text(
-            "A proof changes the new code in small ways, in a scratch copy, and sees whether a test notices.",
+            "A proof changes the new code in small ways, in a scratch copy, and sees whether a test notices. \
+             The probe then tries other inputs on the old code and the new.",
             StyleName::Plain,
         );
         text_layout.gap();
@@ -74,6 +75,9 @@ pub fn write(cx: &RenderContext, text_layout: &mut TextLayout, page: &Page) {
     };
     if doing.is_none() {
         write_totals(text_layout, proof);
+    }
+    if let Some(probe) = page.run().and_then(|run| run.annotations.probe.as_ref()).filter(|_| doing.is_none()) {
+        text_layout.text(format!("Probe: {probe}."), StyleName::Plain);
     }
     let places = proofs::places_to_read(proof);
     text_layout.gap();

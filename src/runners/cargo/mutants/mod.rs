@@ -90,5 +90,5 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
             baseline.unjudged.extend(switch.mutants.iter().map(|mutant| (*mutant, why.into())));
         }
     }
-    Ok((baseline, Box::new(CargoMutantRunner { processes, known, arms, out_of_reach, rebuilds })))
+    Ok((baseline, Box::new(CargoMutantRunner { processes, known, switches, arms, out_of_reach, rebuilds })))
 }

@@ -1,11 +1,12 @@
 //! Runs tests with one mutant on, in as few processes as it can.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::processes::TestProcesses;
 use super::rebuilds::Rebuilds;
 use super::runtime::{Arm, SwitchId};
+use super::switches::Switch;
 use crate::runners::ToolError;
 use crate::runners::mutants::baseline::time_limit;
 use crate::runners::mutants::baseline::{MutantRunner, Outcome};
@@ -20,6 +21,7 @@ pub struct CargoMutantRunner<'a> {
     pub processes: TestProcesses<'a>,
     /// One for each test of the baseline.
     pub known: Vec<KnownTest>,
+    pub switches: BTreeMap<SwitchId, Switch>,
     pub arms: BTreeMap<MutantId, Arm>,
     /// The switches that also run where they cannot be turned on. A test that fails still holds them.
     pub out_of_reach: BTreeMap<SwitchId, &'static str>,
@@ -34,6 +36,19 @@ pub struct KnownTest {
 }
 
 impl MutantRunner for CargoMutantRunner<'_> {
+    fn trace(&self, test: usize, limit: Duration) -> (Outcome, BTreeSet<MutantId>) {
+        match self.processes.run(self.known[test].at, None, limit) {
+            Ok(run) => {
+                let reached = run.reached.iter().filter_map(|id| self.switches.get(id)).flat_map(|it| &it.mutants);
+                (
+                    if run.verdict == Verdict::Pass { Outcome::Passed } else { Outcome::Failed(test) },
+                    reached.copied().collect(),
+                )
+            }
+            Err(error) => (Outcome::Unknown(error.cause), BTreeSet::new()),
+        }
+    }
+
     /// Each process has a time limit of its own, so a quick test that hangs does not get the time of a slow one.
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], _: Duration) -> Outcome {
         let arm = mutant.and_then(|mutant| self.arms.get(&mutant).copied());

@@ -4,7 +4,7 @@ mod build;
 mod switches;
 mod test_run;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use build::{Build, TestBinary};
@@ -138,6 +138,14 @@ impl GoRunner<'_> {
 }
 
 impl MutantRunner for GoRunner<'_> {
+    fn trace(&self, test: usize, limit: Duration) -> (Outcome, BTreeSet<MutantId>) {
+        let (package, name) = (&self.packages[self.tests[test].0], &self.tests[test].1);
+        match self.launcher.run(&package.binary, &[name], None, limit + package.time_to_start * SLOWDOWN_OF_A_START) {
+            Ok(run) => (self.outcome(&run, &[test]), run.reached),
+            Err(error) => (Outcome::Unknown(error.cause), BTreeSet::new()),
+        }
+    }
+
     fn run(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration) -> Outcome {
         let mut was_reached = false;
         for batch in self.batches(tests) {

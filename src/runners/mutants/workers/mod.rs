@@ -73,6 +73,17 @@ impl<'a> WarmRunner<'a> {
 
     /// Runs tests of one unit. Also says whether the mutant's switch was reached.
     fn run_unit(&self, mutant: Option<MutantId>, tests: &[usize], limit: Duration, fresh: bool) -> (Outcome, bool) {
+        let (outcome, reached) = self.order(mutant, tests, limit, fresh);
+        (outcome, mutant.is_some_and(|id| reached.contains(&id)))
+    }
+
+    fn order(
+        &self,
+        mutant: Option<MutantId>,
+        tests: &[usize],
+        limit: Duration,
+        fresh: bool,
+    ) -> (Outcome, BTreeSet<MutantId>) {
         let unit = &self.plain.units[self.plain.tests[tests[0]].0];
         let names = tests.iter().map(|test| &self.plain.tests[*test].1).collect();
         let forks = self.loading == Loading::OnceForAllOrders;
@@ -82,8 +93,8 @@ impl<'a> WarmRunner<'a> {
         let limit = Limit::Total(if forks { limit + TIME_TO_END_A_FORK } else { limit });
         let must_be_new = fresh && self.loading == Loading::InTheWorker;
         match self.pool.with_worker(must_be_new, |worker| worker.run(&order, limit)) {
-            Ok(report) => (self.outcome(&report, tests), reached_in(&report.events).any(|(id, _)| Some(id) == mutant)),
-            Err(error) => (Outcome::Unknown(error.cause), false),
+            Ok(report) => (self.outcome(&report, tests), reached_in(&report.events).map(|(id, _)| id).collect()),
+            Err(error) => (Outcome::Unknown(error.cause), BTreeSet::new()),
         }
     }
 
@@ -198,6 +209,10 @@ impl MutantRunner for WarmRunner<'_> {
             }
         }
         self.detached.checked(outcome, mutant, was_reached)
+    }
+
+    fn trace(&self, test: usize, limit: Duration) -> (Outcome, BTreeSet<MutantId>) {
+        self.order(None, &[test], limit, false)
     }
 
     fn heirs_of(&self, tests: &[usize]) -> Vec<usize> {

@@ -8,8 +8,7 @@ use regex::Regex;
 
 use crate::base::text::regex;
 use crate::runners::mutants::mutant::{Mutant, MutantId, Site, SiteKind, SourceFile};
-use crate::source::lang::python::GRAMMAR;
-use crate::source::syntax::parts;
+use crate::source::lang::python::{GRAMMAR, header_that_runs, start_of_code};
 
 static SWITCH: LazyLock<Regex> = LazyLock::new(|| regex(r"_specdeck_on\[(\d+)\]"));
 
@@ -25,7 +24,8 @@ pub fn rewritten(file: &SourceFile, runtime: &Path, left_out: &mut BTreeSet<Muta
     left_out.extend(file.mutants.iter().filter(|it| shares_its_line(it) || has_no_room(it)).map(|mutant| mutant.id));
     let mut switched = file.with_switches(|mutant| !left_out.contains(&mutant.id), |site| switch(text, site));
     // No switch comes before this place, so it is the same in both texts.
-    switched.insert_str(start_of_code(text), &header(runtime));
+    let start = GRAMMAR.parse(text).map_or(0, |tree| start_of_code(tree.root_node()));
+    switched.insert_str(start, &header_that_runs(runtime, "_specdeck_on"));
     switched
 }
 
@@ -82,23 +82,4 @@ fn switch(text: &str, site: Site) -> String {
             format!("({}({original}))", each(&|id, code| format!("({code}) if _specdeck_on[{id}] else ")))
         }
     }
-}
-
-/// It leaves no name in the module, and needs no variable, which a test may clear for a child process.
-fn header(runtime: &Path) -> String {
-    let path = serde_json::json!(runtime.to_string_lossy());
-    let source = format!("__import__('importlib.machinery').machinery.SourceFileLoader('', '').get_data({path})");
-    format!("hasattr(__import__('builtins'), '_specdeck_on') or exec({source}, {{'__file__': {path}}})\n")
-}
-
-/// The start of the first statement that is neither the docstring nor an import from `__future__`.
-fn start_of_code(text: &str) -> usize {
-    let first = |tree: tree_sitter::Tree| {
-        let is_code = |node: &tree_sitter::Node| {
-            let is_docstring = node.named_child(0).is_some_and(|only| only.kind() == "concatenated_string");
-            node.kind() != "future_import_statement" && !GRAMMAR.is_comment(*node) && !is_docstring
-        };
-        parts(tree.root_node()).into_iter().find(is_code).map(|node| node.start_byte())
-    };
-    GRAMMAR.parse(text).and_then(first).unwrap_or(0)
 }

@@ -10,12 +10,14 @@ const FUNCTION_LIKE: [&str; 7] = ["vec", "format", "format_args", "write", "writ
 const DEEPEST_NESTING: usize = 3;
 
 /// Parses the text as if those macros were functions. Every node keeps its bytes, so a callee's text still ends in `!`.
-pub fn parse_with_arguments(text: &str) -> Option<Tree> {
+pub fn parse_with_arguments(text: &str, more_macros: &[&str]) -> Option<Tree> {
     let (mut tree, mut rewritten) = (GRAMMAR.parse(text)?, text.to_owned());
     for _ in 0..DEEPEST_NESTING {
         let mut edits = vec![];
         walk(tree.root_node(), |node, _| {
-            if node.kind() == "macro_invocation" && FUNCTION_LIKE.contains(&field(node, "macro", text)) {
+            if node.kind() == "macro_invocation"
+                && FUNCTION_LIKE.iter().chain(more_macros).any(|it| *it == field(node, "macro", text))
+            {
                 let mut cursor = node.walk();
                 let parts: Vec<_> = node.children(&mut cursor).collect();
                 if let [name, bang, arguments] = parts[..]

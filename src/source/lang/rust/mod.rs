@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 pub use grammar::GRAMMAR;
 pub use inline_tests::with_tests_of;
+pub use macros::parse_with_arguments;
 use regex::Regex;
 use tree_sitter::{Node, Tree};
 
@@ -258,7 +259,7 @@ impl Language for Rust {
     }
 
     fn parse_for_mutation(&self, text: &str) -> Option<Tree> {
-        macros::parse_with_arguments(text)
+        parse_with_arguments(text, &[])
     }
 
     /// The `&0` or `&["a", "b"]` around a literal lives for ever only if there is no switch inside it.

@@ -195,6 +195,7 @@ impl ReadingDocument<'_> {
 fn write_remark(text_layout: &mut TextLayout, remark: &Remark) {
     let (symbol, style) = match remark.kind {
         RemarkKind::Finding => ("▲ ", StyleName::Warning),
+        RemarkKind::Report => ("≠ ", StyleName::Warning),
         RemarkKind::Violation => ("✗ ", StyleName::Fail),
         RemarkKind::Sent(_) => ("↩ You wrote: ", StyleName::Accent),
         RemarkKind::Draft => ("↩ Draft: ", StyleName::Accent),

@@ -139,6 +139,7 @@ fn section_title(section: &OutlineSection) -> &str {
     match section {
         OutlineSection::Attention(Attention::Noted) => "Your notes",
         OutlineSection::Attention(Attention::Finding) => "Read first",
+        OutlineSection::Attention(Attention::Report) => "Differs or crashes",
         OutlineSection::Attention(Attention::LooseOrUnrun) => "Loose or unrun",
         OutlineSection::Attention(Attention::Code) => "Product code",
         OutlineSection::Attention(Attention::OtherFile) => "Other files",
@@ -196,13 +197,15 @@ pub fn useful_actions(page: &Page) -> Vec<Action> {
     let is_unproved = page.detail().is_some_and(|detail| detail.proof.is_none());
     let first = [
         (is_outside, Allow),
+        (page.selected_claim().is_some(), Dismiss),
+        (page.selected_claim().is_some(), SendWeakLines),
         (has_drafts, SendBack),
         (is_done, Accept),
         (!is_done, NextMatch),
         (true, Viewed),
         (is_on_heading, Open),
         (true, Comment),
-        (is_weak, SendWeakLines),
+        (is_weak && page.selected_claim().is_none(), SendWeakLines),
         (is_unproved, Prove),
     ];
     let first = first.into_iter().filter(|(is_useful, _)| *is_useful).map(|(_, action)| action);

@@ -42,6 +42,7 @@ fn line(cx: &RenderContext, page: &Page, list: &ReadingList, line: TreeLine, wid
                 _ if part.is_viewed => ("✓", StyleName::Muted),
                 Attention::Noted => ("↩", StyleName::Accent),
                 Attention::Finding => ("▲", StyleName::Warning),
+                Attention::Report => ("≠", StyleName::Warning),
                 _ => (letter.as_str(), StyleName::Accent),
             };
             let indent = if folder_of(file).is_empty() { "" } else { " " };

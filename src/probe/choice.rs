@@ -1,0 +1,113 @@
+//! Which tests and which inputs are worth the time. The choice depends only on the code, so each probe makes the same.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::time::Duration;
+
+use super::changed_code::ChangedCode;
+use super::hooks::{HookedFile, site_in};
+use super::observations::{Call, Observations};
+use super::side::Input;
+use super::value::{Arguments, Variation};
+use super::variations;
+use crate::runners::mutants::baseline::BaselineTest;
+
+/// A test that takes longer is used only if no quicker one reaches the change.
+const SLOW: Duration = Duration::from_secs(2);
+/// So many rows of a table that a test loops over.
+const ROWS: u32 = 6;
+
+/// Tells how often each thing has come before.
+struct Repeats<T>(HashMap<T, usize>);
+
+impl<T: Hash + Eq> Repeats<T> {
+    fn new() -> Self {
+        Self(HashMap::new())
+    }
+
+    fn count(&mut self, thing: T) -> usize {
+        let count = self.0.entry(thing).or_default();
+        *count += 1;
+        *count - 1
+    }
+}
+
+/// The tests that reach the change, as unlike each other as they can be. `is_telling` puts a test first.
+pub fn tests<'t>(
+    all: &[&'t BaselineTest],
+    code: &ChangedCode,
+    is_telling: &dyn Fn(&BaselineTest) -> bool,
+) -> Vec<&'t BaselineTest> {
+    let markers = |test: &'t BaselineTest| test.reached.iter().filter_map(|id| code.markers.get(id));
+    let reaching = |in_function: bool| -> Vec<_> {
+        all.iter().copied().filter(|test| markers(test).any(|it| it.is_in_a_function == in_function)).collect()
+    };
+    let mut tests = Some(reaching(true)).filter(|it| !it.is_empty()).unwrap_or_else(|| reaching(false));
+    if tests.iter().any(|test| test.took < SLOW) {
+        tests.retain(|test| test.took < SLOW);
+    }
+    tests.sort_by_key(|test| (!is_telling(test), &test.id));
+    let (mut paths, mut functions, mut rows) = (Repeats::new(), Repeats::new(), Repeats::new());
+    let cost = |test: &'t BaselineTest| {
+        // The name of a table's row shows its values, and their punctuation shows their form.
+        let (function, row) = test.id.split_once('[').unwrap_or((&test.id, ""));
+        let form: BTreeSet<_> = row.chars().filter(char::is_ascii_punctuation).collect();
+        let repeats =
+            paths.count(&test.reached).min(4) + functions.count(function).min(4) + 4 * rows.count((function, form));
+        let runs_a_changed_line = markers(test).any(|it| it.is_changed && it.is_in_a_function);
+        (1 + repeats)
+            * if is_telling(test) {
+                1
+            } else if runs_a_changed_line {
+                3
+            } else {
+                9
+            }
+    };
+    let mut costs: Vec<_> = tests.iter().copied().map(cost).zip(&tests).collect();
+    costs.sort_by_key(|(cost, _)| *cost);
+    costs.into_iter().map(|(_, test)| *test).collect()
+}
+
+/// A run whose calls can be varied further.
+pub struct Seed<'a> {
+    pub input: &'a Input,
+    pub seen: &'a Observations,
+    /// Its variations cost this many times as much.
+    pub weight: usize,
+}
+
+/// The variations of the seeds' calls, the most promising first. `tested` has the runs that lend arguments.
+pub fn inputs(
+    seeds: &[Seed],
+    tested: &[&Observations],
+    files: &[Option<HookedFile>],
+    code: &ChangedCode,
+    has_optional_arguments: bool,
+) -> Vec<Input> {
+    let callee = |call: &Call| site_in(files, call.site).map_or("", |(_, site)| site.callee.as_str());
+    let is_open = |call: &&Call| !call.written.is_empty() && call.nth < ROWS;
+    let (mut peers, mut lent) = (HashMap::<_, Vec<&Arguments>>::new(), HashSet::new());
+    for call in tested.iter().flat_map(|seen| &seen.calls).filter(is_open) {
+        if lent.insert((callee(call), &call.arguments)) {
+            peers.entry(callee(call)).or_default().push(&call.arguments);
+        }
+    }
+    let (mut all, mut repeats, mut in_one_test) = (vec![], Repeats::new(), Repeats::new());
+    for Seed { input, seen, weight } in seeds {
+        let is_own =
+            |call: &&Call| input.variation.as_ref().is_none_or(|it| (it.site, it.nth) == (call.site, call.nth));
+        for call in seen.calls.iter().filter(is_open).filter(is_own) {
+            let peers = peers.get(callee(call)).map_or(&[][..], Vec::as_slice);
+            for it in variations::of_call(&call.arguments, peers, &code.hints, has_optional_arguments) {
+                let is_hinted = it.label.split(['/', ' ']).any(|word| code.hints.names.contains(word));
+                let before = repeats.count((callee(call), it.label.clone()));
+                let before = if is_hinted { before / 8 } else { before } + in_one_test.count((&input.test, it.label));
+                let variation = Some(Variation { site: call.site, nth: call.nth, arguments: it.value });
+                all.push((it.cost * weight * (1 + before), Input { test: input.test.clone(), variation }));
+            }
+        }
+    }
+    all.sort_by_key(|(cost, _)| *cost);
+    all.into_iter().map(|(_, input)| input).collect()
+}

@@ -1,0 +1,268 @@
+//! Runs one set of tests on both sides, varies their inputs, and finds one input for each cause of a difference.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::thread;
+
+use super::changed_code::ChangedCode;
+use super::choice::{self, Seed};
+use super::differences::{self, Difference, Known};
+use super::observations::{Answer, Failure, Observations};
+use super::side::{Input, Prepared, Setting, Side};
+use super::value::Variation;
+use super::variations;
+use super::wording::Wording;
+use crate::proof::Progress;
+use crate::runners::mutants::baseline::BaselineTest;
+use crate::verdict::Location;
+use crate::verdict::probe::Report;
+
+/// Each side runs a difference's input this many times more, and must give the same.
+const REPEATS: usize = 2;
+const MOST_CAUSES: usize = 12;
+const TRIES_FOR_A_CAUSE: usize = 2;
+/// An input is cut down in this many steps, with so many tries for each.
+const STEPS: (usize, usize) = (4, 4);
+
+/// How many inputs a round may try.
+#[derive(Debug, Clone, Copy)]
+pub struct Allowance {
+    pub tested: usize,
+    pub varied: usize,
+}
+
+/// A report, with what is needed to merge it with those of other rounds.
+pub struct Finding {
+    pub report: Report,
+    pub shape: String,
+    pub is_tested: bool,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub findings: Vec<Finding>,
+    pub inputs: usize,
+    /// Whether any test reached the change.
+    pub is_reached: bool,
+    /// Why base ran none of the tests.
+    pub problem_at_base: Option<String>,
+    /// Whether base could run all of the tests that were chosen.
+    pub is_compared: bool,
+}
+
+pub struct Trial {
+    pub input: Input,
+    pub old: Option<Observations>,
+    pub new: Observations,
+}
+
+struct Round<'a> {
+    setting: &'a Setting<'a>,
+    code: &'a ChangedCode<'a>,
+    sides: [Side; 2],
+    new: Prepared,
+    known: Known,
+    /// The tests as they are come first.
+    trials: Vec<Trial>,
+}
+
+/// The error says why the tests do not run on the new code.
+pub fn play(setting: &Setting, code: &ChangedCode, allowance: Allowance) -> Result<Found, String> {
+    let request = setting.request;
+    thread::scope(|scope| {
+        (request.on_progress)(Progress::Doing("running the tests on the old and the new code"));
+        let sides =
+            [(request.base, None), (request.tree, Some(code))].map(|(it, code)| Side::start(scope, setting, it, code));
+        let (old, new) = (sides[0].wait_until_prepared(), sides[1].wait_until_prepared().map_err(|error| error.cause)?);
+        let mut round = Round { setting, code, sides, new, known: Known::default(), trials: vec![] };
+        let old_tests = old.as_ref().map_or(&[][..], |old| &old.tests);
+        let telling = round.run_tested(old_tests, allowance.tested);
+        let tested = round.trials.len();
+        (request.on_progress)(Progress::Doing("trying other inputs"));
+        round.run_varied(&telling, allowance.varied);
+        Ok(Found {
+            findings: round.findings(tested),
+            inputs: round.trials.len(),
+            is_reached: tested > 0,
+            is_compared: round.trials[..tested].iter().all(|trial| trial.old.is_some()),
+            problem_at_base: old.err().map(|error| error.cause),
+        })
+    })
+}
+
+impl Round<'_> {
+    fn run(&self, inputs: Vec<Input>) -> Vec<Trial> {
+        let [old, new] = self.sides.each_ref().map(|side| side.run(&inputs));
+        let answers = old().into_iter().zip(new());
+        inputs
+            .iter()
+            .cloned()
+            .zip(answers)
+            .filter_map(|(input, (old, new))| Some(Trial { input, old, new: new? }))
+            .collect()
+    }
+
+    fn difference(&self, trial: &Trial) -> Option<Difference> {
+        differences::between(trial.old.as_ref(), &trial.new, trial.input.variation.as_ref(), &self.known)
+    }
+
+    /// Gives the ids of the tests that tell the two sides apart, or that a scenario is bound to.
+    fn run_tested(&mut self, old_tests: &[BaselineTest], count: usize) -> HashSet<String> {
+        let request = self.setting.request;
+        let passed_at_base: HashSet<_> = old_tests.iter().filter(|it| it.passed).map(|it| &it.id).collect();
+        let are_old = self.setting.tests_of == request.base;
+        let usable =
+            self.new.tests.iter().filter(|it| if are_old { passed_at_base.contains(&it.id) } else { it.passed });
+        let usable: Vec<_> = usable.collect();
+        let is_telling =
+            |test: &BaselineTest| test.passed != passed_at_base.contains(&test.id) || self.is_bound(&test.id);
+        let chosen = choice::tests(&usable, self.code, &is_telling);
+        let telling = chosen.iter().filter(|test| is_telling(test)).map(|test| test.id.clone()).collect();
+        let inputs = chosen.iter().take(count).map(|test| Input { test: test.id.clone(), variation: None });
+        let mut trials = self.run(inputs.collect());
+        // The first run counts for each test what was reached while the files loaded.
+        if trials.iter().any(|trial| !trial.new.reached.is_empty()) {
+            trials.retain(|trial| !trial.new.reached.is_empty());
+        }
+        for trial in &trials {
+            let has_passed = usable.iter().any(|test| test.passed && test.id == trial.input.test);
+            for seen in trial.new.results.iter().filter(|_| has_passed) {
+                if let Answer::Error(Failure { name, crash_site: Some(at), .. }) = &seen.answer {
+                    self.known.expected.push((name.clone(), at.clone()));
+                }
+            }
+        }
+        let differing: Vec<_> = trials.iter().filter(|trial| self.difference(trial).is_some()).collect();
+        for again in self.run(differing.iter().map(|trial| trial.input.clone()).collect()) {
+            if let Some(first) = differing.iter().find(|it| it.input == again.input) {
+                self.learn(first, &again);
+            }
+        }
+        self.trials = trials;
+        telling
+    }
+
+    fn is_bound(&self, id: &str) -> bool {
+        let mut tests = self.setting.request.scenarios.iter().flat_map(|bound| &bound.tests);
+        tests.any(|test| crate::proof::is_within_test(id, &test.id))
+    }
+
+    fn learn(&mut self, first: &Trial, again: &Trial) {
+        self.known.learn(&first.new, &again.new);
+        if let Some((first, again)) = first.old.as_ref().zip(again.old.as_ref()) {
+            self.known.learn(first, again);
+        }
+    }
+
+    /// Most of the allowance goes to single variations. The rest varies again those that took a new way through the code.
+    fn run_varied(&mut self, telling: &HashSet<String>, count: usize) {
+        let (tested, mut tried) = (self.trials.len(), HashSet::new());
+        let (mut seeds, mut paths) = (0..tested, HashSet::new());
+        for share in [count * 4 / 5, count / 5] {
+            let seed = |trial: &'_ Trial| {
+                let is_new_path = paths.insert(trial.new.reached.clone());
+                let weight = if telling.contains(&trial.input.test) { 1 } else { 2 };
+                (trial.input.variation.is_none() || is_new_path && self.difference(trial).is_none()).then_some(weight)
+            };
+            let weights: Vec<_> = self.trials[seeds.clone()].iter().map(seed).collect();
+            let chosen = self.trials[seeds].iter().zip(weights);
+            let chosen =
+                chosen.filter_map(|(it, weight)| Some(Seed { input: &it.input, seen: &it.new, weight: weight? }));
+            let lenders: Vec<_> = self.trials[..tested].iter().map(|trial| &trial.new).collect();
+            let is_untyped = self.setting.dialect.definition().is_none();
+            let inputs = choice::inputs(&chosen.collect::<Vec<_>>(), &lenders, &self.new.files, self.code, is_untyped);
+            let inputs = inputs.into_iter().filter(|input| tried.insert(input.clone())).take(share).collect();
+            let start = self.trials.len();
+            self.trials.extend(self.run(inputs));
+            seeds = start..self.trials.len();
+        }
+    }
+
+    fn findings(&mut self, tested: usize) -> Vec<Finding> {
+        let mut causes: Vec<_> = self.causes(tested).into_iter().collect();
+        causes.sort_by_key(|((.., shape), trials)| (shape.is_empty(), trials[0] >= tested, Reverse(trials.len())));
+        (self.setting.request.on_progress)(Progress::Doing("repeating the differences"));
+        let mut findings = vec![];
+        for ((path, line, shape), trials) in causes.into_iter().take(MOST_CAUSES) {
+            let Some((trial, difference)) = trials.iter().take(TRIES_FOR_A_CAUSE).find_map(|at| self.confirmed(*at))
+            else {
+                continue;
+            };
+            let as_tested = self.trials[..tested].iter().find(|it| it.input.test == trial.input.test);
+            let test = self.new.tests.iter().find(|test| test.id == trial.input.test);
+            let is_tested = trial.input.variation.is_none();
+            let is_asked_for = is_tested
+                && self.setting.tests_of == self.setting.request.tree
+                && trials.iter().any(|at| *at < tested && self.is_bound(&self.trials[*at].input.test));
+            let wording = Wording { files: &self.new.files, dialect: self.setting.dialect };
+            let report = as_tested.zip(test).and_then(|(as_tested, test)| {
+                wording.report(&trial, &as_tested.new, &difference, Location { path, line }, &test.name)
+            });
+            findings.extend(report.map(|it| Finding { report: Report { is_asked_for, ..it }, shape, is_tested }));
+        }
+        findings
+    }
+
+    /// The positions of the trials for each line and shape, the tested inputs first and then the simplest.
+    fn causes(&self, tested: usize) -> BTreeMap<(crate::base::RepoPath, usize, String), Vec<usize>> {
+        let differences: Vec<_> = self.trials.iter().map(|trial| self.difference(trial)).collect();
+        let (mut runs, mut differing) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
+        for (trial, difference) in self.trials.iter().zip(&differences) {
+            for id in &trial.new.reached {
+                *runs.entry(id).or_default() += 1;
+                *differing.entry(id).or_default() += usize::from(difference.is_some());
+            }
+        }
+        // Ochiai's measure: a line is suspect if many differing runs reach it, and few others.
+        let likeliest = |trial: &Trial| {
+            let reached = trial.new.reached.iter().filter_map(|id| Some((id, self.code.markers.get(id)?)));
+            let best = reached.max_by_key(|(id, it)| (it.is_changed, 1000 * differing[id] * differing[id] / runs[id]));
+            best.map(|(_, marker)| marker)
+                .or_else(|| self.code.markers.values().find(|it| it.is_changed))
+                .map(|it| it.at.clone())
+        };
+        let (mut causes, mut of_tests) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
+        for (at, (trial, difference)) in self.trials.iter().zip(&differences).enumerate() {
+            let Some(difference) = difference else { continue };
+            // If a test differs as it is, its variations differ for the same reason.
+            let inherited = of_tests.get(&trial.input.test).cloned();
+            let Some(place) = difference.crash_site.clone().or(inherited).or_else(|| likeliest(trial)) else {
+                continue;
+            };
+            if at < tested {
+                of_tests.insert(&trial.input.test, place.clone());
+            }
+            causes.entry((place.path, place.line, difference.shape())).or_default().push(at);
+        }
+        for trials in causes.values_mut() {
+            trials.sort_by_key(|at| self.trials[*at].input.variation.as_ref().map(|it| it.arguments.size()));
+        }
+        causes
+    }
+
+    /// The simplest input that still shows the trial's difference, if each side gives the same result every time.
+    fn confirmed(&mut self, at: usize) -> Option<(Trial, Difference)> {
+        let first = self.difference(&self.trials[at])?;
+        let is_alike =
+            |it: &Difference| (it.site, it.shape(), &it.crash_site) == (first.site, first.shape(), &first.crash_site);
+        let mut input = self.trials[at].input.clone();
+        for _ in 0..STEPS.0 {
+            let Some(variation) = &input.variation else { break };
+            let simpler = variations::simpler(&variation.arguments).into_iter().take(STEPS.1);
+            let simpler = simpler.map(|arguments| Some(Variation { arguments, ..variation.clone() }));
+            let mut trials =
+                simpler.flat_map(|variation| self.run(vec![Input { test: input.test.clone(), variation }]));
+            let Some(better) = trials.find(|trial| self.difference(trial).is_some_and(|it| is_alike(&it))) else {
+                break;
+            };
+            input = better.input;
+        }
+        let mut trials = self.run(vec![input; 1 + REPEATS]);
+        let trial = trials.pop().filter(|_| trials.len() == REPEATS)?;
+        for again in &trials {
+            self.learn(&trial, again);
+        }
+        let difference = self.difference(&trial).filter(is_alike)?;
+        trials.iter().all(|again| self.difference(again).is_some_and(|it| is_alike(&it))).then_some((trial, difference))
+    }
+}
