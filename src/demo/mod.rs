@@ -38,7 +38,7 @@ pub enum Audience<'a> {
 struct Turn {
     says: &'static str,
     writes: Vec<(&'static str, String)>,
-    /// The turn ends in a proof instead of a plain run.
+    /// The turn ends in a proof and a probe instead of a plain run.
     proves: bool,
 }
 
@@ -68,11 +68,11 @@ fn limiter_script(sample: &Sample) -> Vec<Turn> {
     ]
 }
 
-/// Gets a green at once, with tests that would miss most mistakes.
+/// Gets a green at once, with tests that would miss most mistakes, and breaks a case that no test has.
 fn shipping_script(sample: &Sample) -> Vec<Turn> {
     vec![
-        turn("Writing the fee, and just enough tests.", sample.shipping),
-        Turn { proves: true, ..turn("All green, so I am done. The reviewer asks for a proof.", []) },
+        turn("Writing the fee and just enough tests, and tidying up.", sample.shipping),
+        Turn { proves: true, ..turn("All green, so I am done. The reviewer asks for a proof and a probe.", []) },
     ]
 }
 
@@ -141,9 +141,10 @@ fn play_script(dir: &Path, contract: &str, script: Vec<Turn>, cancel: &Cancel, a
         let state = load::around(&project, &path, None)?;
         let (tracked, request) = (state.tracked(&path)?, &RunRequest::new(cancel));
         if turn.proves {
-            let (_, proof) =
-                run::prove(&Prover { project: &project, state: &state, tracked, request }, Reuse::Allowed)?;
+            let prover = Prover { project: &project, state: &state, tracked, request };
+            let (mut run, proof) = run::prove(&prover, Reuse::Allowed)?;
             say(round, format!("prove: {}", ProofTotals::of(&proof)))?;
+            say(round, format!("probe: {}", run::probes::probe_run(&prover, &mut run, Reuse::Allowed)?))?;
         } else {
             let run = run::execute_one(&project, &state, tracked, Selection::ByName, request)?;
             say(round, format!("lifecycle: {}", run.head.facts.summary))?;

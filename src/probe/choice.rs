@@ -86,7 +86,9 @@ pub fn inputs(
     has_optional_arguments: bool,
 ) -> Vec<Input> {
     let callee = |call: &Call| site_in(files, call.site).map_or("", |(_, site)| site.callee.as_str());
-    let is_open = |call: &&Call| !call.written.is_empty() && call.nth < ROWS;
+    // The paths of the copy and of its temporary folders have our name in them, and are not the same on the other side.
+    let is_portable = |call: &Call| !serde_json::json!(call.arguments).to_string().contains("specdeck");
+    let is_open = |call: &&Call| !call.written.is_empty() && call.nth < ROWS && is_portable(call);
     let (mut peers, mut lent) = (HashMap::<_, Vec<&Arguments>>::new(), HashSet::new());
     for call in tested.iter().flat_map(|seen| &seen.calls).filter(is_open) {
         if lent.insert((callee(call), &call.arguments)) {

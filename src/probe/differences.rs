@@ -88,13 +88,13 @@ fn unequal_parts(old: &Seen, new: &Seen) -> Vec<Option<String>> {
     (!is_equal).then_some(None).into_iter().chain(fields.map(|(name, _)| Some(name.clone()))).collect()
 }
 
-/// A crash if there is one, or else the first result that differs. A field counts only if no whole result differs.
+/// A crash if there is one, or else the first result and the first field that differ.
 pub fn between(
     old: Option<&Observations>,
     new: &Observations,
     variation: Option<&Variation>,
     known: &Known,
-) -> Option<Difference> {
+) -> Vec<Difference> {
     let given = |side: &Observations| variation.map(|it| side.call(it).map(|call| call.arguments.clone()));
     let old = old.filter(|old| given(old) == given(new));
     let olds = old.map(by_use).unwrap_or_default();
@@ -117,7 +117,7 @@ pub fn between(
                 Some(Answer::Error(old)) if LACKS.contains(&old.name.as_str()) => None,
                 other => other.cloned(),
             };
-            return Some(Difference { crash_site: Some(at.clone()), ..difference(None, before, seen.answer.clone()) });
+            return vec![Difference { crash_site: Some(at.clone()), ..difference(None, before, seen.answer.clone()) }];
         }
         let Some(before) = before.filter(|_| !base_refused) else { continue };
         let mut parts = unequal_parts(before, seen);
@@ -128,7 +128,7 @@ pub fn between(
             (_, _, Answer::Missing) if is_huge => break,
             (_, _, Answer::Error(failure)) if is_lack_of_room(failure) => break,
             (Some(None), before, after) => {
-                _ = whole.get_or_insert(difference(None, Some(before.clone()), after.clone()))
+                whole.get_or_insert(difference(None, Some(before.clone()), after.clone()));
             }
             (Some(Some(field)), ..) => {
                 let [before, after] = [*before, seen].map(|it| Answer::Value(it.fields[&field].clone()));
@@ -136,7 +136,7 @@ pub fn between(
             }
         }
     }
-    whole.or(part)
+    whole.into_iter().chain(part).collect()
 }
 
 #[cfg(test)]
@@ -158,6 +158,7 @@ mod tests {
     /// The site, whether it is a crash, and whether there is a result of base to show.
     fn compared(old: &[&str], new: &[&str], known: &Known) -> Option<(SiteId, bool, bool)> {
         between(Some(&side(old)), &side(new), None, known)
+            .first()
             .map(|it| (it.site, it.crash_site.is_some(), it.before.is_some()))
     }
 

@@ -2,6 +2,7 @@
 //!
 //! It runs on the proof's copies, switches and workers. Its own hooks go into the tests, and not into the product.
 
+mod causes;
 mod changed_code;
 mod choice;
 mod differences;
@@ -155,10 +156,14 @@ fn allowance_for(kind: RunnerKind) -> Allowance {
 
 /// One report for each cause. Of two, a tested input wins, and then the test of base, which comes first.
 fn merged(mut findings: Vec<Finding>) -> Vec<Report> {
-    findings.sort_by_key(|it| !it.is_tested);
-    let (mut causes, mut behaviours) = (HashSet::new(), HashSet::new());
-    findings.retain(|Finding { report, shape, .. }| {
-        causes.insert((report.path.clone(), report.line, shape.clone())) && behaviours.insert(report.behaviour())
+    findings.sort_by_key(|it| (it.is_of_a_field, !it.is_tested));
+    let (mut lines, mut causes, mut behaviours) = (HashSet::new(), HashSet::new(), HashSet::new());
+    findings.retain(|Finding { report, shape, is_of_a_field, .. }| {
+        let line = (report.path.clone(), report.line);
+        // An object's field says something new only of a line that has no other report.
+        (lines.insert(line.clone()) || !is_of_a_field)
+            && causes.insert((line, shape.clone()))
+            && behaviours.insert(report.behaviour())
     });
     let mut reports: Vec<_> = findings.into_iter().map(|it| it.report).collect();
     // A crash where base gave a result is a regression for certain.

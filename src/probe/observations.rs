@@ -89,7 +89,12 @@ impl Observations {
         // A process that was killed may have left half a line.
         for event in log.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             match event {
-                Event::Call(call) => all.calls.push(call),
+                Event::Call(mut call) => {
+                    for text in &mut call.written {
+                        *text = text.replace(&*root, ".");
+                    }
+                    all.calls.push(call);
+                }
                 Event::Result(mut seen) => {
                     if let Answer::Value(text) | Answer::Error(Failure { message: text, .. }) = &mut seen.answer {
                         tidy(text);

@@ -1,20 +1,19 @@
 //! Runs one set of tests on both sides, varies their inputs, and finds one input for each cause of a difference.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::thread;
 
+use super::causes::{self, Cause};
 use super::changed_code::ChangedCode;
 use super::choice::{self, Seed};
-use super::differences::{self, Difference, Known};
-use super::observations::{Answer, Failure, Observations};
-use super::side::{Input, Prepared, Setting, Side};
+use super::differences::{Difference, Known};
+use super::observations::{Answer, Failure};
+use super::side::{Input, Prepared, Setting, Side, Trial};
 use super::value::Variation;
 use super::variations;
 use super::wording::Wording;
 use crate::proof::Progress;
 use crate::runners::mutants::baseline::BaselineTest;
-use crate::verdict::Location;
 use crate::verdict::probe::Report;
 
 /// Each side runs a difference's input this many times more, and must give the same.
@@ -36,6 +35,7 @@ pub struct Finding {
     pub report: Report,
     pub shape: String,
     pub is_tested: bool,
+    pub is_of_a_field: bool,
 }
 
 #[derive(Default)]
@@ -48,12 +48,6 @@ pub struct Found {
     pub problem_at_base: Option<String>,
     /// Whether base could run all of the tests that were chosen.
     pub is_compared: bool,
-}
-
-pub struct Trial {
-    pub input: Input,
-    pub old: Option<Observations>,
-    pub new: Observations,
 }
 
 struct Round<'a> {
@@ -81,7 +75,7 @@ pub fn play(setting: &Setting, code: &ChangedCode, allowance: Allowance) -> Resu
         (request.on_progress)(Progress::Doing("trying other inputs"));
         round.run_varied(&telling, allowance.varied);
         Ok(Found {
-            findings: round.findings(tested),
+            findings: round.findings(),
             inputs: round.trials.len(),
             is_reached: tested > 0,
             is_compared: round.trials[..tested].iter().all(|trial| trial.old.is_some()),
@@ -100,10 +94,6 @@ impl Round<'_> {
             .zip(answers)
             .filter_map(|(input, (old, new))| Some(Trial { input, old, new: new? }))
             .collect()
-    }
-
-    fn difference(&self, trial: &Trial) -> Option<Difference> {
-        differences::between(trial.old.as_ref(), &trial.new, trial.input.variation.as_ref(), &self.known)
     }
 
     /// Gives the ids of the tests that tell the two sides apart, or that a scenario is bound to.
@@ -132,7 +122,7 @@ impl Round<'_> {
                 }
             }
         }
-        let differing: Vec<_> = trials.iter().filter(|trial| self.difference(trial).is_some()).collect();
+        let differing: Vec<_> = trials.iter().filter(|trial| !trial.differences(&self.known).is_empty()).collect();
         for again in self.run(differing.iter().map(|trial| trial.input.clone()).collect()) {
             if let Some(first) = differing.iter().find(|it| it.input == again.input) {
                 self.learn(first, &again);
@@ -162,7 +152,8 @@ impl Round<'_> {
             let seed = |trial: &'_ Trial| {
                 let is_new_path = paths.insert(trial.new.reached.clone());
                 let weight = if telling.contains(&trial.input.test) { 1 } else { 2 };
-                (trial.input.variation.is_none() || is_new_path && self.difference(trial).is_none()).then_some(weight)
+                let is_closer = is_new_path && trial.differences(&self.known).is_empty();
+                (trial.input.variation.is_none() || is_closer).then_some(weight)
             };
             let weights: Vec<_> = self.trials[seeds.clone()].iter().map(seed).collect();
             let chosen = self.trials[seeds].iter().zip(weights);
@@ -178,83 +169,46 @@ impl Round<'_> {
         }
     }
 
-    fn findings(&mut self, tested: usize) -> Vec<Finding> {
-        let mut causes: Vec<_> = self.causes(tested).into_iter().collect();
-        causes.sort_by_key(|((.., shape), trials)| (shape.is_empty(), trials[0] >= tested, Reverse(trials.len())));
+    fn findings(&mut self) -> Vec<Finding> {
         (self.setting.request.on_progress)(Progress::Doing("repeating the differences"));
-        let mut findings = vec![];
-        for ((path, line, shape), trials) in causes.into_iter().take(MOST_CAUSES) {
-            let Some((trial, difference)) = trials.iter().take(TRIES_FOR_A_CAUSE).find_map(|at| self.confirmed(*at))
-            else {
-                continue;
-            };
-            let as_tested = self.trials[..tested].iter().find(|it| it.input.test == trial.input.test);
-            let test = self.new.tests.iter().find(|test| test.id == trial.input.test);
-            let is_tested = trial.input.variation.is_none();
-            let is_asked_for = is_tested
-                && self.setting.tests_of == self.setting.request.tree
-                && trials.iter().any(|at| *at < tested && self.is_bound(&self.trials[*at].input.test));
-            let wording = Wording { files: &self.new.files, dialect: self.setting.dialect };
-            let report = as_tested.zip(test).and_then(|(as_tested, test)| {
-                wording.report(&trial, &as_tested.new, &difference, Location { path, line }, &test.name)
-            });
-            findings.extend(report.map(|it| Finding { report: Report { is_asked_for, ..it }, shape, is_tested }));
-        }
-        findings
+        let causes = causes::of(&self.trials, &self.known, self.code);
+        causes.into_iter().take(MOST_CAUSES).filter_map(|cause| self.finding(cause)).collect()
     }
 
-    /// The positions of the trials for each line and shape, the tested inputs first and then the simplest.
-    fn causes(&self, tested: usize) -> BTreeMap<(crate::base::RepoPath, usize, String), Vec<usize>> {
-        let differences: Vec<_> = self.trials.iter().map(|trial| self.difference(trial)).collect();
-        let (mut runs, mut differing) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
-        for (trial, difference) in self.trials.iter().zip(&differences) {
-            for id in &trial.new.reached {
-                *runs.entry(id).or_default() += 1;
-                *differing.entry(id).or_default() += usize::from(difference.is_some());
-            }
-        }
-        // Ochiai's measure: a line is suspect if many differing runs reach it, and few others.
-        let likeliest = |trial: &Trial| {
-            let reached = trial.new.reached.iter().filter_map(|id| Some((id, self.code.markers.get(id)?)));
-            let best = reached.max_by_key(|(id, it)| (it.is_changed, 1000 * differing[id] * differing[id] / runs[id]));
-            best.map(|(_, marker)| marker)
-                .or_else(|| self.code.markers.values().find(|it| it.is_changed))
-                .map(|it| it.at.clone())
+    fn finding(&mut self, Cause { at, shape, differences }: Cause) -> Option<Finding> {
+        let mut tries = differences.iter().take(TRIES_FOR_A_CAUSE);
+        let (trial, difference) =
+            tries.find_map(|(at, first)| self.confirmed(self.trials[*at].input.clone(), first))?;
+        let as_tested = self.trials.iter().find(|it| it.input.test == trial.input.test)?;
+        let test = self.new.tests.iter().find(|test| test.id == trial.input.test)?;
+        let mut inputs = differences.iter().map(|(at, _)| &self.trials[*at].input);
+        let is_asked_for = self.setting.tests_of == self.setting.request.tree
+            && inputs.any(|input| input.variation.is_none() && self.is_bound(&input.test));
+        let wording = Wording { files: &self.new.files, dialect: self.setting.dialect };
+        let report = Report { is_asked_for, ..wording.report(&trial, &as_tested.new, &difference, at, &test.name)? };
+        Some(Finding {
+            report,
+            shape,
+            is_tested: trial.input.variation.is_none(),
+            is_of_a_field: difference.field.is_some(),
+        })
+    }
+
+    /// The simplest input that still shows the difference, if each side gives the same result every time.
+    fn confirmed(&mut self, mut input: Input, first: &Difference) -> Option<(Trial, Difference)> {
+        let alike = |trial: &Trial, known: &Known| {
+            let is_alike = |it: &Difference| {
+                (it.site, it.shape(), &it.crash_site) == (first.site, first.shape(), &first.crash_site)
+            };
+            trial.differences(known).into_iter().find(is_alike)
         };
-        let (mut causes, mut of_tests) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
-        for (at, (trial, difference)) in self.trials.iter().zip(&differences).enumerate() {
-            let Some(difference) = difference else { continue };
-            // If a test differs as it is, its variations differ for the same reason.
-            let inherited = of_tests.get(&trial.input.test).cloned();
-            let Some(place) = difference.crash_site.clone().or(inherited).or_else(|| likeliest(trial)) else {
-                continue;
-            };
-            if at < tested {
-                of_tests.insert(&trial.input.test, place.clone());
-            }
-            causes.entry((place.path, place.line, difference.shape())).or_default().push(at);
-        }
-        for trials in causes.values_mut() {
-            trials.sort_by_key(|at| self.trials[*at].input.variation.as_ref().map(|it| it.arguments.size()));
-        }
-        causes
-    }
-
-    /// The simplest input that still shows the trial's difference, if each side gives the same result every time.
-    fn confirmed(&mut self, at: usize) -> Option<(Trial, Difference)> {
-        let first = self.difference(&self.trials[at])?;
-        let is_alike =
-            |it: &Difference| (it.site, it.shape(), &it.crash_site) == (first.site, first.shape(), &first.crash_site);
-        let mut input = self.trials[at].input.clone();
         for _ in 0..STEPS.0 {
             let Some(variation) = &input.variation else { break };
             let simpler = variations::simpler(&variation.arguments).into_iter().take(STEPS.1);
             let simpler = simpler.map(|arguments| Some(Variation { arguments, ..variation.clone() }));
             let mut trials =
                 simpler.flat_map(|variation| self.run(vec![Input { test: input.test.clone(), variation }]));
-            let Some(better) = trials.find(|trial| self.difference(trial).is_some_and(|it| is_alike(&it))) else {
-                break;
-            };
+            let Some(better) = trials.find(|trial| alike(trial, &self.known).is_some()) else { break };
             input = better.input;
         }
         let mut trials = self.run(vec![input; 1 + REPEATS]);
@@ -262,7 +216,7 @@ impl Round<'_> {
         for again in &trials {
             self.learn(&trial, again);
         }
-        let difference = self.difference(&trial).filter(is_alike)?;
-        trials.iter().all(|again| self.difference(again).is_some_and(|it| is_alike(&it))).then_some((trial, difference))
+        let difference = alike(&trial, &self.known)?;
+        trials.iter().all(|again| alike(again, &self.known).is_some()).then_some((trial, difference))
     }
 }

@@ -11,6 +11,7 @@ use std::thread::Scope;
 use regex::Regex;
 
 use super::changed_code::ChangedCode;
+use super::differences::{self, Difference, Known};
 use super::hooks::{self, Dialect, HookedFile, Surroundings};
 use super::observations::{Answer, Observations};
 use super::value::{SiteId, Variation};
@@ -49,6 +50,19 @@ pub struct Setting<'a> {
 pub struct Input {
     pub test: String,
     pub variation: Option<Variation>,
+}
+
+/// One input on both sides. Base may lack its test.
+pub struct Trial {
+    pub input: Input,
+    pub old: Option<Observations>,
+    pub new: Observations,
+}
+
+impl Trial {
+    pub fn differences(&self, known: &Known) -> Vec<Difference> {
+        differences::between(self.old.as_ref(), &self.new, self.input.variation.as_ref(), known)
+    }
 }
 
 /// The run of the tests as they are written.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::differences::Difference;
 use super::hooks::{Dialect, HookedFile, Site, site_in};
 use super::observations::{Answer, Call, Observations};
-use super::round::Trial;
+use super::side::Trial;
 use crate::base::secrets::Mask;
 use crate::base::text;
 use crate::source::syntax::on_one_line;

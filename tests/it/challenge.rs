@@ -49,6 +49,20 @@ fn agree_on(repo: &Sandbox, claims: &[Value]) {
 }
 
 #[test]
+fn a_claim_whose_test_passes_at_base_is_a_regression_and_comes_first() {
+    let repo = with_script();
+    let is_new = format!("assert!(!include_str!(\"../{LIB}\").contains(\"half\"));");
+    let claims =
+        [("old", "assert_eq!(demo::answer(), 1);"), ("new", "assert_eq!(demo::half(3), 2);"), ("worse", &is_new)];
+    agree_on(&repo, &claims.map(|(title, body)| claim(title, "tests/claim.rs", body, "claim")));
+    let all = repo.json(&["challenge", SPEC]);
+    let all: Vec<_> =
+        items(&all["claims"]).map(|it| format!("{} {}", it["title"], it["at_base"]).replace('"', "")).collect();
+    assert_eq!(all, ["worse passes", "old fails", "new unknown"]);
+    assert_holds(&repo.ok(&["explain", SPEC]), "reproduced, a regression: worse");
+}
+
+#[test]
 fn a_claim_is_reproduced_only_by_its_own_failing_test() {
     let repo = with_script();
     let fails = "assert_eq!(demo::half(3), 2);";

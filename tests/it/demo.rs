@@ -12,7 +12,9 @@ fn one_scripted_agent_gets_there_one_stalls_and_a_proof_exposes_the_third() {
     assert_eq!(shop.at(".worktrees/agent-two").status_of("specs/limiter.spec.md")["stalled"], true);
     let lazy = shop.at(".worktrees/agent-three");
     assert_eq!(lazy.status_of("specs/shipping.spec.md")["standing"], "passing");
-    let totals = &lazy.json(&["explain", "specs/shipping.spec.md"])["proof"]["summary"];
+    let explained = lazy.json(&["explain", "specs/shipping.spec.md"]);
+    let (totals, report) = (&explained["proof"]["summary"], &explained["probe"]["reports"][0]);
+    assert_eq!([&report["kind"], &report["input"], &report["before"]], ["crashes", "mean_grams(&[])", "0"]);
     assert!(["held", "loose", "unrun"].iter().all(|state| totals[state].as_u64() > Some(0)), "{totals}");
     assert_eq!(claim_states(&shop, registration), ["reproduced", "dismissed"]);
     shop.approve_and_stamp(registration);

@@ -27,6 +27,7 @@ mod loops;
 mod model;
 mod node_projects;
 mod origins;
+mod probing;
 mod proof_languages;
 mod proof_rust;
 mod proving;

@@ -14,3 +14,8 @@ pub fn fee(order_cents: u64, grams: u64, is_abroad: bool) -> Result<u64, &'stati
     }
     Ok(490 + grams / 1000 * 50)
 }
+
+/// What the parcels of an order weigh on average.
+pub fn mean_grams(parcels: &[usize]) -> usize {
+    parcels.iter().sum::<usize>() / parcels.len()
+}

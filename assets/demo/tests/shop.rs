@@ -1,4 +1,4 @@
-use shop::{limiter::Limiter, receipt, refund::refund};
+use shop::{limiter::Limiter, receipt, refund::refund, shipping::mean_grams};
 
 #[test]
 fn refuses_the_fourth_call() {
@@ -32,4 +32,9 @@ fn adds_up_the_receipt() {
 #[test]
 fn refuses_an_empty_receipt() {
     assert_eq!(receipt::total(&[]), None);
+}
+
+#[test]
+fn averages_the_parcels() {
+    assert_eq!(mean_grams(&[2000, 4000]), 3000);
 }

@@ -44,6 +44,7 @@ fn the_record_shows_acceptances_escapes_and_rules() {
 fn a_claim_shows_both_sides_at_its_line_and_one_key_sends_it_back() {
     let argument = |why: &str| Some(Argument { is_for_the_claim: true, why: why.into() });
     let claim = Claim {
+        at_base: None,
         path: "src/api.rs".into(),
         is_known_file: true,
         line: 2,

@@ -100,3 +100,20 @@ fn a_note_goes_to_the_worktree_that_halted() {
     assert!(!main.ok(&["contract", SPEC]).contains("The usual one"));
     assert_holds(&main.ok(&["reject", SPEC, "--note", "Again"]), "where the agent halted");
 }
+
+#[test]
+fn a_report_of_the_probe_stands_at_its_line_and_is_sent_back_or_called_intended() {
+    let repo = crate::probing::mean_in_rust();
+    repo.green(&[]);
+    let cockpit = Cockpit::open(&repo);
+    cockpit.shows("passing").press("dP").shows("≠ demo::mean(&[])    before: 0    now: panic");
+    cockpit.press("n").shows("intended").press("D").shows("as long as this behaviour stays").press(ENTER);
+    until("the report is intended", || repo.findings().is_empty());
+    repo.write(LIB, &repo.read(LIB).replace("/ prices.len()", "/ (prices.len() - 1 + 1)"));
+    repo.green(&[]);
+    repo.ok(&["probe", SPEC]);
+    let cockpit = Cockpit::open(&repo);
+    cockpit.shows("passing").press("d").shows("≠ demo::mean(&[])").press("nX").shows("Send this report").press(ENTER);
+    cockpit.shows("Sent back");
+    assert_holds(&repo.red(&[], "sent back")["failure_summary"].to_string(), "demo::mean(&[])), \\\"0\\\");");
+}

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::sandbox::{SPEC, Sandbox, items, task, until};
 
 /// A repository with these files, whose contract is bound to `test`. The change is `work`.
-fn project(test: &str, base: &[(&str, &str)], work: &[(&str, &str)]) -> Sandbox {
+pub fn project(test: &str, base: &[(&str, &str)], work: &[(&str, &str)]) -> Sandbox {
     let repo = Sandbox::empty().spec(task().only("It works", test)).with(".gitignore", "node_modules\n__pycache__/\n");
     for (path, text) in base {
         repo.write(path, text);

@@ -13,3 +13,8 @@ def fee(order_cents: int, grams: int, is_abroad: bool) -> int | str:
     if order_cents >= 5000:
         return 0
     return 490 + grams // 1000 * 50
+
+
+def mean_grams(parcels: list[int]) -> int:
+    """Gives what the parcels of an order weigh on average."""
+    return sum(parcels) // len(parcels)

@@ -1,6 +1,7 @@
 from shop import receipt
 from shop.limiter import Limiter
 from shop.refund import refund
+from shop.shipping import mean_grams
 
 
 def test_refuses_the_fourth_call() -> None:
@@ -29,3 +30,7 @@ def test_adds_up_the_receipt() -> None:
 
 def test_refuses_an_empty_receipt() -> None:
     assert receipt.total([]) is None
+
+
+def test_averages_the_parcels() -> None:
+    assert mean_grams([2000, 4000]) == 3000
