@@ -82,6 +82,8 @@ fn by_use(all: &Observations) -> HashMap<(SiteId, u32), &Seen> {
 fn unequal_parts(old: &Seen, new: &Seen) -> Vec<Option<String>> {
     let is_equal = match (&old.answer, &new.answer) {
         (Answer::Error(old), Answer::Error(new)) => old.name == new.name,
+        // Such a result shows only its type. What it holds is compared where the test uses it.
+        (Answer::Value(old), Answer::Value(new)) if [old, new].iter().any(|it| it.ends_with(" at …>")) => true,
         (old, new) => old == new,
     };
     let fields = new.fields.iter().filter(|(name, text)| old.fields.get(*name).is_some_and(|it| it != *text));

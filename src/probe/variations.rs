@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::value::{Arguments, Value};
 
 pub const VERY_LARGE: &str = "1000000000000000000";
+const SEPARATORS: [char; 6] = [',', '/', '.', '-', ':', '='];
 const DEEPEST: usize = 3;
 const MOST_ITEMS: usize = 3;
 const MOST_BORROWED: usize = 6;
@@ -148,11 +149,18 @@ fn of_text(text: &str, hints: &Hints) -> Vec<Varied<String>> {
         Varied::new("coloured", 3, format!("\x1b[1m{text}\x1b[0m")),
     ];
     // Text such as a path or a version is a list in disguise.
-    if let Some((at, separator)) = text.char_indices().rfind(|(at, it)| *at > 0 && it.is_ascii_punctuation()) {
-        all.push(Varied::new("last part left out", 2, text[..at].into()));
-        let at = text.rfind(['.', ',', '/', ':', '-']).unwrap_or(at);
-        let separator = text[at..].chars().next().unwrap_or(separator);
-        all.push(Varied::new("a part that is zero", 2, format!("{}{separator}0{}", &text[..at], &text[at..])));
+    for separator in SEPARATORS.into_iter().filter(|it| text.trim_start_matches(*it).contains(*it)).take(2) {
+        let Some((start, last)) = text.rsplit_once(separator) else { continue };
+        let mut parts = text.split(separator);
+        let first = parts.next().unwrap_or_default();
+        let without_words = parts.map(|part| part.trim_start_matches(char::is_alphanumeric));
+        all.push(Varied::new(
+            format!("one part by {separator}"),
+            2,
+            [first].into_iter().chain(without_words).collect(),
+        ));
+        all.push(Varied::new(format!("a part less by {separator}"), 2, start.into()));
+        all.push(Varied::new(format!("a zero by {separator}"), 2, format!("{start}{separator}0{separator}{last}")));
     }
     all.extend(hints.texts.iter().map(|hint| Varied::new(format!("like {hint}"), 3, hint.clone())));
     all

@@ -8,6 +8,7 @@ import signal
 import sys
 import sysconfig
 import zlib
+from contextlib import suppress
 from json import dumps, loads
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +26,9 @@ SCALARS = (type(None), bool, int, float, str)
 
 
 def shown(value: object) -> str:
-    try:
+    text = f"<{type(value).__name__}>"
+    with suppress(Exception):
         text = repr(value)
-    except Exception:
-        return f"<{type(value).__name__}>"
     whole = text.encode(errors="replace")
     return whole.decode() if len(text) <= LONGEST_TEXT else f"{whole.decode()[:LONGEST_TEXT]}… ({zlib.crc32(whole):x})"
 
