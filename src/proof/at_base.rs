@@ -72,7 +72,7 @@ impl BaseTrial<'_> {
         let request = self.request;
         let mut hasher = blake3::Hasher::new();
         for change in request.repo.changes(request.base, request.tree, Renames::AsBothPaths)? {
-            let stays = !self.is_product(&change) || change.path.extension() == "rs";
+            let stays = !is_product(&change, self.test_modules) || change.path.extension() == "rs";
             let content = change.after.as_ref().filter(|_| stays).map_or("", ObjectId::as_str);
             hasher.update(format!("{}\0{content}\0", change.path).as_bytes());
         }

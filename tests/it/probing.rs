@@ -37,7 +37,7 @@ fn a_report_blocks_nothing_and_is_intended_only_while_the_behaviour_stays() {
     assert_eq!(reports(&repo), ["crashes 2: demo::mean(&[]) | 0 | panic"]);
     assert_eq!(repo.green(&[])["loop"]["attempt"], 1);
     assert_holds(&repo.ok(&["explain", SPEC]), "src/lib.rs:2   demo::mean(&[])    before: 0    now: panic");
-    repo.ok(&["dismiss", SPEC, "probe", "--yes"]);
+    repo.ok(&["dismiss", SPEC, "--finding", "probe", "--yes"]);
     repo.write(LIB, &format!("//! Prices.\n\n{}", repo.read(LIB)));
     assert_holds(&repo.ok(&["probe", SPEC]), "(intended)");
     repo.write(LIB, &repo.read(LIB).replace("prices.len()", "prices.len().max(1) + usize::from(prices.is_empty())"));
@@ -149,7 +149,7 @@ fn a_removed_row_runs_as_it_was_and_a_hang_is_a_difference() {
     let test = "import pytest\nfrom shop import *\n\n@pytest.mark.parametrize('total, due', [(10, 2), (60, 12)])\n\
                 def test_works(total, due):\n    assert tax(total) == due\n\ndef test_digits():\n    assert digits(10) == 2\n";
     let repo = python(test, old, new).with("test_shop.py", &test.replace(", (60, 12)", ""));
-    assert_eq!(reports(&repo), ["differs 2: tax(60) | 12 | 15", "differs 7: digits(-1) | 1 | no answer"]);
+    assert_eq!(reports(&repo), ["differs 2: tax(60) | 12 | 15", "differs 6: digits(-1) | 1 | no answer"]);
 }
 
 #[test]

@@ -118,7 +118,7 @@ impl ColdRunner<'_> {
 impl MutantRunner for ColdRunner<'_> {
     fn trace(&self, test: usize, _: Duration) -> (Outcome, BTreeSet<MutantId>) {
         let (_, file, took) = &self.tests[test];
-        let run = self.run_file(file, Some(0), time_limit(*took));
+        let run = self.run_files(&[file], Some(0), time_limit(*took));
         let has_passed = run.error.is_none() && run.tests.iter().all(|it| it.verdict != Verdict::Fail);
         (if has_passed { Outcome::Passed } else { Outcome::Failed(test) }, run.reached)
     }
