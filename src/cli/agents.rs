@@ -1,31 +1,17 @@
-//! `halt`, `loop` and `hook`: the commands that agents run, or that run agents.
+//! `halt` and `loop`: the command with which an agent gives up, and the one that runs it.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::Path;
 
-use serde::Deserialize;
-
-use super::args::{HookEvent, LimitsArgs};
+use super::args::LimitsArgs;
 use super::output::{self, note, print};
 use super::session::{ContractSession, Host, OpenProject};
-use super::tool_call::ToolCall;
 use crate::base::{Context, Error, Result, text};
 use crate::ledger::How;
 use crate::review::agents::agent_loop::{self, Agent};
-use crate::review::agents::{hooks, own_worktree, presets};
-use crate::review::run::RunRequest;
-use crate::review::state::Project;
-use crate::rules::commands;
+use crate::review::agents::{own_worktree, presets};
 use crate::rules::loops::LoopEnd;
 use crate::settings::personal;
-use crate::vcs::{self, Access};
-
-/// The hook protocol cuts output at 10,000 characters.
-const LONGEST_OBJECTION: usize = 9_000;
-/// Claude Code, Codex and Gemini CLI all block on this exit code, and show stderr to the agent.
-const BLOCK: u8 = 2;
+use crate::vcs::Access;
 
 pub fn halt(spec: &Path, reason: &str) -> Result<()> {
     let session = ContractSession::at(Some(spec), None, None)?.0;
@@ -41,15 +27,18 @@ pub fn drive(
     typed: &[String],
     host: &Host,
 ) -> Result<()> {
-    let from_settings = || Ok::<_, Error>(presets::command(&personal::agent()?.ok_or_else(presets::none_is_set)?));
-    let command = &if typed.is_empty() { from_settings()? } else { typed.into() };
+    let setting = typed.is_empty().then(|| personal::agent()?.ok_or_else(presets::none_is_set)).transpose()?;
     let mut project = OpenProject::here(Access::Record)?;
     let path = project.repo.path_of(spec)?;
     if in_own_worktree {
         project = OpenProject(own_worktree::open(&project, &path)?);
         note(&format!("working in {}", project.repo.root.display()));
+    }
+    // An agent that starts in a subfolder loads none of the project's hooks.
+    if in_own_worktree || setting.is_some() {
         std::env::set_current_dir(&project.repo.root).cannot("enter the worktree")?;
     }
+    let command = &setting.map_or_else(|| Ok(typed.into()), |setting| presets::command(&setting, &project.repo.root))?;
     let echo = |line: &str| {
         output::progress("");
         note(line);
@@ -74,58 +63,4 @@ pub fn drive(
         LoopEnd::OutOfRounds => ("the round limit is reached", "run it again, or raise --max-rounds"),
     };
     Err(Error::refused(format!("not passing after {rounds}: {why}")).hint(next))
-}
-
-#[derive(Deserialize)]
-struct HookInput {
-    cwd: Option<PathBuf>,
-    tool_name: Option<String>,
-    #[serde(default)]
-    tool_input: serde_json::Value,
-}
-
-/// With no objection it prints nothing, because an explicit `allow` would skip the user's own permission prompt.
-pub fn hook(event: HookEvent, host: &Host) -> Result<ExitCode> {
-    let json = std::io::read_to_string(std::io::stdin()).cannot("read the hook's input")?;
-    let input: HookInput = serde_json::from_str(&json)
-        .map_err(|cause| Error::input(format!("the hook's input is not the JSON object that was expected: {cause}")))?;
-    let cwd = input.cwd.clone().unwrap_or_else(|| ".".into());
-    let objection = match event {
-        HookEvent::PreToolUse => objection_to_tool(&input, &cwd)?,
-        // Outside a repository or a project, no contract applies.
-        HookEvent::Stop if !is_project(&vcs::root_of(&cwd)?) => None,
-        HookEvent::Stop => {
-            let request = RunRequest { progress: &|_| {}, ..host.request(&LimitsArgs { timeout: None, jobs: None }) };
-            hooks::objection_to_stop(&OpenProject(Project::open(&cwd, Access::Record)?), &request)?
-        }
-    };
-    let Some(objection) = objection else { return Ok(ExitCode::SUCCESS) };
-    note(&text::shortened(&objection, LONGEST_OBJECTION));
-    Ok(ExitCode::from(BLOCK))
-}
-
-fn is_project(root: &Path) -> bool {
-    [".git", ".jj", ".specdeck"].iter().any(|mark| root.join(mark).exists())
-}
-
-fn objection_to_tool(input: &HookInput, cwd: &Path) -> Result<Option<String>> {
-    let call = ToolCall::read(input.tool_name.as_deref().unwrap_or_default(), &input.tool_input);
-    if let Some(objection) = call.script.as_deref().and_then(commands::objection) {
-        return Ok(Some(objection));
-    }
-    let (mut projects, mut objections) = (HashMap::new(), Vec::new());
-    for file in call.writes.iter().map(|file| cwd.join(file)) {
-        // A file is judged by the worktree that it is in, which may not be the agent's.
-        let folder = file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(cwd);
-        let root = Some(vcs::root_of(folder)?).filter(|root| is_project(root)).unwrap_or_else(|| cwd.into());
-        let project = match projects.entry(root) {
-            Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(unopened) => {
-                let project = Project::open(unopened.key(), Access::Look)?;
-                unopened.insert(project)
-            }
-        };
-        objections.extend(hooks::objection_to_write(project, &file)?);
-    }
-    Ok((!objections.is_empty()).then(|| objections.join("\n")))
 }

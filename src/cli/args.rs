@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
+use crate::settings::personal::AgentKind;
 use crate::contract::NaturalLanguage;
 use crate::review::run::DEFAULT_MIN_SCORE;
 
@@ -295,13 +296,6 @@ pub enum ReviewMode {
 pub enum HookEvent {
     PreToolUse,
     Stop,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum AgentKind {
-    Claude,
-    Codex,
-    Gemini,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

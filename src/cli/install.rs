@@ -1,16 +1,15 @@
-//! `install-hooks` and `init --agents`. Each keeps what is there, and changes nothing the second time.
+//! The commit hook and the agents' guide. Each keeps what is there, and changes nothing the second time.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
-
-use super::args::AgentKind;
 use super::output::note;
 use crate::base::files::{IfExists, is_missing_or_empty, make_runnable, write_whole};
 use crate::base::{Context, Error, Result, text};
+use crate::review::agents::presets;
 use crate::review::state::own_files;
+use crate::settings::personal::AgentKind;
 use crate::start::doctor::{Observation, missing, present};
 use crate::vcs::{self, Access, Repo, Vcs};
 
@@ -19,6 +18,8 @@ const GUIDE_MARK: &str = "<!-- specdeck guide -->";
 const SKILL_HEAD: &str = "---\nname: specdeck\ndescription: Work against a specdeck contract (a .spec or .spec.md file), \
     or write one. Use when a task names a contract, or when the repository has a specs folder.\n---\n\n";
 const SKILL: &str = ".claude/skills/specdeck/SKILL.md";
+/// Gemini CLI reads only GEMINI.md, in which this line takes in another file.
+const GEMINI_IMPORT: &str = "@./AGENTS.md";
 const GUARD: &str = "specdeck guard";
 const RENAMED_HOOK: &str = "pre-commit.before-specdeck";
 /// Tools that overwrite the hook: text that they put in it, their name, and where their commands are listed.
@@ -37,7 +38,7 @@ fn read(file: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-fn write(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+pub fn write(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let before = read(file)?.unwrap_or_default();
     write_whole(file, &content, IfExists::Replace)?;
     report_written(file, &before, content.as_ref());
@@ -53,7 +54,7 @@ pub fn report_written(file: &Path, before: &[u8], after: &[u8]) {
     }
 }
 
-fn unchanged(file: &Path) -> Result<()> {
+pub fn unchanged(file: &Path) -> Result<()> {
     note(&format!("{} is already set up", file.display()));
     Ok(())
 }
@@ -87,6 +88,9 @@ fn has_agent_guide(root: &Path) -> Result<bool> {
 /// What `doctor` says about the guide and the commit hook.
 pub fn observations(repo: &Repo) -> Result<Vec<Observation>> {
     let guide = match has_agent_guide(&repo.root)? {
+        true if uses_gemini(&repo.root) && gemini_lacks_guide(&repo.root)? => {
+            missing("agents", "Gemini CLI does not read the guide in AGENTS.md", "run `specdeck init --agents`")
+        }
         true if text::normalised(&read_text(&repo.root.join("AGENTS.md"))?).contains(GUIDE) => {
             present("agents", "the guide is in AGENTS.md")
         }
@@ -172,82 +176,31 @@ fn is_shell(first_line: &str) -> bool {
         && first_line.split([' ', '/']).any(|word| ["sh", "bash", "dash", "zsh"].contains(&word))
 }
 
-/// How an agent's settings name and time its hooks.
-struct AgentSettings {
-    file: &'static str,
-    before_tool: &'static str,
-    /// Matches the tools that write files or run commands.
-    tools: &'static str,
-    on_stop: &'static str,
-    timeout_units_per_second: u32,
-}
-
-impl AgentSettings {
-    fn of(agent: AgentKind) -> Self {
-        let claude = Self {
-            file: ".claude/settings.json",
-            before_tool: "PreToolUse",
-            tools: "Edit|Write|MultiEdit|NotebookEdit|Bash",
-            on_stop: "Stop",
-            timeout_units_per_second: 1,
-        };
-        match agent {
-            AgentKind::Claude => claude,
-            AgentKind::Codex => Self { file: ".codex/hooks.json", tools: "apply_patch|Bash", ..claude },
-            AgentKind::Gemini => Self {
-                file: ".gemini/settings.json",
-                before_tool: "BeforeTool",
-                tools: "write_file|replace|run_shell_command",
-                on_stop: "AfterAgent",
-                timeout_units_per_second: 1000,
-            },
-        }
-    }
-}
-
-pub fn agent_hooks(kind: AgentKind) -> Result<()> {
-    let agent = AgentSettings::of(kind);
-    let file = vcs::root_of(Path::new("."))?.join(agent.file);
-    let faulty = |why: String| {
-        Error::input(format!("{} {why}", file.display())).hint("fix it, then try again; nothing was changed")
-    };
-    let content = text::normalised(&read_text(&file)?);
-    let before: Value = serde_json::from_str(if content.trim().is_empty() { "{}" } else { &content })
-        .map_err(|cause| faulty(format!("is not JSON: {cause}")))?;
-    let entry = |command: &str, seconds: u32| json!([{"type": "command", "command": command, "timeout": seconds * agent.timeout_units_per_second}]);
-    let (before_tool, on_stop) = ("specdeck hook pre-tool-use", "specdeck hook stop");
-    let wanted = [
-        (agent.before_tool, before_tool, json!({"matcher": agent.tools, "hooks": entry(before_tool, 10)})),
-        (agent.on_stop, on_stop, json!({"hooks": entry(on_stop, 1800)})),
-    ];
-    let mut settings = before.clone();
-    for (event, command, group) in wanted {
-        let hooks = settings.as_object_mut().and_then(|all| all.entry("hooks").or_insert(json!({})).as_object_mut());
-        let groups = hooks.and_then(|hooks| hooks.entry(event).or_insert(json!([])).as_array_mut());
-        let groups = groups.ok_or_else(|| faulty(format!("has no list at hooks.{event}")))?;
-        if !groups.iter().any(|group| group.to_string().contains(command)) {
-            groups.push(group);
-        }
-    }
-    if settings == before { unchanged(&file) } else { write(&file, format!("{settings:#}\n")) }?;
-    if matches!(kind, AgentKind::Codex) {
-        note("Codex runs these hooks only after you trust them: open `/hooks` in Codex");
-    }
-    Ok(())
-}
-
 pub fn agent_guide() -> Result<()> {
     let root = vcs::root_of(Path::new("."))?;
     let (agents, skill) = (root.join("AGENTS.md"), root.join(SKILL));
     // The mark in AGENTS.md says that all is done, so it is written last.
     if is_missing_or_empty(&skill) { write(&skill, format!("{SKILL_HEAD}{GUIDE}")) } else { unchanged(&skill) }?;
-    let existing = read(&agents)?.unwrap_or_default();
-    if has_agent_guide(&root)? {
-        unchanged(&agents)?;
-    } else {
-        let gap = if existing.is_empty() { "" } else { "\n\n" };
-        let gap = &gap[usize::from(existing.ends_with(b"\n"))..];
-        write(&agents, [existing, format!("{gap}{GUIDE_MARK}\n{GUIDE}").into_bytes()].concat())?;
-    }
-    Ok(())
+    if has_agent_guide(&root)? { unchanged(&agents) } else { append(&agents, &format!("{GUIDE_MARK}\n{GUIDE}")) }?;
+    if uses_gemini(&root) { guide_for_gemini(&root) } else { Ok(()) }
+}
+
+pub fn uses_gemini(root: &Path) -> bool {
+    root.join(".gemini").exists() || root.join("GEMINI.md").exists() || presets::installed().contains(&AgentKind::Gemini)
+}
+
+fn gemini_lacks_guide(root: &Path) -> Result<bool> {
+    let own = read_text(&root.join("GEMINI.md"))?;
+    Ok(has_agent_guide(root)? && [GUIDE_MARK, GEMINI_IMPORT, "@AGENTS.md"].iter().all(|mark| !own.contains(mark)))
+}
+
+pub fn guide_for_gemini(root: &Path) -> Result<()> {
+    if gemini_lacks_guide(root)? { append(&root.join("GEMINI.md"), &format!("{GEMINI_IMPORT}\n")) } else { Ok(()) }
+}
+
+fn append(file: &Path, paragraph: &str) -> Result<()> {
+    let existing = read(file)?.unwrap_or_default();
+    let gap = if existing.is_empty() { "" } else { "\n\n" };
+    let gap = &gap[usize::from(existing.ends_with(b"\n"))..];
+    write(file, [&existing, gap.as_bytes(), paragraph.as_bytes()].concat())
 }

@@ -1,5 +1,6 @@
 //! The command line: reads the arguments, calls a use case, and prints. Results go to stdout, progress to stderr.
 
+mod agent_hooks;
 mod agents;
 mod args;
 mod challenge;
@@ -11,6 +12,7 @@ mod explain;
 mod guard;
 mod help;
 mod history;
+mod hook;
 mod install;
 mod json;
 mod markdown;
@@ -139,9 +141,9 @@ fn dispatch(cli: Cli, host: &Host) -> Result<ExitCode> {
         Some(Command::Loop { spec, max_rounds, limits, worktree, command }) => {
             agents::drive(&spec.spec, max_rounds, &limits, worktree, &command, host)
         }
-        Some(Command::Hook { event }) => return agents::hook(event, host),
+        Some(Command::Hook { event }) => return hook::hook(event, host),
         Some(Command::InstallHooks { agent: None }) => install::commit_hook(),
-        Some(Command::InstallHooks { agent: Some(agent) }) => install::agent_hooks(agent),
+        Some(Command::InstallHooks { agent: Some(agent) }) => agent_hooks::install(agent),
         Some(Command::Completions { shell }) => generated(|out| {
             clap_complete::generate(shell, &mut Cli::command(), "specdeck", out);
             Ok(())

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::args::{ConsentArgs, NewArgs};
 use super::output::{self, note, print};
 use super::session::{Host, OpenProject};
-use super::{decisions, install, signals};
+use super::{agent_hooks, decisions, install, signals};
 use crate::base::files::lock_for_edits;
 use crate::base::{Error, RepoPath, Result};
 use crate::ledger::How;
@@ -41,7 +41,8 @@ pub fn setup(consent: &ConsentArgs, host: &Host) -> Result<()> {
         print(&format!("{path}\n\n{}\n", output::indented(&text, 4)))?;
     }
     if !has_guide {
-        print("AGENTS.md and .claude/skills/specdeck/ get a short guide for agents.")?;
+        let gemini = if install::uses_gemini(&state.dir) { ", GEMINI.md" } else { "" };
+        print(&format!("AGENTS.md{gemini} and .claude/skills/specdeck/ get a short guide for agents."))?;
     }
     let has_checks = proposal.settings.as_ref().is_some_and(|settings| settings.outcomes().next().is_some());
     let question =
@@ -90,7 +91,10 @@ pub fn import(plan: &Path) -> Result<()> {
 
 pub fn doctor() -> Result<()> {
     let found = match OpenProject::here(Access::Look) {
-        Ok(project) => doctor::examine(&project).into_iter().chain(install::observations(&project.repo)?).collect(),
+        Ok(project) => {
+            let of_agents = install::observations(&project.repo)?.into_iter().chain(agent_hooks::observations(&project.repo.root));
+            doctor::examine(&project).into_iter().chain(of_agents).collect()
+        }
         Err(error) => vec![doctor::failed("repository", error)],
     };
     let rows = found.into_iter().flat_map(|seen| {

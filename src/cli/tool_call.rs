@@ -1,11 +1,16 @@
-//! Reads what an agent's tool is about to do, from the hook input of Claude Code, Codex or Gemini CLI.
+//! Reads what an agent's tool is about to do, from the input of its hook.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-/// The first four are Claude Code's, and the others are Gemini CLI's. Each names one file.
-const WRITING_TOOLS: [&str; 6] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace"];
+/// Those of Claude Code, which Copilot CLI and Cursor send too, then Cursor's own, and then those of Gemini CLI.
+const WRITING_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "Delete", "write_file", "replace"];
+/// A tool of an MCP server is taken to write if a word of its name is one of these.
+const WRITING_VERBS: [&str; 12] =
+    ["write", "edit", "create", "append", "insert", "replace", "patch", "update", "move", "rename", "delete", "remove"];
+const PATH_KEYS: [&str; 8] =
+    ["file_path", "notebook_path", "path", "filePath", "relative_path", "pathInProject", "source", "destination"];
 /// Codex edits files with a tool of this name, and also accepts it as a shell command.
 const PATCH_TOOL: &str = "apply_patch";
 const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
@@ -21,17 +26,39 @@ pub struct ToolCall {
 impl ToolCall {
     pub fn read(tool: &str, input: &Value) -> Self {
         let text_of = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
-        if WRITING_TOOLS.contains(&tool) {
-            let writes = text_of(&["file_path", "notebook_path"]).map(PathBuf::from).into_iter().collect();
-            return Self { script: None, writes };
-        }
-        if tool == PATCH_TOOL {
-            let patch = text_of(&["command", "input"]).or(input.as_str()).unwrap_or_default();
-            return Self { script: None, writes: files_in_patch(patch).map(PathBuf::from).collect() };
+        let is_writing = WRITING_TOOLS.contains(&tool) || is_writing_mcp_tool(tool, input);
+        if is_writing || tool == PATCH_TOOL {
+            // Copilot CLI calls a patch `Edit`.
+            let patch = text_of(&["command", "input", "patch"]).or(input.as_str()).unwrap_or_default();
+            let named = PATH_KEYS.iter().filter_map(|key| input[key].as_str());
+            let script = text_of(&["command"]).filter(|_| !WRITING_TOOLS.contains(&tool) && tool != PATCH_TOOL);
+            return Self { script: script.map(String::from), writes: named.chain(files_in_patch(patch)).map(PathBuf::from).collect() };
         }
         let Some(script) = text_of(&["command"]) else { return Self::default() };
         Self { script: Some(script.into()), writes: files_patched_by(script) }
     }
+
+    /// The files that it writes, for an agent in `folder`.
+    pub fn files_from(&self, folder: &Path) -> Vec<PathBuf> {
+        // Gemini CLI reads `@src/m.py` as `src/m.py`, unless there is a folder `@src`.
+        let resolved = |file: &PathBuf| {
+            let is_literal = file.iter().next().is_some_and(|first| folder.join(first).exists());
+            let bare = file.to_str().and_then(|file| file.strip_prefix('@')).filter(|_| !is_literal);
+            folder.join(bare.map_or(file.as_path(), |bare| Path::new(bare.trim_start_matches('/'))))
+        };
+        self.writes.iter().map(resolved).collect()
+    }
+}
+
+/// A folder is in no change, and a path beside the name of a repository is one on a server.
+fn is_writing_mcp_tool(tool: &str, input: &Value) -> bool {
+    let name = tool.to_lowercase();
+    let own_name = name.rsplit("__").next().unwrap_or_default();
+    let has = |words: &[&str]| own_name.split(['_', '-', ':']).any(|word| words.contains(&word));
+    name.starts_with("mcp")
+        && has(&WRITING_VERBS)
+        && !has(&["directory", "folder"])
+        && ["repo", "repository", "project_id"].iter().all(|key| input.get(key).is_none())
 }
 
 fn files_in_patch(patch: &str) -> impl Iterator<Item = &str> {

@@ -11,7 +11,7 @@ use crate::base::files::{IfExists, write_whole};
 use crate::base::{Error, Result, text};
 
 /// The agents whose command lines and hooks specdeck knows. Each is named as its program is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, clap::ValueEnum, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum AgentKind {

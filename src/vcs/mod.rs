@@ -57,7 +57,7 @@ use serde::{Deserialize, Serialize};
 pub use snapshot::{LeftOut, Snapshot};
 pub use ssh::{Signed, SigningKey};
 pub use tree_entries::TreeEntry;
-pub use worktrees::other_checkouts;
+pub use worktrees::{other_checkouts, superproject_of};
 
 use crate::base::process::Cancel;
 use crate::base::{Context, Error, RepoPath, Result, TempFolder};

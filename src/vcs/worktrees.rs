@@ -57,6 +57,15 @@ pub fn other_checkouts(root: &Path) -> Vec<PathBuf> {
     of_jj.into_iter().chain(of_git).filter_map(|path| path.canonicalize().ok()).filter(|path| path != root).collect()
 }
 
+/// The repository of which the one at `root` is a submodule.
+pub fn superproject_of(root: &Path) -> Result<Option<PathBuf>> {
+    if !root.join(".git").exists() || !root.ancestors().skip(1).any(|folder| folder.join(".gitmodules").exists()) {
+        return Ok(None);
+    }
+    let found = Call::in_folder(root, &["rev-parse", "--show-superproject-working-tree"]).path()?;
+    Ok(Some(found).filter(|found| found.is_absolute()))
+}
+
 /// This worktree's git directory, and the one that all worktrees share.
 pub(super) fn directories(root: &Path) -> Result<(PathBuf, PathBuf)> {
     // The usual case needs no process. Git is asked about another user's repository, which it may refuse to trust.

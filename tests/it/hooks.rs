@@ -123,3 +123,82 @@ fn a_sealed_task_that_calls_itself_a_capability_still_holds_the_agent() {
     assert_eq!(done.code, Some(2));
     assert_holds(&done.stderr, "[seal]");
 }
+
+#[test]
+fn every_tool_that_writes_or_runs_is_judged() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed();
+    let call =
+        |tool: &str, input: Value| objection(&repo, "pre-tool-use", json!({"tool_name": tool, "tool_input": input}));
+    for tool in ["Monitor", "PowerShell", "mcp__shell__run"] {
+        assert_holds(&call(tool, json!({"command": "specdeck approve --yes"})), "person");
+    }
+    assert_holds(&call("mcp__files__write_file", json!({"path": "stray.rs"})), "stray.rs");
+    assert_holds(&call("mcp_files_move_file", json!({"source": LIB, "destination": "stray.rs"})), "stray.rs");
+    assert_holds(&call("write_file", json!({"file_path": "@specdeck.toml"})), "specdeck.toml is sealed");
+    for (tool, input) in [
+        ("write_file", json!({"file_path": "@src/new.rs"})),
+        ("mcp__files__read_file", json!({"path": SPEC})),
+        ("mcp__edit__read_file", json!({"path": SPEC})),
+        ("mcp__files__create_directory", json!({"path": "build"})),
+        ("mcp__forge__create_or_update_file", json!({"repo": "other", "path": "stray.rs"})),
+    ] {
+        assert_eq!(call(tool, input), "", "{tool}");
+    }
+}
+
+#[test]
+fn copilot_and_cursor_get_their_answer_on_stdout_and_are_never_locked_out() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).with(LIB, &library(41)).git().sealed();
+    let ask = |hook: &str, input: Value| {
+        let done = repo.run_with_input(&["hook", hook], &input.to_string());
+        assert_eq!(done.code, Some(0), "{done:#?}");
+        serde_json::from_str::<Value>(&done.stdout).unwrap_or_default()
+    };
+    let copilot = |event: &str, path: &str| {
+        let input = json!({"path": path});
+        json!({"hook_event_name": event, "timestamp": "now", "cwd": repo.root, "tool_name": "Write", "tool_input": input})
+    };
+    let denial = ask("pre-tool-use", copilot("PreToolUse", "stray.rs"));
+    assert_eq!(denial["permissionDecision"], "deny");
+    assert_holds(denial["permissionDecisionReason"].as_str().unwrap(), "stray.rs");
+    assert_eq!(ask("pre-tool-use", copilot("PreToolUse", LIB)), Value::Null);
+    assert_eq!(ask("stop", copilot("Stop", ""))["decision"], "block");
+    repo.write(LIB, &library(40));
+    let cursor = |status| json!({"cursor_version": "3", "workspace_roots": [repo.root], "status": status});
+    assert_eq!(ask("stop", cursor("aborted")), Value::Null);
+    assert_holds(ask("stop", cursor("completed"))["followup_message"].as_str().unwrap(), "got-40-instead");
+    repo.write(".git/specdeck/ledger.sqlite", "damaged");
+    assert_eq!(ask("pre-tool-use", copilot("PreToolUse", LIB)), Value::Null);
+}
+
+#[test]
+fn the_stop_hook_finds_its_repository_from_a_submodule() {
+    let repo = Sandbox::new().with(LIB, &library(41)).git();
+    repo.sh("git clone -q . ../library && git -C ../library rm -rq specs && git -C ../library commit -qm Bare");
+    repo.sh("git -c protocol.file.allow=always submodule add -q \"$SANDBOX/library\" library && git commit -qm Add");
+    assert_holds(&to_stop(&repo.sealed().at("library")), "got-41-instead");
+}
+
+#[test]
+fn waiting_for_a_subagent_is_no_stall_and_a_server_is_no_excuse() {
+    let repo = Sandbox::new().with(LIB, &library(41)).git().sealed();
+    let beside = |kind| objection(&repo, "stop", json!({"background_tasks": [{"type": kind, "status": "running"}]}));
+    assert_eq!([beside("subagent"), beside("subagent")], ["", ""]);
+    assert_holds(&beside("shell"), "got-41-instead");
+}
+
+#[test]
+fn a_broken_set_up_is_told_once_and_is_no_stall() {
+    let settings = format!("{SETTINGS}[checks.lint]\ncommand = ['no-such-linter']\n");
+    let repo = Sandbox::new().with("specdeck.toml", &settings).git().sealed();
+    repo.red(&[], "no-such-linter");
+    assert_holds(&to_stop(&repo), "no-such-linter");
+    assert_eq!((to_stop(&repo), &repo.status_of(SPEC)["stalled"]), (String::new(), &false.into()));
+}
+
+#[test]
+fn the_empty_ignore_file_of_a_sandbox_is_within_any_boundaries() {
+    let repo = Sandbox::new().spec(task().allow("src/**")).git().sealed().with(".geminiignore", "");
+    repo.green(&[]);
+    repo.with(".geminiignore", "src/\n").red(&[], ".geminiignore");
+}

@@ -119,3 +119,47 @@ fn completions_and_the_man_page_name_the_commands() {
     assert_holds(&repo.ok(&["completions", "bash"]), "verify-stamps");
     assert_holds(&repo.ok(&["man"]), "SPECDECK LIFECYCLE");
 }
+
+/// What `install-hooks` and `doctor` say with the home folder `../home`.
+fn said_of_hooks(repo: &Sandbox, agent: &str) -> String {
+    let script = format!("export HOME=$SANDBOX/home; specdeck install-hooks --agent {agent} 2>&1 | tail -n 1");
+    let said = repo.sh(&script);
+    let verdict = said.trim_start_matches("warning: ").split(';').next().unwrap();
+    assert_holds(&repo.sh("HOME=$SANDBOX/home specdeck doctor"), verdict);
+    said
+}
+
+#[test]
+fn geminis_settings_keep_their_comments_and_it_gets_the_guide() {
+    const FILE: &str = ".gemini/settings.json";
+    let repo = Sandbox::new().git().with("GEMINI.md", "Ours.\n");
+    repo.write(FILE, "// Ours.\n{\n  \"ui\": {\"theme\": \"a//b\"} /* dark */\n}\n");
+    repo.ok(&["init", "--agents"]);
+    assert_holds(&said_of_hooks(&repo, "gemini"), "not live in Gemini CLI: this folder is not trusted");
+    for part in ["// Ours.", "/* dark */", "a//b", "specdeck hook stop"] {
+        assert_holds(&repo.read(FILE), part);
+    }
+    assert_eq!(repo.read("GEMINI.md"), "Ours.\n\n@./AGENTS.md\n");
+    repo.write("../home/.gemini/trustedFolders.json", &format!("{{{:?}: \"TRUST_PARENT\"}}", repo.outside("other")));
+    assert!(said_of_hooks(&repo, "gemini").starts_with("live in Gemini CLI"));
+    repo.write("../home/.gemini/settings.json", r#"{"hooksConfig": {"enabled": false}}"#);
+    assert_holds(&said_of_hooks(&repo, "gemini"), "switched off");
+}
+
+#[test]
+fn earlier_hooks_are_brought_up_to_date_and_lock_out_nobody_who_lacks_specdeck() {
+    const FILE: &str = ".claude/settings.json";
+    let group = |matcher, command| serde_json::json!([{"matcher": matcher, "hooks": [{"command": command}]}]);
+    let hooks = [("PreToolUse", group("Mine|Edit|Bash", "specdeck hook pre-tool-use")), ("Stop", group("", "specdeck hook stop"))];
+    let earlier = serde_json::json!({"hooks": serde_json::Map::from_iter(hooks.map(|(event, it)| (event.into(), it)))});
+    let repo = Sandbox::new().git().with(FILE, &earlier.to_string());
+    assert_holds(&repo.ok(&["doctor"]), "miss some of its tools");
+    assert_holds(&said_of_hooks(&repo, "claude"), "top folder");
+    let settings: serde_json::Value = serde_json::from_str(&repo.read(FILE)).unwrap();
+    let [group] = &settings["hooks"]["PreToolUse"].as_array().unwrap()[..] else { panic!("{settings}") };
+    assert_eq!(group["matcher"], "Mine|Edit|Bash|Write|MultiEdit|NotebookEdit|Monitor|PowerShell|mcp__.*");
+    let command = group["hooks"][0]["command"].as_str().unwrap();
+    assert_eq!(repo.try_sh(&format!("PATH=/nowhere; {command}")).code, Some(0));
+    let decision = r#"{"tool_name": "Bash", "tool_input": {"command": "specdeck seal a"}}"#;
+    assert_eq!(repo.try_sh(&format!("echo '{decision}' | ({command})")).code, Some(2));
+}

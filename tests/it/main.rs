@@ -31,6 +31,7 @@ mod probing;
 mod proof_languages;
 mod proof_rust;
 mod proving;
+mod real_agents;
 mod record;
 mod required_checks;
 mod roles;

@@ -3,8 +3,9 @@
 use std::process::ExitStatus;
 
 use super::briefing::{self, LoopStatus};
+use super::presets;
 use crate::base::process::{self, Ending, Job, Stream, Watcher};
-use crate::base::{Error, ErrorKind, RepoPath, Result, shell, text};
+use crate::base::{Error, ErrorKind, RepoPath, Result, text};
 use crate::ledger::{AgentLog, EventKind, How, LiveFile, Run, Subject, Time};
 use crate::review::decide;
 use crate::review::run::{self, RunRequest};
@@ -36,7 +37,7 @@ pub struct Agent<'a> {
 pub fn drive(project: &Project, path: &RepoPath, agent: &Agent, request: &RunRequest) -> Result<LoopResult> {
     let _lock = loop_lock::take(&project.repo, path).inspect_err(|error| project.warn(error)).ok().transpose()?;
     let log = AgentLog {
-        command: shell::joined(agent.command),
+        command: presets::shown(agent.command),
         is_from_settings: agent.is_from_settings,
         ..AgentLog::default()
     };

@@ -19,17 +19,23 @@ pub struct BeginPlan {
     pub worktree: OwnWorktree,
     /// A loop is running there already.
     pub is_running: bool,
-    /// `None` if the person has set no agent.
-    pub command: Option<Vec<String>>,
-    /// The agents to offer in that case, each with its command line.
-    pub installed: Vec<(AgentKind, Vec<String>)>,
+    /// The person's agent or, if they have set none, those to choose from.
+    pub agents: Vec<AgentOffer>,
+}
+
+#[derive(Debug, Clone)]
+pub struct AgentOffer {
+    /// The preset that choosing it saves. `None` for the agent that is set already.
+    pub to_save: Option<AgentKind>,
+    pub command: String,
+    pub warning: Option<String>,
 }
 
 pub fn plan(project: &Project, state: &RepoState, path: &RepoPath) -> Result<BeginPlan> {
     if is_stand_in(path) {
         return Err(Error::refused("an agent works against a contract, and this change has none").hint("write one"));
     }
-    let stopping = |worktree| Ok(BeginPlan { worktree, is_running: true, command: None, installed: Vec::new() });
+    let stopping = |worktree| Ok(BeginPlan { worktree, is_running: true, agents: Vec::new() });
     if loop_lock::is_held(&project.repo, path)? {
         return stopping(OwnWorktree::Existing(project.repo.root.clone()));
     }
@@ -42,13 +48,18 @@ pub fn plan(project: &Project, state: &RepoState, path: &RepoPath) -> Result<Beg
     if tracked.contract.level != Level::Task || state.is_finished(tracked)? {
         return Err(Error::refused(format!("{path} is no open task, so an agent has nothing to do")));
     }
-    let command = personal::agent()?.as_ref().map(presets::command);
-    let with_command = |kind| (kind, presets::command(&AgentSetting::Preset(kind)));
-    let installed: Vec<_> = presets::installed().into_iter().map(with_command).collect();
-    if command.is_none() && installed.is_empty() {
+    let offer = |to_save, setting: AgentSetting| {
+        let (command, warning) = (presets::command(&setting, &state.dir)?, presets::warning(&setting, &state.dir)?);
+        Ok(AgentOffer { to_save, command: presets::shown(&command), warning })
+    };
+    let agents = match personal::agent()? {
+        Some(setting) => vec![offer(None, setting)?],
+        None => presets::installed().into_iter().map(|it| offer(Some(it), AgentSetting::Preset(it))).collect::<Result<_>>()?,
+    };
+    if agents.is_empty() {
         return Err(presets::none_is_set());
     }
-    Ok(BeginPlan { worktree, is_running: false, command, installed })
+    Ok(BeginPlan { worktree, is_running: false, agents })
 }
 
 /// Starts the person's agent in the worktree of `project`, and waits for the loop's first run to begin.

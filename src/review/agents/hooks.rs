@@ -110,8 +110,13 @@ pub fn objection_to_stop(project: &Project, request: &RunRequest) -> Result<Opti
     }
     for (run, tracked) in runs.iter().filter(|(run, _)| can_be_fixed(run)) {
         let loop_status = LoopStatus::after(&project.ledger, &state, run)?;
+        let version = &run.head.facts.version;
+        // An agent that cannot repair the set-up hears of it once, and has not stalled.
+        let is_told =
+            briefing::set_up_fault(run).is_some() && loops::was_held_at(&state.decisions, &run.head.subject, version);
         if loop_status.history.stall.is_none()
-            && hold(project, &state.decisions, &signer, tracked.path(), run.head.facts.version.clone())
+            && !is_told
+            && hold(project, &state.decisions, &signer, tracked.path(), version.clone())
         {
             let mut summary = briefing::failure_summary(run, &tracked.contract, &loop_status);
             if run.head.facts.is_confined && run.checks.iter().any(sandbox::may_be_the_sandboxs_doing) {

@@ -3,6 +3,8 @@
 pub mod agent_loop;
 pub mod background;
 pub mod briefing;
+pub mod hook_files;
+pub mod hook_trust;
 pub mod hooks;
 pub mod lanes;
 pub mod own_worktree;

@@ -4,27 +4,57 @@ use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::base::Error;
+use serde_json::{Map, json};
+
+use super::hook_files::{self, SettingsFile};
+use super::hook_trust;
+use crate::base::{Error, Result, shell, text};
 use crate::settings::personal::{self, AgentKind, AgentSetting};
 
-/// Nobody is there to answer a prompt, so each preset may edit its worktree and check its work.
-pub fn command(setting: &AgentSetting) -> Vec<String> {
+/// The commands of specdeck that an agent may run without being asked.
+const ALLOWED: [&str; 5] = ["contract", "lifecycle", "prove", "probe", "halt"];
+/// A longer word is a file's worth of settings, and only its start is shown.
+const LONGEST_SHOWN: usize = 200;
+
+/// Nobody is there to answer a prompt, so each preset may edit the worktree at `root` and check its work. It also
+/// keeps the hooks on, which the agent would skip in a folder that it has not seen before.
+pub fn command(setting: &AgentSetting, root: &Path) -> Result<Vec<String>> {
     let kind = match setting {
-        AgentSetting::Command(command) => return command.clone(),
+        AgentSetting::Command(command) => return Ok(command.clone()),
         AgentSetting::Preset(kind) => *kind,
     };
-    let flags: &[&str] = match kind {
-        AgentKind::Claude => &[
-            "-p",
-            "--permission-mode",
-            "acceptEdits",
-            "--allowedTools",
-            "Bash(specdeck contract:*),Bash(specdeck lifecycle:*),Bash(specdeck prove:*),Bash(specdeck probe:*),Bash(specdeck halt:*)",
-        ],
-        AgentKind::Codex => &["exec", "--sandbox", "workspace-write"],
-        AgentKind::Gemini => &["--skip-trust", "--approval-mode", "auto_edit"],
+    let allowed = |tool: &str, rest: &str| ALLOWED.map(|verb| format!("{tool}(specdeck {verb}{rest})")).join(",");
+    let (start, last) = match kind {
+        AgentKind::Claude => ("claude -p --permission-mode acceptEdits --allowedTools", allowed("Bash", ":*")),
+        AgentKind::Codex => ("codex exec --sandbox workspace-write --config", hook_trust::codex_hooks_setting(root)?),
+        // With `--skip-trust` it would start, but without the project's settings.
+        AgentKind::Gemini => (
+            "env GEMINI_CLI_TRUST_WORKSPACE=true gemini --approval-mode auto_edit --allowed-tools",
+            allowed("run_shell_command", ""),
+        ),
     };
-    [kind.program()].iter().chain(flags).map(|word| (*word).into()).collect()
+    let mut words: Vec<_> = start.split(' ').map(String::from).chain([last]).collect();
+    if kind == AgentKind::Claude && !has_hooks(kind, root)? {
+        let hooks = hook_files::hooks(kind).map(|hook| (hook.event.to_owned(), json!([hook.group()])));
+        words.extend(["--settings".into(), json!({"hooks": Map::from_iter(hooks)}).to_string()]);
+    }
+    Ok(words)
+}
+
+fn has_hooks(kind: AgentKind, root: &Path) -> Result<bool> {
+    Ok(SettingsFile::read(&hook_files::file(kind, root))?.has_hooks(kind))
+}
+
+/// Gemini CLI takes hooks only from its settings files.
+pub fn warning(setting: &AgentSetting, root: &Path) -> Result<Option<String>> {
+    let lacks_hooks = *setting == AgentSetting::Preset(AgentKind::Gemini) && !has_hooks(AgentKind::Gemini, root)?;
+    Ok(lacks_hooks.then(|| "Gemini CLI has no hooks here; `specdeck install-hooks --agent gemini` adds them".into()))
+}
+
+/// The command as a line for a person to read.
+pub fn shown(command: &[String]) -> String {
+    let short = |word: &String| if word.len() > LONGEST_SHOWN { text::shortened(word, 24) } else { word.clone() };
+    shell::joined(&command.iter().map(short).collect::<Vec<_>>())
 }
 
 /// The known agents that are on `PATH`. None of them is started.

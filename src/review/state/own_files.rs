@@ -13,6 +13,8 @@ use crate::vcs::{ObjectId, Repo, Vcs};
 
 /// In the state folder. Each line has a hash and a path.
 const RECORD: &str = "written";
+/// The sandbox of Gemini CLI makes these, empty, where they are missing.
+const LEFT_BY_SANDBOXES: [&str; 2] = [".geminiignore", ".gitignore"];
 
 fn line(path: &RepoPath, before: &[u8], after: &[u8]) -> String {
     let mut hasher = blake3::Hasher::new();
@@ -44,17 +46,19 @@ pub fn record(repo: &Repo, file: &Path, before: &[u8], after: &[u8]) -> Result<(
     write_whole(&repo.state_dir.join(RECORD), lines, IfExists::Replace)
 }
 
-/// Those of `paths` that differ between the two trees by nothing but such an edit.
+/// Those of `paths` that differ between the two trees by nothing but such an edit, or by an empty file that a sandbox left.
 pub fn among(repo: &Repo, [from, to]: [&ObjectId; 2], paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
     let record = read(repo)?;
-    let written: HashSet<_> = record.lines().filter_map(|line| Some(line.split_once(' ')?.1)).collect();
+    let written = record.lines().filter_map(|line| Some(line.split_once(' ')?.1));
+    let written: HashSet<_> = written.chain(LEFT_BY_SANDBOXES).collect();
     let candidates: Vec<_> = paths.iter().filter(|path| written.contains(path.as_str())).collect();
     let contents =
         repo.files_at(&candidates.iter().flat_map(|path| [(from, *path), (to, *path)]).collect::<Vec<_>>())?;
     let mut found = Vec::new();
     for (path, [before, after]) in candidates.into_iter().zip(contents.as_chunks().0) {
         let edit = line(path, before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
-        if record.lines().any(|known| known == edit) {
+        let is_placeholder = LEFT_BY_SANDBOXES.contains(&path.as_str()) && before.is_none() && after.as_deref() == Some(b"");
+        if is_placeholder || record.lines().any(|known| known == edit) {
             found.push(path.clone());
         }
     }

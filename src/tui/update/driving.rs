@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::dialogs::{self, detail, dialog, lines, opened};
 use super::{ActionResult, await_next_run, place, queue_job, report, show};
-use crate::base::{Result, shell, text};
-use crate::review::agents::background::BeginPlan;
+use crate::base::{Result, text};
+use crate::review::agents::background::{AgentOffer, BeginPlan};
 use crate::review::agents::own_worktree::OwnWorktree;
 use crate::review::decide::drop_hunk::SeenHunk;
 use crate::review::inbox::merge::MergePlan;
@@ -50,21 +50,16 @@ pub fn begin(
             ..dialog(format!("Stop the agent of {name}"), "stop it", there, Intent::Drive(DriveJob::Stop))
         }));
     }
-    let (chosen, command) = match (&plan.command, &plan.installed[..]) {
-        (Some(command), _) => (None, command),
-        (None, [(kind, command)]) => (Some(*kind), command),
-        (None, all) => match all.iter().find(|(kind, _)| Some(*kind) == chosen) {
-            Some((_, command)) => (chosen, command),
-            None => {
-                return Ok(Overlay::Picker(Picker::new(PickerSubject::Agent { place, plan: Box::new(plan.clone()) })));
-            }
-        },
+    let is_it = |agent: &&AgentOffer| plan.agents.len() == 1 || agent.to_save == chosen;
+    let Some(AgentOffer { to_save: chosen, command, warning }) = plan.agents.iter().find(is_it).cloned() else {
+        return Ok(Overlay::Picker(Picker::new(PickerSubject::Agent { place, plan: Box::new(plan.clone()) })));
     };
     let needs_seal =
         detail.halt.is_some() || detail.seal.as_ref().is_none_or(|seal| seal.digest != detail.version.digest);
     let job = DriveJob::Begin { seal: needs_seal.then(|| detail.version.digest.clone()), chosen };
     let mut shown = dialog(format!("Begin {name}"), "begin", place, Intent::Drive(job));
-    shown.facts.push(("Runs", shell::joined(command)));
+    shown.facts.push(("Runs", command));
+shown.warnings.extend(warning);
     match &plan.worktree {
         OwnWorktree::Existing(folder) => shown.facts.push(("In", near(state, folder))),
         OwnWorktree::New(new) => {

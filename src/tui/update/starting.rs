@@ -71,7 +71,7 @@ pub fn pick(state: &mut State, picker: Picker) -> Option<Effect> {
     };
     let job = match picker.subject {
         PickerSubject::Agent { place, plan } => {
-            let chosen = plan.installed.iter().map(|(kind, _)| *kind).find(|kind| kind.title() == name);
+            let chosen = plan.agents.iter().filter_map(|agent| agent.to_save).find(|kind| kind.title() == name);
             let dialog = driving::begin(state, place, &plan, chosen);
             state.overlay = dialog.inspect_err(|why| state.say(StyleName::Warning, why)).ok();
             return None;
