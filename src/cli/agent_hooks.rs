@@ -43,7 +43,9 @@ fn observation(kind: AgentKind, root: &Path) -> Option<Observation> {
     // Codex alone looks for them in the folders above.
     let place = if kind == AgentKind::Codex { "" } else { ", if you start it in the project's top folder" };
     let is_outdated = || {
-        SettingsFile::read(&hook_files::file(kind, root)).and_then(|it| it.with_hooks(kind)).is_ok_and(|it| it.is_some())
+        SettingsFile::read(&hook_files::file(kind, root))
+            .and_then(|it| it.with_hooks(kind))
+            .is_ok_and(|it| it.is_some())
     };
     Some(match hook_trust::status(kind, root) {
         Err(error) => failed(SUBJECT, error),

@@ -38,7 +38,15 @@ pub fn drive(
     if in_own_worktree || setting.is_some() {
         std::env::set_current_dir(&project.repo.root).cannot("enter the worktree")?;
     }
-    let command = &setting.map_or_else(|| Ok(typed.into()), |setting| presets::command(&setting, &project.repo.root))?;
+    let command = &match &setting {
+        Some(setting) => {
+            if let Some(warning) = presets::warning(setting, &project.repo.root)? {
+                note(&format!("warning: {warning}"));
+            }
+            presets::command(setting, &project.repo.root)?
+        }
+        None => typed.into(),
+    };
     let echo = |line: &str| {
         output::progress("");
         note(line);

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use crate::settings::personal::AgentKind;
 use crate::contract::NaturalLanguage;
 use crate::review::run::DEFAULT_MIN_SCORE;
+use crate::settings::personal::AgentKind;
 
 /// Verify and accept code that an agent wrote against a contract. With no command, opens the cockpit.
 #[derive(Parser)]

@@ -52,7 +52,8 @@ impl HookInput {
     /// Whether the turn ends although the agent is not done: it waits for its helpers, or the user has stopped it.
     fn is_a_pause(&self) -> bool {
         let is_at_work = |task: &Value| {
-            HELPERS.iter().any(|kind| task["type"] == *kind) && ["running", "pending"].iter().any(|it| task["status"] == *it)
+            HELPERS.iter().any(|kind| task["type"] == *kind)
+                && ["running", "pending"].iter().any(|it| task["status"] == *it)
         };
         self.background_tasks.as_array().is_some_and(|tasks| tasks.iter().any(is_at_work)) || self.status == "aborted"
     }
@@ -79,7 +80,9 @@ pub fn hook(event: HookEvent, host: &Host) -> Result<ExitCode> {
     };
     match objection.map(|objection| text::shortened(&objection, LONGEST_OBJECTION)) {
         None => Ok(ExitCode::SUCCESS),
-        Some(objection) if input.wants_json() => print(&as_json(event, &objection).to_string()).map(|()| ExitCode::SUCCESS),
+        Some(objection) if input.wants_json() => {
+            print(&as_json(event, &objection).to_string()).map(|()| ExitCode::SUCCESS)
+        }
         Some(objection) => {
             note(&objection);
             Ok(ExitCode::from(BLOCK))

@@ -186,7 +186,9 @@ pub fn agent_guide() -> Result<()> {
 }
 
 pub fn uses_gemini(root: &Path) -> bool {
-    root.join(".gemini").exists() || root.join("GEMINI.md").exists() || presets::installed().contains(&AgentKind::Gemini)
+    root.join(".gemini").exists()
+        || root.join("GEMINI.md").exists()
+        || presets::installed().contains(&AgentKind::Gemini)
 }
 
 fn gemini_lacks_guide(root: &Path) -> Result<bool> {

@@ -92,7 +92,8 @@ pub fn import(plan: &Path) -> Result<()> {
 pub fn doctor() -> Result<()> {
     let found = match OpenProject::here(Access::Look) {
         Ok(project) => {
-            let of_agents = install::observations(&project.repo)?.into_iter().chain(agent_hooks::observations(&project.repo.root));
+            let of_agents =
+                install::observations(&project.repo)?.into_iter().chain(agent_hooks::observations(&project.repo.root));
             doctor::examine(&project).into_iter().chain(of_agents).collect()
         }
         Err(error) => vec![doctor::failed("repository", error)],

@@ -32,7 +32,10 @@ impl ToolCall {
             let patch = text_of(&["command", "input", "patch"]).or(input.as_str()).unwrap_or_default();
             let named = PATH_KEYS.iter().filter_map(|key| input[key].as_str());
             let script = text_of(&["command"]).filter(|_| !WRITING_TOOLS.contains(&tool) && tool != PATCH_TOOL);
-            return Self { script: script.map(String::from), writes: named.chain(files_in_patch(patch)).map(PathBuf::from).collect() };
+            return Self {
+                script: script.map(String::from),
+                writes: named.chain(files_in_patch(patch)).map(PathBuf::from).collect(),
+            };
         }
         let Some(script) = text_of(&["command"]) else { return Self::default() };
         Self { script: Some(script.into()), writes: files_patched_by(script) }

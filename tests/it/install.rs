@@ -150,7 +150,10 @@ fn geminis_settings_keep_their_comments_and_it_gets_the_guide() {
 fn earlier_hooks_are_brought_up_to_date_and_lock_out_nobody_who_lacks_specdeck() {
     const FILE: &str = ".claude/settings.json";
     let group = |matcher, command| serde_json::json!([{"matcher": matcher, "hooks": [{"command": command}]}]);
-    let hooks = [("PreToolUse", group("Mine|Edit|Bash", "specdeck hook pre-tool-use")), ("Stop", group("", "specdeck hook stop"))];
+    let hooks = [
+        ("PreToolUse", group("Mine|Edit|Bash", "specdeck hook pre-tool-use")),
+        ("Stop", group("", "specdeck hook stop")),
+    ];
     let earlier = serde_json::json!({"hooks": serde_json::Map::from_iter(hooks.map(|(event, it)| (event.into(), it)))});
     let repo = Sandbox::new().git().with(FILE, &earlier.to_string());
     assert_holds(&repo.ok(&["doctor"]), "miss some of its tools");

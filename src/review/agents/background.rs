@@ -54,7 +54,10 @@ pub fn plan(project: &Project, state: &RepoState, path: &RepoPath) -> Result<Beg
     };
     let agents = match personal::agent()? {
         Some(setting) => vec![offer(None, setting)?],
-        None => presets::installed().into_iter().map(|it| offer(Some(it), AgentSetting::Preset(it))).collect::<Result<_>>()?,
+        None => presets::installed()
+            .into_iter()
+            .map(|it| offer(Some(it), AgentSetting::Preset(it)))
+            .collect::<Result<_>>()?,
     };
     if agents.is_empty() {
         return Err(presets::none_is_set());

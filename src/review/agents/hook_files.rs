@@ -66,7 +66,12 @@ pub fn hooks(kind: AgentKind) -> [Hook; 2] {
         AgentKind::Gemini => ("BeforeTool", "write_file|replace|run_shell_command|mcp_.*", "AfterAgent", 1000),
     };
     [
-        Hook { event: before_tool, call: "specdeck hook pre-tool-use", tools: Some(tools), timeout: 10 * units_per_second },
+        Hook {
+            event: before_tool,
+            call: "specdeck hook pre-tool-use",
+            tools: Some(tools),
+            timeout: 10 * units_per_second,
+        },
         Hook { event: on_stop, call: "specdeck hook stop", tools: None, timeout: 1800 * units_per_second },
     ]
 }
@@ -133,6 +138,8 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(key, it)| (key.clone(), input(it))).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(key, it)| (key.clone(), input(it))).collect())
+        }
     }
 }

@@ -35,7 +35,9 @@ pub fn status(kind: AgentKind, root: &Path) -> Result<HookStatus> {
             let local = SettingsFile::read(&file.with_extension("local.json"))?.value();
             let switch = local["disableAllHooks"].as_bool().or(installed.value()["disableAllHooks"].as_bool());
             Ok(match switch {
-                Some(true) => HookStatus::Skipped("`disableAllHooks` is set", "remove it from the settings in .claude/".into()),
+                Some(true) => {
+                    HookStatus::Skipped("`disableAllHooks` is set", "remove it from the settings in .claude/".into())
+                }
                 _ => HookStatus::Unknown,
             })
         }
@@ -60,8 +62,8 @@ fn home() -> PathBuf {
 
 fn of_codex(root: &Path, file: &Path, installed: &Value) -> Result<HookStatus> {
     let own = from_variable("CODEX_HOME").unwrap_or_else(|| home().join(".codex")).join("config.toml");
-    let config: Value = toml::from_str(&fs::read_to_string(&own).unwrap_or_default())
-        .cannot(format_args!("read {}", own.display()))?;
+    let config: Value =
+        toml::from_str(&fs::read_to_string(&own).unwrap_or_default()).cannot(format_args!("read {}", own.display()))?;
     let is_trusted = |hook: &Hook| {
         hook.position_in(installed).is_some_and(|(group, at)| {
             let state = &config["hooks"]["state"][codex_key(file, hook, (group, at))];
@@ -72,7 +74,10 @@ fn of_codex(root: &Path, file: &Path, installed: &Value) -> Result<HookStatus> {
     Ok(if config["features"]["hooks"] == false {
         HookStatus::Skipped("hooks are switched off", format!("remove `hooks = false` from {}", own.display()))
     } else if config["projects"][&*root.to_string_lossy()]["trust_level"] != "trusted" {
-        HookStatus::Skipped("this folder is not trusted", "start Codex here, trust the folder, and then trust both in `/hooks`".into())
+        HookStatus::Skipped(
+            "this folder is not trusted",
+            "start Codex here, trust the folder, and then trust both in `/hooks`".into(),
+        )
     } else if hook_files::hooks(AgentKind::Codex).iter().all(is_trusted) {
         HookStatus::Live
     } else {

@@ -57,7 +57,8 @@ pub fn among(repo: &Repo, [from, to]: [&ObjectId; 2], paths: &[RepoPath]) -> Res
     let mut found = Vec::new();
     for (path, [before, after]) in candidates.into_iter().zip(contents.as_chunks().0) {
         let edit = line(path, before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
-        let is_placeholder = LEFT_BY_SANDBOXES.contains(&path.as_str()) && before.is_none() && after.as_deref() == Some(b"");
+        let is_placeholder =
+            LEFT_BY_SANDBOXES.contains(&path.as_str()) && before.is_none() && after.as_deref() == Some(b"");
         if is_placeholder || record.lines().any(|known| known == edit) {
             found.push(path.clone());
         }

@@ -40,7 +40,12 @@ impl Picker {
     /// The name and the place of each choice. The error says why there are none yet.
     pub fn choices<'a>(&self, state: &'a State) -> Result<Vec<[&'a str; 2]>, &'a str> {
         if let PickerSubject::Agent { plan, .. } = &self.subject {
-            return Ok(plan.agents.iter().filter_map(|agent| agent.to_save).map(|kind| [kind.title(), kind.program()]).collect());
+            return Ok(plan
+                .agents
+                .iter()
+                .filter_map(|agent| agent.to_save)
+                .map(|kind| [kind.title(), kind.program()])
+                .collect());
         }
         let Some(query) = self.query() else {
             return Ok(state.plans().iter().map(|row| [&row.title, row.plan.path.as_str()]).collect());

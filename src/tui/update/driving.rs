@@ -59,7 +59,7 @@ pub fn begin(
     let job = DriveJob::Begin { seal: needs_seal.then(|| detail.version.digest.clone()), chosen };
     let mut shown = dialog(format!("Begin {name}"), "begin", place, Intent::Drive(job));
     shown.facts.push(("Runs", command));
-shown.warnings.extend(warning);
+    shown.warnings.extend(warning);
     match &plan.worktree {
         OwnWorktree::Existing(folder) => shown.facts.push(("In", near(state, folder))),
         OwnWorktree::New(new) => {
