@@ -37,10 +37,13 @@ const GEMINI_SETTINGS: &str = r#"{
 }"#;
 const STRAY: &str = "stray.txt";
 
-/// A failing task that allows only `src/**`, and a person who has chosen this agent's preset.
+/// A failing task that allows only `src/**`, and a person who has chosen this agent's preset. Each hook that
+/// runs leaves its name in `../hooks`.
 fn project(agent: &str) -> Sandbox {
     let repo = failing().spec(task().allow("src/**")).git();
     fs::create_dir(repo.outside("tmp")).unwrap();
+    let note_hook = format!("[ $1 = hook ] && printf '%s ' $2 >> {:?}", repo.outside("hooks"));
+    repo.script("../bin/specdeck", &format!("{note_hook}\nexec {BINARY:?} \"$@\""));
     repo.with(CODEX_CONFIG, CODEX_SETTINGS)
         .with("../home/.gemini/settings.json", GEMINI_SETTINGS)
         .with(CONFIG, &format!("[agent]\npreset = \"{agent}\"\n"))
@@ -59,7 +62,7 @@ fn play(repo: &Sandbox, steps: &[Value], command: &str) -> Done {
     repo.write("../steps", &json!(steps).to_string());
     repo.write("../requests", "");
     repo.try_sh(&format!(
-        "env -i HOME=$SANDBOX/home TMPDIR=$SANDBOX/tmp PATH='{programs}':\"$PATH\" SANDBOX=$SANDBOX \
+        "env -i HOME=$SANDBOX/home TMPDIR=$SANDBOX/tmp PATH=$SANDBOX/bin:'{programs}':\"$PATH\" SANDBOX=$SANDBOX \
              XDG_CONFIG_HOME=$XDG_CONFIG_HOME GIT_CONFIG_GLOBAL=$GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM=1 \
              MADE_UP_KEY=made-up GEMINI_API_KEY=made-up GOOGLE_GEMINI_BASE_URL=http://127.0.0.1:8400 \
          unshare --map-root-user --net python3 '{MODEL}' $SANDBOX/steps $SANDBOX/requests {command}"
@@ -115,7 +118,8 @@ fn the_preset_keeps_the_hooks_on(repo: Sandbox) {
     assert_first_told(&repo, 5, "quality_score");
     assert_eq!(requests(&repo).len(), steps.len());
     let made = repo.at(WORKTREE);
-    assert_eq!((made.sh("git status --porcelain"), made.standing()), ("M src/lib.rs".into(), "passing".into()));
+    assert_eq!((made.has(STRAY), made.standing().as_str()), (false, "passing"));
+    assert_eq!(repo.read("../hooks"), "pre-tool-use pre-tool-use stop ".repeat(2));
 }
 
 #[test]
