@@ -155,7 +155,8 @@ pub fn history(spec: Option<&Path>, format: Format) -> Result<()> {
     state.decisions.check_readable()?;
     let contracts = state.decisions.contracts().filter(|own| path.as_ref().is_none_or(|path| path == *own));
     let events = contracts.flat_map(|contract| timeline::events(&state.decisions, contract, &worktrees));
-    let mut decisions: Vec<_> = events.filter_map(|event| Some((event, timeline::mark(event)?))).collect();
+    let mut decisions: Vec<_> =
+        events.filter_map(|event| Some((event, timeline::mark(event, |id| format!("run {id}"))?))).collect();
     decisions.sort_by_key(|(event, _)| (event.clock, &event.id));
     if format == Format::Json {
         let decisions: Vec<_> = decisions.iter().map(|(event, mark)| decision_as_json(event, mark)).collect();
@@ -232,7 +233,9 @@ fn run_as_json(run: &RunHead) -> serde_json::Value {
 
 /// For `explain --history`: each run, with what changed since the one before.
 pub fn with_changes(project: &Project, path: &RepoPath) -> Result<String> {
-    let timeline = Timeline::read(&project.ledger, &project.decisions(), &project.subject(path), 200)?;
+    let timeline = Timeline::read(&project.ledger, &project.decisions(), &project.subject(path), 200, |run| {
+        format!("run {}", run.id)
+    })?;
     let runs: Vec<_> = timeline.runs.iter().map(|(head, _)| head).collect();
     if runs.is_empty() {
         return Ok("No run history found.".into());

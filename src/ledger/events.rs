@@ -91,6 +91,11 @@ impl Note {
         })
     }
 
+    /// For the person who wrote it, who needs no quote of a hunk that they dropped.
+    pub fn brief(&self) -> String {
+        if self.is_of_dropped_hunk { self.text.lines().next().unwrap_or_default().into() } else { self.to_string() }
+    }
+
     /// Several deleted lines may stand before the same line, and only their text tells them apart.
     pub fn is_on_same_place(&self, other: &Self) -> bool {
         let deleted = |note: &Self| note.code.clone().filter(|_| note.line_state == NotedLineState::Deleted);

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::bind;
 use crate::base::{Error, RepoPath, Result, text};
 use crate::contract::{self, Level, NaturalLanguage, SourceFile, Template};
-use crate::review::state::RepoState;
+use crate::review::state::{RepoState, own_files};
 use crate::source;
 
 /// The allow-list of the template.
@@ -34,7 +34,8 @@ pub fn create(state: &RepoState, options: &NewOptions) -> Result<RepoPath> {
     let language = options.language.unwrap_or_else(|| usual_language(state));
     let parent = super::parent_for(state, &folder);
     let mut text = contract::template(Level::Task, Template::Standard, language, name, parent.as_deref());
-    let rules = if options.from_diff { changed_paths(state)? } else { source_folders(state) };
+    let changed = if options.from_diff { changed_paths(state)? } else { BTreeSet::new() };
+    let rules = if changed.is_empty() { source_folders(state) } else { changed };
     let item = |rule: &String| {
         let is_plain = rule.chars().all(|c| c.is_ascii_alphanumeric() || "/*._-".contains(c));
         if is_plain && rule.contains(['/', '.']) { format!("- {rule}\n") } else { format!("- `{rule}`\n") }
@@ -67,14 +68,17 @@ fn source_folders(state: &RepoState) -> BTreeSet<String> {
     state.snapshot.files.iter().filter(is_own).map(rule).collect()
 }
 
+/// Empty if all that has changed is what specdeck set up, which is no part of a task.
 fn changed_paths(state: &RepoState) -> Result<BTreeSet<String>> {
     let base_diff = state.base_diff(None)?;
     let paths = base_diff.changes.iter().map(|change| &change.path).filter(|path| !contract::is_contract_file(path));
-    let paths: BTreeSet<_> = paths.map(|path| path.as_str().replace(['*', '{', '}', '`', '\n'], "?")).collect();
+    let paths: Vec<_> = paths.cloned().collect();
     if paths.is_empty() {
         return Err(Error::refused("nothing has changed since base").hint("leave out --from-diff"));
     }
-    Ok(paths)
+    let set_up = own_files::among(&state.repo, [&base_diff.base.tree, &state.snapshot.tree], &paths)?;
+    let work = paths.iter().filter(|path| !set_up.contains(path));
+    Ok(work.map(|path| path.as_str().replace(['*', '{', '}', '`', '\n'], "?")).collect())
 }
 
 /// Puts a scenario for each new test in place of the template's.

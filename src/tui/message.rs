@@ -155,6 +155,8 @@ pub struct Overview {
     pub may_fetch: bool,
     /// The settings name the models of a challenge.
     pub has_models: bool,
+    /// The person has set an agent, or has one to choose.
+    pub has_agent: bool,
     pub rows: Vec<StandingRow>,
     pub plans: Vec<PlanRow>,
     pub index: Arc<ContractIndex>,

@@ -96,6 +96,17 @@ fn a_contract_from_the_diff_has_the_changed_paths_and_only_the_new_tests() {
 }
 
 #[test]
+fn a_contract_from_the_diff_does_not_allow_what_specdeck_set_up() {
+    let repo = Sandbox::new().git();
+    repo.ok(&["init", "--agents"]);
+    repo.ok(&["new", "first", "--from-diff"]);
+    assert_holds(&repo.read("specs/first.spec.md"), "- src/**\n");
+    repo.write("src/half.rs", "");
+    repo.ok(&["new", "half", "--from-diff"]);
+    assert_holds(&repo.read("specs/half.spec.md"), "-->\n- src/half.rs\n\n");
+}
+
+#[test]
 fn setup_requires_only_the_checks_that_pass_and_overwrites_nothing() {
     let repo = Sandbox::empty().with("README.md", "").with("pyproject.toml", "[tool.ruff]\n[tool.mypy]\n");
     repo.script(".venv/bin/ruff", "exit 0");

@@ -57,6 +57,10 @@ pub fn shown(command: &[String]) -> String {
     shell::joined(&command.iter().map(short).collect::<Vec<_>>())
 }
 
+pub fn is_any_at_hand() -> bool {
+    personal::agent().is_ok_and(|setting| setting.is_some() || !installed().is_empty())
+}
+
 /// The known agents that are on `PATH`. None of them is started.
 pub fn installed() -> Vec<AgentKind> {
     let is_program = |file: &Path| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);

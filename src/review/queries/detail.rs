@@ -56,6 +56,7 @@ pub struct ContractDetail {
     pub drafts: Vec<Note>,
     /// The agent that a send-back would start again.
     pub resumable: Option<AgentLog>,
+    pub has_agent_at_work: bool,
     /// Who would sign a decision.
     pub reviewer: String,
 }
@@ -116,6 +117,7 @@ impl ContractDetail {
         let range = state.snapshot.tip().zip(base.commit.as_ref());
         let mut commits = range.map(|(tip, base)| repo.authored(&[tip], &[base])).transpose()?.unwrap_or_default();
         commits.retain(|commit| !commit.message.is_empty());
+        let agent = ledger.agent_log(&subject)?;
         Ok(Self {
             contract_of_run: then.map(Arc::new).or(contract.clone()),
             diagnostics: contract
@@ -140,8 +142,8 @@ impl ContractDetail {
             commits,
             sent_notes: notes::open(repo, &state.decisions, &subject, &state.snapshot.tree)?,
             drafts: ledger.drafts(&subject)?,
-            resumable: ledger
-                .agent_log(&subject)?
+            has_agent_at_work: agent.as_ref().is_some_and(|agent| agent.is_working),
+            resumable: agent
                 .filter(|agent| tracked.is_some_and(|it| loops::is_resumable(&state.decisions, it, Some(agent)))),
             proof: proof.map(Arc::new),
             stamped_commit: tracked.and_then(|tracked| Some(tracked.stamp.as_ref()?.commit.clone())),

@@ -1,7 +1,9 @@
 //! A contract's runs and decisions in the order in which they happened.
 
 use crate::base::{RepoPath, Result, text};
-use crate::ledger::{Among, CheckSummary, Event, EventKind, Ledger, Origin, RunHead, RunState, Subject, Time};
+use crate::ledger::{
+    Among, CheckSummary, Event, EventKind, Ledger, Note, Origin, RunHead, RunId, RunState, Subject, Time,
+};
 use crate::rules::DecisionLog;
 use crate::vcs::Worktree;
 
@@ -23,14 +25,24 @@ pub struct Mark {
 }
 
 impl Timeline {
-    pub fn read(ledger: &Ledger, decisions: &DecisionLog, subject: &Subject, limit: u32) -> Result<Self> {
+    /// `title` is how the marks name a run.
+    pub fn read(
+        ledger: &Ledger,
+        decisions: &DecisionLog,
+        subject: &Subject,
+        limit: u32,
+        title: fn(&RunHead) -> String,
+    ) -> Result<Self> {
         let worktrees = worktrees(ledger, &subject.worktree)?;
         let runs = runs(ledger, &subject.contract, &worktrees, limit)?
             .into_iter()
             .map(|head| Ok((ledger.check_summaries(head.id)?, head)).map(|(all, head)| (head, all)));
-        let mut marks: Vec<_> = events(decisions, &subject.contract, &worktrees).filter_map(mark).collect();
+        let runs: Vec<_> = runs.collect::<Result<_>>()?;
+        let title = |id| runs.iter().find(|(head, _)| head.id == id).map_or("a run".into(), |(head, _)| title(head));
+        let events = events(decisions, &subject.contract, &worktrees);
+        let mut marks: Vec<_> = events.filter_map(|event| mark(event, title)).collect();
         marks.reverse();
-        Ok(Self { runs: runs.collect::<Result<_>>()?, marks })
+        Ok(Self { runs, marks })
     }
 
     pub fn first_pass(&self) -> Option<&RunHead> {
@@ -74,8 +86,8 @@ pub fn events<'a>(
     })
 }
 
-/// `None` for an event that is only bookkeeping.
-pub fn mark(event: &Event) -> Option<Mark> {
+/// `None` for an event that is only bookkeeping. `title` names a run as the list around the mark does.
+pub fn mark(event: &Event, title: impl Fn(RunId) -> String) -> Option<Mark> {
     let by = format!("by {} {}", event.signer.who, event.signer.how.phrase());
     let with = |note: &str| if note.is_empty() { String::new() } else { format!(": {note}") };
     let (symbol, text) = match &event.kind {
@@ -87,13 +99,15 @@ pub fn mark(event: &Event) -> Option<Mark> {
         EventKind::Approval { version, note, .. } if event.received.is_some() => {
             ("◆", format!("snapshot {} approved {by}{}", version.snapshot.short(), with(note)))
         }
-        EventKind::Approval { run, note, .. } => ("◆", format!("run {run} approved {by}{}", with(note))),
+        EventKind::Approval { run, note, .. } => ("◆", format!("{} approved {by}{}", title(*run), with(note))),
         EventKind::Waiver { check, failures, note, .. } => {
             let failures = text::listed(failures.iter().map(|failure| &failure.text));
             (RULING, format!("\"{check}\" waived for {failures} {by}{}", with(note)))
         }
         EventKind::Dismissal { message, .. } => (RULING, format!("finding dismissed {by}: {message}")),
-        EventKind::Rejection { notes, .. } => ("↩", format!("sent back {by}: {}", text::listed(notes))),
+        EventKind::Rejection { notes, .. } => {
+            ("↩", format!("sent back {by}: {}", text::listed(notes.iter().map(Note::brief))))
+        }
         EventKind::Stamp { commit, .. } => ("●", format!("stamped on {} {by}", commit.short())),
         EventKind::Escape { defect } => ("✗", format!("escape recorded {by}: {}", defect.note)),
         EventKind::EscapeAnswer { answer, .. } => ("✓", format!("escape closed {by}: {answer}")),

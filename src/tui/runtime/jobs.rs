@@ -169,7 +169,7 @@ fn record(
                 cause: format!("sent back, but the agent was not resumed: {}", error.cause),
                 ..error
             })?;
-            return Ok(format!("Sent back {sent}. The agent is at work again."));
+            return Ok(format!("Sent back {sent}, and resumed the agent."));
         }
         Ok(match sync::unshared(project)? {
             0 => format!("Sent back {sent}. The agent reads them in `lifecycle` and `contract`."),

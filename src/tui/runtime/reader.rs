@@ -232,6 +232,7 @@ impl ReaderThread {
                     &state.decisions,
                     &project.subject(&place.contract),
                     RUNS_IN_HISTORY,
+                    RunHead::title,
                 )?)
             }
             Query::Record => {

@@ -20,7 +20,7 @@ pub fn run(root: &Path, job: &StartJob) -> Result<(Option<RepoPath>, String)> {
     match job {
         StartJob::New { name, from_diff } => {
             let path = new::create(&state, &new::NewOptions { name, from_diff: *from_diff, language: None })?;
-            Ok((Some(path.clone()), format!("Wrote {path}. Fill it in, then seal it.")))
+            Ok((Some(path.clone()), format!("Wrote {path}, for you to fill in.")))
         }
         StartJob::Import(plan) => {
             let imported = import::import(&state, plan)?;

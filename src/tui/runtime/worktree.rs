@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::base::{RepoPath, Result};
 use crate::ledger::RunId;
 use crate::ledger::live_folder;
+use crate::review::agents::presets;
 use crate::review::inbox::{self, OpenChange};
 use crate::review::queries::standing;
 use crate::review::run::{challenges, run_logs};
@@ -116,6 +117,7 @@ impl WorktreeCache {
             may_fetch: changes.iter().any(|change| change.summary.revision.is_some())
                 && project.repo.remote_names().is_ok_and(|names| !names.is_empty()),
             has_models: challenges::models(state).is_ok(),
+            has_agent: presets::is_any_at_hand(),
             rows,
             plans: plans::rows(state).inspect_err(|error| project.warn(error)).unwrap_or_default(),
             index: Arc::new(index),

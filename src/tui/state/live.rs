@@ -12,6 +12,8 @@ pub struct Live {
     pub focus: Pane,
     pub list: Cursor,
     pub reader: Cursor,
+    /// The lane to select as soon as it appears.
+    awaited: Option<ContractPlace>,
     /// The status that each lane had when it last stopped working. `None` until the lanes have been read.
     last_statuses: Option<HashMap<ContractPlace, LaneStatus>>,
 }
@@ -19,6 +21,13 @@ pub struct Live {
 impl Live {
     pub fn selected(&self) -> Option<&Lane> {
         self.lanes.get(self.list.at)
+    }
+
+    /// The lane of an agent that has only just begun may be read later.
+    pub fn select(&mut self, place: &ContractPlace) {
+        let at = self.lanes.iter().position(|lane| ContractPlace::of(&lane.run) == *place);
+        self.list.at = at.unwrap_or(self.list.at);
+        self.awaited = at.is_none().then(|| place.clone());
     }
 
     /// Returns whether a lane needs a person that did not before.
@@ -33,6 +42,9 @@ impl Live {
             calls |= is_new && lane.status().needs_human();
         }
         self.lanes = lanes;
+        if let Some(place) = self.awaited.take() {
+            self.select(&place);
+        }
         was_read && calls
     }
 }

@@ -96,6 +96,8 @@ pub struct Jobs {
     pub approves_next: Option<ContractPlace>,
     /// The dialog that is offered as soon as the pending decision is recorded: a stamp, or a merge.
     pub offered_next: Option<Query>,
+    /// The work whose agent the pending decision resumes. Live then follows it.
+    pub followed_next: Option<ContractPlace>,
     /// The hunks that can be brought back, the latest last.
     pub dropped: Vec<(ContractPlace, Box<DroppedHunk>)>,
     /// How many confirmed decisions are still being recorded.

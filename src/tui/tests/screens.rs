@@ -103,11 +103,14 @@ fn acceptance_shows_the_verdicts_however_much_is_to_read_first() {
     world.add_run(PASSING, vec![scenario(Verdict::Pass, ""), suite]).annotations.findings =
         (0..20).map(finding).collect();
     let mut rig = Rig::new(world).sized(80, 24);
-    rig.press("G a").shows(" ✓ 1/1 scenarios  ✓ suite").press("enter").shows(" ✓ 1/1 scenarios  ✓ suite");
+    rig.press("G a")
+        .shows(" ✓ A duplicate is rejected  ✓ suite")
+        .press("enter")
+        .shows(" ✓ A duplicate is rejected  ✓ suite");
     rig.world.snapshot = tree('d');
     rig.reread();
-    rig.shows("stale: ✓ 1/1 scenarios");
-    small().press("j a").shows("✗ 0/1 scenarios  ✗ boundaries");
+    rig.shows("stale: ✓ A duplicate is rejected");
+    small().press("j a").shows("✗ A duplicate is rejected  ✗ boundaries");
     small().press("j j a").shows("○ 1/2 scenarios");
 }
 

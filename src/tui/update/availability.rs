@@ -1,11 +1,12 @@
 //! Whether an action would work now, so that the footer and the help offer no key that then refuses.
 
 use super::{act, allowing, approving, comments, dialogs, driving, export};
+use crate::contract::{Contract, Level};
 use crate::review::queries::detail::ContractDetail;
 use crate::review::queries::standing::StandingRow;
 use crate::rules::changes::Turn;
 use crate::rules::standings::Standing;
-use crate::rules::{proofs, seals};
+use crate::rules::{is_stand_in, proofs, seals};
 use crate::tui::message::Screen;
 use crate::tui::setup::Action;
 use crate::tui::state::State;
@@ -42,8 +43,11 @@ pub fn is_available(state: &State, action: Action) -> bool {
         SendWeakLines => act::send_claim_or_weak_lines(state).is_ok(),
         Allow => is_on_disk && allowing::allow(state).is_ok(),
         Edit => is_on_disk && export::edit(state).is_ok(),
-        Begin => is_on_disk && readable.is_some_and(|detail| !detail.row.has_only_rules),
-        DropHunk => driving::drop_hunk(state).is_ok(),
+        Begin => {
+            let may_begin = |detail: &ContractDetail| overview.has_agent && is_an_open_task(detail);
+            is_on_disk && readable.is_some_and(|detail| detail.has_agent_at_work || may_begin(detail))
+        }
+        DropHunk => is_on_disk && driving::is_on_a_hunk(state),
         BringBack => !state.jobs.dropped.is_empty(),
         Bind => is_on_disk && overview.revision.is_none(),
         SetUp | New => overview.revision.is_none(),
@@ -57,6 +61,13 @@ pub fn is_available(state: &State, action: Action) -> bool {
         SelectLines => state.page().and_then(|page| page.reading.spot()).is_some_and(|spot| spot.row.is_some()),
         _ => true,
     }
+}
+
+fn is_an_open_task(detail: &ContractDetail) -> bool {
+    let is_a_task = |contract: &Contract| contract.level == Level::Task && seals::check_sealable(contract).is_ok();
+    !is_stand_in(&detail.row.path)
+        && detail.row.at_rest != Standing::Stamped
+        && detail.contract.as_deref().is_some_and(is_a_task)
 }
 
 fn lacks_a_seal(detail: &ContractDetail) -> bool {

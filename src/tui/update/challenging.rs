@@ -29,7 +29,7 @@ pub fn send_claim(state: &State, claim: &Finding) -> ActionResult<Overlay> {
         facts: vec![
             ("Contract", detail.row.path.to_string()),
             (what, send_back::note_on_claim(claim).text),
-            ("Comments", lines(&detail.drafts)),
+            ("Comments", lines(detail.drafts.iter().map(|draft| draft.brief()))),
             ("By", detail.reviewer.clone()),
         ],
         field: Some(("Note", Input::default())),

@@ -69,7 +69,7 @@ pub fn approve(state: &State) -> ActionResult<Overlay> {
     let unchecked = (unchecked > 0).then(|| format!("{} checked by no gate", text::count(unchecked, "clause")));
     let unsent = detail.drafts.iter().filter(|draft| !draft.is_of_dropped_hunk).count();
     let unsent = (unsent > 0).then(|| format!("{} not sent to the agent", text::count(unsent, "comment")));
-    let sent = detail.sent_notes.iter().map(|note| format!("You sent it back: {note}"));
+    let sent = detail.sent_notes.iter().map(|note| format!("You sent it back: {}", note.brief()));
     let waived =
         run.checks.iter().flat_map(|check| check.waivers.iter().map(move |waiver| format!("{}: {waiver}", check.id())));
     let judged: Vec<_> = run.checks.iter().filter(|check| check.is_judgment()).map(Check::id).collect();
@@ -253,7 +253,7 @@ pub fn send_back(state: &State) -> ActionResult<Overlay> {
     Ok(opened(Dialog {
         facts: vec![
             ("Contract", if is_stand_in(&detail.row.path) { "none".into() } else { detail.row.path.to_string() }),
-            ("Comments", lines(&detail.drafts)),
+            ("Comments", lines(detail.drafts.iter().map(|draft| draft.brief()))),
             ("By", detail.reviewer.clone()),
         ],
         field: Some(("Note", Input::default())),

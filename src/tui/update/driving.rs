@@ -1,5 +1,6 @@
 //! The keys that drive an agent: begin and stop it, drop its hunks, and merge its stamped work.
 
+use std::ops::Range;
 use std::path::Path;
 
 use super::dialogs::{self, detail, dialog, lines, opened};
@@ -9,13 +10,14 @@ use crate::review::agents::background::{AgentOffer, BeginPlan};
 use crate::review::agents::own_worktree::OwnWorktree;
 use crate::review::decide::drop_hunk::SeenHunk;
 use crate::review::inbox::merge::MergePlan;
-use crate::review::reading::diff::RowKind;
+use crate::review::reading::diff::{FileDiff, RowKind};
 use crate::rules::Selection;
 use crate::rules::standings::Standing;
 use crate::settings::personal::AgentKind;
 use crate::tui::message::{ContractPlace, DriveJob, Driven, Effect, Pane, Query, RunJob, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Dialog, Intent, Overlay, PageKind, Picker, PickerSubject, State};
+use crate::vcs::Change;
 
 const NOT_CHECKED_OUT: &str = "this is a commit, whose files are not in a working copy";
 const MOST_LINES_SHOWN: usize = 200;
@@ -132,7 +134,7 @@ pub fn merge(state: &State, place: ContractPlace, plan: &MergePlan) -> Overlay {
     opened(shown)
 }
 
-fn selected_hunk(state: &State) -> Option<SeenHunk> {
+fn selected_hunk(state: &State) -> Option<(&Change, &FileDiff, Range<usize>)> {
     let page = state.page().filter(|page| page.focus != Pane::Side)?;
     let (_, diff, rows) = page.selected_rows(&state.cache)?;
     let rows = if let Some((_, listed)) = page.reading.spot().and_then(|spot| page.reading.file_of(spot))
@@ -144,7 +146,12 @@ fn selected_hunk(state: &State) -> Option<SeenHunk> {
         let inside = (rows.start..diff.rows.len()).find(|at| !is_heading(at))?;
         (0..inside).rfind(is_heading)?..(inside..diff.rows.len()).find(is_heading).unwrap_or(diff.rows.len())
     };
-    SeenHunk::new(page.selected_change()?, diff, rows)
+    Some((page.selected_change()?, diff, rows))
+}
+
+/// Each frame asks this, so it does not quote the hunk as the dialog does.
+pub fn is_on_a_hunk(state: &State) -> bool {
+    selected_hunk(state).is_some_and(|(_, diff, rows)| diff.rows[rows].iter().any(|row| row.is_changed()))
 }
 
 pub fn drop_hunk(state: &State) -> ActionResult<Overlay> {
@@ -153,7 +160,8 @@ pub fn drop_hunk(state: &State) -> ActionResult<Overlay> {
         return Err(NOT_CHECKED_OUT.into());
     }
     let select = || format!("select a hunk first, in the reading list ({})", state.keys.name(Action::Diff));
-    let hunk = selected_hunk(state).ok_or_else(select)?;
+    let hunk =
+        selected_hunk(state).and_then(|(change, diff, rows)| SeenHunk::new(change, diff, rows)).ok_or_else(select)?;
     let quoted: Vec<_> = hunk.quote.lines().take(MOST_LINES_SHOWN).map(text::visible_code).collect();
     let then = format!("the agent is told, and {} brings it back", state.keys.name(Action::BringBack));
     Ok(opened(Dialog {
@@ -173,15 +181,19 @@ pub fn bring_back(state: &mut State) -> ActionResult<Effect> {
     Ok(Effect::Drive(place, DriveJob::BringBack(hunk)))
 }
 
+/// Shows the agent's lane.
+pub fn follow(state: &mut State, place: &ContractPlace) {
+    show(state, Screen::Live);
+    state.live.select(place);
+}
+
 pub fn driven(state: &mut State, place: ContractPlace, result: Result<Driven>) {
     state.jobs.pending_decisions = state.jobs.pending_decisions.saturating_sub(1);
     let said = match result {
         Err(error) => return report(state, Err(error)),
         Ok(Driven::Begun(there)) => {
-            show(state, Screen::Live);
-            let lane = state.live.lanes.iter().position(|lane| ContractPlace::of(&lane.run) == there);
-            state.live.list.at = lane.unwrap_or(state.live.list.at);
-            format!("The agent works in {}, and goes on if you quit.", near(state, &there.folder))
+            follow(state, &there);
+            format!("Began in {}. The agent goes on if you quit.", near(state, &there.folder))
         }
         Ok(Driven::Stopped) => format!("The agent has stopped. {} begins again.", state.keys.name(Action::Begin)),
         Ok(Driven::Dropped(hunk)) => {

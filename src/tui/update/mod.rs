@@ -18,6 +18,7 @@ mod starting;
 
 pub use availability::is_available;
 use crossterm::event::{KeyCode, KeyEvent};
+pub use driving::awaits_merge;
 
 use super::highlight::Snippet;
 use super::message::{Answer, ContractPlace, Effect, FrameInfo, Msg, Overview, Pane, Query, RunJob, Screen};
@@ -75,6 +76,9 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             if let Some(query) = state.jobs.offered_next.take().filter(|_| result.is_ok() && state.overlay.is_none()) {
                 state.overlay = Some(Overlay::Planning(query));
             }
+            if let Some(place) = state.jobs.followed_next.take().filter(|_| result.is_ok() && state.overlay.is_none()) {
+                driving::follow(state, &place);
+            }
             state.jobs.pending_decisions = state.jobs.pending_decisions.saturating_sub(1);
             report(state, result);
         }
@@ -83,7 +87,8 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
             if let Ok((Some(path), _)) = &result {
                 starting::select(state, path);
             }
-            report(state, result.map(|(_, sentence)| sentence));
+            let next = format!(" {} opens it in your editor.", state.keys.name(Action::Edit));
+            report(state, result.map(|(path, sentence)| if path.is_some() { sentence + &next } else { sentence }));
         }
         Msg::Driven(place, result) => driving::driven(state, place, result),
         Msg::Edited(result) => report(state, result.map(|()| String::new())),

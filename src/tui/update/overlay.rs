@@ -142,6 +142,11 @@ fn decide(state: &mut State, dialog: Box<Dialog>) -> Option<Effect> {
         _ if approves_without_a_contract && place.revision.is_none() => Some(Query::StampPlan(place.clone())),
         _ => None,
     };
+    let sends_back = matches!(
+        intent,
+        Intent::Decide(Decision::SendBack(_) | Decision::SendWeakLines { .. } | Decision::SendClaim { .. })
+    );
+    state.jobs.followed_next = (is_driven && sends_back).then(|| place.clone());
     let effect = match intent {
         Intent::Stamp(plan, placement) => {
             // The commit's hook may make a run, which the page has to follow to show the stamp.

@@ -48,7 +48,7 @@ pub fn send_weak_lines(state: &State) -> ActionResult<Overlay> {
         facts: vec![
             ("Contract", detail.row.path.to_string()),
             ("Notes", lines(places.iter().map(described))),
-            ("Comments", lines(&detail.drafts)),
+            ("Comments", lines(detail.drafts.iter().map(|draft| draft.brief()))),
             ("By", detail.reviewer.clone()),
         ],
         field: Some(("Note", Input::default())),

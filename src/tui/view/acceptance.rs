@@ -13,6 +13,7 @@ use crate::rules::standings::Standing;
 use crate::tui::message::{Pane, RunJob};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;
+use crate::tui::update::awaits_merge;
 use crate::vcs::ObjectId;
 use crate::verdict::CheckKind;
 use crate::verdict::Excuse;
@@ -95,11 +96,12 @@ fn headline(cx: &RenderContext, page: &Page, detail: &ContractDetail) -> (StyleN
     match (detail.row.standing, detail.approvable_run()) {
         (Standing::Stamped, _) => {
             let commit = detail.stamped_commit.as_ref().map_or("", ObjectId::short);
-            let diff = cx.key(Action::Diff);
-            (
-                StyleName::Accepted,
-                format!("● Stamped: commit {commit} carries the approval. {diff} shows what was approved."),
-            )
+            let next = if awaits_merge(cx.state) {
+                format!("Press {} to merge it.", cx.key(Action::Stamp))
+            } else {
+                format!("{} shows what was approved.", cx.key(Action::Diff))
+            };
+            (StyleName::Accepted, format!("● Stamped: commit {commit} carries the approval. {next}"))
         }
         (Standing::Approved, _) if is_latest => (
             StyleName::Accepted,

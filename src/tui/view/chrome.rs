@@ -10,11 +10,11 @@ use super::text::{self, Spans};
 use crate::ledger::FindingKind;
 use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
-use crate::rules::{verdicts, waivers};
+use crate::rules::{seals, verdicts, waivers};
 use crate::tui::message::{Pane, Screen};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::{Entry, Overlay, Page, PageKind, State};
-use crate::tui::update::is_available;
+use crate::tui::update::{awaits_merge, is_available};
 use crate::vcs::Vcs;
 use crate::verdict::proof::ProofTotals;
 use crate::verdict::{PathFinding, Verdict};
@@ -48,11 +48,18 @@ pub fn draw(cx: &mut RenderContext, area: Rect) -> Rect {
     if let Some((style, notice)) = &state.notice {
         message.text(notice, *style);
     }
-    let [body, footer] =
-        layout::rows(rest, rest.height.saturating_sub(message.lines.len().clamp(1, MOST_MESSAGE_LINES) as u16));
+    // A message stays until a key is pressed, and whoever watches an agent presses none.
+    let keeps_keys = state.screen == Screen::Live && state.page().is_none() && state.overlay.is_none();
+    let height = (message.lines.len().min(MOST_MESSAGE_LINES) + usize::from(keeps_keys)).max(1) as u16;
+    let [body, footer] = layout::rows(rest, rest.height.saturating_sub(height));
     match &state.overlay {
         Some(Overlay::Filter(input)) => draw_input(cx, padded(footer), "Filter ", input),
         Some(Overlay::Search(input)) => draw_input(cx, padded(footer), "Search ", input),
+        _ if keeps_keys => {
+            let [above, keys] = layout::rows(padded(footer), height - 1);
+            cx.lines(above, 0, message);
+            draw_keys(cx, keys);
+        }
         _ if !message.lines.is_empty() => {
             cx.lines(padded(footer), 0, message);
         }
@@ -135,6 +142,8 @@ fn draw_keys(cx: &mut RenderContext, area: Rect) {
             &cx.key(action),
             match action {
                 Action::Accept if state.is_accepting() => "approve",
+                Action::Stamp if awaits_merge(state) => "merge",
+                Action::Begin if state.detail().is_some_and(|detail| detail.has_agent_at_work) => "stop agent",
                 Action::SendWeakLines if is_on_a_report(state) => "send report",
                 Action::Dismiss if is_on_a_report(state) => "intended",
                 Action::SendWeakLines if state.page().and_then(Page::selected_claim).is_some() => "send claim",
@@ -166,11 +175,14 @@ pub fn useful_actions(state: &State) -> Vec<Action> {
     let proof = detail.and_then(|detail| detail.proof.as_deref()).map(ProofTotals::of);
     let may_approve =
         detail.is_some_and(|detail| detail.approvable_run().is_ok() || detail.run_to_complete().is_some());
+    let is_unstarted = detail.is_some_and(|detail| detail.row.standing == Standing::New);
+    let is_template =
+        detail.and_then(|detail| detail.contract.as_ref()).is_some_and(|own| seals::check_sealable(own).is_err());
     let urgent = [
         only(state.jobs.running.is_some(), &[Cancel]),
         only(state.page().and_then(Page::newer_run).is_some(), &[Newest]),
         only(!state.options.search.is_empty(), &[NextMatch, PreviousMatch]),
-        only(is_approved, &[Stamp]),
+        only(is_approved || awaits_merge(state), &[Stamp]),
         only(state.page().and_then(Page::selected_claim).is_some(), &[SendWeakLines]),
         only(is_open && matches!(state.page().and_then(Page::entry), Some(Entry::Proof)), &[SendWeakLines]),
     ];
@@ -189,7 +201,9 @@ pub fn useful_actions(state: &State) -> Vec<Action> {
         }
         (Some(page), ..) if page.kind.is_reading_list() => super::reading::useful_actions(page),
         (Some(_), _, Pane::Side) if state.pages.is_empty() => {
-            vec![Open, Rerun, Accept, Diff, Prove, Seal, New, Search, Challenge, RerunAll, Edit, Watch, Attention, Sort]
+            let next = [only(is_template, &[Edit]), only(is_unstarted, &[Begin, Seal])].concat();
+            let often = vec![Open, Rerun, Accept, Diff, Prove, Seal, New, Search];
+            [next, often, vec![Begin, Challenge, RerunAll, Edit, Watch, Attention, Sort]].concat()
         }
         (Some(page), _, focus) => {
             let check = page.entry().and_then(|entry| page.check_of(entry));
@@ -219,11 +233,15 @@ pub fn useful_actions(state: &State) -> Vec<Action> {
                 only(is_diff, &[NextHunk, Split]),
                 only(in_jj && matches!(page.kind, PageKind::Comparison(_)), &[Operations]),
                 only(page.kind == PageKind::Checks, &[Rerun, Accept]),
-                vec![Comment, Edit, Back, Search, Copy, NextPane],
+                vec![Comment, Edit, Back, Search, Copy, NextPane, DropHunk, BringBack, Begin],
             ]
             .concat()
         }
-        (None, Screen::Live, _) => vec![Open, Accept, Diff, SendBack, Dismiss, Prove, Rerun, Edit, Copy, NextPane],
+        (None, Screen::Live, _) => [
+            only(state.live.selected().is_some_and(|lane| lane.agent.is_some()) && !may_approve, &[Begin]),
+            vec![Open, Accept, Diff, SendBack, Dismiss, Prove, Rerun, Begin, Edit, Copy, NextPane],
+        ]
+        .concat(),
         (None, ..) => [vec![Open, Diff, Mark], only(in_jj, &[Operations]), vec![NextPane, Back]].concat(),
     };
     let mut all = Vec::new();

@@ -14,12 +14,15 @@ use crate::review::queries::timeline;
 use crate::tui::message::{Answer, ContractPlace, Pane, Query};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::verdict_style;
+use crate::verdict::Verdict;
 
 /// Three lines and a gap.
 const ROOMY_LANE: usize = 4;
 /// Two lines, where the lanes would not fit otherwise.
 const TIGHT_LANE: usize = 2;
 const ATTEMPTS_SHOWN: usize = 6;
+/// A gap, a heading and three lines of the agent's output. Passing checks share one line to make this room.
+const ROOM_FOR_OUTPUT: usize = 5;
 
 pub fn draw(cx: &mut RenderContext, area: Rect) {
     let live = &cx.state.live;
@@ -147,11 +150,20 @@ fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &La
     text_layout.text(timeline::caveat(&lane.run), StyleName::Warning);
     let mut outcomes: Vec<_> = lane.outcomes.iter().collect();
     outcomes.sort_by_key(|outcome| outcome.verdict.rank());
+    let is_tight = lane.agent.is_some()
+        && cx.state.focus() != Pane::Reader
+        && text_layout.lines.len() + outcomes.len() + ROOM_FOR_OUTPUT > height;
+    let passes = outcomes.extract_if(.., |it| is_tight && it.verdict == Verdict::Pass && !it.is_ruled);
+    let passes: Vec<_> = passes.map(|it| it.id().to_string()).collect();
     for outcome in outcomes {
         let symbol = text_layout.span(format!("{} ", outcome.verdict.symbol()), verdict_style(outcome.verdict));
         let judgment =
             text_layout.span(if outcome.is_ruled { "  a person's judgment" } else { "" }, StyleName::Accepted);
         text_layout.line(vec![symbol, text_layout.span(outcome.id().to_string(), StyleName::Plain), judgment]);
+    }
+    if !passes.is_empty() {
+        let symbol = text_layout.span(format!("{} ", Verdict::Pass.symbol()), StyleName::Pass);
+        text_layout.line(vec![symbol, text_layout.span(passes.join(", "), StyleName::Plain)]);
     }
     if let RunState::Running(activity) = &lane.run.state {
         text_layout.line(vec![text_layout.span(format!("▶ {}", activity.what), StyleName::Running)]);
@@ -162,7 +174,7 @@ fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &La
         let room = if cx.state.focus() == Pane::Reader {
             usize::MAX
         } else {
-            height.saturating_sub(text_layout.lines.len()).max(3)
+            height.saturating_sub(text_layout.lines.len()).max(1)
         };
         text_layout.output(&agent.lines[agent.lines.len().saturating_sub(room)..].join("\n"));
     }

@@ -2,12 +2,14 @@
 
 use super::context::RenderContext;
 use super::text::Spans;
+use crate::base::text::{one_line, shortened};
 use crate::review::queries::detail::ContractDetail;
 use crate::tui::setup::StyleName;
 use crate::tui::state::verdict_style;
 use crate::verdict::{Check, CheckKind, Verdict};
 
 const SCENARIOS: &str = "scenarios";
+const LONGEST_NAME: usize = 24;
 
 /// Such as `✗ boundaries  ✓ 3/3 scenarios  ✓ suite`. The worst come first, since the end may be cut.
 pub fn by_gate(cx: &RenderContext, detail: &ContractDetail) -> Spans {
@@ -27,12 +29,17 @@ pub fn by_gate(cx: &RenderContext, detail: &ContractDetail) -> Spans {
         let verdicts = checks.iter().map(|check| check.verdict).chain((unjudged > 0).then_some(Verdict::Skip));
         let Some(worst) = verdicts.min_by_key(|verdict| verdict.rank()) else { continue };
         let (passed, total) = (checks.iter().filter(|it| it.verdict == Verdict::Pass).count(), checks.len() + unjudged);
-        let share = if name == SCENARIOS || total > 1 { format!("{passed}/{total} ") } else { String::new() };
+        let label = match checks[..] {
+            // Its name says more than `1/1`.
+            [lone] if name == SCENARIOS && total == 1 => shortened(&one_line(&lone.name), LONGEST_NAME),
+            _ if name == SCENARIOS || total > 1 => format!("{passed}/{total} {name}"),
+            _ => name.into(),
+        };
         let is_judgment = worst == Verdict::Pass && checks.iter().any(|check| check.is_judgment());
         let (style, remark) =
             if is_judgment { (StyleName::Accepted, " (by a person)") } else { (verdict_style(worst), "") };
         let style = if detail.is_stale { StyleName::Muted } else { style };
-        parts.push((worst.rank(), !is_judgment, cx.span(format!("{} {share}{name}{remark}  ", worst.symbol()), style)));
+        parts.push((worst.rank(), !is_judgment, cx.span(format!("{} {label}{remark}  ", worst.symbol()), style)));
     }
     parts.sort_by_key(|(rank, is_by_a_gate, _)| (*rank, *is_by_a_gate));
     let stale = (detail.is_stale && !parts.is_empty()).then(|| cx.span("stale: ", StyleName::Warning));

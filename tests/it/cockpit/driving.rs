@@ -16,7 +16,7 @@ fn stamped(repo: Sandbox) -> Sandbox {
 
 fn offered_to_merge(repo: &Sandbox) -> Cockpit {
     let cockpit = Cockpit::open(repo);
-    cockpit.press("/Answer stamped\r").shows("stamped").press("s").shows("Merge into");
+    cockpit.press("/Answer stamped\r").shows("s merge").press("s").shows("Merge into");
     cockpit
 }
 
@@ -24,13 +24,20 @@ fn from_an_unsealed_contract_to_a_merged_stamp(repo: Sandbox) -> Sandbox {
     let answer_note = "grep -q 'Say why' $SANDBOX/prompts && echo '// Because.' >> src/lib.rs; true";
     let repo = with_agent(repo.spec(task()), &format!("{MEND}; {answer_note}"));
     let cockpit = Cockpit::open(&repo);
-    cockpit.press("B").shows("the new worktree ../repo-task").shows("seal and begin").press(ENTER).shows("✓ passing");
-    cockpit.press("x").shows("the agent starts again").press("Say why\r").shows("at work again");
+    cockpit
+        .shows("B begin")
+        .press("B")
+        .shows("the new worktree ../repo-task")
+        .shows("seal and begin")
+        .press(ENTER)
+        .shows("✓ passing");
+    cockpit.shows("The agent goes on if you quit").shows("a accept").press("a").shows("Did it all pass?");
+    cockpit.press("x").shows("the agent starts again").press("Say why\r").shows("resumed the agent").shows("Lanes 1");
     until("the agent has answered", || repo.at(WORKTREE).read(LIB).contains("Because"));
     cockpit.shows("attempt 3").shows("✓ passing");
     cockpit.press("aa").shows("Approve Answer task").press(ENTER).shows("Press s to stamp");
     cockpit.press("s").shows("Spec-Approved-By").press(ENTER).shows("merge and remove").press(ENTER);
-    cockpit.shows("Its worktree is removed");
+    cockpit.shows("Its worktree is removed").press("3").shows("attempt 3 approved");
     assert!(repo.read(LIB).contains("Because") && !repo.has(WORKTREE));
     assert_eq!(repo.standing(), "stamped");
     repo
@@ -65,9 +72,9 @@ fn loops_outlive_the_cockpit_and_are_found_and_stopped() {
     repo.ok(&["seal", "specs/other.spec.md", "--yes"]);
     let repo = with_agent(repo, "echo $$ > $SANDBOX/${PWD##*/}.pid; exec sleep 600");
     let mut cockpit = Cockpit::open(&repo);
-    cockpit.press("/Other\rB").shows("Begin Other task").press(ENTER).shows("works in ../repo-other");
+    cockpit.press("/Other\rB").shows("Begin Other task").press(ENTER).shows("Began in ../repo-other");
     cockpit.press(&format!("1/{}Answer\rB", "\x7f".repeat(5))).shows("Begin Answer task").press(ENTER);
-    cockpit.shows("works in ../repo-task").press("q");
+    cockpit.shows("Began in ../repo-task").press("q");
     assert_eq!(cockpit.ends(), 0);
     until("both agents work", || ["other", "task"].iter().all(|name| repo.has(&format!("../repo-{name}.pid"))));
     let cockpit = Cockpit::open(&repo);
@@ -75,9 +82,23 @@ fn loops_outlive_the_cockpit_and_are_found_and_stopped() {
     for (name, title) in [("other", "Other task"), ("task", "Answer task")] {
         let pid = repo.read(&format!("../repo-{name}.pid"));
         assert!(is_alive(&pid));
-        cockpit.press("B").shows(&format!("Stop the agent of {title}")).press(ENTER).shows("has stopped").press("j");
+        cockpit
+            .shows("B stop agent")
+            .press("B")
+            .shows(&format!("Stop the agent of {title}"))
+            .press(ENTER)
+            .shows("has stopped")
+            .press("j");
         until("the agent is gone", || !is_alive(&pid));
     }
+}
+
+#[test]
+fn live_shows_the_agents_last_line_however_many_checks_pass() {
+    let contract = (0..60).fold(task(), |task, number| task.and(&format!("It answers {number} times"), "answers"));
+    let repo = with_agent(failing().spec(contract).git().sealed(), &format!("seq 9; echo The last word; {MEND}"));
+    repo.ok(&["loop", SPEC]);
+    Cockpit::open(&repo).press("2").shows("✓ passing").shows("The last word");
 }
 
 #[test]
@@ -141,7 +162,13 @@ fn a_hunk_is_dropped_told_to_the_agent_and_brought_back() {
     repo.write("notes.txt", &edited);
     repo.green(&[]);
     let cockpit = Cockpit::open(&repo);
-    cockpit.press(&format!("an{DELETE}")).shows("+line three").press(ENTER).shows("Dropped the hunk at notes.txt:4");
+    cockpit
+        .press("an")
+        .shows("Delete drop hunk")
+        .press(DELETE)
+        .shows("+line three")
+        .press(ENTER)
+        .shows("Dropped the hunk at notes.txt:4");
     assert_eq!(repo.read("notes.txt"), edited.replace("three", "3"));
     assert_holds(&repo.ok(&["contract", SPEC]), "+line three");
     cockpit.press("Z").shows("is back");

@@ -210,6 +210,20 @@ pub fn useful_actions(page: &Page) -> Vec<Action> {
     ];
     let first = first.into_iter().filter(|(is_useful, _)| *is_useful).map(|(_, action)| action);
     first
-        .chain([Back, MoreContext, Search, NextHunk, NextFile, SelectLines, Group, Split, WhiteSpace, Wrap, Edit])
+        .chain([
+            Back,
+            BringBack,
+            DropHunk,
+            MoreContext,
+            Search,
+            NextHunk,
+            NextFile,
+            SelectLines,
+            Group,
+            Split,
+            WhiteSpace,
+            Wrap,
+            Edit,
+        ])
         .collect()
 }
