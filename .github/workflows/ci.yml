@@ -24,5 +24,8 @@ jobs:
         with:
           node-version: 22
       - uses: mamba-org/setup-micromamba@v2
+      # The real agents are tested in a network namespace, which Ubuntu lets only root make.
+      - if: runner.os == 'Linux'
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         shell: bash -el {0}

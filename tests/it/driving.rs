@@ -106,6 +106,18 @@ fn a_missing_or_faulty_agent_setting_says_what_to_write() {
 }
 
 #[test]
+fn a_preset_that_will_run_without_hooks_says_so() {
+    let repo = failing().with(".claude/settings.json", r#"{"disableAllHooks": true}"#).git().sealed();
+    repo.write("../home/.codex/config.toml", "features.hooks = false\n");
+    for (agent, fix) in [("claude", "disableAllHooks"), ("codex", "hooks = false"), ("gemini", "install-hooks")] {
+        repo.script(&format!("../bin/{agent}"), "exit 1");
+        repo.write(CONFIG, &format!("[agent]\npreset = '{agent}'\n"));
+        let said = repo.try_sh(&format!("HOME=$SANDBOX/home PATH=$SANDBOX/bin:$PATH specdeck loop {SPEC}")).stderr;
+        assert!(said.lines().any(|line| line.starts_with("warning: ") && line.contains(fix)), "{said}");
+    }
+}
+
+#[test]
 fn the_first_prompt_is_a_task_and_none_forbids_the_tests_that_it_asks_for() {
     let repo = with_agent(failing().spec(task().and("It is kind", "is_kind")).git().sealed(), MEND);
     repo.refused(&["loop", SPEC], "stalled");

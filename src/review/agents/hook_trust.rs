@@ -30,20 +30,39 @@ pub fn status(kind: AgentKind, root: &Path) -> Result<HookStatus> {
     if !installed.has_hooks(kind) {
         return Ok(HookStatus::NotInstalled);
     }
+    if let Some(fix) = switched_off(kind, root)? {
+        return Ok(HookStatus::Skipped("they are switched off", fix));
+    }
     match kind {
+        AgentKind::Claude => Ok(HookStatus::Unknown),
+        AgentKind::Codex => of_codex(root, &file, &installed.value()),
+        AgentKind::Gemini => of_gemini(root),
+    }
+}
+
+/// How to switch the hooks on, if the settings have them off. No preset overrides that choice.
+pub fn switched_off(kind: AgentKind, root: &Path) -> Result<Option<String>> {
+    let file = hook_files::file(kind, root);
+    let installed = SettingsFile::read(&file)?.value();
+    let (is_off, fix) = match kind {
         AgentKind::Claude => {
             let local = SettingsFile::read(&file.with_extension("local.json"))?.value();
-            let switch = local["disableAllHooks"].as_bool().or(installed.value()["disableAllHooks"].as_bool());
-            Ok(match switch {
-                Some(true) => {
-                    HookStatus::Skipped("`disableAllHooks` is set", "remove it from the settings in .claude/".into())
-                }
-                _ => HookStatus::Unknown,
-            })
+            let switch = local["disableAllHooks"].as_bool().or(installed["disableAllHooks"].as_bool());
+            (switch == Some(true), "remove `disableAllHooks` from the settings in .claude/".into())
         }
-        AgentKind::Codex => of_codex(root, &file, &installed.value()),
-        AgentKind::Gemini => of_gemini(root, &installed.value()),
-    }
+        AgentKind::Codex => {
+            let fix = format!("remove `hooks = false` from {}", codex_config_file().display());
+            (codex_config()?["features"]["hooks"] == false, fix)
+        }
+        AgentKind::Gemini => {
+            let own = SettingsFile::read(&gemini_folder().join("settings.json"))?.value();
+            let switches = [&installed["hooksConfig"], &own["hooksConfig"]];
+            let is_off = switches.iter().find_map(|switch| switch["enabled"].as_bool()) == Some(false)
+                || switches.iter().any(|switch| switch["disabled"].to_string().contains("specdeck hook"));
+            (is_off, "run `/hooks enable-all` in Gemini CLI".into())
+        }
+    };
+    Ok(is_off.then_some(fix))
 }
 
 /// In a linked worktree, Codex takes the hooks and the trust of the main checkout.
@@ -60,10 +79,17 @@ fn home() -> PathBuf {
     env::home_dir().unwrap_or_else(|| "/".into())
 }
 
+fn codex_config_file() -> PathBuf {
+    from_variable("CODEX_HOME").unwrap_or_else(|| home().join(".codex")).join("config.toml")
+}
+
+fn codex_config() -> Result<Value> {
+    let file = codex_config_file();
+    toml::from_str(&fs::read_to_string(&file).unwrap_or_default()).cannot(format_args!("read {}", file.display()))
+}
+
 fn of_codex(root: &Path, file: &Path, installed: &Value) -> Result<HookStatus> {
-    let own = from_variable("CODEX_HOME").unwrap_or_else(|| home().join(".codex")).join("config.toml");
-    let config: Value =
-        toml::from_str(&fs::read_to_string(&own).unwrap_or_default()).cannot(format_args!("read {}", own.display()))?;
+    let config = codex_config()?;
     let is_trusted = |hook: &Hook| {
         hook.position_in(installed).is_some_and(|(group, at)| {
             let state = &config["hooks"]["state"][codex_key(file, hook, (group, at))];
@@ -71,9 +97,7 @@ fn of_codex(root: &Path, file: &Path, installed: &Value) -> Result<HookStatus> {
             state["trusted_hash"] == hash && state["enabled"] != false
         })
     };
-    Ok(if config["features"]["hooks"] == false {
-        HookStatus::Skipped("hooks are switched off", format!("remove `hooks = false` from {}", own.display()))
-    } else if config["projects"][&*root.to_string_lossy()]["trust_level"] != "trusted" {
+    Ok(if config["projects"][&*root.to_string_lossy()]["trust_level"] != "trusted" {
         HookStatus::Skipped(
             "this folder is not trusted",
             "start Codex here, trust the folder, and then trust both in `/hooks`".into(),
@@ -125,8 +149,12 @@ pub fn codex_hooks_setting(root: &Path) -> Result<String> {
     Ok(format!("hooks={}", toml::Value::try_from(table).cannot("write the hooks for Codex")?))
 }
 
-fn of_gemini(root: &Path, installed: &Value) -> Result<HookStatus> {
-    let folder = from_variable("GEMINI_CLI_HOME").unwrap_or_else(home).join(".gemini");
+fn gemini_folder() -> PathBuf {
+    from_variable("GEMINI_CLI_HOME").unwrap_or_else(home).join(".gemini")
+}
+
+fn of_gemini(root: &Path) -> Result<HookStatus> {
+    let folder = gemini_folder();
     let own = SettingsFile::read(&folder.join("settings.json"))?.value();
     let rules = from_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"));
     let rules = SettingsFile::read(&rules)?.value();
@@ -138,12 +166,7 @@ fn of_gemini(root: &Path, installed: &Value) -> Result<HookStatus> {
     let is_trusted = own["security"]["folderTrust"]["enabled"] == false
         || env::var_os("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true")
         || rule.is_some_and(|(_, level)| level != "DO_NOT_TRUST");
-    let switches = [&installed["hooksConfig"], &own["hooksConfig"]];
-    let is_off = switches.iter().find_map(|switch| switch["enabled"].as_bool()) == Some(false)
-        || switches.iter().any(|switch| switch["disabled"].to_string().contains("specdeck hook"));
-    Ok(if is_off {
-        HookStatus::Skipped("they are switched off", "run `/hooks enable-all` in Gemini CLI".into())
-    } else if is_trusted {
+    Ok(if is_trusted {
         HookStatus::Live
     } else {
         HookStatus::Skipped("this folder is not trusted", "start Gemini CLI here, and trust the folder".into())

@@ -45,10 +45,14 @@ fn has_hooks(kind: AgentKind, root: &Path) -> Result<bool> {
     Ok(SettingsFile::read(&hook_files::file(kind, root))?.has_hooks(kind))
 }
 
-/// Gemini CLI takes hooks only from its settings files.
+/// Why a preset will run without the hooks, if it will.
 pub fn warning(setting: &AgentSetting, root: &Path) -> Result<Option<String>> {
-    let lacks_hooks = *setting == AgentSetting::Preset(AgentKind::Gemini) && !has_hooks(AgentKind::Gemini, root)?;
-    Ok(lacks_hooks.then(|| "Gemini CLI has no hooks here; `specdeck install-hooks --agent gemini` adds them".into()))
+    let AgentSetting::Preset(kind) = *setting else { return Ok(None) };
+    // It takes hooks only from its settings files.
+    if kind == AgentKind::Gemini && !has_hooks(kind, root)? {
+        return Ok(Some("Gemini CLI has no hooks here; `specdeck install-hooks --agent gemini` adds them".into()));
+    }
+    Ok(hook_trust::switched_off(kind, root)?.map(|fix| format!("hooks are switched off in {}; {fix}", kind.title())))
 }
 
 /// The command as a line for a person to read.

@@ -186,7 +186,7 @@ fn of_detail(detail: &ContractDetail, kind: PageKind, options: &ViewOptions) -> 
         let contract = detail.contract.as_ref().filter(|_| !is_uncontracted).map(|_| Entry::Contract);
         if run.is_none() {
             entries.extend(contract.into_iter().chain(lint));
-            let title = if detail.stamped_commit.is_some() { "Not run here since the stamp" } else { "Not run yet" };
+            let title = if detail.stamped_commit.is_some() { "Not run here" } else { "Not run yet" };
             entries.extend(section(title, verdicts));
         } else {
             let unchecked = remark("–", StyleName::Muted, &unchecked_title, unchecked.iter().map(explained));

@@ -238,7 +238,14 @@ pub fn useful_actions(state: &State) -> Vec<Action> {
             .concat()
         }
         (None, Screen::Live, _) => [
-            only(state.live.selected().is_some_and(|lane| lane.agent.is_some()) && !may_approve, &[Begin]),
+            only(
+                state
+                    .live
+                    .selected()
+                    .and_then(|lane| lane.agent.as_ref())
+                    .is_some_and(|agent| agent.is_working || !may_approve),
+                &[Begin],
+            ),
             vec![Open, Accept, Diff, SendBack, Dismiss, Prove, Rerun, Begin, Edit, Copy, NextPane],
         ]
         .concat(),

@@ -169,7 +169,9 @@ fn write_details(cx: &mut RenderContext, text_layout: &mut TextLayout, lane: &La
         text_layout.line(vec![text_layout.span(format!("▶ {}", activity.what), StyleName::Running)]);
     }
     if let Some(agent) = &lane.agent {
-        text_layout.heading(format!("{} · round {}", agent.command, agent.round));
+        // The round comes first, since a preset's command is cut. The first run is before any round.
+        let round = if agent.round == 0 { "Next".into() } else { format!("Round {}", agent.round) };
+        text_layout.heading(format!("{round} · {}", agent.command));
         // The end of the output matters most, so all of it is shown only while this pane has the focus.
         let room = if cx.state.focus() == Pane::Reader {
             usize::MAX

@@ -61,17 +61,12 @@ pub fn draw(cx: &mut RenderContext, area: Rect) {
             Popup { title: "Keys", text_layout, top: *top, field: is_typing.then(|| ("Search ".into(), filter)), keys }
         }
         Some(Overlay::Picker(picker)) => {
-            let (title, verb) = match &picker.subject {
-                PickerSubject::Plan => ("Plans", "import"),
-                PickerSubject::Agent { .. } => ("Which agent?", "choose it"),
-                PickerSubject::Test { scenario, .. } => (scenario.as_str(), "bind"),
+            let (title, verb, lines) = match &picker.subject {
+                PickerSubject::Plan => ("Plans", "import", PICKER_LINES),
+                PickerSubject::Agent { plan, .. } => ("Which agent?", "choose it", plan.agents.len()),
+                PickerSubject::Test { scenario, .. } => (scenario.as_str(), "bind", PICKER_LINES),
             };
-            plans::write_picker(
-                cx,
-                &mut text_layout,
-                picker,
-                usize::from(area.height.saturating_sub(6)).min(PICKER_LINES),
-            );
+            plans::write_picker(cx, &mut text_layout, picker, usize::from(area.height.saturating_sub(6)).min(lines));
             let keys = [hint(cx, "Enter", verb), hint(cx, "↑↓", "choose"), close].concat();
             Popup { title, text_layout, top: 0, field: Some(("Find ".into(), &picker.input)), keys }
         }
