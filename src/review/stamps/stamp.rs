@@ -1,6 +1,6 @@
 //! Writes an approval onto the commit whose tree is the approved snapshot.
 
-use crate::base::{Error, RepoPath, Result, text};
+use crate::base::{Error, RepoPath, Result, shell, text};
 use crate::ledger::{EventKind, How, Ledger};
 use crate::review::decide::{self, signing};
 use crate::review::state::{Project, RepoState, approval, carry, loop_lock};
@@ -183,15 +183,21 @@ pub fn write(project: &Project, plan: &StampPlan, message: Option<&str>, how: Ho
             let place = project.repo.describe_stamped_branch(old, &commit.id)?;
             Ok(format!("stamped {} ({}) {place}", commit.id.short(), commit.subject()))
         }
-        _ => Ok(report(plan, &commit)),
+        _ => Ok(report(project, plan, &commit, how)),
     }
 }
 
-fn report(plan: &StampPlan, commit: &Commit) -> String {
+fn report(project: &Project, plan: &StampPlan, commit: &Commit, how: How) -> String {
+    // The cockpit's own checkout may be another, in which the command would move the wrong branch.
+    let git = if how == How::Cockpit && project.repo.is_linked_worktree() {
+        shell::joined(&["git".into(), "-C".into(), project.repo.root.display().to_string()])
+    } else {
+        "git".into()
+    };
     let undo = match (&plan.snapshot.jj, &plan.snapshot.head.commit) {
         (Some(jj), _) => format!("jj op restore {}", jj.operation.get(..12).unwrap_or(&jj.operation)),
-        (None, Some(before)) => format!("git reset --soft {}", before.short()),
-        (None, None) => "git update-ref -d HEAD".into(),
+        (None, Some(before)) => format!("{git} reset --soft {}", before.short()),
+        (None, None) => format!("{git} update-ref -d HEAD"),
     };
     let warning = plan.warning.as_ref().map(|warning| format!("\nwarning: {warning}")).unwrap_or_default();
     format!("stamped {} ({}); to undo it: {undo}{warning}", commit.id.short(), commit.subject())

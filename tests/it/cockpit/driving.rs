@@ -36,7 +36,8 @@ fn from_an_unsealed_contract_to_a_merged_stamp(repo: Sandbox) -> Sandbox {
     until("the agent has answered", || repo.at(WORKTREE).read(LIB).contains("Because"));
     cockpit.shows("attempt 3").shows("✓ passing");
     cockpit.press("aa").shows("Approve Answer task").press(ENTER).shows("Press s to stamp");
-    cockpit.press("s").shows("Spec-Approved-By").press(ENTER).shows("merge and remove").press(ENTER);
+    cockpit.press("s").shows("Spec-Approved-By").press(ENTER).shows("merge and remove");
+    cockpit.shows(if repo.has(".jj") { "to undo it: jj op restore" } else { "to undo it: git -C " }).press(ENTER);
     cockpit.shows("Its worktree is removed").press("3").shows("attempt 3 approved");
     assert!(repo.read(LIB).contains("Because") && !repo.has(WORKTREE));
     assert_eq!(repo.standing(), "stamped");
@@ -181,12 +182,15 @@ fn a_file_that_has_changed_is_neither_dropped_from_nor_restored() {
     let repo = Sandbox::new().git().with("new.txt", "agent's\n");
     repo.green(&[]);
     let cockpit = Cockpit::open(&repo);
-    cockpit.press(&format!("an{DELETE}")).shows("Drop the hunk");
+    // An edit during a run would have that run's complaint replace the one that is looked for.
+    cockpit.press("a").shows("Press a to approve").press(&format!("n{DELETE}")).shows("Drop the hunk");
     repo.write("new.txt", "agent's\nmine\n");
     cockpit.press(ENTER).shows("has changed since you read it");
     repo.write("new.txt", "agent's\n");
+    let runs_before = repo.runs().len();
     cockpit.press(DELETE).shows("Drop the hunk").press(ENTER).shows("Dropped the hunk");
     assert!(!repo.has("new.txt"));
+    until("the run after the drop has ended", || repo.runs().len() > runs_before && repo.standing() != "running");
     repo.write("new.txt", "mine\n");
     cockpit.press("Z").shows("not brought back");
     assert_eq!(repo.read("new.txt"), "mine\n");
