@@ -1,4 +1,4 @@
-//! Writes a user's file whole or not at all.
+//! Reads a user's file, and writes it whole or not at all.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -111,6 +111,13 @@ fn link_target(file: &Path) -> PathBuf {
         file.push(target);
     }
     file
+}
+
+pub fn read_if_exists(file: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(file) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        content => content.map(Some).cannot(format_args!("read {}", file.display())),
+    }
 }
 
 /// Those who may read the file may then run it.

@@ -19,5 +19,5 @@ pub mod text;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use parallel::{cores, join, locked, parallel_map};
-pub use path::{RepoPath, paths_beneath};
+pub use path::{RepoPath, path_globs, paths_beneath};
 pub use temp_folder::TempFolder;

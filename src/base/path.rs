@@ -6,6 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 /// Followed by two hex digits, this stands for a byte that is not UTF-8.
@@ -85,6 +86,11 @@ impl RepoPath {
         Path::new(self.as_str()).parent().map(|parent| Self::new(parent.to_string_lossy()))
     }
 
+    /// This path, and then each folder above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
     pub fn join(&self, tail: &str) -> Self {
         Self::new(Path::new(self.as_str()).join(tail).to_string_lossy())
     }
@@ -141,6 +147,19 @@ impl From<RepoPath> for String {
     fn from(path: RepoPath) -> Self {
         path.as_str().into()
     }
+}
+
+/// Each glob stands for itself and what lies beneath it. As in `.gitignore`, one without a slash matches at any depth.
+pub fn path_globs(globs: &[String]) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs {
+        let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let glob = glob.trim_start_matches("./").trim_matches('/');
+        for glob in [format!("{depth}{glob}"), format!("{depth}{glob}/**")] {
+            set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+        }
+    }
+    set.build()
 }
 
 /// Every file, link and folder beneath this one, each folder before what it holds. No link is followed.

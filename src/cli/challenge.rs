@@ -21,7 +21,7 @@ pub fn challenge(args: &ChallengeArgs, host: &Host) -> Result<()> {
 fn challenge_one(session: &ContractSession, args: &ChallengeArgs, host: &Host) -> Result<()> {
     challenges::models(&session.state)?;
     let mut run = session.fresh_run(&args.target, host)?;
-    let challenge = of(session, &mut run, &args.target, host, if args.again { Reuse::Never } else { Reuse::Allowed })?;
+    let challenge = of(session, &mut run, &args.target, host, Reuse::unless(args.again))?;
     let (all, summary) = (challenge.claims.iter(), claims::summary(&challenge));
     match args.format.format {
         Format::Json => print_json(&json!({

@@ -1,11 +1,10 @@
 //! The commit hook and the agents' guide. Each keeps what is there, and changes nothing the second time.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::output::note;
-use crate::base::files::{IfExists, is_missing_or_empty, make_runnable, write_whole};
+use crate::base::files::{IfExists, is_missing_or_empty, make_runnable, read_if_exists, write_whole};
 use crate::base::{Context, Error, Result, text};
 use crate::review::agents::presets;
 use crate::review::state::own_files;
@@ -30,16 +29,8 @@ const HOOK_MANAGERS: [(&str, &str, &str); 4] = [
     ("OVERCOMMIT_DISABLE", "overcommit", ".overcommit.yml"),
 ];
 
-/// The result is `None` if there is no such file.
-fn read(file: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(file) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        content => content.map(Some).cannot(format_args!("read {}", file.display())),
-    }
-}
-
 pub fn write(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let before = read(file)?.unwrap_or_default();
+    let before = read_if_exists(file)?.unwrap_or_default();
     write_whole(file, &content, IfExists::Replace)?;
     report_written(file, &before, content.as_ref());
     Ok(())
@@ -73,12 +64,12 @@ fn calls_guard(script: &str) -> bool {
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&read(file)?.unwrap_or_default()).into_owned())
+    Ok(String::from_utf8_lossy(&read_if_exists(file)?.unwrap_or_default()).into_owned())
 }
 
 /// A skill that was deleted stays so. One that is empty was left by a full disk.
 pub fn has_whole_agent_guide(root: &Path) -> Result<bool> {
-    Ok(has_agent_guide(root)? && read(&root.join(SKILL))?.is_none_or(|skill| !skill.is_empty()))
+    Ok(has_agent_guide(root)? && read_if_exists(&root.join(SKILL))?.is_none_or(|skill| !skill.is_empty()))
 }
 
 fn has_agent_guide(root: &Path) -> Result<bool> {
@@ -115,7 +106,7 @@ pub fn commit_hook() -> Result<()> {
     let repo = Repo::open(Path::new("."), Access::Look)?;
     let folder = repo.hooks_folder()?;
     let (is_husky, hook) = (is_of_husky(&folder.path), hook_in(&folder.path));
-    let existing = read(&hook)?.filter(|script| !script.is_empty()).unwrap_or_else(|| b"#!/bin/sh\n".into());
+    let existing = read_if_exists(&hook)?.filter(|script| !script.is_empty()).unwrap_or_else(|| b"#!/bin/sh\n".into());
     let script = String::from_utf8_lossy(&existing);
     if calls_guard(&script) {
         unchanged(&hook)?;
@@ -201,7 +192,7 @@ pub fn guide_for_gemini(root: &Path) -> Result<()> {
 }
 
 fn append(file: &Path, paragraph: &str) -> Result<()> {
-    let existing = read(file)?.unwrap_or_default();
+    let existing = read_if_exists(file)?.unwrap_or_default();
     let gap = if existing.is_empty() { "" } else { "\n\n" };
     let gap = &gap[usize::from(existing.ends_with(b"\n"))..];
     write(file, [&existing, gap.as_bytes(), paragraph.as_bytes()].concat())

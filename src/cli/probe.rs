@@ -19,7 +19,7 @@ pub fn probe(args: &ProveArgs, host: &Host) -> Result<()> {
 fn probe_one(session: &ContractSession, args: &ProveArgs, host: &Host) -> Result<()> {
     let (request, tracked) = (host.request(&args.target.code.limits), session.tracked()?);
     let prover = Prover { project: &session.project, state: &session.state, tracked, request: &request };
-    let (run, probe) = probes::probe(&prover, if args.again { Reuse::Never } else { Reuse::Allowed })?;
+    let (run, probe) = probes::probe(&prover, Reuse::unless(args.again))?;
     output::progress("");
     let all = probe.reports.iter().map(|report| (report, remark(report, &run)));
     match args.format.format {

@@ -24,7 +24,7 @@ pub fn prove(args: &ProveArgs, host: &Host) -> Result<()> {
 fn prove_one(session: &ContractSession, args: &ProveArgs, host: &Host) -> Result<()> {
     let (request, tracked) = (host.request(&args.target.code.limits), session.tracked()?);
     let prover = Prover { project: &session.project, state: &session.state, tracked, request: &request };
-    let (run, proof) = run::prove(&prover, if args.again { Reuse::Never } else { Reuse::Allowed })?;
+    let (run, proof) = run::prove(&prover, Reuse::unless(args.again))?;
     output::progress("");
     let findings = run.annotations.findings.iter().filter(|finding| finding.kind == FindingKind::ProvesNothing);
     match args.format.format {

@@ -162,7 +162,7 @@ pub fn restore(sources: &[SourceFile]) -> Result<Contract, Problem> {
 /// itself is returned only if nothing else matches, so that the cycle is reported.
 fn find_parent(name: &str, child: &RepoPath, files: &dyn ContractFiles) -> Result<Option<SourceFile>, Problem> {
     let folders = || {
-        let upwards = std::iter::successors(child.parent(), RepoPath::parent);
+        let upwards = child.ancestors().skip(1);
         upwards.flat_map(|folder| [folder.clone(), folder.join("specs")])
     };
     let is_file_name = name.ends_with(".spec") || name.ends_with(".md");

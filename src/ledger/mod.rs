@@ -1,16 +1,15 @@
 //! The SQLite database of runs and decisions, shared by all worktrees of a repository.
 
 mod at_work;
-mod challenges;
 mod escapes;
 mod events;
 mod exchange;
+mod findings;
 mod format_1;
 mod live;
 mod outbox;
-mod probes;
-mod proofs;
 mod records;
+mod results;
 mod runs;
 mod schema;
 mod taken_up;
@@ -18,6 +17,7 @@ mod tallies;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod time;
 mod viewed;
 
 use std::fs;
@@ -29,6 +29,7 @@ pub use at_work::AgentLog;
 pub use escapes::{Defect, EscapeAnswer, Gap};
 pub use events::{ApprovedResult, Event, EventKind, How, Note, NotedLineState, Signer, split_signature};
 pub use exchange::{LARGEST_RECORD, SharedRecord, SyncPoint, Unfit};
+pub use findings::{Exhibit, Finding, FindingKind};
 pub use live::{LiveFile, live_folder};
 pub use outbox::{Outbox, OutboxRecord, Sender};
 pub use records::*;
@@ -39,6 +40,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use taken_up::TakenUp;
 pub use tallies::RuleTally;
+pub use time::Time;
 pub use viewed::ViewMark;
 
 use crate::base::{Error, Result, locked};

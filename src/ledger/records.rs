@@ -4,15 +4,16 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use chrono::{DateTime, Local, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::findings::Finding;
+use super::time::Time;
 use crate::base::{RepoPath, text};
 use crate::contract::SourceFile;
 use crate::source::TestCounts;
 use crate::vcs::{JjPosition, LeftOut, ObjectId, Worktree};
 use crate::verdict::proof::ProofTotals;
-use crate::verdict::{Check, CheckId, CheckKind, Layer, Location, Summary, Unchecked, Verdict};
+use crate::verdict::{Check, CheckId, CheckKind, Layer, Summary, Unchecked, Verdict};
 
 /// A run's number in this ledger. In JSON it is a number, or `null`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -51,47 +52,6 @@ impl EventId {
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-}
-
-/// Milliseconds since 1970.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Time(pub i64);
-
-impl Time {
-    pub fn now() -> Self {
-        Self(Utc::now().timestamp_millis())
-    }
-
-    pub fn millis_since(self, earlier: Self) -> u64 {
-        u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0)
-    }
-
-    /// When that day begins here. A change to summer time may skip its midnight.
-    pub fn of_date(date: NaiveDate) -> Self {
-        let start = (0..24).find_map(|hour| date.and_hms_opt(hour, 0, 0)?.and_local_timezone(Local).earliest());
-        Self(start.map_or(i64::MAX, |start| start.timestamp_millis()))
-    }
-
-    pub fn date(self) -> NaiveDate {
-        self.local().date_naive()
-    }
-
-    /// A time outside the years 1970 to 9999 counts as the nearest one inside them.
-    fn local(self) -> DateTime<Local> {
-        const LATEST: i64 = 253_402_214_400_000;
-        DateTime::from_timestamp_millis(self.0.clamp(0, LATEST)).unwrap_or_default().into()
-    }
-
-    pub fn seconds(self) -> i64 {
-        self.0 / 1000
-    }
-}
-
-impl fmt::Display for Time {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.local().format("%Y-%m-%d %H:%M:%S").fmt(f)
     }
 }
 
@@ -416,77 +376,4 @@ impl CheckSummary {
     pub fn id(&self) -> CheckId {
         CheckId::new(self.kind, &self.subject, &self.name)
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum FindingKind {
-    ContractChanged,
-    PlanChanged,
-    Claim,
-    OpenEscape,
-    TestRemoved,
-    TestWeakened,
-    TestChanged,
-    SnapshotChanged,
-    TestAssertsNothing,
-    ProvesNothing,
-    SpecialCased,
-    ValueNotInTest,
-    FlakyTest,
-    SuiteBroken,
-    CheckSilenced,
-    LinterLoosened,
-    RunnerChanged,
-    FileHidden,
-    BaseMoved,
-    StampUnverified,
-    DependencyAdded,
-    Overlap,
-    RecurringFix,
-    /// A report of the probe.
-    Probe,
-}
-
-/// Something that the reviewer should read first.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    pub kind: FindingKind,
-    pub message: String,
-    pub details: Vec<String>,
-    pub exhibit: Option<Exhibit>,
-    /// A hash of all that led to it. A dismissal holds while this stays the same.
-    #[serde(default)]
-    pub cause: String,
-}
-
-impl Finding {
-    pub fn new(kind: FindingKind, message: String, exhibit: Option<Exhibit>) -> Self {
-        Self { kind, message, details: Vec::new(), exhibit, cause: String::new() }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Exhibit {
-    /// Two versions of a piece of a file, which now starts at `line`.
-    Texts {
-        path: RepoPath,
-        line: usize,
-        before: String,
-        after: String,
-    },
-    /// One line, and a new test that shows what is wrong with it.
-    Line {
-        at: Location,
-        test: Option<(RepoPath, String)>,
-    },
-    /// This file's change since base.
-    File {
-        path: RepoPath,
-    },
-    Scenario {
-        name: String,
-    },
 }

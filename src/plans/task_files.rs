@@ -87,7 +87,7 @@ impl Member {
             MANIFESTS.iter().any(|name| files.binary_search(&folder.join(name)).is_ok())
                 || has_path(files, folder.join("src").as_str())
         };
-        let mut above = std::iter::successors(plan.parent(), RepoPath::parent).take_while(|folder| !folder.is_root());
+        let mut above = plan.ancestors().skip(1).take_while(|folder| !folder.is_root());
         let folder = above.find(is_package)?;
         let start = format!("{folder}/");
         let within = |path: &RepoPath| path.as_str().strip_prefix(&start).map(RepoPath::from);

@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::home::real_path;
+use crate::base::process;
 
 /// As seen from the home folder.
 #[rustfmt::skip]
@@ -52,7 +53,7 @@ pub(super) fn hidden_from(needed: &[&Path]) -> Vec<PathBuf> {
     let all = in_home.chain(of_cargo).chain(named).chain(["/run/secrets".into()]);
     let mut hidden: Vec<_> = all.filter_map(|path| path.canonicalize().ok()).collect();
     // Programs may be installed beside such files, and some people link a history to `/dev/null`.
-    let on_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let on_path = process::folders_on_path();
     let is_needed =
         |path: &Path| needed.iter().copied().chain(on_path.iter().map(PathBuf::as_path)).any(|it| it.starts_with(path));
     hidden.retain(|path| !is_needed(path) && !path.starts_with("/dev"));

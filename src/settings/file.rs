@@ -10,10 +10,10 @@ use toml::Spanned;
 
 use super::{
     ChallengeSettings, CheckSettings, FILE, Models, Preset, ProofSettings, REPORT, RunnerKind, RunnerSettings,
-    Settings, SuiteMode, TESTS, inside, path_globs,
+    Settings, SuiteMode, TESTS, inside,
 };
 use crate::base::text::{normalised, one_line};
-use crate::base::{Error, RepoPath, Result};
+use crate::base::{Error, RepoPath, Result, path_globs};
 
 pub fn parse(text: &str) -> Result<Settings> {
     let text = normalised(text);

@@ -13,13 +13,13 @@ use std::time::Duration;
 
 pub use challenge::{ChallengeSettings, Models, Preset};
 pub use changes::changes;
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::GlobSet;
 pub use proof::ProofSettings;
 pub use sandbox::{SANDBOX_ADVICE, SandboxSettings};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::{Error, RepoPath, Result, shell};
+use crate::base::{Error, RepoPath, Result, path_globs, shell};
 
 pub const FILE: &str = "specdeck.toml";
 /// In a `junit` command: where to write the report.
@@ -101,19 +101,6 @@ impl CheckSettings {
         let Self { name, command, dir, paths, timeout } = self;
         format!("check {}", json!([name, command, dir, paths, timeout.map(|timeout| timeout.as_secs_f64())]))
     }
-}
-
-/// Each glob stands for itself and what lies beneath it. As in `.gitignore`, one without a slash matches at any depth.
-fn path_globs(globs: &[String]) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSetBuilder::new();
-    for glob in globs {
-        let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
-        let glob = glob.trim_start_matches("./").trim_matches('/');
-        for glob in [format!("{depth}{glob}"), format!("{depth}{glob}/**")] {
-            set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
-        }
-    }
-    set.build()
 }
 
 /// As in a contract's boundaries, a glob starts at the root. So `README.md` names one file.

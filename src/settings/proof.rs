@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::path_globs;
-use crate::base::RepoPath;
+use crate::base::{RepoPath, path_globs};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(300);
 

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use serde::{Deserialize, Serialize};
 
-use super::git::{fields, unreadable};
+use super::git::{fields, one_a_line, unreadable};
 use super::{ObjectId, Repo, Vcs};
 use crate::base::{Error, RepoPath, Result, locked};
 
@@ -130,8 +130,7 @@ impl Repo {
                 return Err(Error::system(format!("the repository has no commit or snapshot {}", tree.short())));
             }
         }
-        let content = |answer| if let BatchAnswer::File(content) = answer { Some(content) } else { None };
-        wanted.iter().map(|_| next().map(content)).collect()
+        wanted.iter().map(|_| next().map(BatchAnswer::content)).collect()
     }
 
     /// A request is one line, so a file with a line break in its name is asked for by its id.
@@ -162,9 +161,7 @@ impl Repo {
     ) -> Result<HashMap<ObjectId, Vec<u8>>> {
         let mut seen = HashSet::new();
         let ids: Vec<_> = ids.into_iter().filter(|id| seen.insert(*id)).collect();
-        let ask = |flag: &str, ids: &[&ObjectId]| {
-            self.git(&["cat-file", flag]).input(ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect::<String>())
-        };
+        let ask = |flag: &str, ids: &[&ObjectId]| self.git(&["cat-file", flag]).input(one_a_line(ids.iter().copied()));
         let mut wanted = Vec::new();
         for (id, size) in ids.iter().zip(ask("--batch-check=%(objectsize)", &ids).text()?.lines()) {
             let missing = |_| Error::system(format!("the repository has no file with the id {}", id.short()));
@@ -203,14 +200,20 @@ impl Repo {
     }
 }
 
-enum BatchAnswer {
+pub(super) enum BatchAnswer {
     File(Vec<u8>),
     NotAFile,
     Missing,
 }
 
+impl BatchAnswer {
+    pub(super) fn content(self) -> Option<Vec<u8>> {
+        if let Self::File(content) = self { Some(content) } else { None }
+    }
+}
+
 /// Takes one answer of `git cat-file --batch` from the start of `output`. It is `None` if the output is cut short.
-fn next_in_batch(output: &mut &[u8]) -> Option<BatchAnswer> {
+pub(super) fn next_in_batch(output: &mut &[u8]) -> Option<BatchAnswer> {
     let header = output.split_off(..=output.iter().position(|byte| *byte == b'\n')?)?;
     let header = String::from_utf8_lossy(header);
     match header.trim_end().rsplit_once(' ')? {

@@ -5,7 +5,8 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use super::git::fields;
+use super::changes::next_in_batch;
+use super::git::{fields, one_a_line};
 use super::index::ScratchIndex;
 use super::{ObjectId, Repo, Vcs};
 use crate::base::{Context, Error, Result};
@@ -57,15 +58,10 @@ impl Repo {
         if entries.is_empty() {
             return Ok(Vec::new());
         }
-        let ids: String = entries.iter().map(|entry| format!("{}\n", entry.id.as_str())).collect();
-        let output = self.git(&["cat-file", "--batch=%(objectsize)"]).input(ids).bytes()?;
+        let ids = one_a_line(entries.iter().map(|entry| &entry.id));
+        let output = self.git(&["cat-file", "--batch"]).input(ids).bytes()?;
         let mut rest = output.as_slice();
-        let mut next = || {
-            let (size, tail) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')?);
-            let (content, tail) = tail[1..].split_at_checked(str::from_utf8(size).ok()?.parse().ok()?)?;
-            rest = tail.get(1..)?;
-            Some(content.to_vec())
-        };
+        let mut next = || next_in_batch(&mut rest)?.content();
         let lacking = |entry: &IndexEntry| Error::system(format!("git lacks the content of {}", entry.path.display()));
         entries.iter().map(|entry| next().ok_or_else(|| lacking(entry))).collect()
     }

@@ -189,6 +189,11 @@ pub(super) fn hooks_folder(root: &Path) -> Result<HooksFolder> {
     Ok(HooksFolder { path: root.join(path), is_global })
 }
 
+/// The input of a command that takes objects with `--stdin` or `--batch`.
+pub(super) fn one_a_line<'a>(ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
+    ids.into_iter().flat_map(|id| [id.as_str(), "\n"]).collect()
+}
+
 /// The error for output that does not have the form which `command` documents.
 pub(super) fn unreadable(command: &str, output: impl AsRef<[u8]>) -> Error {
     let output = text::shortened(&text::one_line(&String::from_utf8_lossy(output.as_ref())), 200);

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 
 use serde::{Deserialize, Serialize};
 
-use super::git::{fields, unreadable};
+use super::git::{fields, one_a_line, unreadable};
 use super::{ObjectId, Repo, Vcs};
 use crate::base::{Context, Error, RepoPath, Result, locked};
 
@@ -36,6 +36,11 @@ pub struct Head {
 }
 
 impl Head {
+    /// The current branch, without `refs/heads/`.
+    pub fn branch_name(&self) -> Option<&str> {
+        Some(self.branch.as_deref()?.trim_start_matches("refs/heads/"))
+    }
+
     pub fn is_on_local_trunk(&self) -> bool {
         self.branch.as_deref().is_some_and(|branch| TRUNKS[REMOTE_TRUNKS..].contains(&branch))
     }
@@ -169,7 +174,7 @@ impl Repo {
 
     /// [`Self::committed_at`] for many commits at once.
     pub fn commit_times(&self, commits: &[&ObjectId]) -> Result<HashMap<ObjectId, i64>> {
-        let input: String = commits.iter().flat_map(|commit| [commit.as_str(), "\n"]).collect();
+        let input = one_a_line(commits.iter().copied());
         let listed = self.git(&["rev-list", "--no-walk", "--timestamp", "--stdin"]).input(input).text()?;
         let time = |line: &str| line.split_once(' ').and_then(|(time, id)| ObjectId::parse(id).zip(time.parse().ok()));
         listed.lines().map(|line| time(line).ok_or_else(|| unreadable("git rev-list", line))).collect()
@@ -216,7 +221,7 @@ impl Repo {
             .into_iter()
             .partition(|commit| later.contains(commit) && on_trunk.contains(commit) && !own.contains(commit));
         let paths_of = |commits: &[ObjectId]| {
-            let input: String = commits.iter().flat_map(|commit| [commit.as_str(), "\n"]).collect();
+            let input = one_a_line(commits);
             // With `-c`, a merge shows its own edits.
             self.git(&CHANGED_PATHS).arg("-c").input(input).paths()
         };

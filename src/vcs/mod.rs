@@ -129,6 +129,10 @@ impl Worktree {
         self.0.strip_prefix(REVISION_KEY)
     }
 
+    pub fn is_main(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn is_revision(&self) -> bool {
         self.0.starts_with(REVISION_KEY)
     }

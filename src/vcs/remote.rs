@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::git::{Call, unreadable};
+use super::git::{Call, one_a_line, unreadable};
 use super::{ChangeKind, ObjectId, Prompts, Renames, Repo, Vcs};
 use crate::base::{Context, Error, RepoPath, Result, text};
 
@@ -90,10 +90,6 @@ fn default_remote(names: &[String]) -> Result<&str> {
         _ => Err(Error::input(format!("there are several remotes and no origin: {}", text::listed(names)))
             .hint("name one: `specdeck sync REMOTE`")),
     }
-}
-
-fn one_a_line<'a>(ids: impl Iterator<Item = &'a ObjectId>) -> String {
-    ids.flat_map(|id| [id.as_str(), "\n"]).collect()
 }
 
 impl Remote<'_> {

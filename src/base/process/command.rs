@@ -30,6 +30,10 @@ const GIT_HOOK_VARIABLES: [&str; 17] = [
 /// The token with which `ci` comments. A test that printed its environment would put it into that comment.
 pub const FORGE_TOKEN: &str = "SPECDECK_GITHUB_TOKEN";
 
+pub fn folders_on_path() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect()
+}
+
 /// A command that does not inherit what git sets for a hook, nor the forge's token.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);

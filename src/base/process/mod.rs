@@ -15,7 +15,7 @@ mod watchdog;
 
 pub use bell::Bell;
 pub use cancel::{Cancel, on_termination};
-pub use command::{FORGE_TOKEN, command, own_binary};
+pub use command::{FORGE_TOKEN, command, folders_on_path, own_binary};
 pub use job::{Finished, Job};
 pub use memory::MemoryLimit;
 pub use output::{Bounded, KEPT, Stream, Watcher};

@@ -1,8 +1,8 @@
 //! Finds a check's program. A worktree or a scratch copy that lacks an installed tool borrows it, as pytest does.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, io};
 
 use super::CheckEnv;
 use crate::base::{RepoPath, TempFolder, process};
@@ -64,11 +64,11 @@ impl<'a> ProgramFinder<'a> {
             let environment = self.checkouts().iter().find_map(|root| self.of_poetry(root));
             return Ok((name.into(), environment.map(|it| self.borrowed(&it)).transpose()?));
         }
-        if env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(name).is_file()) {
+        if process::folders_on_path().iter().any(|folder| folder.join(name).is_file()) {
             return Ok((name.into(), None));
         }
         for root in [self.env.tree.root.to_owned()].into_iter().chain(self.checkouts()) {
-            let folders: Vec<_> = self.folders().map(|dir| root.join(dir)).collect();
+            let folders: Vec<_> = self.dir.ancestors().map(|dir| root.join(dir)).collect();
             let mut of_node = folders.iter().map(|folder| folder.join("node_modules/.bin").join(name));
             if let Some(program) = of_node.find(|program| program.is_file()) {
                 return Ok((program, None));
@@ -83,11 +83,6 @@ impl<'a> ProgramFinder<'a> {
         Ok((name.into(), None))
     }
 
-    /// The check's folder and those above it.
-    fn folders(&self) -> impl Iterator<Item = RepoPath> + use<> {
-        std::iter::successors(Some(self.dir.clone()), RepoPath::parent)
-    }
-
     /// The working copy, and the main checkout if that is another.
     fn checkouts(&self) -> Vec<PathBuf> {
         let home = self.env.scratch.map_or(self.env.tree.root, |copy| copy.original());
@@ -95,7 +90,7 @@ impl<'a> ProgramFinder<'a> {
     }
 
     fn of_poetry(&self, root: &Path) -> Option<PathBuf> {
-        let project = self.folders().map(|dir| root.join(dir)).find(|dir| {
+        let project = self.dir.ancestors().map(|dir| root.join(dir)).find(|dir| {
             let manifest = std::fs::read_to_string(dir.join("pyproject.toml")).unwrap_or_default();
             dir.join("poetry.lock").is_file() || manifest.contains("[tool.poetry")
         })?;
@@ -124,7 +119,7 @@ impl<'a> ProgramFinder<'a> {
             |dir: RepoPath| tree.text(&dir.join("package.json")).is_some_and(|it| it.contains("ependencies\""));
         let is_installed = |folder: &Path| folder.join("node_modules").is_dir() || folder.join(".pnp.cjs").is_file();
         (PACKAGE_MANAGERS.contains(&program) || program.contains("node_modules/"))
-            && self.folders().any(has_dependencies)
+            && self.dir.ancestors().any(has_dependencies)
             && !tree.root.join(self.dir).ancestors().any(is_installed)
     }
 }

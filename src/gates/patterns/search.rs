@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::GlobSet;
 
 use super::matcher::Matcher;
-use crate::base::{RepoPath, text};
+use crate::base::{RepoPath, path_globs, text};
 use crate::contract::prohibition::{Ban, BanForm, TestCode};
 use crate::source::{self, RegionKind, Regions, lang};
 
@@ -29,7 +29,7 @@ impl<'a> BanSearch<'a> {
     pub fn new(ban: &'a Ban, files: &[&RepoPath]) -> Result<Self, String> {
         let matcher =
             Matcher::new(&ban.pattern).map_err(|error| format!("cannot search for `{}`: {error}", ban.pattern))?;
-        let globs = |paths| globs(paths).map_err(|error| format!("{error}; fix the path in the rule"));
+        let globs = |paths| path_globs(paths).map_err(|error| format!("{error}; fix the path in the rule"));
         let (within, except) = (globs(&ban.scope.within)?, globs(&ban.scope.except)?);
         let mut search = Self { ban, matcher, within, except, tests: ban.scope.tests };
         // A rule for `tests/` means the tests.
@@ -69,19 +69,6 @@ impl<'a> BanSearch<'a> {
             (RegionKind::Code, _) | (RegionKind::Comment, BanForm::Comment) | (RegionKind::String, BanForm::Literal)
         )
     }
-}
-
-/// Each path stands for itself and what lies beneath it. One without a slash matches at any depth.
-fn globs(paths: &[String]) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSetBuilder::new();
-    for path in paths {
-        let depth = if path.trim_end_matches('/').contains('/') { "" } else { "**/" };
-        let path = path.trim_start_matches("./").trim_matches('/');
-        for glob in [format!("{depth}{path}"), format!("{depth}{path}/**")] {
-            set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
-        }
-    }
-    set.build()
 }
 
 /// One region where banned code stands.

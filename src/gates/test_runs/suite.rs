@@ -148,7 +148,7 @@ fn applies_to(scope: &ErrorScope, file: &RepoPath, request: &RunnerRequest) -> b
         Some(manifest) => root.join(dir).join(manifest).is_file(),
         None => root.join(dir).is_dir(),
     };
-    let package = || std::iter::successors(Some(file.clone()), RepoPath::parent).find(is_package);
+    let package = || file.ancestors().find(is_package);
     (request.runner.kind == RunnerKind::Junit || root.join(file).exists())
         && match scope {
             ErrorScope::Runner => true,

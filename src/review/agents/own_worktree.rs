@@ -30,7 +30,7 @@ pub struct NewWorktree {
 /// The linked worktree that took the contract up. That of `project` comes first.
 pub fn find(project: &Project, path: &RepoPath) -> Result<Option<PathBuf>> {
     let mut taken_up = project.ledger.taken_up()?;
-    taken_up.retain(|taken| taken.contract == *path && !taken.worktree.as_str().is_empty());
+    taken_up.retain(|taken| taken.contract == *path && !taken.worktree.is_main());
     taken_up.sort_by_key(|taken| taken.worktree != project.repo.worktree);
     for taken in taken_up {
         let folder = PathBuf::from(RepoPath::new(taken.worktree.as_str()).as_ref());
@@ -71,7 +71,7 @@ pub fn plan(project: &Project, state: &RepoState, path: &RepoPath) -> Result<Own
 /// Beside the main checkout, a path such as `../library` leads where it does from there.
 fn free_place(project: &Project, path: &RepoPath) -> Result<(PathBuf, String)> {
     let repo = &project.repo;
-    let others = if repo.worktree.as_str().is_empty() { Vec::new() } else { vcs::other_checkouts(&repo.root) };
+    let others = if repo.worktree.is_main() { Vec::new() } else { vcs::other_checkouts(&repo.root) };
     let main = others.first().unwrap_or(&repo.root);
     let stem = path.file_name().split(".spec").next().unwrap_or_default();
     let words: Vec<_> = stem.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| !it.is_empty()).collect();

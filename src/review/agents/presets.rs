@@ -1,6 +1,5 @@
 //! The command line of the person's agent.
 
-use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -8,7 +7,7 @@ use serde_json::{Map, json};
 
 use super::hook_files::{self, SettingsFile};
 use super::hook_trust;
-use crate::base::{Error, Result, shell, text};
+use crate::base::{Error, Result, process, shell, text};
 use crate::settings::personal::{self, AgentKind, AgentSetting};
 
 /// The commands of specdeck that an agent may run without being asked.
@@ -68,7 +67,7 @@ pub fn is_any_at_hand() -> bool {
 /// The known agents that are on `PATH`. None of them is started.
 pub fn installed() -> Vec<AgentKind> {
     let is_program = |file: &Path| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let folders = process::folders_on_path();
     let is_installed = |kind: &AgentKind| folders.iter().any(|folder| is_program(&folder.join(kind.program())));
     AgentKind::ALL.into_iter().filter(is_installed).collect()
 }

@@ -1,12 +1,11 @@
 //! Takes one hunk out of the working copy, brings it back, and tells the agent.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::base::files::{IfExists, lock_for_edits, make_runnable, write_whole};
+use crate::base::files::{IfExists, lock_for_edits, make_runnable, read_if_exists, write_whole};
 use crate::base::{Context, Error, RepoPath, Result, markdown, text};
 use crate::ledger::Note;
 use crate::review::reading::diff::{FileDiff, RowKind};
@@ -108,7 +107,7 @@ pub fn drop(project: &Project, state: &RepoState, contract: &RepoPath, hunk: &Se
     }
     let blobs = repo.blobs([before, after].into_iter().flatten(), u64::MAX, u64::MAX)?;
     let content = |id: &Option<ObjectId>| id.as_ref().map(|id| blobs.get(id).ok_or_else(changed)).transpose();
-    let (old, new, with) = (content(before)?, content(after)?, read(&file)?);
+    let (old, new, with) = (content(before)?, content(after)?, read_if_exists(&file)?);
     // Git may store a file with other line ends than it has on disk.
     let has_crlf = new != with.as_ref();
     if has_crlf && new.map(|new| with_crlf(new)) != with {
@@ -145,7 +144,7 @@ pub fn drop(project: &Project, state: &RepoState, contract: &RepoPath, hunk: &Se
 pub fn bring_back(project: &Project, dropped: &DroppedHunk) -> Result<()> {
     let (file, subject) = (project.repo.root.join(&dropped.path), project.subject(&dropped.contract));
     let _lock = lock_for_edits(&project.repo.root);
-    if read(&file)? != dropped.without {
+    if read_if_exists(&file)? != dropped.without {
         return Err(Error::refused(format!("not brought back: {} has changed since", dropped.path))
             .hint("the run before the drop, in History, still has the hunk"));
     }
@@ -164,13 +163,6 @@ pub fn bring_back(project: &Project, dropped: &DroppedHunk) -> Result<()> {
 
 fn with_crlf(text: &[u8]) -> Vec<u8> {
     text.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
-}
-
-fn read(file: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        content => content.map(Some).cannot(format_args!("read {}", file.display())),
-    }
 }
 
 fn write(file: &Path, content: Option<&[u8]>, is_executable: bool) -> Result<()> {

@@ -37,7 +37,7 @@ fn plan_from(home: &Project, here: &RepoState, other: &Project, path: &RepoPath)
     let there = &load::around(other, path, None)?;
     let (repo, tracked) = (&other.repo, there.tracked(path)?);
     let refused = |why: &str| Error::refused(format!("cannot merge: {why}"));
-    if repo.worktree.as_str().is_empty() || repo.root == home.repo.root || home.repo.revision.is_some() {
+    if repo.worktree.is_main() || repo.root == home.repo.root || home.repo.revision.is_some() {
         return Err(refused("only another worktree's work is merged into this one"));
     }
     // Anyone can write trailers, and a commit that was amended since may hold other code.
@@ -62,8 +62,7 @@ fn plan_from(home: &Project, here: &RepoState, other: &Project, path: &RepoPath)
     let (secrets, ignored) = repo.ignored()?.into_iter().partition::<Vec<_>, _>(|path| is_secret_file(path));
     let is_a_copy = |path: &RepoPath| fs::read(repo.root.join(path)).ok() == fs::read(home.repo.root.join(path)).ok();
     uncommitted.extend(secrets.into_iter().filter(|path| !is_a_copy(path)));
-    let branch =
-        |state: &RepoState| Some(state.snapshot.head.branch.as_ref()?.trim_start_matches("refs/heads/").into());
+    let branch = |state: &RepoState| state.snapshot.head.branch_name().map(String::from);
     Ok(MergePlan {
         folder: repo.root.clone(),
         branch: branch(there),

@@ -87,9 +87,8 @@ fn of_checkout(repo: &Arc<Repo>, snapshot: &Snapshot, base: Option<ObjectId>) ->
     if repo.tree_of(&base)? == snapshot.tree {
         return Ok(None);
     }
-    let branch = snapshot.head.branch.as_deref().map(|branch| branch.trim_start_matches("refs/heads/"));
     let folder = repo.root.file_name().unwrap_or_default().to_string_lossy();
-    let name = repo.revision.as_deref().or(branch).unwrap_or(&folder);
+    let name = repo.revision.as_deref().or(snapshot.head.branch_name()).unwrap_or(&folder);
     let difference = repo.difference(&base, &snapshot.tree)?;
     let mut commits = repo.authored(&[tip], &[&base])?;
     // jj's working copy is a commit, which has no message until it is described.
@@ -153,10 +152,10 @@ fn fork_of(repo: &Repo, commits: &[&AuthoredCommit]) -> Result<Option<ObjectId>>
 fn summary(candidate: &Candidate, state: &RepoState, now: Time) -> ChangeSummary {
     let tip = candidate.commits.first();
     let committed = tip.filter(|tip| tip.tree == candidate.tree).map(|tip| Time(tip.at.saturating_mul(1000)));
-    let written = candidate.difference.paths().filter_map(|path| {
-        let at = candidate.folder.join(path).symlink_metadata().ok()?.modified().ok()?;
-        i64::try_from(at.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis()).ok().map(Time)
-    });
+    let written = candidate
+        .difference
+        .paths()
+        .filter_map(|path| Time::of(candidate.folder.join(path).symlink_metadata().ok()?.modified().ok()?));
     let user = || candidate.repo.user().split(" <").next().unwrap_or_default().to_owned();
     ChangeSummary {
         name: candidate.name.clone(),

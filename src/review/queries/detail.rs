@@ -159,6 +159,10 @@ impl ContractDetail {
         })
     }
 
+    pub fn is_as_sealed(&self) -> bool {
+        self.seal.as_ref().is_some_and(|seal| seal.digest == self.version.digest)
+    }
+
     /// The run, if a decision could rest on it.
     pub fn current_run(&self) -> Result<&Run, String> {
         match &self.run {

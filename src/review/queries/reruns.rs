@@ -1,10 +1,8 @@
 //! Which contracts to run when nobody names one.
 
-use std::time::UNIX_EPOCH;
-
 use crate::base::{RepoPath, Result};
 use crate::contract::Level;
-use crate::ledger::{Among, Ledger, Role, RunState};
+use crate::ledger::{Among, Ledger, Role, RunState, Time};
 use crate::review::state::{RepoState, Roles, approval, freshness};
 use crate::rules::{Selection, TrackedContract};
 
@@ -47,9 +45,7 @@ fn is_changed_by_its_tests(ledger: &Ledger, state: &RepoState, tracked: &Tracked
     let RunState::Ended(end) = latest.state else { return Ok(false) };
     let is_untouched = |path: &RepoPath| {
         let written = state.dir.join(path).symlink_metadata().and_then(|file| file.modified()).ok();
-        written
-            .and_then(|at| at.duration_since(UNIX_EPOCH).ok())
-            .is_some_and(|at| at.as_millis() <= end.0.unsigned_abs().into())
+        written.and_then(Time::of).is_some_and(|at| at <= end)
     };
     if latest.facts.moved.is_empty() || before.facts.moved.is_empty() {
         return Ok(false);

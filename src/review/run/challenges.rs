@@ -62,7 +62,7 @@ impl Challenger<'_> {
             cancel: &request.cancel,
             say: request.progress,
         })?;
-        project.tolerate(project.ledger.keep_challenge(&facts.version, &facts.base.tree, &challenge));
+        project.tolerate(project.ledger.keep_challenge(&run.head, &challenge));
         Ok(challenge)
     }
 }

@@ -34,9 +34,7 @@ pub fn collect(project: &Project, keep: usize, days: u32) -> Result<Dropped> {
     let with_secrets = project.repo.kept_with_secrets()?;
     let limits = RetentionLimits { newest: keep, since, removed_worktrees: &removed, with_secrets: &with_secrets };
     let plan = retention::plan(events, runs, &limits);
-    project.ledger.drop_proofs_except(&plan.needed)?;
-    project.ledger.drop_probes_except(&plan.needed)?;
-    project.ledger.drop_challenges_except(&plan.needed)?;
+    project.ledger.drop_results_except(&plan.needed)?;
     project.ledger.drop_runs(&plan.old_runs)?;
     let orphans: Vec<_> = kept_objects.into_iter().filter(|object| !plan.needed.contains(object)).collect();
     project.repo.release(&orphans)?;

@@ -45,11 +45,10 @@ impl Prover<'_> {
             }
         };
         say("proving");
-        let facts = &run.head.facts;
-        let earlier = project.ledger.latest_proof(&facts.version, &facts.base.tree).unwrap_or_default();
+        let earlier = project.ledger.latest_proof(&run.head).unwrap_or_default();
         let earlier = earlier.as_ref().filter(|_| reuse == Reuse::Allowed);
         let proof = self.with_request(run, &on_progress, |request| proof::prove(request, earlier))?;
-        project.tolerate(project.ledger.keep_proof(&facts.version, &facts.base.tree, &proof));
+        project.tolerate(project.ledger.keep_proof(&run.head, &proof));
         Ok(proof)
     }
 

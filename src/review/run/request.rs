@@ -40,11 +40,17 @@ pub enum Purpose {
     Prove(Reuse),
 }
 
-/// Whether a finished proof of the same change may stand in for a new one.
+/// Whether a finished proof, probe or challenge of the same change may stand in for a new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reuse {
     Allowed,
     Never,
+}
+
+impl Reuse {
+    pub fn unless(again: bool) -> Self {
+        if again { Self::Never } else { Self::Allowed }
+    }
 }
 
 #[derive(Clone)]

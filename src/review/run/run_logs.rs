@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -67,8 +66,9 @@ pub fn import(project: &mut Project, state: &RepoState) -> Result<()> {
     let modified = |file: &Path| file.symlink_metadata().and_then(|found| found.modified()).ok();
     let code = state.snapshot.files.iter().filter(|path| !path.as_str().contains(RUN_LOG_FOLDER));
     // A deletion shows only in its folder's time.
-    let code: BTreeSet<_> = code.flat_map(|file| std::iter::successors(Some(file.clone()), RepoPath::parent)).collect();
-    let last_edit = code.iter().filter_map(|path| modified(&state.dir.join(path))).max().map_or(Time(0), millis);
+    let code: BTreeSet<_> = code.flat_map(RepoPath::ancestors).collect();
+    let last_edit =
+        code.iter().filter_map(|path| modified(&state.dir.join(path))).max().and_then(Time::of).unwrap_or_default();
     // A look creates no ledger, but a log has to go somewhere.
     let writer = Project::open(&project.repo.root, Access::Record)?;
     for file in &files {
@@ -77,7 +77,7 @@ pub fn import(project: &mut Project, state: &RepoState) -> Result<()> {
             continue;
         };
         // The log has whole seconds; the file may know better.
-        let at = modified(file).map(millis).filter(|at| at.seconds() == log.timestamp);
+        let at = modified(file).and_then(Time::of).filter(|at| at.seconds() == log.timestamp);
         let at = at.unwrap_or(Time(log.timestamp.saturating_mul(1000))).min(Time::now());
         let run = match contract_of(state, &log) {
             _ if log.specdeck_run.is_some() => None,
@@ -87,10 +87,6 @@ pub fn import(project: &mut Project, state: &RepoState) -> Result<()> {
         writer.ledger.import(&[(name_of(file), run)])?;
     }
     project.reopen_ledger()
-}
-
-fn millis(time: SystemTime) -> Time {
-    Time(time.duration_since(UNIX_EPOCH).map_or(0, |since| i64::try_from(since.as_millis()).unwrap_or(0)))
 }
 
 fn contract_of<'a>(state: &'a RepoState, log: &Log) -> Option<&'a TrackedContract> {

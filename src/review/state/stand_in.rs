@@ -31,9 +31,9 @@ pub fn new(path: RepoPath, contracts: &[TrackedContract]) -> Result<TrackedContr
 
 /// Every clone gives a branch's change the same path, so that notes reach its author.
 pub fn path_by_branch(repo: &Repo, snapshot: &Snapshot) -> Result<RepoPath> {
-    let name = match (&repo.revision, &snapshot.head.branch, &snapshot.jj) {
+    let name = match (&repo.revision, snapshot.head.branch_name(), &snapshot.jj) {
         (Some(revision), ..) => repo.own_name(revision)?,
-        (None, Some(branch), _) => branch.trim_start_matches("refs/heads/"),
+        (None, Some(branch), _) => branch,
         (None, None, Some(jj)) => &jj.change,
         (None, None, None) => "",
     };

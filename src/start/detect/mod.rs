@@ -87,7 +87,7 @@ impl Folder<'_> {
 
     /// The way from this folder to a file in it or above it.
     fn nearest(&self, name: &str) -> Option<String> {
-        let mut upwards = std::iter::successors(Some(self.dir.clone()), RepoPath::parent);
+        let mut upwards = self.dir.ancestors();
         let steps = upwards.position(|dir| self.tree.root.join(dir.join(name)).exists())?;
         Some(format!("{}{name}", "../".repeat(steps)))
     }
@@ -104,7 +104,7 @@ impl Folder<'_> {
     /// The commands of the folder's Makefile, tox environments and package scripts.
     fn declared_steps(&self) -> Vec<Step> {
         let (makefile, ini) = (self.text("Makefile"), self.text("tox.ini"));
-        let manifest: serde_json::Value = serde_json::from_str(&self.text("package.json")).unwrap_or_default();
+        let manifest: Value = serde_json::from_str(&self.text("package.json")).unwrap_or_default();
         let mut steps: Vec<_> =
             make::targets(&makefile).iter().flat_map(|target| make::steps(&makefile, target)).collect();
         steps.extend(tox::environments(&ini).flat_map(|section| tox::steps(&ini, section)));

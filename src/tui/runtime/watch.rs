@@ -94,7 +94,7 @@ impl WatchedWorktree {
         self.ignore_rules = walker(root).build_matchers().pop();
         for file in files {
             if !self.files.contains(&file) {
-                for folder in std::iter::successors(file.parent(), RepoPath::parent) {
+                for folder in file.ancestors().skip(1) {
                     // The folders above a known one are known too.
                     if !self.folders_of_files.insert(folder) {
                         break;

@@ -71,9 +71,9 @@ fn is_an_open_task(detail: &ContractDetail) -> bool {
 }
 
 fn lacks_a_seal(detail: &ContractDetail) -> bool {
-    let is_as_sealed = detail.seal.as_ref().is_some_and(|seal| seal.digest == detail.version.digest);
     // Sealing again ends a halt.
-    detail.halt.is_some() || !is_as_sealed && detail.row.standing != Standing::Stamped && !detail.row.has_only_rules
+    detail.halt.is_some()
+        || !detail.is_as_sealed() && detail.row.standing != Standing::Stamped && !detail.row.has_only_rules
 }
 
 /// Without a current run, a proof makes one first.

@@ -56,8 +56,7 @@ pub fn begin(
     let Some(AgentOffer { to_save: chosen, command, warning }) = plan.agents.iter().find(is_it).cloned() else {
         return Ok(Overlay::Picker(Picker::new(PickerSubject::Agent { place, plan: Box::new(plan.clone()) })));
     };
-    let needs_seal =
-        detail.halt.is_some() || detail.seal.as_ref().is_none_or(|seal| seal.digest != detail.version.digest);
+    let needs_seal = detail.halt.is_some() || !detail.is_as_sealed();
     let job = DriveJob::Begin { seal: needs_seal.then(|| detail.version.digest.clone()), chosen };
     let mut shown = dialog(format!("Begin {name}"), "begin", place, Intent::Drive(job));
     shown.facts.push(("Runs", command));

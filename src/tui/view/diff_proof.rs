@@ -15,7 +15,7 @@ use crate::verdict::proof::{LineState, ProofLine};
 
 pub const STATES: [LineState; 4] = [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried];
 
-fn symbol_and_style(state: LineState) -> (&'static str, StyleName) {
+pub fn symbol_and_style(state: LineState) -> (&'static str, StyleName) {
     match state {
         LineState::Held => ("●", StyleName::Pass),
         LineState::Loose => ("~", StyleName::Warning),

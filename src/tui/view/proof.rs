@@ -1,13 +1,14 @@
 //! A proof: its totals for a list, and what the tests do not hold for the reader.
 
 use super::context::RenderContext;
+use super::diff_proof::{STATES, symbol_and_style};
 use super::text::Spans;
 use super::text_layout::TextLayout;
 use crate::base::text::{count, listed};
 use crate::rules::proofs::{self, LineGroup};
 use crate::tui::setup::{Action, StyleName};
 use crate::tui::state::Page;
-use crate::verdict::proof::{AtBase, LineState, Proof, ProofTotals};
+use crate::verdict::proof::{AtBase, Proof, ProofTotals};
 use crate::verdict::{Check, CheckKind};
 
 const MOST_PLACES: usize = 300;
@@ -43,15 +44,6 @@ pub fn at_base(page: &Page, check: &Check) -> Option<(&'static str, StyleName)> 
         }
         AtBase::Passes => Some(("passes without this change", StyleName::Warning)),
         AtBase::Unknown => None,
-    }
-}
-
-fn mark(state: LineState) -> (&'static str, StyleName) {
-    match state {
-        LineState::Held => ("●", StyleName::Pass),
-        LineState::Loose => ("~", StyleName::Warning),
-        LineState::Unrun => ("○", StyleName::Fail),
-        LineState::Untried => ("?", StyleName::Muted),
     }
 }
 
@@ -112,11 +104,10 @@ fn write_totals(text_layout: &mut TextLayout, proof: &Proof) {
         _ => format!("Of {all}, the tests hold {}. Held code can still be wrong.", totals.held),
     };
     text_layout.text(sentence, StyleName::Title);
-    let states = [LineState::Held, LineState::Loose, LineState::Unrun, LineState::Untried];
-    let counted = states.map(|state| (state, proof.count(state))).into_iter().filter(|(_, lines)| *lines > 0);
+    let counted = STATES.map(|state| (state, proof.count(state))).into_iter().filter(|(_, lines)| *lines > 0);
     let (mut bar, mut legend) = (Spans::new(), Spans::new());
     for (state, lines) in counted {
-        let ((symbol, style), room) = (mark(state), BAR_WIDTH.min(text_layout.width / 3));
+        let ((symbol, style), room) = (symbol_and_style(state), BAR_WIDTH.min(text_layout.width / 3));
         bar.push(text_layout.span("━".repeat((lines * room / totals.lines()).max(1)), style));
         legend.push(text_layout.span(format!("  {symbol} {lines} {state}"), style));
     }
@@ -127,7 +118,7 @@ fn write_totals(text_layout: &mut TextLayout, proof: &Proof) {
 }
 
 fn write_place(text_layout: &mut TextLayout, place: &LineGroup) {
-    let (line, (symbol, style)) = (place.first, mark(place.first.state));
+    let (line, (symbol, style)) = (place.first, symbol_and_style(place.first.state));
     text_layout.indented(
         vec![text_layout.span(format!("{symbol} {:<8}", line.state), style)],
         vec![
