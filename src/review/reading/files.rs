@@ -1,17 +1,11 @@
-//! The diffs of all the files of a change, with their hunks and moves.
-
-use std::collections::HashSet;
-
-use rayon::prelude::*;
+//! One file of a change: its kind, its diff, its hunks and its moves.
 
 use super::definitions::Definitions;
-use super::diff::{Contents, FileDiff, RowKind, WhiteSpace};
+use super::diff::{Contents, FileDiff, RowKind};
 use super::hunks::{self, Hunk};
-use super::moves::{self, Move};
-use super::rearranged;
-use crate::base::{RepoPath, Result, join};
+use super::moves::Move;
+use crate::base::RepoPath;
 use crate::ledger::ViewMark;
-use crate::review::state::Project;
 use crate::source::{self, Regions, lang};
 use crate::vcs::{Change, ObjectId};
 
@@ -19,7 +13,7 @@ use crate::vcs::{Change, ObjectId};
 const SAMPLE: usize = 64 * 1024;
 /// More code than this would keep the reader waiting for syntax trees. A larger change has its functions found by
 /// keywords, and a larger file has its inline tests listed as code.
-const LARGEST_PARSED: usize = 1 << 20;
+pub(super) const LARGEST_PARSED: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
@@ -40,54 +34,12 @@ pub struct ChangedFile {
     pub hunks: Vec<Hunk>,
     /// Stands for the file's whole change.
     pub mark: ViewMark,
-    moves: Vec<Move>,
-}
-
-#[derive(Debug)]
-pub struct ChangeDiff {
-    pub files: Vec<ChangedFile>,
-    /// The marks that the ledger had when this was read.
-    pub viewed: HashSet<ViewMark>,
-}
-
-impl ChangeDiff {
-    pub fn read(project: &Project, changes: &[Change], white_space: WhiteSpace) -> Result<Self> {
-        let contents = Contents::read(&project.repo, changes)?;
-        Ok(Self { viewed: project.ledger.viewed()?, ..Self::of(changes, &contents, white_space) })
-    }
-
-    pub fn of(changes: &[Change], contents: &Contents, white_space: WhiteSpace) -> Self {
-        let diffs: Vec<_> = changes.par_iter().map(|change| FileDiff::whole(change, contents, white_space)).collect();
-        let pairs: Vec<_> = changes.iter().zip(&diffs).collect();
-        let parsable = pairs.iter().filter(|(change, _)| lang::of(&change.path).is_some());
-        let is_small = parsable.map(|(_, diff)| diff.text_of_rows(diff.body()).len()).sum::<usize>() <= LARGEST_PARSED;
-        let (parts, moves) = join(
-            || {
-                pairs
-                    .par_iter()
-                    .map(|(change, diff)| kind_and_hunks(change, diff, contents, is_small))
-                    .collect::<Vec<_>>()
-            },
-            || moves::find(&diffs),
-        );
-        let files = changes.iter().zip(diffs).zip(parts).zip(moves).map(|(((change, diff), (kind, hunks)), moves)| {
-            ChangedFile { change: change.clone(), diff, kind, hunks, mark: mark_of(change), moves }
-        });
-        let mut files: Vec<_> = files.collect();
-        if is_small {
-            rearranged::mark(&mut files, contents);
-        }
-        Self { files, viewed: HashSet::new() }
-    }
+    pub(super) moves: Vec<Move>,
 }
 
 impl ChangedFile {
     pub fn path(&self) -> &RepoPath {
         &self.change.path
-    }
-
-    pub(super) fn has_moves(&self) -> bool {
-        !self.moves.is_empty()
     }
 
     pub fn move_at(&self, row: usize) -> Option<&Move> {
@@ -101,7 +53,12 @@ pub(super) fn mark_of(change: &Change) -> ViewMark {
 }
 
 /// `is_small` is said of the whole change.
-fn kind_and_hunks(change: &Change, diff: &FileDiff, contents: &Contents, is_small: bool) -> (FileKind, Vec<Hunk>) {
+pub(super) fn kind_and_hunks(
+    change: &Change,
+    diff: &FileDiff,
+    contents: &Contents,
+    is_small: bool,
+) -> (FileKind, Vec<Hunk>) {
     let path = &change.path;
     let texts = [&change.before, &change.after].map(|id| id.as_ref().and_then(|id| contents.text(id)));
     // A file does not hide by starting to call itself generated.

@@ -3,6 +3,7 @@
 //! A [`ChangeDiff`] depends only on the files' content, and is slow to make. A [`ReadingList`] adds findings, the proof,
 //! notes and viewed marks to it, and is quick.
 
+mod change_diff;
 mod definitions;
 pub mod diff;
 mod facts;
@@ -16,8 +17,9 @@ mod remarks;
 pub mod tests;
 mod viewed;
 
+pub use change_diff::ChangeDiff;
 pub use facts::ReadingFacts;
-pub use files::{ChangeDiff, ChangedFile, FileKind};
+pub use files::{ChangedFile, FileKind};
 pub use list::{Attention, ListedFile, ProofCounts, ReadingList, proof_of_file};
 pub use remarks::{Remark, RemarkKind, rows_of_note};
 pub use viewed::ReadingProgress;

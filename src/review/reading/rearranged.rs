@@ -57,7 +57,7 @@ pub fn mark(files: &mut [ChangedFile], contents: &Contents) {
 /// `None` also for a file in which nothing looks rearranged, so that most are not parsed.
 fn shapes<'a>(file: &ChangedFile, [before, after]: [&'a str; 2]) -> Option<[Shape<'a>; 2]> {
     let is_code = matches!(file.kind, FileKind::Code | FileKind::Test);
-    if !is_code || !file.has_moves() && !file.hunks.iter().any(|hunk| keeps_its_size(file, hunk)) {
+    if !is_code || file.moves.is_empty() && !file.hunks.iter().any(|hunk| keeps_its_size(file, hunk)) {
         return None;
     }
     Some([Shape::of(file.path(), before)?, Shape::of(file.path(), after)?])

@@ -72,7 +72,7 @@ func Sign(n int) (string, error) {
 		return "", errors.New("one") // unrun
 	}
 	if n > 0 {
-		return "plus", nil // held
+		return "plus", nil // loose
 	} else {
 		panic(n) // unrun
 	}
