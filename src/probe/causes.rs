@@ -42,6 +42,7 @@ pub fn of(trials: &[Trial], known: &Known, code: &ChangedCode) -> Vec<Cause> {
         let (trial, test) = (&trials[*at], (&trials[*at].input.test, &difference.field));
         // If a test differs as it is, its variations differ for the same reason.
         let place = difference.crash_site.as_ref().or(of_tests.get(&test)).cloned();
+        let place = place.or_else(|| code.line_that_sets(difference.field.as_ref()?));
         let Some(place) = place.or_else(|| likeliest(trial, shape)) else { continue };
         if trial.input.variation.is_none() {
             of_tests.insert(test, place.clone());

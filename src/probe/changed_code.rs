@@ -87,6 +87,20 @@ impl<'a> ChangedCode<'a> {
         marked(&self.files, |file| tree.text(&file.path)).into_iter().map(|(_, source, _)| source).collect()
     }
 
+    /// The markers that stand for a changed line in a function.
+    pub fn changed_among<'s>(&'s self, reached: &'s BTreeSet<MutantId>) -> impl Iterator<Item = &'s MutantId> {
+        reached.iter().filter(|id| self.markers.get(id).is_some_and(|it| it.is_changed && it.is_in_a_function))
+    }
+
+    /// The changed line that assigns to a field of this name, if only one does.
+    pub fn line_that_sets(&self, field: &str) -> Option<Location> {
+        let assignment = Regex::new(&format!(r"\.{}\b[^=(]*=[^=]", regex::escape(field))).ok()?;
+        let lines = self.files.iter().flat_map(|file| (1..).zip(file.text.lines()).map(move |it| (file, it)));
+        let mut found = lines.filter(|(file, (line, code))| file.lines.contains(line) && assignment.is_match(code));
+        let (file, (line, _)) = found.next().filter(|_| found.next().is_none())?;
+        Some(Location { path: file.path.clone(), line })
+    }
+
     /// The changed line in which the code failed without meaning to. `tree` is the copy, whose files have the markers.
     pub fn crash_site(&self, failure: &Failure, tree: Tree) -> Option<Location> {
         let in_project = |(file, line): &(String, usize)| {

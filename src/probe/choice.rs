@@ -11,6 +11,7 @@ use super::side::Input;
 use super::value::{Arguments, Variation};
 use super::variations;
 use crate::runners::mutants::baseline::BaselineTest;
+use crate::runners::mutants::mutant::MutantId;
 
 /// A test that takes longer is used only if no quicker one reaches the change.
 const SLOW: Duration = Duration::from_secs(2);
@@ -51,23 +52,24 @@ pub fn tests<'t>(
     let cost = |test: &'t BaselineTest| {
         // The name of a table's row shows its values, and their punctuation shows their form.
         let (function, row) = test.id.split_once('[').unwrap_or((&test.id, ""));
-        let form: BTreeSet<_> = row.chars().filter(char::is_ascii_punctuation).collect();
+        let mut form: Vec<_> = row.chars().filter(char::is_ascii_punctuation).collect();
+        form.dedup();
         let repeats =
             paths.count(&test.reached).min(4) + functions.count(function).min(4) + 4 * rows.count((function, form));
-        let runs_a_changed_line = markers(test).any(|it| it.is_changed && it.is_in_a_function);
-        (1 + repeats)
-            * if is_telling(test) {
-                1
-            } else if runs_a_changed_line {
-                3
-            } else {
-                9
-            }
+        (1 + repeats) * weight(is_telling(test), &test.reached, code)
     };
     let mut costs: Vec<_> = tests.iter().copied().map(cost).zip(&tests).collect();
     costs.sort_by_key(|(cost, _)| *cost);
     costs.into_iter().map(|(_, test)| *test).collect()
 }
+
+/// How many times as much a test costs, and each of its variations, as the most promising would.
+pub fn weight(is_telling: bool, reached: &BTreeSet<MutantId>, code: &ChangedCode) -> usize {
+    (if is_telling { 1 } else { 2 }) * if code.changed_among(reached).next().is_some() { 1 } else { 5 }
+}
+
+/// A function's name, and what was varied in its arguments.
+pub type Kind = (String, String);
 
 /// A run whose calls can be varied further.
 pub struct Seed<'a> {
@@ -84,7 +86,7 @@ pub fn inputs(
     files: &[Option<HookedFile>],
     code: &ChangedCode,
     has_optional_arguments: bool,
-) -> Vec<Input> {
+) -> Vec<(Kind, Input)> {
     let callee = |call: &Call| site_in(files, call.site).map_or("", |(_, site)| site.callee.as_str());
     // The paths of the copy and of its temporary folders have our name in them, and are not the same on the other side.
     let is_portable = |call: &Call| !serde_json::json!(call.arguments).to_string().contains("specdeck");
@@ -95,7 +97,8 @@ pub fn inputs(
             peers.entry(callee(call)).or_default().push(&call.arguments);
         }
     }
-    let (mut all, mut repeats, mut in_one_test) = (vec![], Repeats::new(), Repeats::new());
+    let (mut all, mut anywhere, mut on_one_way, mut in_one_test) =
+        (vec![], Repeats::new(), Repeats::new(), Repeats::new());
     for Seed { input, seen, weight } in seeds {
         let is_own =
             |call: &&Call| input.variation.as_ref().is_none_or(|it| (it.site, it.nth) == (call.site, call.nth));
@@ -103,10 +106,12 @@ pub fn inputs(
             let peers = peers.get(callee(call)).map_or(&[][..], Vec::as_slice);
             for it in variations::of_call(&call.arguments, peers, &code.hints, has_optional_arguments) {
                 let is_hinted = it.label.split(['/', ' ']).any(|word| code.hints.names.contains(word));
-                let before = repeats.count((callee(call), it.label.clone()));
+                // The same variation says more on another way through the code.
+                let kind = (callee(call).to_owned(), it.label.clone());
+                let before = on_one_way.count((kind.clone(), &seen.reached)) + anywhere.count(kind.clone()) / 3;
                 let before = if is_hinted { before / 8 } else { before } + in_one_test.count((&input.test, it.label));
                 let variation = Some(Variation { site: call.site, nth: call.nth, arguments: it.value });
-                all.push((it.cost * weight * (1 + before), Input { test: input.test.clone(), variation }));
+                all.push((it.cost * weight * (1 + before), (kind, Input { test: input.test.clone(), variation })));
             }
         }
     }

@@ -1,17 +1,23 @@
 //! Compares what the two sides saw for one input.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::observations::{Answer, Failure, Observations, Seen};
 use super::value::{SiteId, Variation};
 use super::variations::VERY_LARGE;
+use crate::base::text::regex;
 use crate::verdict::Location;
 
 /// The errors with which old code says that it does not know a name or an option.
 const LACKS: [&str; 6] =
     ["AttributeError", "NameError", "ImportError", "ModuleNotFoundError", "TypeError", "ReferenceError"];
 /// A result that has more of one of these than before is suspect in a way of its own.
-const LEAKS: [&str; 6] = ["None", "undefined", "NaN", "[object ", "\\x1b", "\\x1B"];
+const LEAKS: [&str; 4] = ["None", "undefined", "NaN", "[object "];
+/// A terminal's colour code, as each language writes it in a string.
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)\\(x1b|u001b|u\{1b\})\[[0-9;]*m"));
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Difference {
@@ -31,6 +37,9 @@ impl Difference {
     pub fn shape(&self) -> String {
         match (&self.before, &self.after) {
             (Some(Answer::Value(before)), Answer::Value(after)) if self.field.is_none() => {
+                if COLOUR.replace_all(before, "") == COLOUR.replace_all(after, "") {
+                    return "colours".into();
+                }
                 let leaks = |word: &&str| after != word && after.matches(word).count() > before.matches(word).count();
                 LEAKS.into_iter().filter(leaks).collect()
             }

@@ -7,7 +7,7 @@ use super::causes::{self, Cause};
 use super::changed_code::ChangedCode;
 use super::choice::{self, Seed};
 use super::differences::{Difference, Known};
-use super::observations::{Answer, Failure};
+use super::observations::{Answer, Failure, Seen};
 use super::side::{Input, Prepared, Setting, Side, Trial};
 use super::value::Variation;
 use super::variations;
@@ -144,29 +144,56 @@ impl Round<'_> {
         }
     }
 
-    /// Most of the allowance goes to single variations. The rest varies again those that took a new way through the code.
+    /// First comes each kind of variation, then more of those that reached a changed line, and last two at once.
     fn run_varied(&mut self, telling: &HashSet<String>, count: usize) {
-        let (tested, mut tried) = (self.trials.len(), HashSet::new());
-        let (mut seeds, mut paths) = (0..tested, HashSet::new());
-        for share in [count * 4 / 5, count / 5] {
-            let seed = |trial: &'_ Trial| {
-                let is_new_path = paths.insert(trial.new.reached.clone());
-                let weight = if telling.contains(&trial.input.test) { 1 } else { 2 };
-                let is_closer = is_new_path && trial.differences(&self.known).is_empty();
-                (trial.input.variation.is_none() || is_closer).then_some(weight)
-            };
-            let weights: Vec<_> = self.trials[seeds.clone()].iter().map(seed).collect();
-            let chosen = self.trials[seeds].iter().zip(weights);
-            let chosen =
-                chosen.filter_map(|(it, weight)| Some(Seed { input: &it.input, seen: &it.new, weight: weight? }));
-            let lenders: Vec<_> = self.trials[..tested].iter().map(|trial| &trial.new).collect();
-            let is_untyped = self.setting.dialect.definition().is_none();
-            let inputs = choice::inputs(&chosen.collect::<Vec<_>>(), &lenders, &self.new.files, self.code, is_untyped);
-            let inputs = inputs.into_iter().filter(|input| tried.insert(input.clone())).take(share).collect();
-            let start = self.trials.len();
-            self.trials.extend(self.run(inputs));
-            seeds = start..self.trials.len();
-        }
+        let tested = self.trials.len();
+        let mut first = self.variations_of(self.trials.iter(), telling);
+        let mut further = first.split_off(first.len().min(count / 3));
+        self.trials.extend(self.run(first.iter().map(|(_, input)| input.clone()).collect()));
+
+        let got_through = self.trials[tested..].iter().filter(|it| self.gets_through(it));
+        let got_through: HashSet<_> = got_through.map(|it| &it.input).collect();
+        let (fruitful, barren): (Vec<_>, Vec<_>) = first.iter().partition(|(_, input)| got_through.contains(input));
+        let [fruitful, barren] = [fruitful, barren].map(|all| all.into_iter().map(|it| &it.0).collect::<HashSet<_>>());
+        further.sort_by_key(|(kind, _)| barren.contains(kind) && !fruitful.contains(kind));
+        self.trials.extend(self.run(further.into_iter().map(|(_, input)| input).take(count / 2).collect()));
+
+        let mut ways: HashSet<_> = self.trials[..tested].iter().map(|it| &it.new.reached).collect();
+        let closer = self.trials[tested..].iter().filter(|it| ways.insert(&it.new.reached) || self.got_closer(it));
+        let pairs = self.variations_of(closer.filter(|it| it.differences(&self.known).is_empty()), telling);
+        let mut tried: HashSet<_> = self.trials.iter().map(|it| it.input.clone()).collect();
+        let pairs = pairs.into_iter().map(|(_, input)| input).filter(|input| tried.insert(input.clone()));
+        self.trials.extend(self.run(pairs.take(count / 6).collect()));
+    }
+
+    fn variations_of<'t>(
+        &'t self,
+        trials: impl Iterator<Item = &'t Trial>,
+        telling: &HashSet<String>,
+    ) -> Vec<(choice::Kind, Input)> {
+        let weight = |it: &Trial| choice::weight(telling.contains(&it.input.test), &it.new.reached, self.code);
+        let seeds: Vec<_> = trials.map(|it| Seed { input: &it.input, seen: &it.new, weight: weight(it) }).collect();
+        let lenders: Vec<_> = self.trials.iter().filter(|it| it.input.variation.is_none()).map(|it| &it.new).collect();
+        let is_untyped = self.setting.dialect.definition().is_none();
+        let (mut all, mut distinct) =
+            (choice::inputs(&seeds, &lenders, &self.new.files, self.code, is_untyped), HashSet::new());
+        all.retain(|(_, input)| distinct.insert(input.clone()));
+        all
+    }
+
+    /// Whether it reached a changed line, and the varied call was not refused.
+    fn gets_through(&self, trial: &Trial) -> bool {
+        let is_varied =
+            |it: &&Seen| trial.input.variation.as_ref().is_some_and(|to| (to.site, to.nth) == (it.site, it.nth));
+        let is_refused =
+            trial.new.results.iter().find(is_varied).is_some_and(|it| matches!(it.answer, Answer::Error(_)));
+        !is_refused && self.code.changed_among(&trial.new.reached).next().is_some()
+    }
+
+    /// Whether it reached a changed line that its test does not reach with its own inputs.
+    fn got_closer(&self, trial: &Trial) -> bool {
+        let as_tested = self.trials.iter().find(|it| it.input.test == trial.input.test);
+        as_tested.is_some_and(|it| self.code.changed_among(&trial.new.reached).any(|id| !it.new.reached.contains(id)))
     }
 
     fn findings(&mut self) -> Vec<Finding> {

@@ -1,5 +1,7 @@
 //! The arguments of a call, as they pass between a test's process and specdeck.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,6 +35,27 @@ impl Value {
 
     pub fn has_the_type_of(&self, other: &Self) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    /// Adds the kinds of the values within it, and tells whether one was new. Code often reads a number in a text.
+    pub fn adds_a_kind_to(&self, kinds: &mut BTreeSet<&'static str>) -> bool {
+        let before = kinds.len();
+        let (kind, parts) = match self {
+            Self::List(items) | Self::Tuple(items) => ("list", items.iter().collect()),
+            Self::Map(entries) => ("map", entries.iter().map(|(_, value)| value).collect()),
+            Self::Text(text) if text.parse::<i128>().is_ok() => ("whole number as text", vec![]),
+            Self::Text(text) if text.parse::<f64>().is_ok() => ("number as text", vec![]),
+            Self::Text(_) => ("text", vec![]),
+            Self::Bytes(_) => ("bytes", vec![]),
+            Self::Int(_) => ("whole number", vec![]),
+            Self::Float(_) => ("number", vec![]),
+            Self::Null | Self::Bool(_) | Self::Other(_) => ("other", vec![]),
+        };
+        kinds.insert(kind);
+        for part in parts {
+            part.adds_a_kind_to(kinds);
+        }
+        kinds.len() > before
     }
 
     /// The smaller, the easier it is to read.

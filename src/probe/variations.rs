@@ -1,6 +1,6 @@
 //! The inputs beside a tested one. Each differs from it in one place, and keeps its type.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::value::{Arguments, Value};
 
@@ -78,14 +78,12 @@ fn without<T: Clone>(items: &[T], at: usize) -> Vec<T> {
     [&items[..at], &items[at + 1..]].concat()
 }
 
+/// Those come first that hold a kind of value that no earlier one holds.
 fn borrowable<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<&'a Value> {
-    let mut distinct = vec![];
-    for value in values.filter(|value| value.is_plain()) {
-        if distinct.len() < MOST_BORROWED && !distinct.contains(&value) {
-            distinct.push(value);
-        }
-    }
-    distinct
+    let (mut seen, mut kinds) = (HashSet::new(), BTreeSet::new());
+    let distinct = values.filter(|value| value.is_plain() && seen.insert(*value));
+    let (novel, others): (Vec<_>, Vec<_>) = distinct.partition(|value| value.adds_a_kind_to(&mut kinds));
+    novel.into_iter().chain(others).take(MOST_BORROWED).collect()
 }
 
 fn of_value(value: &Value, peers: &[&Value], hints: &Hints, depth: usize) -> Vec<Varied<Value>> {
@@ -173,12 +171,23 @@ fn of_items(items: &[Value], hints: &Hints, depth: usize, kind: fn(Vec<Value>) -
         Varied::new("one element", 1, kind(vec![first.clone()])),
         Varied::new("reversed", 2, kind(items.iter().rev().cloned().collect())),
         Varied::new("one element twice", 3, kind([std::slice::from_ref(first), items].concat())),
+        Varied::new("every text a number", 2, kind(items.iter().map(with_numbers_for_texts).collect())),
     ];
     for (at, item) in items.iter().enumerate().take(MOST_ITEMS) {
         let varied = of_value(item, &[], hints, depth + 1).into_iter();
         all.extend(varied.map(|it| it.within(&at.to_string(), 1 + at, |new| kind(with(items, at, new)))));
     }
     all
+}
+
+/// Code may go by what all the items of a list or a column look like.
+fn with_numbers_for_texts(value: &Value) -> Value {
+    match value {
+        Value::Text(_) => Value::Text("1".into()),
+        Value::List(items) => Value::List(items.iter().map(with_numbers_for_texts).collect()),
+        Value::Tuple(items) => Value::Tuple(items.iter().map(with_numbers_for_texts).collect()),
+        other => other.clone(),
+    }
 }
 
 /// For named arguments and for the entries of a map, which often are options too.
