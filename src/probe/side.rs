@@ -140,7 +140,8 @@ impl Server<'_> {
     fn prepare_and_serve(&self, left_out: &mut BTreeSet<SiteId>) -> Result<(), ToolError> {
         let Setting { request, runners, runner, test_files, cancel, .. } = *self.setting;
         let (copy, paths) = self.check_out().map_err(|error| ToolError::new(error.to_string()))?;
-        let env = request.test_env(&copy, &paths, cancel);
+        // The two sides run at the same time.
+        let env = TestEnv { jobs: request.jobs.div_ceil(2), ..request.test_env(&copy, &paths, cancel) };
         let folder = env.temp_folder()?;
         let files = self.write_hooks(&env, &folder.path().canonicalize()?, left_out)?;
         let whole = RunnerRequest {

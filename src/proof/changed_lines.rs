@@ -51,7 +51,11 @@ pub fn plan(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> R
         if after.is_empty() || is_foreign && !is_excluded {
             continue;
         }
-        let planned = if is_excluded { Err(EXCLUDED.into()) } else { plan_file(&path, &after, &changed, next_id) };
+        let old: Vec<_> = before.split_inclusive('\n').collect();
+        let replaced = steps.iter().filter(|step| step.tag() == DiffTag::Replace);
+        let replaced: String = replaced.filter_map(|step| old.get(step.old_range())).flatten().copied().collect();
+        let planned =
+            if is_excluded { Err(EXCLUDED.into()) } else { plan_file(&path, &after, &changed, &replaced, next_id) };
         match planned {
             Ok((source, lines)) => {
                 next_id = source.mutants.last().map_or(next_id, |last| last.id + 1);
@@ -71,6 +75,7 @@ fn plan_file(
     path: &RepoPath,
     text: &str,
     changed: &BTreeSet<usize>,
+    replaced: &str,
     first_id: MutantId,
 ) -> Result<(SourceFile, Vec<CodeLine>), String> {
     let language = lang::of(path).ok_or_else(|| format!("`.{}` files are not mutated", path.extension()))?;
@@ -80,7 +85,8 @@ fn plan_file(
     if first_id > MOST_MUTANTS {
         return Err(format!("the change has more than {MOST_MUTANTS} mutants"));
     }
-    mutations::plan(path, language, text, changed, first_id).ok_or_else(|| "the file could not be parsed".into())
+    mutations::plan(path, language, text, changed, replaced, first_id)
+        .ok_or_else(|| "the file could not be parsed".into())
 }
 
 /// A renamed file is compared with its old self. A deleted file and a symbolic link have no lines.

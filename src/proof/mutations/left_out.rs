@@ -79,6 +79,15 @@ pub fn is_fixed(language: &dyn Language, at: SyntaxNode) -> bool {
     language.is_fixed(at).unwrap_or_else(is_fixed_field)
 }
 
+/// Whether the node is in a function's signature, and is no part of a default value.
+pub fn only_declares(at: SyntaxNode) -> bool {
+    let has_a_default = |kind: &str| kind.ends_with("parameter") || kind.ends_with("assignment_pattern");
+    let runs = |it: &SyntaxNode| {
+        it.is_field("body") || has_a_default(it.parent_kind()) && (it.is_field("value") || it.is_field("right"))
+    };
+    at.outward().take_while(|it| !runs(it)).any(|it| it.parent_is(Construct::Function))
+}
+
 /// Whether a number is the length at which a long text is cut, so that one more or less is as right as it is.
 pub fn is_arbitrary_limit(number: SyntaxNode) -> bool {
     number.code().len() > 1
@@ -103,7 +112,7 @@ mod tests {
     #[test]
     fn a_number_that_only_caps_something_is_not_mutated() {
         let text = "fn f() { for _ in 0..MOST { shortened(a, 100); } for _ in 0..n { b.truncate(2); charge(100); } }";
-        let (file, _) = super::super::plan(&"a.rs".into(), &Rust, text, &[1].into(), 1).unwrap();
+        let (file, _) = super::super::plan(&"a.rs".into(), &Rust, text, &[1].into(), "", 1).unwrap();
         let numbers = file.mutants.iter().filter(|mutant| mutant.operator == Operator::Number);
         assert_eq!(numbers.map(|mutant| mutant.replacement.as_str()).collect::<Vec<_>>(), ["1", "3", "101"]);
     }

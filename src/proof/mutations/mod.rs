@@ -40,7 +40,7 @@ pub struct CodeLine {
     pub probe: Option<Probe>,
     /// Why it is not held even if all its mutants are noticed.
     pub untried_part: Option<&'static str>,
-    /// Why the line is untried if no mutant can be. `None` if it only opens a body whose own lines speak for it.
+    /// Why the line is untried if no mutant can be. `None` if it only declares, or opens a body whose own lines speak for it.
     pub without_mutants: Option<&'static str>,
 }
 
@@ -70,17 +70,18 @@ impl Probe {
     }
 }
 
-/// Plans the lines with these numbers. The mutants are numbered from `first_id`.
+/// Plans the lines with these numbers, which took the place of the `replaced` text. The mutants are numbered from `first_id`.
 pub fn plan(
     path: &RepoPath,
     language: &dyn Language,
     text: &str,
     changed: &BTreeSet<usize>,
+    replaced: &str,
     first_id: MutantId,
 ) -> Option<(SourceFile, Vec<CodeLine>)> {
     let (grammar, tree) = (language.grammar(), language.parse_for_mutation(text)?);
     let regions = Regions::of_inline_tests(path, text);
-    let mut planner = Planner { language, changed, regions, lines: BTreeMap::new(), fixed_until: 0 };
+    let mut planner = Planner { language, changed, replaced, regions, lines: BTreeMap::new(), fixed_until: 0 };
     grammar.walk(tree.root_node(), text, |at| planner.visit(at));
     let (mutants, lines) = planner.finish(first_id);
     Some((SourceFile { path: path.clone(), grammar, text: text.to_owned(), mutants }, lines))
@@ -115,6 +116,8 @@ impl Mutation {
 struct LineFacts {
     /// The line has more than brackets, punctuation and comments.
     has_code: bool,
+    /// Some of that is not the names and types of a signature.
+    does_something: bool,
     function: Option<usize>,
     mutations: Vec<Mutation>,
     /// It is tried if the line has no other mutation.
@@ -132,6 +135,7 @@ struct LineFacts {
 struct Planner<'a> {
     language: &'a dyn Language,
     changed: &'a BTreeSet<usize>,
+    replaced: &'a str,
     regions: Regions,
     lines: BTreeMap<usize, LineFacts>,
     /// Up to this byte, the code is a type, a pattern or the like, where no switch can stand.
@@ -145,6 +149,7 @@ impl Planner<'_> {
             || at.grammar.is_comment(node)
             || language.is_import(at)
             || language.left_out(at) == Some(NotMutated::Declaration)
+            || self.is_an_old_parameter(at)
             || !at.ancestors.is_empty() && self.regions.is_test_code(node.start_byte())
         {
             return Next::Skip;
@@ -180,12 +185,24 @@ impl Planner<'_> {
         }
         for number in self.lines_with_words(at) {
             let facts = self.lines.entry(number).or_default();
+            facts.does_something |= !left_out::only_declares(at);
             if !std::mem::replace(&mut facts.has_code, true) {
                 facts.function = at.function().map(|function| function.node.start_byte());
                 facts.probe = statements::probe(language, at);
             }
         }
         Next::Descend
+    }
+
+    /// Its default is not the change's, even if another parameter on its line is.
+    fn is_an_old_parameter(&self, at: SyntaxNode) -> bool {
+        let is_whole = |(start, code): (usize, &str)| {
+            self.replaced[..start].ends_with(['(', ' ', '\t', ','])
+                && self.replaced[start + code.len()..].starts_with([',', ')', '\n'])
+        };
+        at.node.is_named()
+            && at.parent().is_some_and(|list| list.is_field("parameters"))
+            && self.replaced.match_indices(at.code()).any(is_whole)
     }
 
     fn add_mutations(&mut self, at: SyntaxNode) {
@@ -224,7 +241,7 @@ impl Planner<'_> {
             }
             for number in self.lines_with_words(at) {
                 let facts = self.lines.entry(number).or_default();
-                facts.has_code = true;
+                (facts.has_code, facts.does_something) = (true, true);
                 facts.left_out.get_or_insert(reason);
             }
             Next::Descend
@@ -294,7 +311,7 @@ impl Planner<'_> {
                 untried_part: facts.untried_part,
                 without_mutants: facts
                     .untried_part
-                    .or((!has_changed_body).then(|| facts.left_out.unwrap_or(NO_MUTATION))),
+                    .or((facts.does_something && !has_changed_body).then(|| facts.left_out.unwrap_or(NO_MUTATION))),
             });
         }
         (mutants, lines)

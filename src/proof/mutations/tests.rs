@@ -4,7 +4,7 @@ use super::*;
 fn planned(path: &str, text: &str) -> String {
     let path = RepoPath::from(path);
     let (language, changed) = (crate::source::lang::of(&path).unwrap(), (1..=text.lines().count()).collect());
-    let (file, lines) = plan(&path, language, text, &changed, 1).unwrap();
+    let (file, lines) = plan(&path, language, text, &changed, "", 1).unwrap();
     let switched = file.with_switches(|_| true, |site| site.original);
     assert_eq!(switched, text, "sites overlap");
     let describe = |id: &MutantId| {
@@ -200,7 +200,7 @@ fn only_the_changed_lines_are_planned() {
     let text = "def f(a):\n    b = a + 1\n    return b * 2\n";
     let lines_of = |changed: &[usize]| {
         let (file, lines) =
-            plan(&"a.py".into(), &crate::source::lang::python::Python, text, &changed.iter().copied().collect(), 7)
+            plan(&"a.py".into(), &crate::source::lang::python::Python, text, &changed.iter().copied().collect(), "", 7)
                 .unwrap();
         assert!(file.mutants.iter().all(|mutant| mutant.id >= 7));
         lines.iter().map(|line| (line.number, line.mutants.len(), line.without_mutants.is_some())).collect::<Vec<_>>()
@@ -217,4 +217,16 @@ fn a_tuple_of_empty_values_is_not_emptied() {
         |tuple: &str| planned("a.rs", &format!("fn f() {{\n    let both = {tuple};\n}}\n")).contains("default");
     assert!(!is_emptied("(HashMap::new(), vec![])"));
     assert!(is_emptied("(HashMap::new(), load())"));
+}
+
+#[test]
+fn a_signature_has_a_state_only_for_a_default_that_is_new() {
+    let states = |signature: &str| {
+        let (text, python) = (format!("{signature}\n    return 1\n"), &crate::source::lang::python::Python);
+        let (_, lines) = plan(&"a.py".into(), python, &text, &[1].into(), "def fee(total, rate=5):\n", 1).unwrap();
+        (lines[0].needs_a_state(), lines[0].mutants.len())
+    };
+    assert_eq!(states("def fee(total: int | None, rate=5) -> int | None:"), (false, 0));
+    assert_eq!(states("def fee(total, rate=50):"), (true, 1));
+    assert_eq!(states("def fee(total, rate=5, to=None):"), (true, 0));
 }

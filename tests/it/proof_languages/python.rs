@@ -225,3 +225,17 @@ fn after_an_edit_every_state_is_earned_again() {
     repo.write("test_shop.py", "def test_works():\n    assert 1\n");
     assert_eq!(prove_as_marked(&repo, &[])["scenarios"][0]["at_base"], "passes");
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_near_test_file_that_the_project_ignores_holds_nothing() {
+    let repo = python(&[
+        ("shop.py", "def fee():\n    return 5  # loose\n"),
+        ("conftest.py", "collect_ignore = ['test_shop.py']\n"),
+        ("test_shop.py", "import shop\ndef test_fee():\n    assert shop.fee() == 5\n"),
+        ("test_calls.py", "import shop\ndef test_works():\n    assert shop.fee() != 'free'\n"),
+    ]);
+    repo.write("test_far.py", "def test_far():\n    assert len('far') == 3\n");
+    repo.sh("git add test_far.py && git commit -qm far");
+    prove_as_marked(&repo, &["shop.py"]);
+}

@@ -20,16 +20,17 @@ use crate::settings::RunnerKind;
 const UNPARSABLE: &str = "the tests' Python cannot compile this file";
 
 pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
-    let runtime = plugin_folder(setup.request.env, &[])?;
-    let tool = Arc::new(PytestLauncher::new(setup.request)?);
-    let (shared, folder) = (Arc::clone(&tool), runtime.path().to_owned());
     let files: Vec<_> = match setup.request.selection {
         Selection::Only(ids) => {
             setup.request.files_of(ids).iter().map(|file| setup.request.env.tree.root.join(file)).collect()
         }
         _ => Vec::new(),
     };
-    let command = move || shared.command(&folder, &files);
+    // The plug-in leaves the other files out. Named as arguments, these would run even if the project ignores them.
+    let runtime = plugin_folder(setup.request.env, &files)?;
+    let tool = Arc::new(PytestLauncher::new(setup.request)?);
+    let (shared, folder) = (Arc::clone(&tool), runtime.path().to_owned());
+    let command = move || shared.command(&folder, &[]);
     let (pool, mut baseline) = (Pool::new(setup.request, Box::new(command)), Baseline::default());
     let start = start_once_files_compile(setup, &pool, runtime.path(), &mut baseline)?;
     let runner = WarmRunner::new(pool, Loading::OnceForAllOrders, &start, runtime, setup.files, &mut baseline)?;

@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import pytest
 import specdeck_origins
-from specdeck_pytest import Reporter, emit, identity
+from specdeck_pytest import ORDERS, Reporter, emit, identity
 from specdeck_switch import SWITCHES
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ ORDER_BELL, IDLE_BELL = os.open(FOLDER / "order-bell", os.O_RDONLY), os.open(FOL
 (FROM_SECOND, TO_FIRST), (FROM_FIRST, TO_SECOND) = os.pipe(), os.pipe()
 # The scopes that every test shares. specdeck knows them by these numbers.
 LOADING, LASTING = 1, 2
+# The test files to collect and their folders. With none, all are collected.
+WANTED = {path for file in ORDERS["files"] for path in (Path(file).resolve(), *Path(file).resolve().parents)}
 # Bound now, because tests replace these.
 leave, now = os._exit, time.perf_counter
 
@@ -128,6 +130,11 @@ class Worker:
     def pytest_collection(self, session: pytest.Session) -> None:
         if self.order and self.order["tests"]:
             session.config.args = list(dict.fromkeys(test["file"] for test in self.order["tests"]))
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """`None` leaves it to the project's own rules."""
+        is_unwanted = collection_path.name != "__init__.py" and collection_path.resolve() not in WANTED
+        return True if WANTED and is_unwanted else None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, None]:
