@@ -51,7 +51,7 @@ pub fn of(trials: &[Trial], known: &Known, code: &ChangedCode) -> Vec<Cause> {
     }
     let mut causes = vec![];
     for ((path, line, shape), mut differences) in groups {
-        differences.sort_by_key(|(at, _)| trials[*at].input.variation.as_ref().map(|it| it.arguments.size()));
+        differences.sort_by_key(|(at, _)| trials[*at].input.size());
         causes.push(Cause { at: Location { path, line }, shape, differences });
     }
     causes.sort_by_key(|it| (it.differences[0].1.field.is_some(), it.shape.is_empty(), Reverse(it.differences.len())));

@@ -33,6 +33,11 @@ pub struct Difference {
 }
 
 impl Difference {
+    pub fn words_of_its_crash(&self) -> Option<&str> {
+        let Answer::Error(failure) = &self.after else { return None };
+        self.crash_site.is_some().then_some(&failure.message)
+    }
+
     /// Differences at one line with the same shape most likely have one cause.
     pub fn shape(&self) -> String {
         match (&self.before, &self.after) {

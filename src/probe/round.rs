@@ -19,9 +19,9 @@ use crate::verdict::probe::Report;
 /// Each side runs a difference's input this many times more, and must give the same.
 const REPEATS: usize = 2;
 const MOST_CAUSES: usize = 12;
-const TRIES_FOR_A_CAUSE: usize = 2;
+const WORDINGS_OF_A_CRASH: usize = 6;
 /// An input is cut down in this many steps, with so many tries for each.
-const STEPS: (usize, usize) = (4, 4);
+const STEPS: (usize, usize) = (6, 4);
 
 /// How many inputs a round may try.
 #[derive(Debug, Clone, Copy)]
@@ -73,12 +73,15 @@ pub fn play(setting: &Setting, code: &ChangedCode, allowance: Allowance) -> Resu
         let telling = round.run_tested(old_tests, allowance.tested);
         let tested = round.trials.len();
         (request.on_progress)(Progress::Doing("trying other inputs"));
-        round.run_varied(&telling, allowance.varied);
+        // Without base only crashes show, and another round follows.
+        let is_compared = round.trials.iter().all(|trial| trial.old.is_some());
+        let has_base = round.trials.iter().any(|trial| trial.old.is_some());
+        round.run_varied(&telling, if has_base { allowance.varied } else { allowance.varied / 2 });
         Ok(Found {
             findings: round.findings(),
             inputs: round.trials.len(),
             is_reached: tested > 0,
-            is_compared: round.trials[..tested].iter().all(|trial| trial.old.is_some()),
+            is_compared,
             problem_at_base: old.err().map(|error| error.cause),
         })
     })
@@ -203,9 +206,7 @@ impl Round<'_> {
     }
 
     fn finding(&mut self, Cause { at, shape, differences }: Cause) -> Option<Finding> {
-        let mut tries = differences.iter().take(TRIES_FOR_A_CAUSE);
-        let (trial, difference) =
-            tries.find_map(|(at, first)| self.confirmed(self.trials[*at].input.clone(), first))?;
+        let (trial, difference) = self.simplest(&differences)?;
         let as_tested = self.trials.iter().find(|it| it.input.test == trial.input.test)?;
         let test = self.new.tests.iter().find(|test| test.id == trial.input.test)?;
         let mut inputs = differences.iter().map(|(at, _)| &self.trials[*at].input);
@@ -219,6 +220,16 @@ impl Round<'_> {
             is_tested: trial.input.variation.is_none(),
             is_of_a_field: difference.field.is_some(),
         })
+    }
+
+    /// Inputs that crash with other words may be cut down to other sizes, so one of each is tried.
+    fn simplest(&mut self, differences: &[(usize, Difference)]) -> Option<(Trial, Difference)> {
+        let mut words = HashSet::new();
+        let mut unlike: Vec<_> = differences.iter().filter(|(_, it)| words.insert(it.words_of_its_crash())).collect();
+        unlike.truncate(WORDINGS_OF_A_CRASH);
+        let mut confirm = |(at, first): &(usize, Difference)| self.confirmed(self.trials[*at].input.clone(), first);
+        let best = unlike.into_iter().filter_map(&mut confirm).min_by_key(|(trial, _)| trial.input.size());
+        best.or_else(|| differences.get(1).and_then(confirm))
     }
 
     /// The simplest input that still shows the difference, if each side gives the same result every time.

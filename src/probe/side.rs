@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::Scope;
+use std::time::Duration;
 
 use regex::Regex;
 
@@ -29,6 +30,8 @@ use crate::vcs::{Change, ObjectId};
 
 static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r"([^\s:]+\.\w+):(\d+):\d+"));
 const MOST_BUILDS: usize = 4;
+/// The test of a change that fixes a hang does hang on the old code.
+const LONGEST_TEST_ON_OTHER_CODE: Duration = Duration::from_secs(8);
 const LONGEST_LOG: u64 = 8 << 20;
 
 /// What both sides of a round have in common.
@@ -50,6 +53,13 @@ pub struct Setting<'a> {
 pub struct Input {
     pub test: String,
     pub variation: Option<Variation>,
+}
+
+impl Input {
+    /// A tested input has none, and so comes before all others.
+    pub fn size(&self) -> Option<usize> {
+        self.variation.as_ref().map(|it| it.arguments.size())
+    }
 }
 
 /// One input on both sides. Base may lack its test.
@@ -141,7 +151,10 @@ impl Server<'_> {
         let Setting { request, runners, runner, test_files, cancel, .. } = *self.setting;
         let (copy, paths) = self.check_out().map_err(|error| ToolError::new(error.to_string()))?;
         // The two sides run at the same time.
-        let env = TestEnv { jobs: request.jobs.div_ceil(2), ..request.test_env(&copy, &paths, cancel) };
+        let jobs = request.jobs.div_ceil(2);
+        let is_own_code = self.setting.tests_of == self.product_of;
+        let timeout = if is_own_code { request.timeout } else { request.timeout.min(LONGEST_TEST_ON_OTHER_CODE) };
+        let env = TestEnv { jobs, timeout, ..request.test_env(&copy, &paths, cancel) };
         let folder = env.temp_folder()?;
         let files = self.write_hooks(&env, &folder.path().canonicalize()?, left_out)?;
         let whole = RunnerRequest {

@@ -185,7 +185,7 @@ fn a_go_table_is_varied_even_in_a_module_without_generics() {
                return \"\", errors.New(\"no name\")\n\t}\n\treturn name[:1], nil\n}\n";
     let test = "package shop\n\nimport \"testing\"\n\nfunc TestWorks(t *testing.T) {\n\tfor _, name := range []string{\"ann\"} {\n\t\t\
                 if got, _ := Initial(name, 1); got[0] != 'a' {\n\t\t\tt.Fatal(got)\n\t\t}\n\t}\n}\n";
-    let base = [("go.mod", "module shop\n\ngo 1.16\n"), ("shop.go", old), ("shop_test.go", test)];
+    let base = [("go.mod", "module shop\n"), ("shop.go", old), ("shop_test.go", test)];
     let repo = project("TestWorks", &base, &[("shop.go", &old.replace("name[:1]", "name[:2][:1]"))]);
     let repo = repo.with("../config/go/env", &format!("GOCACHE={}/go\n", env!("CARGO_TARGET_TMPDIR")));
     assert_eq!(reports(&repo), ["crashes 9: Initial(\"a\", []int{1}...) | \"a\" | panic"]);

@@ -14,7 +14,8 @@ use crate::source::syntax::{Next, parts, text_of};
 const RUNTIME: &str = include_str!("runtime/probe.go.in");
 /// A generic function is no value until its types are known, so it is not found.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^func (?:\([^)]*\) )?(\w+)\("));
-static BEFORE_GENERICS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^go 1\.(1[0-7]|\d)\b"));
+/// A module that names no release counts as one of Go 1.16.
+static HAS_GENERICS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^go 1\.(1[89]|[2-9]\d)"));
 /// The values of the test tool, whose methods may share a name with the project's.
 const TOOLS: [&str; 7] = ["t", "tb", "fmt", "assert", "require", "errors", "strings"];
 
@@ -25,9 +26,9 @@ impl Dialect for Go {
         let (text, tree) = (hooks.text, GRAMMAR.parse(hooks.text)?);
         let clause = parts(tree.root_node()).into_iter().find(|it| it.kind() == "package_clause")?;
         let package = text_of(*parts(clause).first().filter(|_| hooks.path.as_str().ends_with("_test.go"))?, text);
-        let mut folders = std::iter::successors(hooks.path.parent(), RepoPath::parent).chain([RepoPath::default()]);
+        let mut folders = hooks.path.ancestors().skip(1).chain([RepoPath::default()]);
         let module = folders.find_map(|folder| hooks.around.tree.text(&folder.join("go.mod")))?;
-        let constraint = if BEFORE_GENERICS.is_match(&module) { "//go:build go1.18\n\n" } else { "" };
+        let constraint = if HAS_GENERICS.is_match(&module) { "" } else { "//go:build go1.18\n\n" };
         if !text.contains("//go:build") {
             hooks.replace(0..0, constraint);
         }

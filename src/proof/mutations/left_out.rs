@@ -85,7 +85,7 @@ pub fn only_declares(at: SyntaxNode) -> bool {
     let runs = |it: &SyntaxNode| {
         it.is_field("body") || has_a_default(it.parent_kind()) && (it.is_field("value") || it.is_field("right"))
     };
-    at.outward().take_while(|it| !runs(it)).any(|it| it.parent_is(Construct::Function))
+    at.kind() == "export" || at.outward().take_while(|it| !runs(it)).any(|it| it.parent_is(Construct::Function))
 }
 
 /// Whether a number is the length at which a long text is cut, so that one more or less is as right as it is.

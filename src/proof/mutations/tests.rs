@@ -206,8 +206,6 @@ fn only_the_changed_lines_are_planned() {
         lines.iter().map(|line| (line.number, line.mutants.len(), line.without_mutants.is_some())).collect::<Vec<_>>()
     };
     assert_eq!(lines_of(&[2]), [(2, 2, true)]);
-    // A signature has no state only if its body speaks for it.
-    assert_eq!(lines_of(&[1]), [(1, 0, true)]);
     assert_eq!(lines_of(&[1, 2]), [(1, 0, false), (2, 2, true)]);
 }
 

@@ -1,12 +1,13 @@
 //! Whether an agent will run the hooks that are installed. Codex and Gemini CLI skip them in silence until they are trusted.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::hook_files::{self, Hook, SettingsFile};
+use crate::base::files::read_if_exists;
 use crate::base::{Context, Result};
 use crate::settings::personal::AgentKind;
 use crate::vcs;
@@ -85,7 +86,7 @@ fn codex_config_file() -> PathBuf {
 
 fn codex_config() -> Result<Value> {
     let file = codex_config_file();
-    toml::from_str(&fs::read_to_string(&file).unwrap_or_default()).cannot(format_args!("read {}", file.display()))
+    toml::from_slice(&read_if_exists(&file)?.unwrap_or_default()).cannot(format_args!("read {}", file.display()))
 }
 
 fn of_codex(root: &Path, file: &Path, installed: &Value) -> Result<HookStatus> {

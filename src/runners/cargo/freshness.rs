@@ -105,7 +105,7 @@ fn backdated(request: &RunnerRequest, builds: &[Build]) -> Vec<Backdated> {
     let tree = request.env.tree;
     let files = tree.files.iter().filter(|path| builds.iter().any(|build| path.is_within(&build.package_dir)));
     // Moving a folder leaves no trace on the files in it.
-    let paths = files.flat_map(|file| std::iter::successors(Some(file.clone()), RepoPath::parent));
+    let paths = files.flat_map(|file| file.ancestors());
     let paths: BTreeSet<_> = paths.filter(|path| !path.is_root()).collect();
     let times = paths.into_iter().filter_map(|path| {
         let found = tree.root.join(&path).symlink_metadata().ok()?;

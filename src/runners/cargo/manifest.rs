@@ -15,7 +15,7 @@ pub fn package_name(tree: Tree, file: &RepoPath) -> Option<String> {
 
 /// Whether a workspace above builds the crate in that folder.
 pub fn is_member(tree: Tree, dir: &RepoPath) -> bool {
-    let mut folders = std::iter::successors(Some(dir.clone()), RepoPath::parent);
+    let mut folders = dir.ancestors();
     let found = folders.find_map(|root| Some((read(tree, &root.join(MANIFEST))?.remove("workspace")?, root)));
     found.is_some_and(|(workspace, root)| {
         let paths = |key| workspace.get(key).and_then(toml::Value::as_array).into_iter().flatten();

@@ -28,7 +28,7 @@ pub struct Module {
 impl Module {
     pub fn read(request: &RunnerRequest) -> Result<Self, ToolError> {
         let tree = request.env.tree;
-        let mut above = std::iter::successors(Some(request.runner.dir.clone()), RepoPath::parent);
+        let mut above = request.runner.dir.ancestors();
         let found = above.find_map(|dir| Some((module_name(&tree.text(&dir.join("go.mod"))?)?, dir)));
         let (import_path, dir) =
             found.ok_or_else(|| ToolError::new("no go.mod names a module; check the runner's `dir`"))?;

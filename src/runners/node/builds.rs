@@ -101,7 +101,7 @@ impl<'a> Builder<'a> {
     /// A package without a `build` script is built by that of a folder above it.
     fn build(&mut self, name: &str, dir: &RepoPath) -> Result<(), ToolError> {
         let request = self.request;
-        let mut folders = std::iter::successors(Some(dir.clone()), RepoPath::parent);
+        let mut folders = dir.ancestors();
         let Some(dir) = folders.find(|dir| manifest_in(request, dir)["scripts"]["build"].is_string()) else {
             return Err(ToolError::new(format!(
                 "the tests would get an old build of {name}, and its package.json has no `build` script; add one, or build it yourself"
@@ -152,7 +152,7 @@ fn outputs(request: &RunnerRequest, package: &Package) -> Vec<RepoPath> {
         let exists = |path: &RepoPath| roots.iter().any(|root| root.join(path).is_file());
         let builds_first =
             |dir: RepoPath| manifest::test_steps(tree, &dir.join("package.json")).iter().any(manifest::is_build);
-        let mut above = std::iter::successors(package.dir.parent(), RepoPath::parent);
+        let mut above = package.dir.ancestors().skip(1);
         if paths.iter().any(exists) || !above.any(builds_first) {
             paths.retain(exists);
         }

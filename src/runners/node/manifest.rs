@@ -49,7 +49,7 @@ pub fn is_installed_in(tree: Tree, dir: &RepoPath) -> bool {
     let lists = ["dependencies", "devDependencies"].into_iter().filter_map(|key| manifest[key].as_object());
     lists.flat_map(|list| list.keys()).all(is_found)
         || folder.join("node_modules").is_dir()
-        || std::iter::successors(dir.parent(), RepoPath::parent).any(|root| is_member(tree, &root, dir))
+        || dir.ancestors().skip(1).any(|root| is_member(tree, &root, dir))
 }
 
 fn is_member(tree: Tree, root: &RepoPath, dir: &RepoPath) -> bool {

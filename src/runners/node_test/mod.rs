@@ -66,8 +66,7 @@ impl TestTool for NodeTest {
         let dir = file.parent().unwrap_or_default();
         // A package beneath this one answers for its own tests.
         let is_own = |test: &RepoPath| {
-            let mut manifests =
-                std::iter::successors(test.parent(), RepoPath::parent).map(|it| it.join("package.json"));
+            let mut manifests = test.ancestors().skip(1).map(|it| it.join("package.json"));
             manifests.find(|manifest| project.tree.files.binary_search(manifest).is_ok()).as_ref() == Some(file)
         };
         let imports_it = |test: &RepoPath| {

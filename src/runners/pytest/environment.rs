@@ -58,7 +58,7 @@ fn find(request: &RunnerRequest, package: Option<&str>) -> Result<Option<PathBuf
 
 /// The runner's folder and those above it.
 fn folders(request: &RunnerRequest) -> impl Iterator<Item = RepoPath> {
-    std::iter::successors(Some(request.runner.dir.clone()), RepoPath::parent)
+    request.runner.dir.ancestors()
 }
 
 fn in_checkout(request: &RunnerRequest, root: &Path) -> Vec<PathBuf> {
@@ -164,7 +164,7 @@ pub fn poetry_environment(project: &Path, sandbox: Option<&Sandbox>, cancel: &Ca
 }
 
 pub fn is_on_path(program: &str) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).is_file())
+    process::folders_on_path().iter().any(|dir| dir.join(program).is_file())
 }
 
 fn has_package(environment: &Path, package: Option<&str>) -> bool {

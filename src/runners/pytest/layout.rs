@@ -44,7 +44,7 @@ pub fn folder_with_settings(project: &Runners, package: &RepoPath) -> Option<Rep
 pub fn is_installed_in(project: &Runners, dir: &RepoPath, name: Option<&str>) -> bool {
     let environments = |dir: &RepoPath| [".venv", "venv"].map(|name| project.tree.root.join(dir).join(name));
     let start = name.map(|name| format!("{}-", name.to_lowercase().replace(['-', '.'], "_")));
-    let above = std::iter::successors(dir.parent(), RepoPath::parent).flat_map(|dir| environments(&dir));
+    let above = dir.ancestors().skip(1).flat_map(|dir| environments(&dir));
     let mut installed = above.flat_map(|it| site_packages(&it)).flat_map(std::fs::read_dir).flatten().flatten();
     environments(dir).iter().any(|environment| environment.is_dir())
         || start.is_some_and(|start| {

@@ -66,7 +66,7 @@ impl TestTool for Pytest {
     fn is_set_up_by(&self, project: &Runners, file: &RepoPath) -> bool {
         let is_site = |dir: RepoPath| {
             let is_django = |dir: &RepoPath| self.gives_way_to(project, dir) == Some(RunnerKind::Django);
-            is_django(&dir) && !std::iter::successors(dir.parent(), RepoPath::parent).any(|outer| is_django(&outer))
+            is_django(&dir) && !dir.ancestors().skip(1).any(|outer| is_django(&outer))
         };
         layout::marks_a_project(project, file) || file.file_name() == "manage.py" && file.parent().is_some_and(is_site)
     }

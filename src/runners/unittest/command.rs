@@ -37,7 +37,7 @@ fn discoveries(request: &RunnerRequest) -> Vec<Step> {
     for file in
         request.all_runners.own_files().filter(|file| file.is_within(dir) && !request.belongs_to_inner_runner(file))
     {
-        let top = std::iter::successors(file.parent(), RepoPath::parent).find(is_top);
+        let top = file.ancestors().skip(1).find(is_top);
         searches.extend(top.zip(pattern_of(file)));
     }
     let step = |(top, pattern): (RepoPath, &str)| {

@@ -37,7 +37,7 @@ pub struct Order<'a> {
 #[derive(Clone, Copy)]
 pub enum Limit {
     Total(Duration),
-    /// The longest time without an event.
+    /// The longest time without an event. Within a test, its time-out takes the place of this.
     Silence(Duration),
 }
 
@@ -109,7 +109,7 @@ impl<'a> Worker<'a> {
     /// Waits until the worker is ready for an order, or gone.
     pub fn wait(&mut self, limit: Limit) -> Result<Report, ToolError> {
         let (started, mut events) = (Instant::now(), vec![]);
-        let (Limit::Total(length) | Limit::Silence(length)) = limit;
+        let (Limit::Total(mut length) | Limit::Silence(mut length)) = limit;
         let mut since = started;
         let end = loop {
             // Only the last event of an order rings the bell, so the others are looked for now and then.
@@ -124,8 +124,13 @@ impl<'a> Worker<'a> {
             };
             let new = self.folder.read()?;
             let is_idle = new.iter().any(|event| matches!(event, Event::Ready { .. } | Event::Done { .. }));
-            if matches!(limit, Limit::Silence(_)) && !new.is_empty() {
+            if let (Limit::Silence(outside_tests), false) = (limit, new.is_empty()) {
                 since = Instant::now();
+                length = new.iter().fold(length, |length, event| match event {
+                    Event::Started { .. } => self.env.timeout,
+                    Event::Ended(_) => outside_tests,
+                    _ => length,
+                });
             }
             events.extend(new);
             match ending {
