@@ -35,8 +35,8 @@ pub fn tool_named_by(tree: Tree, file: &RepoPath) -> Option<&'static str> {
     let is_needed = |tool: &str| ["devDependencies", "dependencies"].iter().any(|key| json[key].get(tool).is_some());
     // In a workspace, the root may have the dependency, and call a script such as `test:unit` in each member.
     let others = json["scripts"].as_object().into_iter().flatten().filter(|(name, _)| name.starts_with("test:"));
-    let programs: Vec<_> = others.filter_map(|(_, script)| script.as_str()?.split_whitespace().next()).collect();
-    let is_run_by_another = |tool: &str| script.is_empty() && programs.contains(&tool);
+    let others: Vec<_> = others.flat_map(|(name, _)| npm::steps(&json, name)).collect();
+    let is_run_by_another = |tool: &str| script.is_empty() && others.iter().any(|step| step.program() == tool);
     let signs: [&dyn Fn(&str) -> bool; 4] = [&is_run, &is_set_up, &is_needed, &is_run_by_another];
     signs.iter().find_map(|sign| ["vitest", "jest"].into_iter().find(|tool| sign(tool)))
 }
@@ -86,4 +86,21 @@ pub fn is_build(step: &Step) -> bool {
     // Another test tool may stand in a script such as `test:build`.
     let is_in_build = step.callers.iter().any(|name| is_build_script(name) && !name.starts_with("test"));
     (compiles || is_in_build) && !step.has("--noEmit")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_member_has_a_runner_if_its_scripts_come_to_the_tool_by_way_of_others() {
+        let (folder, files) = (tempfile::tempdir().unwrap(), [RepoPath::from("package.json")]);
+        let tool = |last: &str| {
+            let scripts = serde_json::json!({"scripts": {"test:lib": "pnpm run test:lib:3", "test:lib:3": last}});
+            std::fs::write(folder.path().join(&files[0]), scripts.to_string()).unwrap();
+            tool_named_by(Tree { root: folder.path(), files: &files }, &files[0])
+        };
+        assert_eq!(tool("vue-demi-switch 3 && vitest"), Some("vitest"));
+        assert_eq!(tool("vue-demi-switch 3"), None);
+    }
 }

@@ -331,7 +331,11 @@ impl Language for Script {
     fn left_out(&self, at: SyntaxNode) -> Option<NotMutated> {
         let is_declaration = match at.kind() {
             "interface_declaration" | "type_alias_declaration" | "enum_declaration" | "ambient_declaration" => true,
-            "decorator" => true,
+            "decorator" | "function_signature" | "method_signature" | "abstract_method_signature" => true,
+            "lexical_declaration" | "variable_declaration" => {
+                !at.parent_kind().starts_with("for")
+                    && parts(at.node).iter().all(|it| it.child_by_field_name("value").is_none())
+            }
             "export_statement" => return self.left_out(SyntaxNode { node: at.child("declaration")?, ..at }),
             // A directive, such as `"use strict"`.
             "expression_statement" => at.node.named_child(0).is_some_and(|only| only.kind() == "string"),

@@ -392,6 +392,13 @@ impl Language for Rust {
         if is_input && is_named(at.node) && !self.is_empty_value(at.code()) {
             changes.push(Replacement::of(at.node, DEFAULT));
         }
+        // Each side of a switch has the same type, so the switch stands in for the whole call.
+        if is_input
+            && at.kind() == "reference_expression"
+            && let Some(call) = at.grandparent()
+        {
+            changes.push(Replacement::of(at.node, "&()").within(call.node));
+        }
         if let (Some(function), Some(arguments)) = (at.child("function"), at.child("arguments").map(parts)) {
             let receiver = function.child_by_field_name("value").filter(|_| function.kind() == "field_expression");
             let inputs: Vec<_> = receiver.into_iter().chain(arguments).collect();
