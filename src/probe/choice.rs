@@ -14,9 +14,11 @@ use crate::runners::mutants::baseline::BaselineTest;
 use crate::runners::mutants::mutant::MutantId;
 
 /// A test that takes longer is used only if no quicker one reaches the change.
-const SLOW: Duration = Duration::from_secs(2);
+const SLOW: Duration = Duration::from_millis(500);
 /// So many rows of a table that a test loops over.
 const ROWS: u32 = 6;
+/// A test that makes one call this often may generate its inputs, and then each run of it costs as much as many others.
+const LONG_LOOP: u32 = 39;
 
 /// Tells how often each thing has come before.
 struct Repeats<T>(HashMap<T, usize>);
@@ -100,6 +102,7 @@ pub fn inputs(
     let (mut all, mut anywhere, mut on_one_way, mut in_one_test) =
         (vec![], Repeats::new(), Repeats::new(), Repeats::new());
     for Seed { input, seen, weight } in seeds {
+        let weight = weight * if seen.results.iter().any(|it| it.nth >= LONG_LOOP) { 8 } else { 1 };
         let is_own =
             |call: &&Call| input.variation.as_ref().is_none_or(|it| (it.site, it.nth) == (call.site, call.nth));
         for call in seen.calls.iter().filter(is_open).filter(is_own) {

@@ -7,7 +7,7 @@ use similar::DiffTag;
 use super::changed_code::ChangedFile;
 use crate::base::{RepoPath, Result, diff};
 use crate::proof::{ProofRequest, subject};
-use crate::runners::{RunnerConfig, Runners, is_written_for};
+use crate::runners::{RunnerConfig, Runners, is_an_example, is_written_for};
 use crate::source::{Regions, TestModules, is_test_file, lang};
 use crate::vcs::Change;
 
@@ -43,7 +43,9 @@ impl TestFiles {
         let subjects: BTreeSet<_> = changed.iter().map(|file| subject(&file.path)).collect();
         let names = names_of_changed_functions(changed);
         let (mut now, mut further) = (vec![], vec![]);
-        for file in runners.own_files().filter(|file| is_own(file)) {
+        // An example's tests often need an installation of their own.
+        for file in runners.own_files().filter(|file| is_own(file) && (touched.contains(file) || !is_an_example(file)))
+        {
             let text = runners.tree.text(file).unwrap_or_default();
             let Some(found) = with_tests(file, &text) else { continue };
             if touched.contains(file) || subjects.contains(subject(file)) {

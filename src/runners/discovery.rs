@@ -70,8 +70,7 @@ impl<'a> Runners<'a> {
     /// An example that is not installed is no project. Nor is a folder whose tests all belong to a Django site beneath it.
     fn is_needless(&self, runner: &RunnerConfig) -> bool {
         let is_idle_example = |runner: &RunnerConfig| {
-            runner.dir.as_str().split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
-                && !tool_of(runner.kind).is_installed_in(self, &runner.dir)
+            is_an_example(&runner.dir) && !tool_of(runner.kind).is_installed_in(self, &runner.dir)
         };
         let sites = self.all.iter().filter(|it| it.kind == RunnerKind::Django && !is_idle_example(it));
         let sites: Vec<_> = sites.filter(|site| site.dir != runner.dir && site.dir.is_within(&runner.dir)).collect();
@@ -116,6 +115,10 @@ impl<'a> Runners<'a> {
         let name_in = |file| RunnerKind::iter().find_map(|kind| tool_of(kind).package_name(self.tree, file));
         self.own_files().filter_map(|file| Some(Package { name: name_in(file)?, manifest: file.clone() })).collect()
     }
+}
+
+pub fn is_an_example(path: &RepoPath) -> bool {
+    path.as_str().split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
 }
 
 pub struct Package {

@@ -142,7 +142,10 @@ impl Watcher for EventReader<'_, '_> {
         self.error = self.read().err();
         self.stalled = self.activity.stalled().map(|(name, _)| name.to_owned()).collect();
         let silence = self.last_event.elapsed();
-        self.error.is_some() || !self.stalled.is_empty() || silence > self.activity.load_timeout() + GRACE
+        // A test that a mutant has failed may have left a server open, which keeps the tool from ending.
+        let has_said_all = self.request.is_for_a_mutant() && self.is_complete && self.is_failure_explained;
+        let patience = if has_said_all { GRACE } else { self.activity.load_timeout() + GRACE };
+        self.error.is_some() || !self.stalled.is_empty() || silence > patience
     }
 }
 

@@ -35,7 +35,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 pub use cargo::{RECORDER_ARGUMENT, record_environment, use_rustc_wrapper};
-pub use discovery::{Package, RunnerConfig, Runners};
+pub use discovery::{Package, RunnerConfig, Runners, is_an_example};
 pub use fetch::fetch_dependencies;
 pub use origins::put_in_front;
 pub use pytest::poetry_environment;

@@ -87,35 +87,17 @@ pub fn prepare<'a>(
 
 impl ColdRunner<'_> {
     fn run_files(&self, files: &[&RepoPath], mutant: Option<MutantId>, timeout: Duration) -> FileRun {
-        self.run_until(&|_| false, files, mutant, timeout)
-    }
-
-    /// After the first failure, a mutant may well make each further test wait for its time-out.
-    fn run_until(
-        &self,
-        is_enough: &(dyn Fn(&TestResult) -> bool + Sync),
-        files: &[&RepoPath],
-        mutant: Option<MutantId>,
-        timeout: Duration,
-    ) -> FileRun {
-        let cancel = &self.request.env.cancel.child();
         let (scope, started) = (self.last_scope.fetch_add(1, Ordering::Relaxed) + 1, Instant::now());
         let mut variables = vec![("SPECDECK_SCOPE", scope.to_string())];
         variables.extend(mutant.map(|id| (MUTANT_VARIABLE, id.to_string())));
         let found = Mutex::new((Vec::new(), None));
         let on_event = |event: RunnerEvent| match event {
-            // What the tool reports as it is ended is not the mutant's doing.
-            RunnerEvent::Test { result, .. } if !cancel.is_cancelled() => {
-                if is_enough(&result) {
-                    cancel.cancel();
-                }
-                locked(&found).0.push(result);
-            }
+            RunnerEvent::Test { result, .. } => locked(&found).0.push(result),
             RunnerEvent::Error(_, error) => locked(&found).1 = Some(error),
             _ => {}
         };
         let request = RunnerRequest {
-            env: &TestEnv { timeout, jobs: 1, cancel, ..*self.request.env },
+            env: &TestEnv { timeout, jobs: 1, ..*self.request.env },
             selection: Selection::Only(&files.iter().map(|file| self.request.test_id(Some(file), "")).collect()),
             variables: &variables,
             on_event: &on_event,
@@ -148,9 +130,7 @@ impl MutantRunner for ColdRunner<'_> {
         for own in [first, rest].into_iter().filter(|own: &Vec<usize>| !own.is_empty()) {
             let files: BTreeMap<_, _> = own.iter().map(|test| (file_of(test), self.tests[*test].2)).collect();
             let limit = time_limit(files.values().copied().max().unwrap_or_default());
-            let fails =
-                |it: &TestResult| it.verdict == Verdict::Fail && own.iter().any(|test| self.tests[*test].0 == it.id);
-            let run = self.run_until(&fails, &files.into_keys().collect::<Vec<_>>(), Some(mutant.unwrap_or(0)), limit);
+            let run = self.run_files(&files.into_keys().collect::<Vec<_>>(), Some(mutant.unwrap_or(0)), limit);
             let verdict_of = |test: usize| run.tests.iter().find(|it| it.id == self.tests[test].0).map(|it| it.verdict);
             let has_failed = |test: &usize| matches!(verdict_of(*test), Some(Verdict::Fail | Verdict::Uncertain));
             let lacks_a_result = || own.iter().copied().find(|test| verdict_of(*test).is_none()).unwrap_or(own[0]);

@@ -191,6 +191,17 @@ fn mocha_and_nodes_own_runner_prove_with_a_process_for_each_mutant() {
 }
 
 #[test]
+#[ignore = "needs mocha"]
+fn a_test_that_fails_and_leaves_its_server_open_still_holds_the_line() {
+    let tests = "it('works', () => {\n  const timer = setInterval(() => {}, 1000)\n  \
+                 require('assert').equal(require('../shop.js').fee(), 5)\n  clearInterval(timer)\n})\n";
+    let code = "exports.fee = function () {\n  return 5 // held\n}\n";
+    let repo = node("mocha", &[("shop.js", code), ("test/shop.test.js", tests)]);
+    prove_as_marked(&repo, &["shop.js"]);
+    assert_eq!(repo.json(&["prove", SPEC])["problems"], serde_json::json!([]));
+}
+
+#[test]
 #[ignore = "needs jest"]
 fn a_step_of_the_script_for_other_files_runs_neither_the_bound_test_nor_the_mutants() {
     let tests = "const shop = require('./shop.js')\ntest('runs', () => { shop.days(1) })\n\
