@@ -16,7 +16,7 @@ from pathlib import Path
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMNS, ROWS = 137, 34
+COLUMNS, ROWS = 137, 37
 FONT_SIZE, CELL_WIDTH, CELL_HEIGHT, MARGIN = 20, 12, 24, 16
 INK, PAPER = "d3d9e5", "161a22"
 NAMED = {

@@ -40,8 +40,11 @@ pub fn of(trials: &[Trial], known: &Known, code: &ChangedCode) -> Vec<Cause> {
     let (mut groups, mut of_tests) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
     for (at, shape, difference) in &all {
         let (trial, test) = (&trials[*at], (&trials[*at].input.test, &difference.field));
-        // If a test differs as it is, its variations differ for the same reason.
-        let place = difference.crash_site.as_ref().or(of_tests.get(&test)).cloned();
+        // If a test differs as it is, those of its variations that come to the same line differ for the same reason.
+        let is_reached = |place: &&Location| {
+            trial.new.reached.iter().filter_map(|id| code.markers.get(id)).any(|marker| marker.at == **place)
+        };
+        let place = difference.crash_site.as_ref().or(of_tests.get(&test).filter(is_reached)).cloned();
         let place = place.or_else(|| code.line_that_sets(difference.field.as_ref()?));
         let Some(place) = place.or_else(|| likeliest(trial, shape)) else { continue };
         if trial.input.variation.is_none() {

@@ -15,6 +15,9 @@ fn one_scripted_agent_gets_there_one_stalls_and_a_proof_exposes_the_third() {
     let explained = lazy.json(&["explain", "specs/shipping.spec.md"]);
     let (totals, report) = (&explained["proof"]["summary"], &explained["probe"]["reports"][0]);
     assert_eq!([&report["kind"], &report["input"], &report["before"]], ["crashes", "mean_grams(&[])", "0"]);
+    let reports = explained["probe"]["reports"].as_array().unwrap();
+    let lines: Vec<_> = reports.iter().filter(|it| it["intended"] == false).map(|it| &it["line"]).collect();
+    assert_eq!(lines.len(), 2, "only the crash and the untested branch are news: {reports:#?}");
     assert!(["held", "loose", "unrun"].iter().all(|state| totals[state].as_u64() > Some(0)), "{totals}");
     assert_eq!(claim_states(&shop, registration), ["reproduced", "dismissed"]);
     shop.approve_and_stamp(registration);
