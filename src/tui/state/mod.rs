@@ -94,6 +94,8 @@ pub struct Jobs {
     pub after_run: Option<(ContractPlace, Decision)>,
     /// The approval's dialog opens as soon as the run of this work has passed, unless a key is pressed first.
     pub approves_next: Option<ContractPlace>,
+    /// The work whose suite is to start once its latest run has been read.
+    pub completes_next: Option<ContractPlace>,
     /// The dialog that is offered as soon as the pending decision is recorded: a stamp, or a merge.
     pub offered_next: Option<Query>,
     /// The work whose agent the pending decision resumes. Live then follows it.

@@ -106,7 +106,7 @@ pub fn perform(state: &mut State, action: Action) -> ActionResult<Option<Effect>
         }
         Action::Accept if state.is_accepting() => approving::ask(state)?,
         Action::Accept => {
-            approving::start_what_is_missing(state)?;
+            approving::start_now_or_after_the_run(state)?;
             push(state, PageKind::Acceptance)?;
         }
         Action::Waive => state.overlay = Some(dialogs::waive(state)?),

@@ -37,8 +37,25 @@ pub fn awaits_a_run(state: &State) -> bool {
     shown.is_running() || listed.max(detail.row.run) > Some(shown.id)
 }
 
+fn lags_behind_the_list(state: &State) -> bool {
+    let (Some(place), Some(detail), Some(overview)) = (state.place(), state.detail(), state.overview()) else {
+        return false;
+    };
+    overview.rows.iter().find(|row| overview.place_of(row) == place).is_some_and(|row| row.run > detail.row.run)
+}
+
 /// Goes on with an approval that was asked for too early.
 pub fn resume(state: &mut State) {
+    if state.jobs.completes_next.is_some()
+        && is_up_to_date(state)
+        && !awaits_a_run(state)
+        && !lags_behind_the_list(state)
+    {
+        let is_still_wanted = state.jobs.completes_next.take() == state.place() && state.is_accepting();
+        if is_still_wanted && let Err(why) = start_what_is_missing(state) {
+            state.say(StyleName::Warning, why);
+        }
+    }
     let is_wanted = state.jobs.approves_next.is_some() && state.jobs.approves_next == state.place();
     if !is_wanted || !state.is_accepting() || state.overlay.is_some() || !is_up_to_date(state) {
         return;
@@ -55,7 +72,16 @@ pub fn resume(state: &mut State) {
     }
 }
 
-pub fn start_what_is_missing(state: &mut State) -> ActionResult {
+/// The key may come after the list shows a run's end, and before the page has read that run.
+pub fn start_now_or_after_the_run(state: &mut State) -> ActionResult {
+    start_what_is_missing(state)?;
+    let mut jobs = state.jobs.running.iter().map(|(job, _)| job).chain(&state.jobs.queue);
+    let has_started = jobs.any(|job| matches!(job, RunJob::Complete(own) if Some(own) == state.place().as_ref()));
+    state.jobs.completes_next = state.place().filter(|_| !has_started);
+    Ok(())
+}
+
+fn start_what_is_missing(state: &mut State) -> ActionResult {
     let place = place(state)?;
     // Nobody else runs a colleague's branch here, or a change without a contract.
     let is_unattended = place.revision.is_some() || is_stand_in(&place.contract);

@@ -56,6 +56,7 @@ pub fn update(state: &mut State, msg: Msg) -> Vec<Effect> {
         Msg::RunEnded(result) => {
             state.jobs.offered_next.take_if(|_| result.is_err());
             state.jobs.approves_next.take_if(|_| result.is_err());
+            state.jobs.completes_next.take_if(|_| result.is_err());
             if let (Some((RunJob::Merge(place, _), _)), Ok(_)) = (state.jobs.running.clone(), &result) {
                 driving::merged(state, &place);
             }
