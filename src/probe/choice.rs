@@ -13,8 +13,9 @@ use super::variations;
 use crate::runners::mutants::baseline::BaselineTest;
 use crate::runners::mutants::mutant::MutantId;
 
-/// A test that takes longer is used only if no quicker one reaches the change.
-const SLOW: Duration = Duration::from_millis(500);
+/// A test that takes longer is used only if no quicker one reaches the change. Few tests come near this time, so the
+/// machine seldom decides.
+const SLOW: Duration = Duration::from_secs(2);
 /// So many rows of a table that a test loops over.
 const ROWS: u32 = 6;
 /// A test that makes one call this often may generate its inputs, and then each run of it costs as much as many others.

@@ -57,7 +57,7 @@ pub fn probe(request: &ProofRequest) -> Result<Probe> {
     let mut prober =
         Prober { request, runners: vec![], product_changes: vec![], probe: Probe::default(), findings: vec![] };
     let jobs = prober.plan(&changes)?;
-    let ((), ran_out) = budget.spend(request.cancel, |cancel| {
+    let ((), ran_out) = request.cancel.within(budget.left(), |cancel| {
         for job in &jobs {
             prober.run(job, cancel);
         }

@@ -83,9 +83,9 @@ pub fn judge(
         let Some(prepare) = tool_of(configs[turn.runner].kind).mutants().filter(|_| !own.is_empty()) else { continue };
         let copy = unused_copy.take().map_or_else(|| request.check_out_for_verdicts(request.tree), Ok)?;
         let pass = Pass { request, copy: &copy, paths, configs: &configs, position, turn, prepare };
-        let (ended, ran_out) = budget
-            .share(own.len(), own.len() + waiting)
-            .spend(request.cancel, |cancel| pass.run(&mut own, &mut judged, &mut hints, cancel));
+        let share = budget.share(own.len(), own.len() + waiting);
+        let (ended, ran_out) =
+            request.cancel.within(share.left(), |cancel| pass.run(&mut own, &mut judged, &mut hints, cancel));
         for Entry { evidence, .. } in own.into_iter().filter(|entry| is_open(entry) || ended.is_err()) {
             if turn.only.is_some() {
                 // The turn with all tests has these too, and says what there is to say.
@@ -174,9 +174,10 @@ impl Pass<'_> {
         let runner_request = RunnerRequest { selection: ids.as_ref().map_or(Selection::All, Selection::Only), ..whole };
         (request.on_progress)(Progress::Doing("running the tests with the switches off"));
         let prepared = (self.prepare)(&MutantSetup { request: &runner_request, files: &files });
-        if !cancel.is_cancelled() {
-            judged.problems.extend(problems::of(prepared.as_ref().map(|(baseline, _)| baseline)));
+        if cancel.is_cancelled() {
+            return Err(OUT_OF_TIME.into());
         }
+        judged.problems.extend(problems::of(prepared.as_ref().map(|(baseline, _)| baseline)));
         let (baseline, runner) = prepared.map_err(|error| error.cause)?;
         tracing::debug!(tests = baseline.tests.len(), "ran the tests with no mutant on");
         let doubt = self.doubt(&baseline)?;

@@ -88,7 +88,7 @@ pub fn prove(request: &ProofRequest, earlier: Option<&Proof>) -> Result<Proof> {
 
     // The rest of the time is kept for the tests on the old code.
     let judged = engine::judge(request, &files, copy, &paths, Hints::new(earlier, &files), budget.share(9, 10))?;
-    let (scenarios, ran_out) = budget.spend(request.cancel, |cancel| {
+    let (scenarios, ran_out) = request.cancel.within(budget.left(), |cancel| {
         let passed_in_copy = &judged.passed_in_copy;
         BaseTrial { request, paths: &paths, test_modules: &test_modules, passed_in_copy, cancel }.run(earlier)
     });

@@ -87,9 +87,10 @@ pub fn follow<'a>(
     request.announce(&format!("starting {}", request.runner.kind.word()));
     let process = request.start(Job::new(command), &mut reader)?;
     reader.read()?;
+    let has_said_all = reader.has_said_all();
     let EventReader { is_complete, is_failure_explained, activity, stalled, closed, error, .. } = reader;
     let was_killed = !matches!(process.ending, Ending::Exited(status) if status.code().is_some());
-    if is_complete && (was_killed || !is_failure_explained && !process.succeeded()) {
+    if is_complete && !has_said_all && (was_killed || !is_failure_explained && !process.succeeded()) {
         let how = if was_killed { "did not exit after its tests, or was killed" } else { "failed outside any test" };
         let cause = format!("{} {how}", request.runner.kind.word());
         report.mark_broken(request.runner.dir.clone(), ToolError::quoting(&cause, &printed(&process)));
@@ -142,14 +143,17 @@ impl Watcher for EventReader<'_, '_> {
         self.error = self.read().err();
         self.stalled = self.activity.stalled().map(|(name, _)| name.to_owned()).collect();
         let silence = self.last_event.elapsed();
-        // A test that a mutant has failed may have left a server open, which keeps the tool from ending.
-        let has_said_all = self.request.is_for_a_mutant() && self.is_complete && self.is_failure_explained;
-        let patience = if has_said_all { GRACE } else { self.activity.load_timeout() + GRACE };
+        let patience = if self.has_said_all() { GRACE } else { self.activity.load_timeout() + GRACE };
         self.error.is_some() || !self.stalled.is_empty() || silence > patience
     }
 }
 
 impl EventReader<'_, '_> {
+    /// A test that fails may leave a server open, which keeps the tool from ending. A proof needs only the results.
+    fn has_said_all(&self) -> bool {
+        self.request.is_for_a_mutant() && self.is_complete && self.is_failure_explained
+    }
+
     fn read(&mut self) -> Result<(), ToolError> {
         for event in self.folder.read()? {
             self.take(event)?;

@@ -3,6 +3,9 @@
 use std::ffi::c_int;
 use std::io;
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -36,6 +39,20 @@ impl Cancel {
         self.0.is_cancelled()
     }
 
+    /// Gives the work a child that is also cancelled when the time is up, and says whether it was cancelled.
+    pub fn within<T>(&self, limit: Duration, work: impl FnOnce(&Self) -> T) -> (T, bool) {
+        let (cancel, (working, ended)) = (&self.child(), mpsc::channel::<()>());
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                    cancel.cancel();
+                }
+            });
+            let _working = working;
+            (work(cancel), cancel.is_cancelled())
+        })
+    }
+
     pub(super) async fn cancelled(&self) {
         self.0.cancelled().await;
     }
@@ -44,7 +61,7 @@ impl Cancel {
 /// From now on, a signal that asks this process to end is given to `respond` instead, on another thread.
 pub fn on_termination(respond: impl Fn(c_int) + Send + 'static) -> io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    std::thread::spawn(move || signals.forever().for_each(respond));
+    thread::spawn(move || signals.forever().for_each(respond));
     Ok(())
 }
 

@@ -34,7 +34,7 @@ pub struct Finished {
 
 impl Finished {
     pub fn succeeded(&self) -> bool {
-        matches!(self.ending, Ending::Exited(status) if status.success())
+        self.ending.is_success()
     }
 }
 

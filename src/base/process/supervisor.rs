@@ -53,6 +53,12 @@ pub enum Ending {
     Cancelled,
 }
 
+impl Ending {
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Exited(status) if status.success())
+    }
+}
+
 /// What a wait for a job ended with.
 pub enum Notice<'a, T> {
     Printed(Stream, &'a [u8]),

@@ -37,9 +37,10 @@ pub fn probe_run(prover: &Prover, run: &mut Run, reuse: Reuse) -> Result<Probe> 
     };
     let probe = match kept.filter(|probe| reuse == Reuse::Allowed && probe.complete && probe.gaps.is_empty()) {
         Some(probe) => probe,
-        None => prover.with_request(run, &on_progress, probe::probe)?,
+        None => prover
+            .with_request(run, &on_progress, probe::probe)
+            .inspect(|probe| project.tolerate(project.ledger.keep_probe(&run.head, probe)))?,
     };
-    project.tolerate(project.ledger.keep_probe(&run.head, &probe));
     project.tolerate(run::amend_latest(project, &run.head, |run| probes::annotate(&mut run.annotations, &probe)));
     probes::annotate(&mut run.annotations, &probe);
     verdicts::count_dismissals(&mut run.annotations, &run.head, &state.decisions);

@@ -15,7 +15,7 @@ const BUILD_SCRIPTS: [&str; 5] = ["build", "compile", "bundle", "transpile", "ge
 /// `None` for any other file.
 pub fn read(tree: Tree, file: &RepoPath) -> Option<Value> {
     let text = tree.text(Some(file).filter(|file| file.file_name() == "package.json")?)?;
-    Some(serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default())
+    Some(serde_json::from_str(&text).unwrap_or_default())
 }
 
 /// The `test` script counts most, then a file of settings, and then a dependency.

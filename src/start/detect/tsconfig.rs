@@ -1,19 +1,13 @@
 //! Tells which source files a `tsconfig.json` names.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
 use crate::base::RepoPath;
-use crate::base::text::regex;
 use crate::source::{Tree, is_test_file};
 
 /// Files may extend or refer to each other in a circle.
 const DEEPEST: usize = 6;
-/// A string, which is kept, or a comment.
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r#"("(?:[^"\\]|\\.)*")|//[^\n]*|(?s:/\*.*?\*/)"#));
-static LAST_COMMA: LazyLock<Regex> = LazyLock::new(|| regex(r#"("(?:[^"\\]|\\.)*")|,\s*([\]}])"#));
 
 /// Whether the file is the product's own code, and no test, setting or helper script.
 pub fn is_source(file: &RepoPath) -> bool {
@@ -61,7 +55,7 @@ impl TypeScriptProject {
 
 fn parsed(tree: Tree, config: &RepoPath) -> Value {
     let text = tree.text(config).unwrap_or_default();
-    serde_json::from_str(&LAST_COMMA.replace_all(&COMMENT.replace_all(&text, "$1"), "$1$2")).unwrap_or_default()
+    jsonc_parser::parse_to_serde_value(&text, &ParseOptions::default()).unwrap_or_default()
 }
 
 fn beside(tree: Tree, config: &RepoPath, path: &str) -> RepoPath {

@@ -1,6 +1,7 @@
 //! Opens the approval's dialog, at once or as soon as the run that it needs has ended.
 
 use super::{ActionResult, complete, dialogs, is_up_to_date, place};
+use crate::ledger::RunId;
 use crate::review::queries::detail::ContractDetail;
 use crate::rules::is_stand_in;
 use crate::rules::standings::Standing;
@@ -25,32 +26,28 @@ pub fn ask(state: &mut State) -> ActionResult {
 
 /// Whether this cockpit is making a run of the work, or the page has yet to learn how another run of its code ended.
 pub fn awaits_a_run(state: &State) -> bool {
-    let (Some(place), Some(detail), Some(overview)) = (state.place(), state.detail(), state.overview()) else {
-        return false;
-    };
-    let mut jobs = state.jobs.running.iter().map(|(job, _)| job).chain(&state.jobs.queue);
-    if jobs.any(|job| matches!(job, RunJob::Complete(own) | RunJob::One(own, _) if *own == place)) {
+    let Some((place, detail)) = state.place().zip(state.detail()) else { return false };
+    if has_job(state, |job| matches!(job, RunJob::Complete(own) | RunJob::One(own, _) if *own == place)) {
         return true;
     }
     let Some(shown) = detail.run.as_ref().filter(|_| !detail.is_stale).map(|run| &run.head) else { return false };
-    let listed = overview.rows.iter().find(|row| overview.place_of(row) == place).and_then(|row| row.run);
-    shown.is_running() || listed.max(detail.row.run) > Some(shown.id)
+    shown.is_running() || listed_run(state).max(detail.row.run) > Some(shown.id)
 }
 
-fn lags_behind_the_list(state: &State) -> bool {
-    let (Some(place), Some(detail), Some(overview)) = (state.place(), state.detail(), state.overview()) else {
-        return false;
-    };
-    overview.rows.iter().find(|row| overview.place_of(row) == place).is_some_and(|row| row.run > detail.row.run)
+fn has_job(state: &State, is_meant: impl Fn(&RunJob) -> bool) -> bool {
+    state.jobs.running.iter().map(|(job, _)| job).chain(&state.jobs.queue).any(is_meant)
+}
+
+/// The work's latest run, as the list has it.
+fn listed_run(state: &State) -> Option<RunId> {
+    let (place, overview) = state.place().zip(state.overview())?;
+    overview.rows.iter().find(|row| overview.place_of(row) == place)?.run
 }
 
 /// Goes on with an approval that was asked for too early.
 pub fn resume(state: &mut State) {
-    if state.jobs.completes_next.is_some()
-        && is_up_to_date(state)
-        && !awaits_a_run(state)
-        && !lags_behind_the_list(state)
-    {
+    let lags_behind_the_list = || state.detail().is_some_and(|detail| listed_run(state) > detail.row.run);
+    if state.jobs.completes_next.is_some() && is_up_to_date(state) && !awaits_a_run(state) && !lags_behind_the_list() {
         let is_still_wanted = state.jobs.completes_next.take() == state.place() && state.is_accepting();
         if is_still_wanted && let Err(why) = start_what_is_missing(state) {
             state.say(StyleName::Warning, why);
@@ -75,8 +72,7 @@ pub fn resume(state: &mut State) {
 /// The key may come after the list shows a run's end, and before the page has read that run.
 pub fn start_now_or_after_the_run(state: &mut State) -> ActionResult {
     start_what_is_missing(state)?;
-    let mut jobs = state.jobs.running.iter().map(|(job, _)| job).chain(&state.jobs.queue);
-    let has_started = jobs.any(|job| matches!(job, RunJob::Complete(own) if Some(own) == state.place().as_ref()));
+    let has_started = has_job(state, |job| matches!(job, RunJob::Complete(own) if Some(own) == state.place().as_ref()));
     state.jobs.completes_next = state.place().filter(|_| !has_started);
     Ok(())
 }

@@ -202,6 +202,16 @@ fn a_test_that_fails_and_leaves_its_server_open_still_holds_the_line() {
 }
 
 #[test]
+#[ignore = "needs mocha"]
+fn a_test_that_fails_with_no_mutant_and_leaves_its_server_open_costs_no_other_line() {
+    let works = "const shop = require('../shop.js')\nit('works', () => require('assert').equal(shop.fee(20), 45))";
+    let fails = "const shop = require('../shop.js')\nit('runs', () => { shop.days(1) })\n\
+                 it('listens', () => { setInterval(() => {}, 1000); throw new Error('no port') })";
+    let work = [("shop.js", FEE), ("test/a.test.js", works), ("test/b.test.js", fails)];
+    prove_as_marked(&node("mocha", &work), &["shop.js"]);
+}
+
+#[test]
 #[ignore = "needs jest"]
 fn a_step_of_the_script_for_other_files_runs_neither_the_bound_test_nor_the_mutants() {
     let tests = "const shop = require('./shop.js')\ntest('runs', () => { shop.days(1) })\n\

@@ -1,13 +1,11 @@
 //! Tries the mutants of procedural macros and build scripts. Those run in the build, so each needs a build of its own.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use super::processes::TestProcesses;
 use super::runtime::{Arm, Runtime, read_log};
-use crate::base::join;
 use crate::runners::cargo::standalone::StandaloneTest;
 use crate::runners::mutants::baseline::time_limit;
 use crate::runners::{RunnerRequest, TestEnv, ToolError};
@@ -69,21 +67,11 @@ impl Rebuilds<'_> {
         let folder = self.request.env.temp_folder()?;
         let log = folder.path().join("log");
         std::fs::write(&log, "")?;
-        let cancel = &self.request.env.cancel.child();
         let variables = &Runtime::for_a_build(arm, &log);
-        let request = RunnerRequest { env: &TestEnv { cancel, ..*self.request.env }, variables, ..*self.request };
-        let ((building, ended), limit) = (mpsc::channel::<()>(), time_limit(self.build_took) + TIME_TO_START);
-        let (built, ()) = join(
-            || {
-                let _building = building;
-                StandaloneTest::build_all(&request, &mut |_| {})
-            },
-            move || {
-                if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                    cancel.cancel();
-                }
-            },
-        );
+        let (built, _) = self.request.env.cancel.within(time_limit(self.build_took) + TIME_TO_START, |cancel| {
+            let request = RunnerRequest { env: &TestEnv { cancel, ..*self.request.env }, variables, ..*self.request };
+            StandaloneTest::build_all(&request, &mut |_| {})
+        });
         Ok((built, !read_log(&log)?.is_empty()))
     }
 }

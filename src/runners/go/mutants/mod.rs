@@ -52,7 +52,7 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     let mut packages = vec![];
     for (binary, listing) in binaries.into_iter().zip(listings) {
         let listing = listing?;
-        if !listing.succeeded() {
+        if !listing.ending.is_success() {
             let dir = setup.request.repo_path(&binary.dir, "");
             problem = Some(ToolError::new(format!("the Go tests in {dir}/ do not start in the scratch copy")));
         }
@@ -91,16 +91,19 @@ fn run_all(
     let mut tests = vec![];
     for (group, result) in groups.iter().zip(parallel_map(&groups, request.env.jobs, run)) {
         // A package's tests may not be made for running side by side.
-        let result =
-            if request.env.jobs > 1 && !result.as_ref().is_ok_and(TestRun::succeeded) { run(group) } else { result }?;
+        let result = if request.env.jobs > 1 && !result.as_ref().is_ok_and(|it| it.ending.is_success()) {
+            run(group)
+        } else {
+            result
+        }?;
         let dir = request.repo_path(&packages[group.0].binary.dir, "");
         let has_failed_test = result.output.verdicts.values().any(|verdict| *verdict == Verdict::Fail);
         for &name in &group.1 {
             let passed = match result.output.verdicts.get(name) {
                 Some(Verdict::Skip) => continue,
                 // The runner's own `-skip` left it out.
-                None if result.succeeded() => continue,
-                verdict => verdict == Some(&Verdict::Pass) && (result.succeeded() || has_failed_test),
+                None if result.ending.is_success() => continue,
+                verdict => verdict == Some(&Verdict::Pass) && (result.ending.is_success() || has_failed_test),
             };
             let file = files.get(&(dir.clone(), name)).map_or_else(|| dir.join("*_test.go"), |file| (*file).clone());
             let id = request.test_id(Some(&file), name).to_string();
@@ -122,7 +125,7 @@ impl GoRunner<'_> {
         match (failed, tests.iter().find(|test| verdict(test).is_none())) {
             (Some(test), _) => Outcome::Failed(*test),
             _ if run.ending == Ending::TimedOut => Outcome::TimedOut(suspect),
-            _ if !run.succeeded() => Outcome::Failed(suspect),
+            _ if !run.ending.is_success() => Outcome::Failed(suspect),
             (None, Some(test)) => Outcome::Unknown(format!("Go did not report on {}", self.tests[*test].1)),
             (None, None) => Outcome::Passed,
         }

@@ -57,12 +57,6 @@ impl Watcher for Output {
     }
 }
 
-impl TestRun {
-    pub fn succeeded(&self) -> bool {
-        matches!(self.ending, Ending::Exited(status) if status.success())
-    }
-}
-
 impl Launcher<'_> {
     /// Lists the tests that the runner's own `-run` lets in. The binary sets itself up as for any run.
     pub fn list(&self, binary: &TestBinary) -> Result<TestRun, ToolError> {

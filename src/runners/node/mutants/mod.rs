@@ -3,22 +3,32 @@
 mod switches;
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::command::{Load, NodeLauncher, PLUGIN, settings_of, step_for_all};
 use super::manifest::test_steps;
 use super::packages::Packages;
-use crate::runners::ToolError;
+use super::steps::installed_program;
 use crate::runners::events::EventFolder;
 use crate::runners::mutants::baseline::{Baseline, MutantRunner, MutantSetup};
 use crate::runners::mutants::cold;
 use crate::runners::mutants::mutant::MutantId;
 use crate::runners::mutants::reach::NO_SWITCH;
 use crate::runners::mutants::workers::{Loading, Pool, WarmRunner};
+use crate::runners::{RunnerRequest, ToolError};
 use crate::settings::RunnerKind;
+
+/// The worker needs inner parts of jest that earlier releases lack.
+const FIRST_WARM_JEST: u32 = 29;
 
 pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
     let (request, mut baseline) = (setup.request, Baseline::default());
+    if is_old_jest(request) {
+        return prepare_cold(setup);
+    }
     // The switches come first, so that a package that is imported through its build has them too.
     let (runtime, left_out) = write_switches(setup)?;
     let folder = runtime.path().canonicalize()?;
@@ -42,7 +52,16 @@ pub fn prepare<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantR
     Ok((baseline, Box::new(runner)))
 }
 
-/// For mocha and `node --test`.
+fn is_old_jest(request: &RunnerRequest) -> bool {
+    let major_version = || {
+        let modules = installed_program(request, "jest").ok()?.ancestors().nth(2)?.to_owned();
+        let manifest: Value = serde_json::from_slice(&fs::read(modules.join("jest/package.json")).ok()?).ok()?;
+        manifest["version"].as_str()?.split('.').next()?.parse::<u32>().ok()
+    };
+    request.runner.kind == RunnerKind::Jest && major_version().is_some_and(|version| version < FIRST_WARM_JEST)
+}
+
+/// For the tools that cannot be kept running.
 pub fn prepare_cold<'a>(setup: &MutantSetup<'a>) -> Result<(Baseline, Box<dyn MutantRunner + 'a>), ToolError> {
     let (runtime, left_out) = write_switches(setup)?;
     cold::prepare(setup, runtime, left_out)
