@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use similar::DiffTag;
+use similar::{DiffOp, DiffTag};
 
 use super::observations::Failure;
 use super::variations::Hints;
@@ -32,7 +32,9 @@ pub struct ChangedFile {
 impl ChangedFile {
     pub fn new(FileVersions { path, before, after }: FileVersions) -> Self {
         let steps = diff::of_lines(&before, &after);
-        let mut lines = proof::changed_lines(&steps, &before, &after);
+        // A line that was only indented counts, since the condition around it may have gone.
+        let written = steps.iter().filter(|step| step.tag() != DiffTag::Equal).flat_map(DiffOp::new_range);
+        let mut lines: BTreeSet<_> = written.map(|at| at + 1).collect();
         let (had_code, has_code) = (proof::lines_with_code(&path, &before), proof::lines_with_code(&path, &after));
         lines.retain(|line| has_code.binary_search(line).is_ok());
         for step in steps.iter().filter(|step| step.tag() == DiffTag::Delete) {

@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use similar::{DiffOp, DiffTag};
-
 use super::ProofRequest;
+use super::line_changes::LineChanges;
 use super::mutations::{self, CodeLine};
-use crate::base::{RepoPath, Result, diff};
+use crate::base::{RepoPath, Result};
 use crate::runners::mutants::mutant::{MutantId, SourceFile};
 use crate::source::{self, FileVersions, RegionKind, Regions, TestModules, Tree, lang};
 use crate::vcs::Renames;
-use crate::verdict::proof::EXCLUDED;
-use crate::verdict::proof::ProofLine;
+use crate::verdict::proof::{EXCLUDED, INDENTED, ProofLine};
 
 /// A syntax tree takes over a hundred times the memory of its text.
 const LARGEST_FILE: usize = 1 << 20;
@@ -41,28 +39,27 @@ pub fn plan(request: &ProofRequest, tree: Tree, test_modules: &TestModules) -> R
     // A deleted test module is no longer declared, so only the old text of its parent tells what it was.
     let old_test_modules = TestModules::declared_in(files.iter().map(|file| (&file.path, file.before.as_str())));
     for FileVersions { path, before, after } in files {
-        let steps = diff::of_lines(&before, &after);
-        if !old_test_modules.contains(&path) && removes_code(&path, &before, &after, &steps) {
+        let LineChanges { changed, indented, deleted, replaced } = LineChanges::between(&before, &after);
+        if !old_test_modules.contains(&path) && removes_code(&path, &before, &after, &deleted) {
             plan.with_removed_code.push(path.clone());
         }
-        let changed = changed_lines(&steps, &before, &after);
         let is_excluded = (request.is_excluded)(&path);
         let is_foreign = source::is_foreign_path(&path) || source::is_foreign_text(&path, &after);
         if after.is_empty() || is_foreign && !is_excluded {
             continue;
         }
-        let old: Vec<_> = before.split_inclusive('\n').collect();
-        let replaced = steps.iter().filter(|step| step.tag() == DiffTag::Replace);
-        let replaced: String = replaced.filter_map(|step| old.get(step.old_range())).flatten().copied().collect();
         let planned =
             if is_excluded { Err(EXCLUDED.into()) } else { plan_file(&path, &after, &changed, &replaced, next_id) };
         match planned {
             Ok((source, lines)) => {
                 next_id = source.mutants.last().map_or(next_id, |last| last.id + 1);
                 plan.files.push(PlannedFile { source, lines });
+                plan.untried.extend(only_indented(&path, &after, &indented));
             }
             Err(why) => {
-                let lines = lines_with_code(&path, &after).into_iter().filter(|line| changed.contains(line));
+                let lines = lines_with_code(&path, &after)
+                    .into_iter()
+                    .filter(|line| changed.contains(line) || indented.contains(line));
                 plan.untried.extend(lines.map(|line| ProofLine::untried(&path, line, &why)));
             }
         }
@@ -87,6 +84,13 @@ fn plan_file(
     }
     mutations::plan(path, language, text, changed, replaced, first_id)
         .ok_or_else(|| "the file could not be parsed".into())
+}
+
+/// A survivor on such a line would be an old gap, and would drown the change's own.
+fn only_indented(path: &RepoPath, text: &str, lines: &BTreeSet<usize>) -> Vec<ProofLine> {
+    let planned = lines.first().and_then(|_| plan_file(path, text, lines, "", 1).ok());
+    let with_code = planned.into_iter().flat_map(|(_, lines)| lines).filter(CodeLine::needs_a_state);
+    with_code.map(|line| ProofLine::untried(path, line.number, INDENTED)).collect()
 }
 
 /// A renamed file is compared with its old self. A deleted file and a symbolic link have no lines.
@@ -114,30 +118,13 @@ pub fn product_files(request: &ProofRequest, tree: Tree, test_modules: &TestModu
 }
 
 /// Whether a line of product code is gone with none in its place, and has not only moved within the file.
-fn removes_code(path: &RepoPath, before: &str, after: &str, steps: &[DiffOp]) -> bool {
+fn removes_code(path: &RepoPath, before: &str, after: &str, deleted: &BTreeSet<usize>) -> bool {
     let (old, kept): (Vec<_>, HashSet<_>) = (before.lines().collect(), after.lines().map(str::trim).collect());
-    let deleted = steps.iter().filter(|step| step.tag() == DiffTag::Delete).flat_map(DiffOp::old_range);
-    let gone: HashSet<_> = deleted.filter(|at| !kept.contains(old[*at].trim())).map(|at| at + 1).collect();
+    let gone: HashSet<_> = deleted.iter().copied().filter(|line| !kept.contains(old[line - 1].trim())).collect();
     !gone.is_empty()
         && !source::is_foreign_path(path)
         && !source::is_foreign_text(path, before)
         && (before.len() > LARGEST_FILE || lines_with_code(path, before).iter().any(|line| gone.contains(line)))
-}
-
-/// A line that was only indented anew, because a block was put around it or taken away, is left out.
-pub fn changed_lines(steps: &[DiffOp], before: &str, after: &str) -> BTreeSet<usize> {
-    let [old, new] = [before, after].map(|text| text.lines().map(str::trim).collect::<Vec<_>>());
-    let mut changed = BTreeSet::new();
-    for step in steps.iter().filter(|step| step.tag() != DiffTag::Equal) {
-        let [old, new] = [old.get(step.old_range()), new.get(step.new_range())].map(Option::unwrap_or_default);
-        // Where nothing but the indentation changes, that is the change.
-        let inner =
-            if old == new { Vec::new() } else { diff::of_lines(&(old.join("\n") + "\n"), &(new.join("\n") + "\n")) };
-        let kept: HashSet<_> =
-            inner.iter().filter(|it| it.tag() == DiffTag::Equal).flat_map(DiffOp::new_range).collect();
-        changed.extend(step.new_range().enumerate().filter(|(at, _)| !kept.contains(at)).map(|(_, index)| index + 1));
-    }
-    changed
 }
 
 /// The lines that have a word outside comments and test code, and do not import.

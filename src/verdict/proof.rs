@@ -9,6 +9,7 @@ use crate::base::{RepoPath, text};
 
 /// The reasons for lines that are untried by choice, and not for lack of a way.
 pub const EXCLUDED: &str = "the settings leave this file out of the proof";
+pub const INDENTED: &str = "only its indentation has changed";
 pub const LOGGING: &str = "logging is not mutated";
 pub const ASSERTION: &str = "assertions are not mutated";
 pub const RESOURCES: &str = "capacities, waits and clean-ups are not mutated";
@@ -87,7 +88,7 @@ impl ProofLine {
     }
 
     pub fn is_untried_by_choice(&self) -> bool {
-        self.why.as_deref().is_some_and(|why| [EXCLUDED, LOGGING, ASSERTION, RESOURCES].contains(&why))
+        self.why.as_deref().is_some_and(|why| [EXCLUDED, INDENTED, LOGGING, ASSERTION, RESOURCES].contains(&why))
     }
 
     pub fn untried(path: &RepoPath, line: usize, why: impl Into<String>) -> Self {

@@ -46,6 +46,15 @@ fn a_report_blocks_nothing_and_is_intended_only_while_the_behaviour_stays() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
+fn a_change_that_only_takes_a_condition_away_is_probed() {
+    let test = "import shop\n\ndef test_works():\n    assert shop.share(6, 3) == 2\n";
+    let old = "def share(total, people):\n    if people:\n        total //= people\n    return total\n";
+    let new = "def share(total, people):\n    total //= people\n    return total\n";
+    assert_eq!(reports(&python(test, old, new)), ["crashes 2: shop.share(6, 0) | 6 | ZeroDivisionError"]);
+}
+
+#[test]
 fn awkward_rust_tests_take_hooks_and_those_that_do_not_compile_are_left_out() {
     let code = r#"pub struct Opaque;
 

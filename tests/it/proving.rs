@@ -101,6 +101,16 @@ fn a_required_proof_that_judged_nothing_needs_a_waiver_and_cannot_be_switched_of
 }
 
 #[test]
+fn a_condition_that_is_taken_from_around_code_is_unchecked_and_that_code_untried_by_choice() {
+    let guarded = "pub fn pay(total: u32) {\n    if total > 0 {\n        send(total);\n    }\n}\n";
+    let repo = Sandbox::new().with("src/pay.rs", guarded).git();
+    repo.write("src/pay.rs", "pub fn pay(total: u32) {\n    send(total);\n}\n");
+    let proof = repo.ok(&["prove", SPEC, "--format", "text"]);
+    assert_holds(&proof, "unchecked: The removal of code from src/pay.rs");
+    assert_holds(&proof, "untried  src/pay.rs:2: only its indentation has changed");
+}
+
+#[test]
 fn removed_code_is_listed_as_unchecked_but_not_a_removed_comment_or_test() {
     let (guard, remark, test) = (
         "    check(total);\n",
