@@ -42,6 +42,32 @@ fn line<'a>(proof: &'a Value, path: &str, number: usize) -> &'a Value {
 }
 
 #[test]
+fn an_arm_or_an_if_let_with_nothing_else_to_mutate_is_made_to_never_match() {
+    let code = r#"pub fn digits(text: &str, out: &mut Vec<u32>) -> u32 {
+    let mut others = 0;
+    for letter in text.chars() {
+        match letter {
+            ' ' => {} // held
+            '\t' => { // loose
+            }
+            '#' => if let Some(last) = out.pop() { // held
+                others += last;
+            },
+            _ => others += 1,
+        }
+    }
+    if let [first, ..] = out[..] { // held
+        first + others
+    } else {
+        others
+    }
+}
+"#;
+    let checks = test(r##"assert_eq!(demo::digits(" #a", &mut vec![10, 5]), 16); demo::digits("\t", &mut vec![]);"##);
+    prove_as_marked(&project("").with(LIB, code).with("tests/a.rs", &checks), &[LIB]);
+}
+
+#[test]
 fn mutants_that_do_not_compile_leave_the_others_in_place() {
     let code = r#"#![forbid(warnings, unsafe_code, unused_parens)]
 pub struct Token(pub u32);

@@ -6,6 +6,7 @@ mod inline_tests;
 mod macros;
 mod modules;
 mod outline;
+mod patterns;
 mod twins;
 
 use std::ops::Range;
@@ -370,12 +371,7 @@ impl Language for Rust {
     }
 
     fn without_part(&self, at: SyntaxNode) -> Option<Replacement> {
-        let pair = at.parent().filter(|it| it.kind() == "or_pattern" && at.kind() != "or_pattern")?;
-        let other = parts(pair.node).into_iter().find(|other| *other != at.node)?;
-        let (own, other) = (at.node.byte_range(), other.byte_range());
-        let edit = if own.start < other.start { own.start..other.start } else { other.end..own.end };
-        let whole = at.around().find(|it| ["match_expression", "if_expression"].contains(&it.kind()))?;
-        Some(Replacement { edit, ..Replacement::of(at.node, "") }.within(whole.node))
+        patterns::without_alternative(at)
     }
 
     /// In generic code a result seldom has a default. An index or a count has one, and a call often gives the type of
@@ -388,7 +384,7 @@ impl Language for Rust {
             "index_expression" => is_last_part(at),
             _ => false,
         };
-        let mut changes = Vec::new();
+        let mut changes = Vec::from_iter(patterns::never_matching(at));
         if is_input && is_named(at.node) && !self.is_empty_value(at.code()) {
             changes.push(Replacement::of(at.node, DEFAULT));
         }
