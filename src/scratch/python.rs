@@ -15,6 +15,8 @@ use super::update;
 use crate::base::{Context, Result};
 
 const MARKER: &str = "pyvenv.cfg";
+/// Names the packages that a stand-in borrows. Python reads such files by name, so this one is first.
+const BORROWED: &str = "0-specdeck.pth";
 /// A larger file in `bin/` is a compiled program, which has no path to replace.
 const LARGEST_SCRIPT: u64 = 256 * 1024;
 
@@ -83,18 +85,19 @@ pub(super) fn add(plan: &mut CopyPlan, original: &Path, at: &Path) -> Result<()>
 /// An editable install is a `.pth` file, at times with a small module. These are copied, with the copy's path in them.
 fn add_site_packages(plan: &mut CopyPlan, environment: &Path, original: &Path, at: &Path) -> Result<()> {
     let what = format!("read {}", original.display());
-    // Python reads these files by name, so this one is first. It reads none in the folder that this one adds.
-    let mut shared = [original.as_os_str().as_bytes(), b"\n"].concat();
+    // Python reads no `.pth` file in a folder that one adds, and the original may be a stand-in too, as in a worktree.
+    let borrowed_there = fs::read(original.join(BORROWED)).unwrap_or_default();
+    let mut shared = [original.as_os_str().as_bytes(), b"\n", &borrowed_there].concat();
     if plan.layout.dir != plan.layout.root {
         // From a scratch copy, not even bytecode is written to the user's environment.
         shared.extend(b"import sys; sys.dont_write_bytecode = True\n");
     }
-    plan.add(&at.join("0-specdeck.pth"), Entry::text(shared));
+    plan.add(&at.join(BORROWED), Entry::text(shared));
     let Layout { dir, .. } = &plan.layout;
     let folders = plan.layout.checkouts().map(|checkout| (checkout.as_path(), dir.as_path()));
     let folders: Vec<_> = folders.chain([(environment, environment)]).collect();
     let mut files = Vec::new();
-    for file in children(original).cannot(&what)?.iter().filter(|file| file.is_file()) {
+    for file in children(original).cannot(&what)?.iter().filter(|file| file.is_file() && !file.ends_with(BORROWED)) {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_path_file = name.ends_with(".pth");
         if is_path_file || name.starts_with('_') && name.ends_with(".py") {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::proof_languages::project;
 use crate::sandbox::*;
 
 pub const WORKTREE: &str = "../repo-task";
@@ -79,6 +80,20 @@ fn a_worktree_gets_copies_of_the_packages_and_no_secret() {
     assert_eq!(imported, format!("7 {}/src/mine.py", made.root.display()));
     assert!(!made.has(".env") && !made.has("dist"));
     assert_eq!(made.sh("git status --porcelain"), "M src/lib.rs\n?? src/mine.py");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_tests_and_the_proof_of_a_worktree_find_the_packages_of_the_main_environment() {
+    let test = "import lent, shop\n\ndef test_works():\n    assert shop.fee() == lent.FEE\n";
+    let base = [("pytest.ini", "[pytest]\n"), (".gitignore", ".venv/\n"), ("src/shop.py", ""), ("test_shop.py", test)];
+    let repo = project("test_works", &base, &[]).sealed();
+    repo.sh("python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; echo 'FEE = 7' > lent.py
+             echo \"$SANDBOX/repo/src\" > own.pth
+             python3 -c 'import pytest, os; print(os.path.dirname(pytest.__path__[0]))' > tools.pth");
+    let repo = with_agent(repo, "printf 'def fee():\\n    return 7\\n' > src/shop.py");
+    repo.ok(&["loop", SPEC, "--worktree"]);
+    assert_eq!(repo.at(WORKTREE).json(&["prove", SPEC])["summary"]["held"], 1);
 }
 
 #[test]
