@@ -179,6 +179,21 @@ fn each_release_of_vitest_and_jest_runs_and_proves() {
 }
 
 #[test]
+#[ignore = "needs vitest and typescript"]
+fn type_tests_count_in_the_suite_of_each_older_vitest() {
+    let typed = "import { expectTypeOf, test } from 'vitest'\ntest('types', () => { expectTypeOf(1).toBeNumber() })\n";
+    let settings = r#"{"compilerOptions": {"skipLibCheck": true, "module": "esnext", "moduleResolution": "bundler"}}"#;
+    for modules in older_tools("node_modules").iter().filter(|it| it.join("vitest").exists()) {
+        let work = [("a.test.js", "test('works', () => {})"), ("a.test-d.ts", typed), ("tsconfig.json", settings)];
+        let repo = node("vitest run --typecheck", &work);
+        repo.sh(&format!("ln -sfn '{}' node_modules", modules.display()));
+        repo.ok(&["approve", SPEC, "--yes"]);
+        repo.write("a.test-d.ts", &typed.replace("toBeNumber", "toBeString"));
+        repo.refused(&["approve", SPEC, "--yes"], "1 test failed: types");
+    }
+}
+
+#[test]
 #[ignore = "needs mocha"]
 fn mocha_and_nodes_own_runner_prove_with_a_process_for_each_mutant() {
     for (script, import) in [("mocha", ""), ("node --test", "const { it } = require('node:test')")] {

@@ -36,7 +36,8 @@ class Reporter {
     this.onCollected([module.task]);
   }
 
-  onCollected(files) {
+  // For type tests, vitest 1 and 2 name no files.
+  onCollected(files = []) {
     for (const file of files.filter((file) => file.tasks.length && !this.listed.has(file.id))) {
       this.listed.add(file.id);
       const tests = [...testsIn(file)].filter(({ task }) => task.mode === 'run').map(({ test }) => test);
