@@ -8,7 +8,7 @@ use super::observations::{Answer, Call, Observations};
 use super::side::Trial;
 use crate::base::secrets::Mask;
 use crate::base::text;
-use crate::source::syntax::on_one_line;
+use crate::source::syntax::joined_lines;
 use crate::source::tests_in;
 use crate::verdict::Location;
 use crate::verdict::probe::{Report, ReportKind};
@@ -57,14 +57,14 @@ impl Wording<'_> {
         };
         let (before, after) =
             around_the_difference(difference.before.as_ref().map(written), written(&difference.after));
-        let safe = |text: &str, limit| text::shortened(&text::one_line(&Mask::of_environment().apply(text)), limit);
+        let safe = |text: &str, limit| text::shortened(&joined_lines(&Mask::of_environment().apply(text)), limit);
         Some(Report {
             kind: if difference.crash_site.is_some() { ReportKind::Crashes } else { ReportKind::Differs },
             path: at.path,
             line: at.line,
             test: name_of_test(file, seen, test),
             test_file: file.path.clone(),
-            input: text::shortened(&text::harmless(&Mask::of_environment().apply(&on_one_line(&input))), LONGEST_INPUT),
+            input: safe(&input, LONGEST_INPUT),
             before: before.map(|it| safe(&it, LONGEST_RESULT)),
             after: safe(&after, LONGEST_RESULT),
             is_asked_for: false,

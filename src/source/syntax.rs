@@ -211,10 +211,15 @@ pub fn excerpt(code: &str) -> String {
 
 /// Code as it would be written without line breaks.
 pub fn on_one_line(code: &str) -> String {
+    text::one_line(&joined_lines(code))
+}
+
+/// The same, but the spaces within a line stay, as those of a string must.
+pub fn joined_lines(code: &str) -> String {
     let mut joined = String::new();
-    for line in code.lines().map(str::trim) {
+    for line in code.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let is_at_bracket = joined.ends_with(['(', '[']) || line.starts_with([')', ']']);
-        joined.extend([if is_at_bracket { "" } else { " " }, line]);
+        joined.extend([if is_at_bracket || joined.is_empty() { "" } else { " " }, line]);
     }
-    text::one_line(&joined)
+    text::harmless(&joined)
 }

@@ -55,6 +55,15 @@ fn a_change_that_only_takes_a_condition_away_is_probed() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
+fn a_report_keeps_the_spaces_of_its_input_and_its_results() {
+    let test = "import shop\n\ndef test_works():\n    assert shop.label('a  b').strip() == 'a  b'\n";
+    let code = "def label(name):\n    return name.ljust(6)\n";
+    let repo = python(test, code, &code.replace('6', "7"));
+    assert_eq!(reports(&repo), ["differs 2: shop.label('a  b') | 'a  b  ' | 'a  b   '"]);
+}
+
+#[test]
 fn awkward_rust_tests_take_hooks_and_those_that_do_not_compile_are_left_out() {
     let code = r#"pub struct Opaque;
 

@@ -26,7 +26,7 @@ pub fn draw(cx: &mut RenderContext, area: Rect, page: &Page) {
         answer.text(words, style);
     }
     // These stay in sight, however much stands above the verdicts in the list.
-    let verdicts = page.detail().map(|detail| verdicts::by_gate(cx, detail)).unwrap_or_default();
+    let verdicts = page.detail().map(|detail| verdicts::by_gate(cx, detail, answer.width)).unwrap_or_default();
     answer.lines.truncate(MOST_HEADLINES);
     if !verdicts.is_empty() {
         answer.lines.insert(0, text::cut(verdicts, answer.width).into());

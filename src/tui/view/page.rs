@@ -201,6 +201,8 @@ fn draw_reader(cx: &mut RenderContext, area: Rect, page: &Page, text_layout: Tex
         (_, Some(head)) => match &head.state {
             RunState::Running(activity) => vec![cx.span(format!("▶ {}", activity.what), StyleName::Running)],
             _ if is_stale => vec![cx.span("stale: this run does not match the files now", StyleName::Warning)],
+            // The caveats are about the run's tests, and a proof runs its own.
+            _ if matches!(entry, Entry::Proof) => Vec::new(),
             _ => vec![cx.span(timeline::caveat(head), StyleName::Warning)],
         },
         _ => Vec::new(),

@@ -9,10 +9,9 @@ use crate::tui::state::verdict_style;
 use crate::verdict::{Check, CheckKind, Verdict};
 
 const SCENARIOS: &str = "scenarios";
-const LONGEST_NAME: usize = 24;
 
 /// Such as `✗ boundaries  ✓ 3/3 scenarios  ✓ suite`. The worst come first, since the end may be cut.
-pub fn by_gate(cx: &RenderContext, detail: &ContractDetail) -> Spans {
+pub fn by_gate(cx: &RenderContext, detail: &ContractDetail, width: usize) -> Spans {
     let Some(run) = &detail.run else { return Vec::new() };
     let mut gates: Vec<(&str, Vec<&Check>)> = vec![(SCENARIOS, Vec::new())];
     for check in run.checks.iter().filter(|check| is_worth_naming(check)) {
@@ -31,7 +30,7 @@ pub fn by_gate(cx: &RenderContext, detail: &ContractDetail) -> Spans {
         let (passed, total) = (checks.iter().filter(|it| it.verdict == Verdict::Pass).count(), checks.len() + unjudged);
         let label = match checks[..] {
             // Its name says more than `1/1`.
-            [lone] if name == SCENARIOS && total == 1 => shortened(&one_line(&lone.name), LONGEST_NAME),
+            [lone] if name == SCENARIOS && total == 1 => shortened(&one_line(&lone.name), width / 3),
             _ if name == SCENARIOS || total > 1 => format!("{passed}/{total} {name}"),
             _ => name.into(),
         };
