@@ -1,6 +1,6 @@
 //! A line of commits, and the stretches of it that hold given patches.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::ancestry::{MOST_COMMITS, MOST_SEARCHED};
@@ -149,11 +149,13 @@ impl Repo {
     pub fn which_patches(&self, patches: &[&Patch], own: &Patch, end: &ObjectId) -> Result<Vec<usize>> {
         let alike = (0..patches.len()).filter(|&at| patches[at].paths_key() == own.paths_key());
         let (mut found, others): (Vec<_>, Vec<_>) = alike.partition(|&at| patches[at].hash == own.hash);
-        for at in others.into_iter().filter(|&at| patches[at].base != own.base).take(MOST_MERGED) {
-            if self.holds_patch(patches[at], &own.base, end)? {
-                found.push(at);
-            }
+        let others: Vec<_> = others.into_iter().filter(|&at| patches[at].base != own.base).take(MOST_MERGED).collect();
+        // The decisions about one branch mostly have one base, so git is asked once for all of them.
+        let mut hashes = HashMap::new();
+        for base in others.iter().map(|&at| &patches[at].base).collect::<HashSet<_>>() {
+            hashes.insert(base, self.hash_on(base, &own.base, end, self.edits(&own.base, end)?)?);
         }
+        found.extend(others.into_iter().filter(|&at| hashes[&patches[at].base].as_ref() == Some(&patches[at].hash)));
         Ok(found)
     }
 

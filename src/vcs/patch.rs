@@ -108,14 +108,21 @@ impl Repo {
     /// Whether the change from `start` to `end` is `patch`, as a rebase without conflicts would leave it.
     pub fn holds_patch(&self, patch: &Patch, start: &ObjectId, end: &ObjectId) -> Result<bool> {
         let own = self.edits(start, end)?;
-        if hash(&own) == patch.hash {
-            return Ok(true);
+        Ok(hash(&own) == patch.hash || self.hash_on(&patch.base, start, end, own)?.as_ref() == Some(&patch.hash))
+    }
+
+    /// The hash that `own`, the change from `start` to `end`, would have on another base. `None` if it does not fit there.
+    pub(super) fn hash_on(
+        &self,
+        base: &ObjectId,
+        start: &ObjectId,
+        end: &ObjectId,
+        own: Edits,
+    ) -> Result<Option<String>> {
+        if own.is_empty() || start == base || !self.has_commit(base)? {
+            return Ok(None);
         }
-        if own.is_empty() || *start == patch.base || !self.has_commit(&patch.base)? {
-            return Ok(false);
-        }
-        let moved = self.moved_to(&patch.base, start, end, own)?;
-        Ok(moved.into_values().collect::<Option<Edits>>().is_some_and(|edits| hash(&edits) == patch.hash))
+        Ok(self.moved_to(base, start, end, own)?.into_values().collect::<Option<Edits>>().as_ref().map(hash))
     }
 
     /// The paths in which a merge commit differs from what merging its two parents gives by itself.
